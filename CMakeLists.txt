@@ -1,0 +1,68 @@
+cmake_minimum_required(VERSION 3.22)
+project(kninja VERSION 0.1.0 LANGUAGES C CXX)
+
+option(KNINJA_TESTS "Build the unit tests" OFF)
+option(KNINJA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(KNINJA_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(GNUInstallDirs)
+include(driver/cmake/dependencies.cmake)
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+if(KNINJA_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(KNINJA_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# One static library for each layer. A layer links only the one beneath it.
+function(kninja_layer name)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+endfunction()
+
+kninja_layer(kninja_toolchains toolchains)
+target_link_libraries(kninja_toolchains PUBLIC kninja_llvm)
+
+kninja_layer(kninja_rules rules rules/batch rules/object rules/source)
+target_link_libraries(kninja_rules PUBLIC kninja_toolchains)
+
+kninja_layer(kninja_driver
+  driver/base driver/exec driver/manifest driver/ninja driver/plan driver/store)
+target_link_libraries(kninja_driver
+  PUBLIC kninja_rules
+  PRIVATE OpenSSL::Crypto kninja_yaml Threads::Threads)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS driver/cli/*.cpp)
+add_executable(kninja ${cli_sources})
+target_link_libraries(kninja PRIVATE kninja_driver CLI11::CLI11)
+target_compile_definitions(kninja PRIVATE KNINJA_VERSION="${PROJECT_VERSION}")
+# The program starts once for every edge, and loading libstdc++ would be most of that start.
+if(NOT KNINJA_SANITIZE)
+  target_link_options(kninja PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
+endif()
+target_link_options(kninja PRIVATE -Wl,--as-needed)
+
+install(TARGETS kninja)
+install(FILES README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+if(KNINJA_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

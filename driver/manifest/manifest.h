@@ -1,0 +1,23 @@
+// Turns what the user wrote into a ProjectSpec. Every error is a UsageError.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "rules/spec.h"
+#include "toolchains/error.h"
+
+namespace kninja {
+
+/// Reads a manifest and looks at its globs. Globs never match below `build_dir` (absolute).
+/// Errors give the file as `path` spells it, the line, a caret and, if one is close, a suggestion.
+Expected<ProjectSpec> load_manifest(const std::string& path, const std::string& build_dir);
+
+/// One shared library of these source files, named after the first, with its root at `root`.
+Expected<ProjectSpec> project_from_sources(const std::string& root, const Strings& sources);
+
+/// The text that `kninja init` writes in `dir`. It lists the sources found there; if there are
+/// none, it holds one inline kernel, so it always builds as it stands.
+std::string starter_manifest(const std::string& dir);
+
+}  // namespace kninja

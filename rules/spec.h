@@ -1,0 +1,70 @@
+// What to build, as plain values: a manifest after globs, variants and inherited options.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "toolchains/gpu_arch.h"
+#include "toolchains/language.h"
+#include "toolchains/text.h"
+
+namespace kninja {
+
+struct Macro {
+  std::string name;   ///< An identifier, with its parameter list if it has one: "MAX(a,b)".
+  std::string value;  ///< One line.
+
+  bool operator==(const Macro&) const = default;
+};
+
+/// The options of a library with those of one kernel laid over them, for one language.
+struct CompileOptions {
+  Strings include_dirs;              ///< The kernel's, then the library's.
+  std::vector<Macro> defines;        ///< Sorted by name. A kernel's value replaces its library's.
+  Strings flags;                     ///< The library's, then the kernel's.
+  std::string isa;                   ///< One of isa_names(), or empty.
+  std::vector<CudaArch> cuda_archs;  ///< Normalized. Empty leaves the choice to the environment.
+  Strings hip_archs;                 ///< Likewise.
+  bool batch = true;
+};
+
+/// One source with one value for each variant macro.
+struct KernelSpec {
+  std::string name;  ///< For people: "src/relu.cpp", "scale", "src/gemm.cu[DTYPE=half,TILE=64]".
+  Language language = Language::Cpp;
+  /// A path from the project's root, or an absolute one. For inline code, the name that it has in
+  /// diagnostics: the kernel's name and its language's suffix.
+  std::string source;
+  std::shared_ptr<const std::string> code;  ///< Inline code, or null.
+  std::string entry;                        ///< The extern "C" function in the source, or empty.
+  std::string symbol;                       ///< What `entry` is exported as. Empty if `entry` is.
+  std::vector<Macro> variant;               ///< In the manifest's order.
+  std::shared_ptr<const CompileOptions> options;
+};
+
+/// A file whose bytes lie between the symbols `<name>_start` and `<name>_end`.
+struct ConstantSpec {
+  std::string name;
+  std::string file;
+};
+
+enum class LibraryKind : uint8_t { Shared, Static, Object, Executable };
+
+struct LibrarySpec {
+  std::string name;  ///< Letters, digits and "_-.+", starting with a letter, a digit or '_'.
+  LibraryKind kind = LibraryKind::Shared;
+  std::vector<KernelSpec> kernels;
+  std::vector<ConstantSpec> constants;
+  /// In order: names for -l, paths, linker flags, and names of other libraries of the project.
+  Strings link;
+};
+
+struct ProjectSpec {
+  std::string root;                    ///< Absolute. Relative paths and compilers start here.
+  std::vector<LibrarySpec> libraries;  ///< Each after the libraries that it links.
+};
+
+}  // namespace kninja

@@ -1,0 +1,32 @@
+#include "toolchains/language.h"
+
+namespace kninja {
+
+std::string_view language_name(Language language) {
+  constexpr std::array<std::string_view, kLanguages.size()> kNames = {"c", "cpp", "cuda", "hip"};
+  return kNames.at(static_cast<size_t>(language));
+}
+
+std::string_view language_suffix(Language language) {
+  constexpr std::array<std::string_view, kLanguages.size()> kSuffixes = {".c", ".cpp", ".cu",
+                                                                         ".hip"};
+  return kSuffixes.at(static_cast<size_t>(language));
+}
+
+std::optional<Language> language_from_name(std::string_view name) {
+  for (const Language language : kLanguages) {
+    if (name == language_name(language)) return language;
+  }
+  if (name == "c++" || name == "cxx") return Language::Cpp;
+  return std::nullopt;
+}
+
+std::optional<Language> language_from_path(std::string_view path) {
+  for (const Language language : kLanguages) {
+    if (path.ends_with(language_suffix(language))) return language;
+  }
+  if (path.ends_with(".cc") || path.ends_with(".cxx")) return Language::Cpp;
+  return std::nullopt;
+}
+
+}  // namespace kninja
