@@ -1,0 +1,115 @@
+# shellcheck shell=bash
+# Set-up shared by the examples, the tests and CI: system packages, then the project's own build.
+# Source it from a script that has `set -euo pipefail`. It is silent when there is nothing to do.
+
+KNINJA_ROOT=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/../.." && pwd -P)
+
+# Debian's pytest belongs to the system's interpreter, which need not be the first on PATH.
+PYTHON=/usr/bin/python3
+
+say() { printf '%s\n' "$*" >&2; }
+
+die() {
+  say "error: $*"
+  exit 1
+}
+
+# Runs a command and shows its output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) && return
+  say "$output"
+  return 1
+}
+
+# Installs those of the named Debian or Ubuntu packages that are missing.
+ensure_packages() {
+  if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+    say "This system has no apt, so nothing is installed for you."
+    say "If a step fails, install its equivalents of these Debian packages: $*"
+    return
+  fi
+
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f='<${db:Status-Status}>' "$package" 2>/dev/null) == *'<installed>'* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null ||
+      die "packages are missing and there is no sudo. As root, run: apt-get install ${missing[*]}"
+    apt=(sudo "${apt[@]}")
+  fi
+  say "Installing missing packages with apt: ${missing[*]}"
+  # One unreachable third-party source fails the update, though the install may well succeed.
+  quietly "${apt[@]}" update || say "warning: apt-get update failed; using the lists at hand"
+  quietly "${apt[@]}" install -y --no-install-recommends "${missing[@]}" ||
+    die "cannot install ${missing[*]}"
+}
+
+ensure_build_packages() {
+  ensure_packages g++ cmake ninja-build lld llvm-dev libssl-dev libyaml-cpp-dev libcli11-dev
+}
+
+ensure_python() {
+  [[ -x $PYTHON ]] || ensure_packages python3
+  [[ -x $PYTHON ]] || PYTHON=$(command -v python3) || die "Python 3.10 or later is needed"
+}
+
+# build_project PRESET DIR TARGET [NAME=VALUE...]
+# DIR is the preset's build directory. It is configured only if it is new or lacks a setting.
+build_project() (
+  local preset=$1 dir=$2 target=$3 setting
+  shift 3
+  cd "$KNINJA_ROOT" || exit
+  mkdir -p "$dir"
+
+  # Two scripts may start at once, and Ninja does no locking.
+  if command -v flock >/dev/null; then
+    exec 9>"$dir/.bootstrap.lock"
+    flock 9
+  fi
+
+  local configured=true
+  [[ -f $dir/build.ninja ]] || configured=false
+  for setting; do
+    grep -qsx "${setting%%=*}:[A-Z]*=${setting#*=}" "$dir/CMakeCache.txt" || configured=false
+  done
+  if ! $configured; then
+    say "Configuring $dir/"
+    quietly cmake --preset "$preset" "${@/#/-D}" || die "cannot configure $KNINJA_ROOT/$dir"
+  fi
+
+  # The re-check of source globs is an edge that always runs, so Ninja is never silent by itself.
+  ninja -C "$dir" "$target" 2>&1 |
+    sed -u -e '/^ninja: Entering directory/d' -e '/^ninja: no work to do/d' \
+      -e '/Re-checking globbed directories/d' >&2 || die "the build in $KNINJA_ROOT/$dir failed"
+)
+
+# Leaves the program's absolute path in KNINJA. Builds it unless KNINJA already names one.
+ensure_kninja() {
+  if [[ -n ${KNINJA:-} ]]; then
+    local found
+    found=$(command -v -- "$KNINJA") || die "KNINJA is '$KNINJA', which is not a program"
+    [[ $found == /* ]] || found=$PWD/$found
+    KNINJA=$found
+  else
+    ensure_build_packages
+    build_project default build kninja
+    KNINJA=$KNINJA_ROOT/build/bin/kninja
+  fi
+  export KNINJA
+}
+
+# enter_example SCRIPT
+# Sets KNINJA and OUT, the example's absolute output directory, and moves to the script's folder.
+enter_example() {
+  ensure_kninja
+  OUT=${KNINJA_EXAMPLE_OUT:-$(dirname -- "$1")/kninja-out}
+  mkdir -p -- "$OUT"
+  OUT=$(CDPATH='' cd -- "$OUT" && pwd -P)
+  CDPATH='' cd -- "$(dirname -- "$1")" || exit
+}

@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds kninja, and runs the unit and end-to-end tests.
+#
+#   tests/run.sh [--sanitize] [pytest arguments]
+#
+# KNINJA_WERROR=1               treat compiler warnings as errors
+# KNINJA_TEST_REQUIRE_TOOLS=1   fail, rather than skip, a test whose optional tool is missing
+set -euo pipefail
+# shellcheck source=driver/cmake/bootstrap.sh
+source "$(dirname -- "$0")/../driver/cmake/bootstrap.sh"
+
+preset=default
+dir=build
+pytest_args=()
+for arg; do
+  if [[ $arg == --sanitize ]]; then
+    preset=sanitize
+    dir=build-sanitize
+  else
+    pytest_args+=("$arg")
+  fi
+done
+
+settings=(KNINJA_TESTS=ON)
+[[ ${KNINJA_WERROR:-} != 1 ]] || settings+=(KNINJA_WERROR=ON)
+
+ensure_build_packages
+ensure_packages libgtest-dev libgmock-dev python3-pytest python3-pytest-xdist
+ensure_python
+build_project "$preset" "$dir" all "${settings[@]}"
+
+cd "$KNINJA_ROOT"
+export KNINJA=$KNINJA_ROOT/$dir/bin/kninja
+"$dir/bin/kninja_unit_tests" --gtest_brief=1
+# pytest 6, as on Ubuntu 22.04, ignores the `pythonpath` setting.
+export PYTHONPATH=$KNINJA_ROOT/examples${PYTHONPATH:+:$PYTHONPATH}
+# pyproject.toml names tests/e2e, so a path among the arguments narrows the run.
+exec "$PYTHON" -m pytest -n "$(nproc)" -rsfE "${pytest_args[@]}"
