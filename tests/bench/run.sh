@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Times kninja against CMake with Ninja. See --help.
+set -euo pipefail
+# shellcheck source=driver/cmake/bootstrap.sh
+source "$(dirname -- "$0")/../../driver/cmake/bootstrap.sh"
+
+ensure_kninja
+ensure_python
+PYTHONPATH=$KNINJA_ROOT/examples exec "$PYTHON" -B "$KNINJA_ROOT/tests/bench/bench.py" "$@"

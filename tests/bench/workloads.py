@@ -1,0 +1,120 @@
+"""What the benchmark builds, described once for every build tool.
+
+Each kernel exports `name(const float* a, const float* b, float* out, int n)`.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from simd_kernels import simd_kernels
+from template_kernels import template_kernels
+
+Language = Literal["c", "cpp", "cuda", "hip"]
+T = TypeVar("T")
+
+CUDA_ARCH = 80
+HIP_ARCH = "gfx90a"
+GPU_ENTRY = "tile_dot"
+
+_SOURCES = Path(__file__).parent / "sources"
+_AVX2 = ["-mavx2", "-mfma"]
+
+
+@dataclass(frozen=True)
+class Variant:
+    block: int
+    items: int
+
+    @property
+    def symbol(self) -> str:
+        return f"{GPU_ENTRY}_{self.block}_{self.items}"
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Either one file for each kernel, named after its symbol, or one file in several variants."""
+
+    title: str
+    language: Language
+    target: float | None
+    """How many times as fast as plain CMake a cold build at full scale should be."""
+    flags: list[str]
+    kernels: dict[str, str]
+    headers: dict[str, str] = field(default_factory=dict)
+    precompiled: str | None = None
+    """The header to precompile, where CMake can do so for the language."""
+    variants: list[Variant] = field(default_factory=list)
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.language in ("cuda", "hip")
+
+    @property
+    def symbols(self) -> list[str]:
+        return [v.symbol for v in self.variants] or [Path(name).stem for name in self.kernels]
+
+    def write(self, directory: Path) -> None:
+        directory.mkdir(parents=True)
+        for name, text in (self.kernels | self.headers).items():
+            (directory / name).write_text(text)
+
+    def edit(self, directory: Path, revision: int) -> str:
+        """Changes what the middle kernel computes, and returns its symbol."""
+        name = list(self.kernels)[len(self.kernels) // 2]
+        # The exported function comes last in every file.
+        body, _, rest = self.kernels[name].rpartition("}")
+        (directory / name).write_text(f"{body}  out[0] += {revision}.0f;\n}}{rest}")
+        return Path(name).stem
+
+
+def _sample(items: Sequence[T], scale: float) -> list[T]:
+    count = max(1, round(len(items) * scale))
+    return [items[i * len(items) // count] for i in range(count)]
+
+
+def _simd(scale: float) -> Workload:
+    kernels = {f"{name}.c": text for name, text in _sample(simd_kernels(), scale)}
+    return Workload(
+        title=f"{len(kernels)} distinct SIMD microkernels in C behind <immintrin.h>",
+        language="c",
+        target=6,
+        flags=["-O3", *_AVX2],
+        kernels=kernels,
+        precompiled="<immintrin.h>",
+    )
+
+
+def _templates(scale: float) -> Workload:
+    kernels = {f"{name}.cpp": text for name, text in _sample(template_kernels(), scale)}
+    return Workload(
+        title=f"{len(kernels)} C++ kernels behind a template header, with helper names in common",
+        language="cpp",
+        target=6,
+        flags=["-O3", "-std=c++17", *_AVX2],
+        kernels=kernels,
+        headers={"lazy.h": (_SOURCES / "lazy.h").read_text()},
+        precompiled="lazy.h",
+    )
+
+
+def _gpu(what: str, language: Language, source: str, target: int | None, scale: float) -> Workload:
+    grid = [Variant(block, items) for block in (64, 128, 256, 512) for items in (1, 2, 4, 8)]
+    variants = _sample(grid, scale)
+    return Workload(
+        title=f"{len(variants)} {what}",
+        language=language,
+        target=target,
+        flags=["-O3", "-std=c++17"],
+        kernels={source: (_SOURCES / source).read_text()},
+        variants=variants,
+    )
+
+
+WORKLOADS: dict[str, Callable[[float], Workload]] = {
+    "simd": _simd,
+    "templates": _templates,
+    "cuda": lambda scale: _gpu("CUDA variants of a CUB kernel", "cuda", "tile_dot.cu", 3, scale),
+    "hip": lambda scale: _gpu("HIP variants of a reduction", "hip", "tile_dot.hip", None, scale),
+}
