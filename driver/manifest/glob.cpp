@@ -1,0 +1,147 @@
+#include "driver/manifest/glob.h"
+
+#include <fnmatch.h>
+#include <llvm/ADT/SmallString.h>
+#include <llvm/Support/FileSystem.h>
+
+#include <deque>
+#include <set>
+
+namespace kninja::manifest {
+namespace {
+
+namespace fs = llvm::sys::fs;
+
+bool matches(const std::string& pattern, const std::string& name) {
+  return fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD | FNM_NOESCAPE) == 0;
+}
+
+/// Matches one component at a time, from one set of folders to the next. No folder is in a set
+/// twice, so the cost stays within the size of the tree times the length of the pattern.
+class Walker {
+ public:
+  Walker(const std::string& root, const std::string& build_dir) : root_(root) {
+    has_build_dir_ = !fs::getUniqueID(build_dir, build_dir_);
+  }
+
+  Strings folders(const Strings& parents, const std::string& pattern) {
+    seen_.clear();
+    const bool recursive = pattern == "**";
+    for (const std::string& parent : parents) {
+      if (recursive) {
+        queue_.push_front(parent);
+      } else if (is_literal(parent, pattern)) {
+        const std::string path = join_path(parent, pattern);
+        if (!is_build_dir(path) || holds(path, root_)) queue_.push_front(path);
+      } else {
+        enqueue_children(parent, pattern);
+      }
+    }
+    Strings found;
+    while (!queue_.empty()) {
+      const std::string folder = std::move(queue_.front());
+      queue_.pop_front();
+      fs::UniqueID id;
+      if (fs::getUniqueID(on_disk(folder), id) || !seen_.insert(id).second) continue;
+      found.push_back(folder);
+      if (recursive) enqueue_children(folder, "*");
+    }
+    return found;
+  }
+
+  Strings files(const Strings& parents, const std::string& pattern) const {
+    Strings found;
+    for (const std::string& parent : parents) {
+      if (is_literal(parent, pattern)) {
+        const std::string path = join_path(parent, pattern);
+        if (fs::is_regular_file(on_disk(path))) found.push_back(path);
+        continue;
+      }
+      for (const FolderItem& item : list_folder(on_disk(parent))) {
+        if (item.is_file && matches(pattern, item.name)) {
+          found.push_back(join_path(parent, item.name));
+        }
+      }
+    }
+    return found;
+  }
+
+ private:
+  std::string on_disk(const std::string& path) const { return join_path(root_, path); }
+
+  bool is_literal(const std::string& parent, const std::string& pattern) const {
+    return !is_glob(pattern) || fs::exists(on_disk(join_path(parent, pattern)));
+  }
+
+  bool is_build_dir(const std::string& path) const {
+    fs::UniqueID id;
+    return has_build_dir_ && !fs::getUniqueID(on_disk(path), id) && id == build_dir_;
+  }
+
+  /// Whether `inner` is `outer` or lies in it, once links are resolved.
+  bool holds(const std::string& outer, const std::string& inner) const {
+    llvm::SmallString<256> real_outer;
+    llvm::SmallString<256> real_inner;
+    return !fs::real_path(on_disk(outer), real_outer) &&
+           !fs::real_path(on_disk(inner), real_inner) &&
+           join_path(real_inner.str(), "").starts_with(join_path(real_outer.str(), ""));
+  }
+
+  /// Links wait at the back, so that a folder is found under its real name if it can be.
+  void enqueue_children(const std::string& parent, const std::string& pattern) {
+    for (const FolderItem& item : list_folder(on_disk(parent))) {
+      if (!item.is_folder || !matches(pattern, item.name)) continue;
+      const std::string path = join_path(parent, item.name);
+      if (is_build_dir(path) || fs::is_directory(on_disk(join_path(path, ".kninja")))) continue;
+      if (!item.is_link) {
+        queue_.push_front(path);
+      } else if (!holds(path, parent)) {
+        queue_.push_back(path);
+      }
+    }
+  }
+
+  const std::string& root_;
+  fs::UniqueID build_dir_{};
+  bool has_build_dir_ = false;
+  std::deque<std::string> queue_;
+  std::set<fs::UniqueID> seen_;
+};
+
+}  // namespace
+
+bool is_glob(std::string_view text) {
+  return contains_any(text, {"*", "?"}) || text.find(']', text.find('[')) != std::string_view::npos;
+}
+
+Strings expand_glob(const std::string& root, std::string_view pattern,
+                    const std::string& build_dir) {
+  std::vector<std::string_view> parts = split(pattern, "/");
+  if (parts.empty()) return {};
+  if (parts.back() == "**") parts.emplace_back("*");
+  Walker walker(root, build_dir);
+  Strings folders = {pattern.starts_with('/') ? "/" : ""};
+  for (size_t i = 0; i + 1 < parts.size(); ++i) {
+    folders = walker.folders(folders, std::string(parts[i]));
+  }
+  Strings files = walker.files(folders, std::string(parts.back()));
+  sort_unique(files);
+  return files;
+}
+
+std::vector<FolderItem> list_folder(const std::string& dir) {
+  std::vector<FolderItem> items;
+  std::error_code code;
+  for (fs::directory_iterator it(dir, code, /*follow_symlinks=*/false), end; !code && it != end;
+       it.increment(code)) {
+    fs::file_type type = it->type();
+    const bool is_link = type == fs::file_type::symlink_file;
+    if (is_link) type = fs::get_file_type(it->path());
+    items.push_back({std::string(file_name(it->path())), type == fs::file_type::regular_file,
+                     type == fs::file_type::directory_file, is_link});
+  }
+  std::ranges::sort(items, {}, &FolderItem::name);
+  return items;
+}
+
+}  // namespace kninja::manifest

@@ -1,0 +1,35 @@
+// Finds the files that a pattern names.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "toolchains/text.h"
+
+namespace kninja::manifest {
+
+/// Whether the text has a '*', a '?' or a "[...]".
+bool is_glob(std::string_view text);
+
+/// The files that match `pattern`, which is absolute or starts from `root`, spelt the same way and
+/// sorted bytewise. "**" stands for any number of folders.
+///
+/// - A component that exists as it is written is no pattern, and `root` never is one.
+/// - Wildcards skip names that start with '.', and other build directories: folders that hold a
+///   ".kninja" folder. Nothing matches below `build_dir`, unless the pattern starts inside it.
+/// - Links to folders are followed unless they loop, and a folder with two names is read once.
+Strings expand_glob(const std::string& root, std::string_view pattern,
+                    const std::string& build_dir);
+
+struct FolderItem {
+  std::string name;
+  bool is_file = false;  ///< This and `is_folder` describe a link's target.
+  bool is_folder = false;
+  bool is_link = false;
+};
+
+/// Sorted by name. Empty if the folder cannot be read.
+std::vector<FolderItem> list_folder(const std::string& dir);
+
+}  // namespace kninja::manifest

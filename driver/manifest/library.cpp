@@ -1,0 +1,236 @@
+#include "driver/manifest/library.h"
+
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "driver/manifest/glob.h"
+#include "driver/manifest/kernel_entry.h"
+#include "driver/manifest/paths.h"
+
+namespace kninja::manifest {
+namespace {
+
+/// Which node first used each name.
+using Claims = std::unordered_map<std::string, const Node*>;
+
+class LibraryBuilder {
+ public:
+  LibraryBuilder(const Reader& reader, const std::string& build_dir, OptionPool& pool,
+                 Budget& budget)
+      : reader_(reader), build_dir_(build_dir), pool_(pool), budget_(budget) {}
+
+  Expected<Library> build(const Node& name, const Node& body) && {
+    static const Strings kKeys = with_option_keys({"kind", "kernels", "constants", "link"});
+    KNINJA_TRY(reader_.expect_keys(body, kKeys, "a library"));
+    LibrarySpec& spec = library_.spec;
+    spec.name = name.text;
+    if (const Node* node = body.find("kind")) {
+      KNINJA_ASSIGN(const size_t kind,
+                    reader_.choice(*node, {"shared", "static", "object", "executable"}, "kind"));
+      spec.kind = static_cast<LibraryKind>(kind);
+    }
+    KNINJA_ASSIGN(OptionLayer options, read_options(reader_, body));
+    pool_.set_library(std::move(options));
+    KNINJA_TRY(add_links(body.find("link")));
+    KNINJA_TRY(add_entries(as_list(body.find("kernels"))));
+    for (const Node* item : as_list(body.find("constants"))) KNINJA_TRY(add_constant(*item));
+
+    if (!spec.kernels.empty() || !spec.constants.empty()) return std::move(library_);
+    const std::string message = cat("the library ", in_quotes(spec.name), " has nothing in it");
+    if (glob_ == nullptr) return reader_.error(name, message, "give it 'kernels' or 'constants'");
+    return reader_.error(*glob_, cat(message, ": ", in_quotes(glob_->text), " matches no source"),
+                         cat("paths start from ", in_quotes(reader_.root())));
+  }
+
+ private:
+  Error add_entries(const std::vector<const Node*>& items) {
+    // A file that is named outright beats any glob, even an earlier one.
+    for (const Node* item : items) {
+      const Node* source = item->kind == Node::Kind::Map ? item->find("source") : item;
+      if (source != nullptr) files_.insert(project_path(reader_.root(), source->text));
+    }
+    for (const Node* item : items) {
+      KNINJA_ASSIGN(const KernelEntry entry, read_kernel_entry(reader_, *item, budget_));
+      if (entry.name != nullptr) KNINJA_TRY(claim(kernel_names_, *entry.name, "kernel name"));
+      const Strings sources = entry.is_glob ? unclaimed_matches(entry) : Strings{entry.source};
+      budget_.kernels += sources.size() * entry.combinations.size();
+      if (budget_.kernels > kMaxKernels) {
+        return reader_.error(*entry.node, cat("the manifest passes the limit of ",
+                                              counted(kMaxKernels, "kernel"), " here"));
+      }
+      KNINJA_TRY(add_kernels(entry, sources));
+      KNINJA_TRY(add_links(entry.link));
+    }
+    return Error::success();
+  }
+
+  Strings unclaimed_matches(const KernelEntry& entry) {
+    glob_ = entry.node;
+    Strings sources;
+    for (const std::string& match : expand_glob(reader_.root(), entry.source, build_dir_)) {
+      if (!entry.language && !language_from_path(match)) continue;
+      std::string path = project_path(reader_.root(), match);
+      if (files_.insert(path).second) sources.push_back(std::move(path));
+    }
+    return sources;
+  }
+
+  Error add_kernels(const KernelEntry& entry, const Strings& sources) {
+    std::array<const SharedOptions*, kLanguages.size()> by_language{};
+    for (const std::string& source : sources) {
+      const Language language = entry.language ? *entry.language : *language_from_path(source);
+      const SharedOptions*& options = by_language.at(static_cast<size_t>(language));
+      if (options == nullptr) {
+        options = &pool_.get(entry.options, axis_names(entry.axes), language, budget_.spec_bytes);
+      }
+      for (const size_t index : entry.combinations) {
+        KernelSpec kernel{.name = entry.name != nullptr ? entry.name->text : source,
+                          .language = language,
+                          .source = source,
+                          .code = entry.code,
+                          .entry = entry.entry,
+                          .variant = combination(entry.axes, index),
+                          .options = options->options};
+        KNINJA_TRY(add_kernel(entry, std::move(kernel), options->defines_id));
+      }
+    }
+    return Error::success();
+  }
+
+  Error add_kernel(const KernelEntry& entry, KernelSpec kernel, size_t defines_id) {
+    const std::string label =
+        kernel.variant.empty() ? "" : cat("[", variant_label(kernel.variant), "]");
+    kernel.name += label;
+    if (entry.symbol_node != nullptr) {
+      KNINJA_ASSIGN(kernel.symbol,
+                    reader_.locate(*entry.symbol_node, entry.symbol.symbol(kernel.variant)));
+      KNINJA_TRY(claim_symbol(kernel.symbol, *entry.symbol_node));
+    } else if (!entry.is_glob && !entry.code) {
+      const auto [first, added] = listings_.try_emplace(
+          cat(std::to_string(defines_id), ":", kernel.source, label), entry.node);
+      if (!added) {
+        return reader_.error(
+            *entry.node, cat(in_quotes(kernel.source + label), " is listed twice"),
+            cat(reader_.first_at(*first->second),
+                "; entries for one file must differ in variants, defines or symbol"));
+      }
+    }
+    if (const size_t uses = ++name_uses_[kernel.name]; uses > 1) {
+      kernel.name += cat("#", std::to_string(uses));
+    }
+    const size_t bytes = kernel.name.size() + kernel.source.size() + kernel.entry.size() +
+                         kernel.symbol.size() + label.size() +
+                         sizeof(Macro) * kernel.variant.size();
+    library_.spec.kernels.push_back(std::move(kernel));
+    return reader_.charge(*entry.node, bytes, budget_);
+  }
+
+  Error add_constant(const Node& item) {
+    if (item.kind != Node::Kind::Scalar) {
+      KNINJA_TRY(reader_.expect_keys(item, {"name", "file"}, "a constant"));
+      if (item.find("file") == nullptr) return reader_.error(item, "a constant needs a 'file'");
+    }
+    const Node* name = item.find("name");
+    if (name == nullptr) {
+      return reader_.error(
+          item, "this version of kninja does not support a constant without a 'name' (safetensors)",
+          "write {name: table, file: table.bin} to embed a file's bytes as they are");
+    }
+    ConstantSpec constant;
+    KNINJA_ASSIGN(constant.name, reader_.identifier(*name, "a constant's name"));
+    KNINJA_TRY(claim(constant_names_, *name, "constant name"));
+    KNINJA_TRY(claim_symbol(constant.name + "_start", *name));
+    KNINJA_TRY(claim_symbol(constant.name + "_end", *name));
+    const Node& file = *item.find("file");
+    KNINJA_ASSIGN(const std::string path, reader_.text(file, "'file'"));
+    constant.file = project_path(reader_.root(), path);
+    KNINJA_TRY(reader_.locate(file, check_file(reader_.root(), constant.file, "constant file")));
+    library_.spec.constants.push_back(std::move(constant));
+    return Error::success();
+  }
+
+  Error add_links(const Node* node) {
+    KNINJA_ASSIGN(std::vector<const Node*> nodes, reader_.scalars(node, "'link'"));
+    Strings items;
+    for (const Node* item : nodes) items.push_back(link_item(item->text));
+    if (node != nullptr && node->text.starts_with('-')) {
+      items = split_words(node->text);
+      nodes.assign(items.size(), node);
+    }
+    // Only a whole list is dropped as a repeat: an item may be the value of the flag before it.
+    if (items.empty() || !link_lists_.insert(items).second) return Error::success();
+    append(library_.spec.link, items);
+    append(library_.link_nodes, nodes);
+    return Error::success();
+  }
+
+  /// A path keeps a '/', which tells it from a name.
+  std::string link_item(const std::string& text) const {
+    if (text.starts_with('-') || !contains(text, "/") ||
+        !is_file(join_path(reader_.root(), text))) {
+      return text;
+    }
+    const std::string path = project_path(reader_.root(), text);
+    return contains(path, "/") ? path : cat("./", path);
+  }
+
+  Error claim(Claims& claims, const Node& node, std::string_view what) const {
+    const auto [first, added] = claims.try_emplace(node.text, &node);
+    if (added) return Error::success();
+    return reader_.error(node, cat("duplicate ", what, " ", in_quotes(node.text)),
+                         reader_.first_at(*first->second));
+  }
+
+  Error claim_symbol(const std::string& symbol, const Node& node) {
+    const auto [first, added] = symbols_.try_emplace(symbol, &node);
+    if (added) return Error::success();
+    return reader_.error(node, cat("duplicate symbol ", in_quotes(symbol)),
+                         first->second == &node
+                             ? "'symbol' must give each variant and each file a name of its own"
+                             : reader_.first_at(*first->second));
+  }
+
+  const Reader& reader_;
+  const std::string& build_dir_;
+  OptionPool& pool_;
+  Budget& budget_;
+
+  Library library_;
+  const Node* glob_ = nullptr;
+  std::unordered_set<std::string> files_;
+  std::unordered_map<std::string, size_t> name_uses_;
+  std::set<Strings> link_lists_;
+  Claims kernel_names_;
+  Claims constant_names_;
+  Claims symbols_;
+  Claims listings_;  ///< Of files without a symbol; `symbols_` catches the others' repeats.
+};
+
+}  // namespace
+
+Expected<Library> read_library(const Reader& reader, const Entry& entry,
+                               const std::string& build_dir, OptionPool& pool, Budget& budget) {
+  const std::string& name = entry.key->text;
+  if (name != as_library_name(name)) {
+    return reader.error(
+        *entry.key, cat(in_quotes(name), " cannot be a library's name"),
+        cat("use up to ", std::to_string(kMaxNameSize),
+            " letters, digits and \"_-.+\", starting with a letter, a digit or '_'"));
+  }
+  if (entry.value->kind != Node::Kind::Map) {
+    const std::string message = cat("the library ", in_quotes(name), " needs a 'kernels' key");
+    return reader.error(*entry.key, message, "indent 'kernels:' and its list under the name");
+  }
+  return LibraryBuilder(reader, build_dir, pool, budget).build(*entry.key, *entry.value);
+}
+
+std::string as_library_name(std::string_view text) {
+  std::string name;
+  for (const char c : text.substr(0, kMaxNameSize)) {
+    name += is_word_char(c) || (!name.empty() && (c == '-' || c == '.' || c == '+')) ? c : '_';
+  }
+  return name.empty() ? "_" : name;
+}
+
+}  // namespace kninja::manifest

@@ -1,0 +1,25 @@
+// One library of a manifest: its kernels multiplied out, and checked against each other.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "driver/manifest/options.h"
+#include "driver/manifest/reader.h"
+#include "rules/spec.h"
+
+namespace kninja::manifest {
+
+struct Library {
+  LibrarySpec spec;
+  std::vector<const Node*> link_nodes;  ///< Where each item of `spec.link` stands.
+};
+
+/// `entry` is the library's name and body.
+Expected<Library> read_library(const Reader& reader, const Entry& entry,
+                               const std::string& build_dir, OptionPool& pool, Budget& budget);
+
+/// The nearest thing to `text` that is a library's name.
+std::string as_library_name(std::string_view text);
+
+}  // namespace kninja::manifest

@@ -1,0 +1,129 @@
+#include "driver/manifest/manifest.h"
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "driver/manifest/library.h"
+#include "driver/manifest/paths.h"
+
+namespace kninja {
+namespace manifest {
+namespace {
+
+/// A library on the path of the walk, and the next of its links to follow.
+struct Visit {
+  size_t library;
+  size_t link = 0;
+};
+
+Error cycle_error(const Reader& reader, const Node& node, const std::vector<Library>& libraries,
+                  const std::vector<Visit>& path, size_t target) {
+  std::string cycle;
+  for (auto it = std::ranges::find(path, target, &Visit::library); it != path.end(); ++it) {
+    cycle += cat(libraries[it->library].spec.name, " -> ");
+  }
+  const std::string& name = libraries[target].spec.name;
+  return reader.error(node, cat("libraries link each other in a cycle: ", cycle, name),
+                      cat("remove one link, or write -l", name, " to mean a system library"));
+}
+
+/// The manifest's order, except that a library comes after those that it links. The walk keeps its
+/// own stack, since a chain of libraries may be of any length.
+Expected<std::vector<LibrarySpec>> in_link_order(const Reader& reader,
+                                                 std::vector<Library> libraries) {
+  std::unordered_map<std::string, size_t> by_name;
+  for (size_t i = 0; i < libraries.size(); ++i) by_name[libraries[i].spec.name] = i;
+  enum class State : uint8_t { New, OnPath, Done };
+  std::vector<State> states(libraries.size(), State::New);
+  std::vector<LibrarySpec> ordered;
+  for (size_t start = 0; start < libraries.size(); ++start) {
+    if (states[start] == State::Done) continue;
+    for (std::vector<Visit> path = {{start}}; !path.empty();) {
+      const size_t current = path.back().library;
+      const size_t link = path.back().link++;
+      Library& library = libraries[current];
+      states[current] = State::OnPath;
+      if (link == library.spec.link.size()) {
+        states[current] = State::Done;
+        ordered.push_back(std::move(library.spec));
+        path.pop_back();
+        continue;
+      }
+      const auto found = by_name.find(library.spec.link[link]);
+      if (found == by_name.end()) continue;
+      const auto& [name, target] = *found;
+      const Node& node = *library.link_nodes[link];
+      if (libraries[target].spec.kind == LibraryKind::Executable) {
+        return reader.error(node, cat("cannot link ", in_quotes(name), ", which is an executable"),
+                            "move the kernels that both need into a static or shared library");
+      }
+      if (states[target] == State::OnPath)
+        return cycle_error(reader, node, libraries, path, target);
+      if (states[target] == State::New) path.push_back({target});
+    }
+  }
+  return ordered;
+}
+
+Expected<ProjectSpec> read_project(const Reader& reader, const Node& top,
+                                   const std::string& build_dir) {
+  KNINJA_TRY(reader.expect(top, Node::Kind::Map, "the manifest"));
+  const Node* place = &top;
+  for (const Entry& entry : top.entries) {
+    if (entry.key->text.starts_with("x-")) continue;
+    if (entry.key->text != "libraries") return reader.unknown_key(*entry.key, {"libraries"});
+    place = entry.key;
+  }
+  const Node* map = top.find("libraries");
+  if (map != nullptr) KNINJA_TRY(reader.expect(*map, Node::Kind::Map, "'libraries'"));
+  if (map == nullptr || map->entries.empty()) {
+    return reader.error(*place, "the manifest has no libraries",
+                        "the least it needs is 'libraries: {ops: {kernels: [ops.cpp]}}'");
+  }
+  OptionPool pool;
+  Budget budget;
+  std::vector<Library> libraries;
+  for (const Entry& entry : map->entries) {
+    KNINJA_ASSIGN(libraries.emplace_back(), read_library(reader, entry, build_dir, pool, budget));
+  }
+  ProjectSpec project{reader.root()};
+  KNINJA_ASSIGN(project.libraries, in_link_order(reader, std::move(libraries)));
+  return project;
+}
+
+}  // namespace
+}  // namespace manifest
+
+Expected<ProjectSpec> load_manifest(const std::string& path, const std::string& build_dir) {
+  KNINJA_ASSIGN(const manifest::SourceText source, manifest::SourceText::read(path));
+  KNINJA_ASSIGN(std::string root, manifest::real_folder(std::string(parent_path(path))));
+  std::deque<manifest::Node> nodes;
+  KNINJA_ASSIGN(const manifest::Node* top, manifest::parse_yaml(source, nodes));
+  return manifest::read_project(manifest::Reader(source, std::move(root)), *top, build_dir);
+}
+
+Expected<ProjectSpec> project_from_sources(const std::string& root, const Strings& sources) {
+  if (sources.empty()) return usage_error("there are no source files to build");
+  ProjectSpec project;
+  KNINJA_ASSIGN(project.root, manifest::real_folder(root));
+  LibrarySpec& library = project.libraries.emplace_back();
+  const std::string_view first = file_name(sources[0]);
+  library.name = manifest::as_library_name(first.substr(0, first.rfind('.')));
+
+  manifest::OptionPool pool;
+  size_t bytes = 0;
+  std::unordered_set<std::string> seen;
+  for (const std::string& source : sources) {
+    const std::string path = manifest::project_path(project.root, source);
+    if (!seen.insert(path).second) continue;
+    KNINJA_TRY(manifest::check_file(project.root, path, "source file"));
+    KNINJA_ASSIGN(const Language language, manifest::source_language(path));
+    library.kernels.push_back({.name = path,
+                               .language = language,
+                               .source = path,
+                               .options = pool.get({}, {}, language, bytes).options});
+  }
+  return project;
+}
+
+}  // namespace kninja

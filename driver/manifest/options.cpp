@@ -1,0 +1,263 @@
+#include "driver/manifest/options.h"
+
+#include "driver/manifest/paths.h"
+#include "toolchains/isa.h"
+
+namespace kninja::manifest {
+namespace {
+
+Error check_macro_value(const Reader& reader, const Node& node, std::string_view value) {
+  if (contains_any(value, {"\n", "\r"})) {
+    return reader.error(node, "a macro's value must be one line",
+                        "'>-' joins the lines of a YAML block and drops the last line end");
+  }
+  if (trim(value).ends_with('\\')) {
+    return reader.error(node, "a macro's value cannot end with a backslash");
+  }
+  return Error::success();
+}
+
+/// "", "(a, b)" or "(format, ...)".
+bool is_parameter_list(std::string_view text) {
+  if (text.empty()) return true;
+  return text.ends_with(')') && std::ranges::all_of(text.substr(1, text.size() - 2), [](char c) {
+           return is_word_char(c) || c == ',' || c == ' ' || c == '.';
+         });
+}
+
+Error add_define(const Reader& reader, const Node& node, Macro macro, OptionLayer& layer) {
+  const std::string name = macro.name.substr(0, macro.name.find('('));
+  if (!is_identifier(name) || !is_parameter_list(macro.name.substr(name.size()))) {
+    return reader.error(
+        node, cat(in_quotes(macro.name), " is not a macro name"),
+        name.starts_with("-D") ? "leave out the '-D'" : "write {NAME: value} or [NAME=value]");
+  }
+  if (!layer.defines.try_emplace(name, std::move(macro)).second) {
+    return reader.error(node, cat("the macro ", in_quotes(name), " is defined twice"));
+  }
+  return Error::success();
+}
+
+/// "A=1 B=2" would quietly define A as "1 B=2".
+bool looks_like_several_defines(std::string_view text) {
+  const Strings words = split_words(text);
+  return words.size() > 1 && std::ranges::all_of(words, [](const std::string& word) {
+           return contains(word, "=") && is_identifier(word.substr(0, word.find('=')));
+         });
+}
+
+Error read_defines(const Reader& reader, const Node& node, OptionLayer& layer) {
+  if (node.kind == Node::Kind::Map) {
+    for (const Entry& entry : node.entries) {
+      Macro macro{entry.key->text, "1"};
+      if (entry.value->kind != Node::Kind::Null) {
+        KNINJA_ASSIGN(macro.value, read_macro_value(reader, *entry.value));
+      }
+      KNINJA_TRY(add_define(reader, *entry.key, std::move(macro), layer));
+    }
+    return Error::success();
+  }
+  KNINJA_ASSIGN(const auto items, reader.scalars(&node, "'defines'"));
+  for (const Node* item : items) {
+    if (looks_like_several_defines(item->text)) {
+      return reader.error(*item, "this looks like several defines", "write a list: [A=1, B=2]");
+    }
+    const size_t equals = item->text.find('=');
+    Macro macro{std::string(trim(item->text.substr(0, equals))), "1"};
+    if (equals != std::string::npos) macro.value = item->text.substr(equals + 1);
+    KNINJA_TRY(check_macro_value(reader, *item, macro.value));
+    KNINJA_TRY(add_define(reader, *item, std::move(macro), layer));
+  }
+  return Error::success();
+}
+
+Expected<Strings> read_flag_list(const Reader& reader, const Node& node) {
+  if (node.kind == Node::Kind::Scalar) return split_words(node.text);
+  KNINJA_ASSIGN(const auto items, reader.scalars(&node, "'flags'"));
+  Strings flags;
+  for (const Node* item : items) flags.push_back(item->text);
+  return flags;
+}
+
+Error read_flags(const Reader& reader, const Node& node, OptionLayer& layer) {
+  if (node.kind != Node::Kind::Map) {
+    KNINJA_ASSIGN(const Strings flags, read_flag_list(reader, node));
+    layer.flags.fill(flags);
+  }
+  for (const Entry& entry : node.entries) {
+    KNINJA_ASSIGN(const Language language, read_language(reader, *entry.key));
+    KNINJA_ASSIGN(const Strings flags, read_flag_list(reader, *entry.value));
+    append(layer.flags.at(static_cast<size_t>(language)), flags);
+  }
+  return Error::success();
+}
+
+Expected<std::string> read_isa(const Reader& reader, const Node& node) {
+  KNINJA_ASSIGN(const auto items, reader.scalars(&node, "'isa'"));
+  if (items.empty()) return std::string();
+  if (items.size() > 1) {
+    return reader.error(node, "this version of kninja does not support a list of several ISAs",
+                        "name one ISA, or make one library for each");
+  }
+  const std::vector<std::string_view> names = isa_names();
+  KNINJA_TRY(reader.choice(*items[0], Strings(names.begin(), names.end()), "isa").takeError());
+  return items[0]->text;
+}
+
+template <class Arch>
+Expected<std::vector<Arch>> read_archs(const Reader& reader, const Node& node,
+                                       std::string_view what,
+                                       Expected<std::vector<Arch>> (*parse)(std::string_view)) {
+  KNINJA_ASSIGN(const auto items, reader.scalars(&node, what));
+  std::vector<Arch> archs;
+  for (const Node* item : items) {
+    KNINJA_ASSIGN(const std::vector<Arch> more, reader.locate(*item, parse(item->text)));
+    append(archs, more);
+  }
+  sort_unique(archs);
+  return archs;
+}
+
+Expected<bool> read_batch(const Reader& reader, const Node& node) {
+  KNINJA_ASSIGN(const std::string text, reader.text(node, "'batch'"));
+  const std::string lower = llvm::StringRef(text).lower();
+  if (is_one_of(lower, {"auto", "on", "true", "yes"})) return true;
+  if (is_one_of(lower, {"off", "false", "no"})) return false;
+  return reader.error(node, cat("unknown batch mode ", in_quotes(text)),
+                      suggestion(text, {"auto", "off"}));
+}
+
+template <class T>
+T inherited(const std::optional<T>& kernel, const std::optional<T>& library, T otherwise = {}) {
+  return kernel ? *kernel : library.value_or(std::move(otherwise));
+}
+
+CompileOptions merge(const OptionLayer& library, const OptionLayer& kernel,
+                     const Strings& variant_names, Language language) {
+  CompileOptions options;
+  options.include_dirs = kernel.include_dirs;
+  append(options.include_dirs, library.include_dirs);
+
+  std::map<std::string, Macro> defines = kernel.defines;
+  defines.insert(library.defines.begin(), library.defines.end());
+  for (const std::string& name : variant_names) defines.erase(name);
+  for (auto& [name, macro] : defines) options.defines.push_back(std::move(macro));
+
+  options.flags = library.flags.at(static_cast<size_t>(language));
+  append(options.flags, kernel.flags.at(static_cast<size_t>(language)));
+  options.isa = inherited(kernel.isa, library.isa);
+  if (language == Language::Cuda) {
+    options.cuda_archs = inherited(kernel.cuda_archs, library.cuda_archs);
+  }
+  if (language == Language::Hip) options.hip_archs = inherited(kernel.hip_archs, library.hip_archs);
+  options.batch = inherited(kernel.batch, library.batch, true);
+  return options;
+}
+
+// In the keys below NUL ends a field, since no text of a manifest holds one.
+
+void add_field(std::string& key, std::string_view text) { key.append(text) += '\0'; }
+
+void add_list(std::string& key, const Strings& items) {
+  add_field(key, std::to_string(items.size()));
+  for (const std::string& item : items) add_field(key, item);
+}
+
+std::string defines_key(const CompileOptions& options) {
+  std::string key;
+  for (const Macro& macro : options.defines) add_field(key, cat(macro.name, "=", macro.value));
+  return key;
+}
+
+std::string options_key(const CompileOptions& options, Language language) {
+  std::string key;
+  add_field(key, language_name(language));
+  add_field(key, options.isa);
+  add_field(key, options.batch ? "auto" : "off");
+  add_list(key, options.include_dirs);
+  add_list(key, options.flags);
+  add_list(key, options.hip_archs);
+  add_field(key, std::to_string(options.cuda_archs.size()));
+  for (const CudaArch& arch : options.cuda_archs) add_list(key, gencode_flags(arch));
+  return key + defines_key(options);
+}
+
+/// All that a kernel adds to its library's options, including which of them it sets to nothing.
+std::string request_key(const OptionLayer& kernel, const Strings& variant_names,
+                        Language language) {
+  std::string key = {kernel.isa ? 'i' : '-', kernel.cuda_archs ? 'c' : '-',
+                     kernel.hip_archs ? 'h' : '-', kernel.batch.has_value() ? 'b' : '-'};
+  add_list(key, variant_names);
+  return key + options_key(merge({}, kernel, variant_names, language), language);
+}
+
+}  // namespace
+
+Strings with_option_keys(Strings keys) {
+  append(keys, {"include_dirs", "defines", "flags", "isa", "cuda_archs", "hip_archs", "batch"});
+  return keys;
+}
+
+Expected<OptionLayer> read_options(const Reader& reader, const Node& map) {
+  OptionLayer layer;
+  KNINJA_ASSIGN(const auto dirs, reader.scalars(map.find("include_dirs"), "'include_dirs'"));
+  for (const Node* dir : dirs) layer.include_dirs.push_back(project_path(reader.root(), dir->text));
+  if (const Node* node = map.find("defines")) KNINJA_TRY(read_defines(reader, *node, layer));
+  if (const Node* node = map.find("flags")) KNINJA_TRY(read_flags(reader, *node, layer));
+  if (const Node* node = map.find("isa")) {
+    KNINJA_ASSIGN(layer.isa, read_isa(reader, *node));
+  }
+  if (const Node* node = map.find("cuda_archs")) {
+    KNINJA_ASSIGN(auto archs, read_archs(reader, *node, "'cuda_archs'", parse_cuda_archs));
+    layer.cuda_archs = normalized(std::move(archs));
+  }
+  if (const Node* node = map.find("hip_archs")) {
+    KNINJA_ASSIGN(layer.hip_archs, read_archs(reader, *node, "'hip_archs'", parse_hip_archs));
+  }
+  if (const Node* node = map.find("batch")) {
+    KNINJA_ASSIGN(layer.batch, read_batch(reader, *node));
+  }
+  return layer;
+}
+
+Expected<Language> read_language(const Reader& reader, const Node& node) {
+  if (const std::optional<Language> language = language_from_name(node.text)) return *language;
+  Strings names;
+  for (const Language language : kLanguages) names.emplace_back(language_name(language));
+  KNINJA_ASSIGN(const size_t index, reader.choice(node, names, "language"));
+  return kLanguages.at(index);
+}
+
+Expected<std::string> read_macro_value(const Reader& reader, const Node& node) {
+  KNINJA_TRY(reader.expect(node, Node::Kind::Scalar, "a macro"));
+  KNINJA_TRY(check_macro_value(reader, node, node.text));
+  if (node.plain && is_one_of(node.text, {"True", "TRUE"})) return "true";
+  if (node.plain && is_one_of(node.text, {"False", "FALSE"})) return "false";
+  return node.text;
+}
+
+void OptionPool::set_library(OptionLayer library) {
+  library_ = std::move(library);
+  by_request_ = decltype(by_request_)();
+}
+
+const SharedOptions& OptionPool::get(const OptionLayer& kernel, const Strings& variant_names,
+                                     Language language, size_t& bytes) {
+  SharedOptions& request = by_request_[request_key(kernel, variant_names, language)];
+  if (request.options) return request;
+
+  CompileOptions options = merge(library_, kernel, variant_names, language);
+  std::string key = options_key(options, language);
+  bytes += key.size() + sizeof(Macro) * options.defines.size() +
+           sizeof(std::string) * (options.include_dirs.size() + options.flags.size());
+  SharedOptions& result = by_result_[std::move(key)];
+  if (!result.options) {
+    const size_t next_id = defines_ids_.size();
+    result.defines_id = defines_ids_.try_emplace(defines_key(options), next_id).first->second;
+    result.options = std::make_shared<const CompileOptions>(std::move(options));
+  }
+  request = result;
+  return request;
+}
+
+}  // namespace kninja::manifest

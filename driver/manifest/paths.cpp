@@ -1,0 +1,82 @@
+#include "driver/manifest/paths.h"
+
+#include <llvm/ADT/SmallString.h>
+#include <llvm/Support/FileSystem.h>
+
+#include "driver/manifest/glob.h"
+#include "rules/expression.h"
+
+namespace kninja::manifest {
+namespace {
+
+namespace fs = llvm::sys::fs;
+
+/// `path` with each component that does not exist replaced by a near one that does.
+std::optional<std::string> near_path(const std::string& root, const std::string& path) {
+  std::string near = path.starts_with('/') ? "/" : "";
+  for (const std::string_view part : split(path, "/\\")) {
+    const std::string dir = join_path(root, near);
+    std::optional<std::string> name(part);
+    if (!fs::exists(join_path(dir, part))) {
+      Strings names;
+      for (FolderItem& item : list_folder(dir)) names.push_back(std::move(item.name));
+      name = closest(part, names);
+    }
+    if (!name) return std::nullopt;
+    near = join_path(near, *name);
+  }
+  if (!is_file(join_path(root, near))) return std::nullopt;
+  return near;
+}
+
+}  // namespace
+
+Expected<std::string> real_folder(const std::string& dir) {
+  llvm::SmallString<256> real;
+  if (const std::error_code code = fs::real_path(dir, real)) {
+    return usage_error(cat("cannot find the folder ", in_quotes(dir), ": ", code.message()));
+  }
+  return real.str().str();
+}
+
+std::string relative_to_root(std::string_view root, std::string_view path) {
+  std::string tidy = tidy_path(path);
+  if (tidy == root) return ".";
+  const std::string prefix = join_path(root, "");
+  if (tidy.starts_with(prefix)) tidy.erase(0, prefix.size());
+  return tidy;
+}
+
+std::string project_path(std::string_view root, std::string_view path) {
+  const std::string relative = relative_to_root(root, path);
+  return cat(starts_with_any(relative, {"-", "@"}) ? "./" : "", relative);
+}
+
+bool is_file(const std::string& path) { return fs::is_regular_file(path); }
+
+Error check_file(const std::string& root, const std::string& path, std::string_view what) {
+  fs::file_status status;
+  const std::error_code code = fs::status(join_path(root, path), status);
+  if (fs::is_regular_file(status)) return Error::success();
+  const std::string subject = cat(what, " ", in_quotes(path));
+  if (fs::is_directory(status)) return usage_error(cat(subject, " is a directory"));
+  if (!code) return usage_error(cat(subject, " is not a regular file"));
+  if (code != std::errc::no_such_file_or_directory) {
+    return usage_error(cat("cannot read ", subject, ": ", code.message()));
+  }
+  std::string hint;
+  if (const std::optional<std::string> near = near_path(root, path)) {
+    hint = cat("\ndid you mean ", in_quotes(*near), "?");
+  } else if (!path.starts_with('/')) {
+    hint = cat("\npaths start from ", in_quotes(root));
+  }
+  return usage_error(cat(subject, " does not exist", hint));
+}
+
+Expected<Language> source_language(const std::string& path) {
+  if (const std::optional<Language> language = language_from_path(path)) return *language;
+  return usage_error(cat("cannot tell the language of ", in_quotes(path), " from its suffix\n",
+                         "use .c, .cc, .cpp, .cxx, .cu or .hip, or give the kernel a 'language'"));
+}
+
+}  // namespace kninja::manifest

@@ -1,0 +1,31 @@
+// The paths that a user writes, as a spec holds them. Errors have no place; their second line is a
+// hint.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "toolchains/error.h"
+#include "toolchains/language.h"
+
+namespace kninja::manifest {
+
+/// The absolute path of a folder, without symbolic links.
+Expected<std::string> real_folder(const std::string& dir);
+
+/// Tidy, and relative if it lies in `root`, so that a moved checkout gives the same spec.
+std::string relative_to_root(std::string_view root, std::string_view path);
+/// Likewise, and safe as an argument: a compiler would read "-x.c" as a flag and "@x.c" as a file
+/// of flags.
+std::string project_path(std::string_view root, std::string_view path);
+
+bool is_file(const std::string& path);
+
+/// Fails unless `path` names a file, suggesting one with a near name. `what` is "source file".
+Error check_file(const std::string& root, const std::string& path, std::string_view what);
+
+/// The language that a source's suffix gives.
+Expected<Language> source_language(const std::string& path);
+
+}  // namespace kninja::manifest

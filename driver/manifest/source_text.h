@@ -1,0 +1,37 @@
+// A manifest's text, and errors that point into it.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "rules/expression.h"
+#include "toolchains/error.h"
+
+namespace kninja::manifest {
+
+class SourceText {
+ public:
+  /// Takes UTF-8 or UTF-16, with or without a byte order mark, with any line ends.
+  static Expected<SourceText> read(const std::string& path);
+
+  /// UTF-8 with "\n" line ends and no byte order mark. Spans count its bytes.
+  std::string_view text() const { return text_; }
+
+  /// From 1.
+  size_t line_number(size_t offset) const;
+  /// The line that holds `offset`, without its end.
+  Span line(size_t offset) const;
+
+  /// "file:line:column: error: message", then the line, a caret under `span`, and the hint.
+  Error error(Span span, std::string_view message, std::string_view hint = "") const;
+
+ private:
+  SourceText(std::string path, std::string text) : path_(std::move(path)), text_(std::move(text)) {}
+
+  std::string path_;
+  std::string text_;
+};
+
+bool is_utf8(std::string_view text);
+
+}  // namespace kninja::manifest

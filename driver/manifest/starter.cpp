@@ -1,0 +1,56 @@
+// The manifest that `kninja init` writes.
+#include <llvm/Support/YAMLParser.h>
+
+#include "driver/manifest/glob.h"
+#include "driver/manifest/manifest.h"
+#include "driver/manifest/source_text.h"
+
+namespace kninja {
+namespace {
+
+constexpr std::string_view kHead =
+    R"(# 'kninja build' makes kninja-out/lib/libops.so and kninja-out/include/ops.h from this file.
+libraries:
+  ops:
+    kernels:
+)";
+
+constexpr std::string_view kInlineKernel = R"(      - name: scale
+        code: |
+          extern "C" void scale(float* x, int n, float factor) {
+            for (int i = 0; i < n; ++i) x[i] *= factor;
+          }
+)";
+
+constexpr std::string_view kTail = R"(      # - src/*.cpp
+      # - source: src/gemm.cu
+      #   entry: gemm
+      #   variants: {DTYPE: [float, half], TILE: [64, 128]}
+      #   where: TILE <= 64 or DTYPE == "half"
+    # defines: {UNROLL: 4}
+    # isa: native
+    # link: [m]
+)";
+
+std::string yaml_scalar(const std::string& path) {
+  const bool plain = is_word_char(path[0]) && std::ranges::all_of(path, [](char c) {
+                       return is_word_char(c) || c == '/' || c == '.' || c == '-';
+                     });
+  return plain ? path : cat("\"", llvm::yaml::escape(path, /*EscapePrintable=*/false), "\"");
+}
+
+}  // namespace
+
+std::string starter_manifest(const std::string& dir) {
+  std::string kernels;
+  for (const std::string& path : manifest::expand_glob(dir, "**", join_path(dir, "kninja-out"))) {
+    // CMake leaves test programs there, each with a main().
+    if (!language_from_path(path) || contains(path, "CMakeFiles/")) continue;
+    if (manifest::is_utf8(path)) kernels += cat("      - ", yaml_scalar(path), "\n");
+  }
+  const bool has_headers = !manifest::list_folder(join_path(dir, "include")).empty();
+  return cat(kHead, kernels.empty() ? kInlineKernel : kernels, kTail,
+             has_headers ? "    " : "    # ", "include_dirs: [include]\n");
+}
+
+}  // namespace kninja

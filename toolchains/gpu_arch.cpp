@@ -1,0 +1,119 @@
+#include "toolchains/gpu_arch.h"
+
+#include <llvm/ADT/StringRef.h>
+
+#include <optional>
+
+#include "toolchains/text.h"
+
+namespace kninja {
+namespace {
+
+constexpr std::string_view kSeparators = ";, \t\r\n";
+/// Anything lower is a major version without its minor one, such as "12".
+constexpr int kOldestCudaArch = 30;
+
+std::optional<CudaArch> parse_cuda_arch(std::string_view entry) {
+  const std::string lower = llvm::StringRef(entry).lower();
+  llvm::StringRef text = lower;
+  CudaArch arch;
+  if (text.consume_front("compute_") || text.consume_back("-virtual")) {
+    arch.sass = false;
+    arch.ptx = true;
+  } else {
+    if (!text.consume_front("sm_")) text.consume_front("sm");
+    arch.ptx = text.consume_back("+ptx");
+    if (!arch.ptx) text.consume_back("-real");
+  }
+  if (!text.empty() && (text.back() == 'a' || text.back() == 'f')) {
+    arch.suffix = text.back();
+    text = text.drop_back();
+  }
+  std::string digits = text.str();
+  if (digits.size() >= 3 && digits[digits.size() - 2] == '.') digits.erase(digits.size() - 2, 1);
+  if (digits.size() > 3 || digits.starts_with('0') ||
+      llvm::StringRef(digits).getAsInteger(10, arch.number) || arch.number < kOldestCudaArch) {
+    return std::nullopt;
+  }
+  return arch;
+}
+
+std::optional<std::string> parse_hip_arch(std::string_view entry) {
+  const std::string lower = llvm::StringRef(entry).lower();
+  const std::string processor = lower.substr(0, lower.find(':'));
+  if (!processor.starts_with("gfx") || processor.size() < 6 || !is_digit(processor[3]) ||
+      processor.ends_with('-') ||
+      !std::ranges::all_of(processor, [](char c) { return is_word_char(c) || c == '-'; })) {
+    return std::nullopt;
+  }
+  // Features come out in clang's canonical order, so that equal targets are equal strings.
+  std::string arch = processor;
+  for (const std::string_view feature : {":sramecc", ":xnack"}) {
+    if (contains(lower, cat(feature, "+"))) {
+      arch += cat(feature, "+");
+    } else if (contains(lower, cat(feature, "-"))) {
+      arch += cat(feature, "-");
+    }
+  }
+  if (arch.size() != lower.size()) return std::nullopt;
+  return arch;
+}
+
+}  // namespace
+
+std::string CudaArch::id() const {
+  std::string text = std::to_string(number);
+  if (suffix != 0) text += suffix;
+  return text;
+}
+
+Expected<std::vector<CudaArch>> parse_cuda_archs(std::string_view text) {
+  std::vector<CudaArch> archs;
+  for (const std::string_view entry : split(text, kSeparators)) {
+    const std::optional<CudaArch> arch = parse_cuda_arch(entry);
+    if (!arch) {
+      return usage_error(cat("'", entry, "' is not a CUDA arch; write it like 8.0, 9.0a, ",
+                             "12.0+PTX, 90, sm_90a, compute_80, 80-real or 80-virtual"));
+    }
+    archs.push_back(*arch);
+  }
+  return archs;
+}
+
+std::vector<CudaArch> normalized(std::vector<CudaArch> archs) {
+  std::sort(archs.begin(), archs.end());
+  std::vector<CudaArch> merged;
+  for (const CudaArch& arch : archs) {
+    if (merged.empty() || merged.back().id() != arch.id()) {
+      merged.push_back(arch);
+    } else {
+      merged.back().sass |= arch.sass;
+      merged.back().ptx |= arch.ptx;
+    }
+  }
+  return merged;
+}
+
+std::vector<std::string> gencode_flags(const CudaArch& arch) {
+  const std::string id = arch.id();
+  Strings flags;
+  if (arch.sass) flags.push_back(cat("-gencode=arch=compute_", id, ",code=sm_", id));
+  if (arch.ptx) flags.push_back(cat("-gencode=arch=compute_", id, ",code=compute_", id));
+  return flags;
+}
+
+Expected<std::vector<std::string>> parse_hip_archs(std::string_view text) {
+  Strings archs;
+  for (const std::string_view entry : split(text, kSeparators)) {
+    std::optional<std::string> arch = parse_hip_arch(entry);
+    if (!arch) {
+      return usage_error(
+          cat("'", entry, "' is not a HIP arch; write it like gfx90a, gfx1030 or gfx90a:xnack-"));
+    }
+    archs.push_back(std::move(*arch));
+  }
+  sort_unique(archs);
+  return archs;
+}
+
+}  // namespace kninja
