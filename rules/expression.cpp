@@ -428,7 +428,11 @@ Value Value::from_spelling(std::string_view text) {
   return integer ? number(*integer) : Value{Type::String, 0, text};
 }
 
-bool Value::operator==(const Value& other) const = default;
+// Not defaulted: clang 14 crashes on a defaulted comparison of a recursive type.
+bool Value::operator==(const Value& other) const {
+  return type == other.type && integer == other.integer && string == other.string &&
+         items == other.items;
+}
 
 Expected<Expression> parse_expression(std::string_view text, const Strings& variables) {
   return Parser(text, variables).parse();

@@ -25,14 +25,14 @@ bool is_parameter_list(std::string_view text) {
          });
 }
 
-Error add_define(const Reader& reader, const Node& node, Macro macro, OptionLayer& layer) {
+Error add_define(const Reader& reader, const Node& node, const Macro& macro, OptionLayer& layer) {
   const std::string name = macro.name.substr(0, macro.name.find('('));
   if (!is_identifier(name) || !is_parameter_list(macro.name.substr(name.size()))) {
     return reader.error(
         node, cat(in_quotes(macro.name), " is not a macro name"),
         name.starts_with("-D") ? "leave out the '-D'" : "write {NAME: value} or [NAME=value]");
   }
-  if (!layer.defines.try_emplace(name, std::move(macro)).second) {
+  if (!layer.defines.try_emplace(name, macro).second) {
     return reader.error(node, cat("the macro ", in_quotes(name), " is defined twice"));
   }
   return Error::success();
@@ -53,7 +53,7 @@ Error read_defines(const Reader& reader, const Node& node, OptionLayer& layer) {
       if (entry.value->kind != Node::Kind::Null) {
         KNINJA_ASSIGN(macro.value, read_macro_value(reader, *entry.value));
       }
-      KNINJA_TRY(add_define(reader, *entry.key, std::move(macro), layer));
+      KNINJA_TRY(add_define(reader, *entry.key, macro, layer));
     }
     return Error::success();
   }
@@ -66,7 +66,7 @@ Error read_defines(const Reader& reader, const Node& node, OptionLayer& layer) {
     Macro macro{std::string(trim(item->text.substr(0, equals))), "1"};
     if (equals != std::string::npos) macro.value = item->text.substr(equals + 1);
     KNINJA_TRY(check_macro_value(reader, *item, macro.value));
-    KNINJA_TRY(add_define(reader, *item, std::move(macro), layer));
+    KNINJA_TRY(add_define(reader, *item, macro, layer));
   }
   return Error::success();
 }
