@@ -16,6 +16,13 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+# A fast linker halves the time from an edit to a test.
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=lld KNINJA_HAS_LLD)
+if(KNINJA_HAS_LLD)
+  add_link_options(-fuse-ld=lld)
+endif()
+
 include(GNUInstallDirs)
 include(driver/cmake/dependencies.cmake)
 

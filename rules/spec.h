@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "toolchains/fields.h"
 #include "toolchains/gpu_arch.h"
 #include "toolchains/language.h"
 #include "toolchains/text.h"
@@ -17,6 +18,7 @@ struct Macro {
   std::string name;   ///< An identifier, with its parameter list if it has one: "MAX(a,b)".
   std::string value;  ///< One line.
 
+  KNINJA_FIELDS(name, value)
   bool operator==(const Macro&) const = default;
 };
 
@@ -49,6 +51,8 @@ struct KernelSpec {
 struct ConstantSpec {
   std::string name;
   std::string file;
+
+  KNINJA_FIELDS(name, file)
 };
 
 enum class LibraryKind : uint8_t { Shared, Static, Object, Executable };

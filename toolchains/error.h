@@ -41,8 +41,8 @@ Error system_failure(const char* action, const std::string& path);
 #define KNINJA_PASTE(a, b) KNINJA_PASTE_(a, b)
 
 /// Returns the llvm::Error that the expression gives, if it is one.
-#define KNINJA_TRY(...)                                                         \
-  do {                                                                          \
+#define KNINJA_TRY(...)                                                  \
+  do {                                                                   \
     if (::llvm::Error kninja_error = (__VA_ARGS__)) return kninja_error; \
   } while (false)
 

@@ -11,10 +11,10 @@
 namespace kninja {
 
 struct CudaArch {
-  int number = 0;     ///< 90 for compute capability 9.0.
-  char suffix = 0;    ///< 'a', 'f' or 0.
-  bool sass = true;   ///< Machine code for it. False for "compute_90" and "90-virtual".
-  bool ptx = false;   ///< PTX for it, which later GPUs compile as they load it.
+  int number = 0;    ///< 90 for compute capability 9.0.
+  char suffix = 0;   ///< 'a', 'f' or 0.
+  bool sass = true;  ///< Machine code for it. False for "compute_90" and "90-virtual".
+  bool ptx = false;  ///< PTX for it, which later GPUs compile as they load it.
 
   /// "90a".
   std::string id() const;
@@ -28,7 +28,8 @@ Expected<std::vector<CudaArch>> parse_cuda_archs(std::string_view text);
 /// Sorted, with one entry for each id, so that order and repeats change nothing.
 std::vector<CudaArch> normalized(std::vector<CudaArch> archs);
 
-/// "-gencode=arch=compute_90a,code=sm_90a" and, for PTX, "-gencode=arch=compute_90a,code=compute_90a".
+/// "-gencode=arch=compute_90a,code=sm_90a" and, for PTX,
+/// "-gencode=arch=compute_90a,code=compute_90a".
 std::vector<std::string> gencode_flags(const CudaArch& arch);
 
 /// Reads a list separated in the same way: "gfx90a;gfx1030", "gfx90a:xnack-". Sorted, no repeats.

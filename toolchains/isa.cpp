@@ -35,4 +35,15 @@ std::optional<std::vector<std::string>> isa_flags(std::string_view name) {
   return std::nullopt;
 }
 
+bool this_cpu_runs(std::string_view name) {
+#if defined(__x86_64__)
+  if (name == "avx2") return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  if (name == "avx512") {
+    return __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+           __builtin_cpu_supports("avx512bw");
+  }
+#endif
+  return name == "baseline" || name == "native";
+}
+
 }  // namespace kninja

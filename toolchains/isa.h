@@ -14,4 +14,6 @@ std::vector<std::string_view> isa_names();
 /// The gcc and clang flags for an ISA, or nothing if the name is unknown.
 std::optional<std::vector<std::string>> isa_flags(std::string_view name);
 
+bool this_cpu_runs(std::string_view name);
+
 }  // namespace kninja

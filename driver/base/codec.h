@@ -1,0 +1,155 @@
+// The one binary encoding behind keys, records and job files.
+//
+// Integers are LEB128; strings and lists carry their length; a struct is its fields in order. So
+// no two values of a type share an encoding, which keys rely on, and paths need not be UTF-8,
+// which rules out JSON.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/base/digest.h"
+
+namespace kninja {
+
+template <class T>
+concept Scalar = std::is_integral_v<T> || std::is_enum_v<T>;
+template <class T>
+concept HasFields = requires(const T& value) {
+  value.fields();
+};
+
+class Encoder {
+ public:
+  template <Scalar T>
+  void put(T value) {
+    auto number = static_cast<uint64_t>(value);
+    for (; number >= 0x80; number >>= 7) bytes += static_cast<char>(number | 0x80);
+    bytes += static_cast<char>(number);
+  }
+  void put(std::string_view text) {
+    put(text.size());
+    bytes += text;
+  }
+  template <size_t N>
+  void put(const std::array<uint8_t, N>& raw) {
+    bytes.append(raw.begin(), raw.end());
+  }
+  template <class T>
+  void put(const std::vector<T>& items) {
+    put(items.size());
+    for (const T& item : items) put(item);
+  }
+  template <class K, class V, class C>
+  void put(const std::map<K, V, C>& entries) {
+    put(entries.size());
+    for (const auto& [key, value] : entries) {
+      put(key);
+      put(value);
+    }
+  }
+  template <HasFields T>
+  void put(const T& value) {
+    std::apply([this](const auto&... field) { (this->put(field), ...); }, value.fields());
+  }
+
+  std::string bytes;
+};
+
+/// Takes any bytes: a length is never trusted beyond what is left.
+class Decoder {
+ public:
+  explicit Decoder(std::string_view bytes) : rest_(bytes) {}
+
+  bool done() const { return rest_.empty(); }
+
+  template <Scalar T>
+  bool get(T& value) {
+    uint64_t number = 0;
+    for (int shift = 0; shift < 64 && !rest_.empty(); shift += 7) {
+      const auto byte = static_cast<uint8_t>(rest_[0]);
+      rest_.remove_prefix(1);
+      number |= static_cast<uint64_t>(byte & 0x7f) << shift;
+      value = static_cast<T>(number);
+      if (byte < 0x80) return true;
+    }
+    return false;
+  }
+  bool get(std::string& text) {
+    size_t size = 0;
+    if (!get_size(size)) return false;
+    text = rest_.substr(0, size);
+    rest_.remove_prefix(size);
+    return true;
+  }
+  template <size_t N>
+  bool get(std::array<uint8_t, N>& raw) {
+    if (rest_.size() < N) return false;
+    std::copy_n(rest_.begin(), N, raw.begin());
+    rest_.remove_prefix(N);
+    return true;
+  }
+  template <class T>
+  bool get(std::vector<T>& items) {
+    size_t size = 0;
+    bool good = get_size(size);
+    while (good && items.size() < size) good = get(items.emplace_back());
+    return good;
+  }
+  template <class K, class V, class C>
+  bool get(std::map<K, V, C>& entries) {
+    size_t size = 0;
+    bool good = get_size(size);
+    for (; good && size > 0; --size) {
+      K key;
+      good = get(key) && get(entries.try_emplace(entries.end(), std::move(key))->second);
+    }
+    return good;
+  }
+  template <HasFields T>
+  bool get(T& value) {
+    return std::apply([this](auto&... field) { return (this->get(field) && ...); }, value.fields());
+  }
+
+ private:
+  bool get_size(size_t& size) { return get(size) && size <= rest_.size(); }
+
+  std::string_view rest_;
+};
+
+template <class... T>
+std::string encode(const T&... values) {
+  Encoder encoder;
+  (encoder.put(values), ...);
+  return std::move(encoder.bytes);
+}
+
+template <class T>
+std::optional<T> decode(std::string_view bytes) {
+  Decoder decoder(bytes);
+  T value{};
+  if (!decoder.get(value) || !decoder.done()) return std::nullopt;
+  return value;
+}
+
+template <class... T>
+RecipeKey make_key(const T&... values) {
+  return {digest_of(encode(values...))};
+}
+
+/// A file's bytes: the line "kninja <label>", the SHA-256 of that line and the payload, and the
+/// payload. The label names the format and its version.
+std::string seal(std::string_view label, std::string_view payload);
+/// Nothing if the label differs or any byte is damaged.
+std::optional<std::string_view> unseal(std::string_view label, std::string_view bytes);
+
+template <class T>
+std::optional<T> decode_sealed(std::string_view label, std::string_view bytes) {
+  const auto payload = unseal(label, bytes);
+  return payload ? decode<T>(*payload) : std::nullopt;
+}
+
+}  // namespace kninja

@@ -1,0 +1,20 @@
+// What kninja adds to LLVM's JSON.
+#pragma once
+
+#include <llvm/Support/JSON.h>
+
+namespace kninja {
+
+/// JSON is UTF-8 and a path need not be. Bytes that are not become U+FFFD.
+inline std::string json_string(const std::string& text) {
+  return llvm::json::isUTF8(text) ? text : llvm::json::fixUTF8(text);
+}
+
+inline std::string json_line(const llvm::json::Value& value) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  out << value << '\n';
+  return out.str();
+}
+
+}  // namespace kninja

@@ -1,0 +1,39 @@
+// What this machine, and the container around this process, can give.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "driver/base/digest.h"
+#include "toolchains/error.h"
+
+namespace kninja {
+
+struct Capacity {
+  unsigned cores = 1;   ///< For all processes under the same limits.
+  uint64_t memory = 0;  ///< Bytes.
+  /// Equal for processes that draw on the same cores and memory.
+  std::string domain;
+};
+
+Capacity machine_capacity();
+
+/// `hardware`, cut down to the limits of this process's control groups (v1 or v2) and of those
+/// above them. `system_root` is where proc/ and sys/ are.
+Capacity within_cgroups(Capacity hardware, const std::string& system_root);
+
+/// The cores that this process may use.
+unsigned usable_cores();
+
+/// Differs between kinds of CPU.
+std::string cpu_identity();
+
+/// Differs wherever, and whenever, device and inode numbers could mean other files.
+Digest host_identity();
+
+/// "500M", "1.5GiB", "10GB", "4096". Units are powers of 1,024. `name` is for the error.
+Expected<uint64_t> parse_size(std::string_view name, std::string_view text);
+/// "1.5 GiB".
+std::string size_text(uint64_t bytes);
+
+}  // namespace kninja

@@ -1,0 +1,181 @@
+#include "driver/base/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "driver/base/files.h"
+#include "driver/base/interrupt.h"
+
+namespace kninja {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+struct Pipe {
+  FileDescriptor read;
+  FileDescriptor write;
+};
+
+Expected<Pipe> make_pipe() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return system_failure("create", "a pipe");
+  return Pipe{FileDescriptor(ends[0]), FileDescriptor(ends[1])};
+}
+
+std::vector<char*> pointers_to(Strings& strings) {
+  std::vector<char*> pointers;
+  for (std::string& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+struct Child {
+  const Command& command;
+  std::vector<char*> argv;
+  std::vector<char*> environment;
+  std::array<int, 3> streams;
+  pid_t parent;
+};
+
+/// Runs in the parent's memory, so it makes system calls and nothing else. Returns errno.
+int become(const Child& child) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ}) {
+    if (::signal(signal, SIG_DFL) == SIG_IGN && signal == SIGHUP) ::signal(signal, SIG_IGN);
+  }
+  ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+  if (::getppid() != child.parent) return ESRCH;
+  if (!child.command.is_supervisor) ::setpgid(0, 0);
+  for (int stream = 0; stream < 3; ++stream) ::dup2(child.streams[stream], stream);
+  if (child.command.inherited_fd >= 0) ::fcntl(child.command.inherited_fd, F_SETFD, 0);
+  sigset_t none;
+  ::sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  if (::chdir(child.command.directory.c_str()) == 0)
+    ::execve(child.argv[0], child.argv.data(), child.environment.data());
+  return errno;
+}
+
+/// posix_spawn cannot tie a child's life to its parent's, and fork would copy a large host process.
+Expected<pid_t> spawn(const Command& command, int out, int err) {
+  Strings argv = command.argv;
+  Strings environment;
+  for (const auto& [name, value] : command.environment)
+    environment.push_back(cat(name, "=", value));
+  const FileDescriptor nothing = open_file("/dev/null", O_RDONLY);
+  const Child child{
+      command, pointers_to(argv), pointers_to(environment), {nothing.get(), out, err}, ::getpid()};
+
+  sigset_t all;
+  sigset_t before;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &before);
+  volatile int cause = 0;
+  const pid_t pid = ::vfork();
+  if (pid == 0) {
+    cause = become(child);
+    ::_exit(127);
+  }
+  if (pid < 0) cause = errno;
+  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (cause == 0) return pid;
+  if (pid > 0) ::waitpid(pid, nullptr, 0);
+  errno = cause;
+  return system_failure("run", command.argv[0]);
+}
+
+bool has_exited(pid_t pid) {
+  siginfo_t info{};
+  return ::waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+/// Reads until both pipes close, or the child is gone and they stay silent: a daemon that it
+/// started may hold them for ever.
+void collect(const Command& command, pid_t pid, int out, int err, ProcessResult& result) {
+  const Clock::time_point start = Clock::now();
+  std::array<pollfd, 3> events = {
+      {{out, POLLIN, 0}, {err, POLLIN, 0}, {interrupt_fd(), POLLIN, 0}}};
+  std::array<char, size_t{64} * 1024> buffer;
+  bool stopping = false;
+  for (bool exited = false; events[0].fd >= 0 || events[1].fd >= 0;) {
+    const int ready = ::poll(events.data(), events.size(), exited ? 0 : 100);
+    if (ready == 0 && exited) return;
+    exited = exited || (ready == 0 && has_exited(pid));
+    if (ready == 0 && command.on_output) command.on_output("");
+    for (size_t i = 0; i < 2 && ready > 0; ++i) {
+      if (events[i].revents == 0) continue;
+      const ssize_t size = ::read(events[i].fd, buffer.data(), buffer.size());
+      if (size <= 0) {
+        events[i].fd = -1;
+      } else if (i == 0 && command.on_output) {
+        command.on_output({buffer.data(), static_cast<size_t>(size)});
+      } else {
+        (i == 0 ? result.out : result.err).append(buffer.data(), size);
+      }
+    }
+    const bool late =
+        command.time_limit > 0 &&
+        std::chrono::duration<double>(Clock::now() - start).count() > command.time_limit;
+    if (!stopping && (late || interrupt_signal() != 0)) {
+      stopping = true;
+      result.timed_out = late;
+      events[2].fd = -1;
+      ::kill(command.is_supervisor ? pid : -pid, command.is_supervisor ? SIGTERM : SIGKILL);
+    }
+  }
+}
+
+}  // namespace
+
+Expected<ProcessResult> run_process(const Command& command) {
+  KNINJA_TRY(check_interrupt());
+  KNINJA_ASSIGN(Pipe out, make_pipe());
+  KNINJA_ASSIGN(Pipe err, make_pipe());
+  KNINJA_ASSIGN(const pid_t pid, spawn(command, out.write.get(), err.write.get()));
+  out.write = FileDescriptor();
+  err.write = FileDescriptor();
+
+  ProcessResult result;
+  collect(command, pid, out.read.get(), err.read.get(), result);
+  int status = 0;
+  rusage usage{};
+  while (::wait4(pid, &status, 0, &usage) < 0) {
+    if (errno != EINTR) return system_failure("wait for", command.argv[0]);
+  }
+  KNINJA_TRY(check_interrupt());
+  result.status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+  result.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  result.peak_memory = static_cast<uint64_t>(usage.ru_maxrss) * 1024;
+  return result;
+}
+
+std::optional<std::string> find_program(const std::string& name, const std::string& search_path) {
+  const auto usable = [](const std::string& path) -> std::optional<std::string> {
+    if (::access(path.c_str(), X_OK) != 0 || !is_file(path)) return std::nullopt;
+    return path.starts_with('/') ? path : tidy_path(join_path(absolute_path("."), path));
+  };
+  if (contains(name, "/")) return usable(name);
+  for (const std::string_view dir : split(search_path, ":")) {
+    if (auto path = usable(join_path(dir, name))) return path;
+  }
+  return std::nullopt;
+}
+
+Environment current_environment() {
+  Environment environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const size_t equals = text.find('=');
+    if (equals != std::string_view::npos)
+      environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  return environment;
+}
+
+}  // namespace kninja

@@ -1,0 +1,44 @@
+// Runs a program, with no shell, and collects what it printed and what it cost.
+#pragma once
+
+#include <functional>
+
+#include "toolchains/toolchain.h"
+
+namespace kninja {
+
+struct Command {
+  Strings argv;  ///< argv[0] is a path.
+  std::string directory;
+  Environment environment;  ///< All that it gets.
+  double time_limit = 0;    ///< Seconds. 0 for none.
+
+  /// For a program that manages children of its own. It stays in this process group and is asked
+  /// to stop; any other gets a group of its own, which is killed.
+  bool is_supervisor = false;
+  int inherited_fd = -1;
+  /// If set, gets standard output as it comes, and an empty piece ten times a second.
+  std::function<void(std::string_view)> on_output;
+};
+
+struct ProcessResult {
+  int status = 0;
+  int signal = 0;
+  bool timed_out = false;
+  std::string out;
+  std::string err;
+  uint64_t peak_memory = 0;  ///< Bytes, of its largest process.
+
+  bool ok() const { return status == 0 && signal == 0 && !timed_out; }
+};
+
+/// An error if it could not start, or this process was interrupted. The child dies with its parent.
+Expected<ProcessResult> run_process(const Command& command);
+
+/// A name with a slash is taken as it is. The result is absolute, with links left as they are,
+/// since compilers act on the name they were called by.
+std::optional<std::string> find_program(const std::string& name, const std::string& search_path);
+
+Environment current_environment();
+
+}  // namespace kninja

@@ -1,0 +1,99 @@
+// build, gen, replan, explain and init.
+#include <cstdio>
+
+#include "driver/cli/progress.h"
+#include "driver/cli/reports.h"
+#include "driver/manifest/manifest.h"
+#include "driver/ninja/build_dir.h"
+#include "driver/ninja/pipeline.h"
+#include "driver/plan/explain.h"
+
+namespace kninja {
+
+bool Invoker::colors() const {
+  const bool forced = !is_one_of(variable(environment, "CLICOLOR_FORCE"), {"", "0"});
+  return (terminal || forced) && variable(environment, "NO_COLOR").empty();
+}
+
+void write_to_stdout(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
+
+Expected<int> build_command(const Invoker& invoker, const Request& request,
+                            const BuildOutput& output) {
+  const int64_t start = now();
+  KNINJA_ASSIGN(Pipeline pipeline,
+                Pipeline::prepare(request, invoker.environment, invoker.program));
+  KNINJA_TRY(pipeline.remember(invoker.environment));
+  KNINJA_TRY(pipeline.plan());
+  KNINJA_TRY(pipeline.write_graph(/*with_edges=*/false).takeError());
+  std::vector<Span> spans = {{"plan", "", start, now()}};
+
+  const Plan& plan = pipeline.current_plan();
+  Progress progress(invoker, plan, start);
+  Error error = pipeline.run(
+      {[&](const Edge& edge, const JobResult& result) { progress.on_result(edge, result); },
+       [&] { progress.redraw(); }});
+  progress.clear();
+  if (error) return error;
+  progress.summarize(request.build_dir);
+  const JobResult& results = progress.results();
+  if (!output.trace.empty()) {
+    append(spans, results.spans);
+    KNINJA_TRY(write_file(absolute_path(output.trace), trace_text(spans, start)));
+  }
+  if (!results.failures.empty()) return 1;
+  if (output.json) write_to_stdout(json_summary(results, plan.total_kernels, progress.compiled()));
+  return 0;
+}
+
+Expected<int> gen_command(const Invoker& invoker, const Request& request) {
+  KNINJA_ASSIGN(Pipeline pipeline,
+                Pipeline::prepare(request, invoker.environment, invoker.program));
+  KNINJA_TRY(pipeline.remember(invoker.environment));
+  KNINJA_TRY(pipeline.plan());
+  KNINJA_TRY(pipeline.write_graph(/*with_edges=*/true).takeError());
+  write_to_stderr(cat("kninja: wrote build.ninja; build with: ninja -C ",
+                      shell_quote(request.build_dir), "\n"));
+  return 0;
+}
+
+Expected<int> replan_command(const Invoker& invoker) {
+  KNINJA_ASSIGN(const SavedRequest saved, load_request(absolute_path(".")));
+  Environment environment = invoker.environment;
+  for (const auto& [name, value] : saved.environment) {
+    // The same relative path as before still means the same place, though Ninja has moved here.
+    const std::string current = variable(environment, name);
+    if (current.empty() || value == join_path(saved.request.directory, current))
+      environment[name] = value;
+  }
+  KNINJA_ASSIGN(Pipeline pipeline, Pipeline::prepare(saved.request, environment, invoker.program));
+  KNINJA_TRY(pipeline.remember(saved.environment));
+  KNINJA_TRY(pipeline.plan());
+  KNINJA_ASSIGN(const bool changed, pipeline.write_graph(/*with_edges=*/true));
+  // Ninja reads a changed graph and then runs this again.
+  if (!changed)
+    MessageWriter(pipeline.planner().context().colors, write_to_stderr)
+        .report(pipeline.current_plan().cached);
+  return 0;
+}
+
+Expected<int> explain_command(const Invoker& invoker, const Request& request) {
+  KNINJA_ASSIGN(const ProjectSpec project, load_project(request));
+  KNINJA_ASSIGN(const std::unique_ptr<Planner> planner,
+                Planner::create(request, project, invoker.environment));
+  KNINJA_ASSIGN(const std::string text, explain(*planner));
+  write_to_stdout(text);
+  return 0;
+}
+
+Expected<int> init_command(const std::string& dir) {
+  const std::string path = join_path(dir, "kninja.yaml");
+  if (stamp_of(path, Links::Keep))
+    return usage_error(cat("'", path, "' exists already, and is left as it is"));
+  KNINJA_TRY(make_directories(dir));
+  KNINJA_TRY(write_file(path, starter_manifest(absolute_path(dir))));
+  write_to_stderr(cat("kninja: wrote ", path, "; build it with: kninja build",
+                      dir == "." ? "" : " " + shell_quote(path), "\n"));
+  return 0;
+}
+
+}  // namespace kninja

@@ -1,0 +1,40 @@
+// The commands of the kninja program. Each returns its exit status.
+#pragma once
+
+#include "driver/exec/outer_build.h"
+#include "driver/plan/settings.h"
+
+namespace kninja {
+
+/// What every command knows of its process.
+struct Invoker {
+  Environment environment;
+  std::string program;    ///< This one's path.
+  bool terminal = false;  ///< Whether standard error is one.
+
+  bool colors() const;
+};
+
+struct BuildOutput {
+  bool json = false;
+  std::string trace;
+};
+
+Expected<int> build_command(const Invoker& invoker, const Request& request,
+                            const BuildOutput& output);
+Expected<int> gen_command(const Invoker& invoker, const Request& request);
+/// What build.ninja runs first, in the build directory.
+Expected<int> replan_command(const Invoker& invoker);
+Expected<int> explain_command(const Invoker& invoker, const Request& request);
+Expected<int> init_command(const std::string& dir);
+Expected<int> doctor_command(const Invoker& invoker);
+
+Expected<int> cache_stats_command(const Invoker& invoker, bool json);
+Expected<int> cache_gc_command(const Invoker& invoker);
+Expected<int> cache_clear_command(const Invoker& invoker);
+/// With `rebuild`, also compiles that project's cached kernels again and compares the bytes.
+Expected<int> cache_verify_command(const Invoker& invoker, const std::optional<Request>& rebuild);
+
+void write_to_stdout(std::string_view text);
+
+}  // namespace kninja

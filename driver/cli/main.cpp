@@ -1,0 +1,155 @@
+// The command line: parses it, runs one command, and turns errors into exit statuses.
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "driver/base/interrupt.h"
+#include "driver/base/process.h"
+#include "driver/cli/commands.h"
+#include "driver/exec/messages.h"
+#include "driver/exec/runner.h"
+
+namespace kninja {
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kBadUsage = 2;
+
+/// The arguments of the commands that plan.
+struct ProjectArguments {
+  Strings inputs;
+  std::string build_dir = "kninja-out";
+  uint32_t jobs = 0;
+  bool reproducible = false;
+  std::string time_limit;
+
+  void add_to(CLI::App& command) {
+    command.add_option("inputs", inputs, "The manifest (default: kninja.yaml), or source files")
+        ->type_name("FILE");
+    command.add_option("-B,--build-dir", build_dir, "The build directory (default: kninja-out)")
+        ->type_name("DIR");
+    command
+        .add_option("-j,--jobs", jobs, "Compilers to run at once (default: MAX_JOBS, or the cores)")
+        ->check(CLI::Range(1, 4096).description(""))
+        ->type_name("N");
+    command.add_flag("--reproducible", reproducible,
+                     "The same bytes whatever the cache holds and whatever -j is");
+    command.add_option("--time-limit", time_limit, "Stop a compiler that runs longer")
+        ->type_name("SECONDS");
+  }
+
+  Expected<Request> request() const {
+    if (build_dir.empty()) return usage_error("-B needs the name of a folder");
+    Request made{"kninja.yaml", {},          absolute_path("."), absolute_path(build_dir),
+                 jobs,          reproducible};
+    if (inputs.size() == 1 && !language_from_path(inputs[0])) {
+      const bool is_folder = stamp_of(inputs[0]).value_or(Stamp()).is_directory();
+      made.manifest = is_folder ? join_path(inputs[0], made.manifest) : inputs[0];
+    } else if (!inputs.empty()) {
+      made.manifest.clear();
+      made.sources = inputs;
+    }
+    if (!time_limit.empty()) {
+      KNINJA_ASSIGN(made.time_limit_ms, parse_time_limit("--time-limit", time_limit));
+    }
+    return made;
+  }
+};
+
+Expected<int> dispatch(const Invoker& invoker, int argc, char** argv) {
+  CLI::App app("kninja builds kernels into libraries: in batches, with Ninja, cached by content.",
+               "kninja");
+  app.set_version_flag("--version", "kninja " KNINJA_VERSION);
+  ProjectArguments project;
+  BuildOutput output;
+  std::string init_dir = ".";
+  bool rebuild = false;
+
+  CLI::App* build = app.add_subcommand("build", "Plan, then run Ninja on what is missing");
+  CLI::App* gen = app.add_subcommand("gen", "Write DIR/build.ninja, for plain ninja");
+  CLI::App* explain = app.add_subcommand("explain", "Say what would be compiled, and why");
+  CLI::App* init = app.add_subcommand("init", "Write a starter manifest");
+  CLI::App* doctor = app.add_subcommand("doctor", "List the toolchains found, and what to install");
+  CLI::App* cache = app.add_subcommand("cache", "Look after the cache")->require_subcommand(1);
+  CLI::App* stats = cache->add_subcommand("stats", "Show where it is and how full");
+  CLI::App* gc = cache->add_subcommand(
+      "gc", "Evict the least recently used entries until it is within its caps");
+  CLI::App* verify = cache->add_subcommand("verify", "Check every entry, and remove the damaged");
+  CLI::App* clear = cache->add_subcommand("clear", "Remove every entry");
+  for (CLI::App* command : {build, gen, explain, verify}) project.add_to(*command);
+  for (CLI::App* command : {build, stats})
+    command->add_flag("--json", output.json, "Print the outcome as JSON on standard output");
+  build->add_option("--trace", output.trace, "Write a timeline for Perfetto")->type_name("FILE");
+  init->add_option("dir", init_dir, "Where to write it (default: here)")->type_name("DIR");
+  verify->add_flag("--rebuild", rebuild,
+                   "Also compile the project's cached kernels again, and compare");
+  app.require_subcommand(0, 1);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    return usage_error(cat(error.what(), "\nsee: kninja --help"));
+  }
+
+  if (init->parsed()) return init_command(init_dir);
+  if (doctor->parsed()) return doctor_command(invoker);
+  if (stats->parsed()) return cache_stats_command(invoker, output.json);
+  if (gc->parsed()) return cache_gc_command(invoker);
+  if (clear->parsed()) return cache_clear_command(invoker);
+  KNINJA_ASSIGN(const Request request, project.request());
+  if (verify->parsed())
+    return cache_verify_command(invoker, rebuild ? std::optional(request) : std::nullopt);
+  if (build->parsed()) return build_command(invoker, request, output);
+  if (gen->parsed()) return gen_command(invoker, request);
+  if (explain->parsed()) return explain_command(invoker, request);
+  write_to_stderr(app.help());
+  return kBadUsage;
+}
+
+/// `replan` and `run [--quiet] JOB` are for build.ninja alone, and are no part of the interface.
+Expected<int> run_program(int argc, char** argv) {
+  Invoker invoker{current_environment()};
+  const std::string_view command = argc > 1 ? argv[1] : "";
+  const OuterBuild outer =
+      command == "run" ? OuterBuild::detect(invoker.environment) : OuterBuild();
+  catch_interrupts();
+  if (command == "run" && argc > 2) {
+    KNINJA_ASSIGN(const bool succeeded, run_job(argv[argc - 1], outer, /*speak=*/argc == 3));
+    return succeeded ? 0 : kFailed;
+  }
+  invoker.program = link_target("/proc/self/exe");
+  invoker.terminal =
+      ::isatty(STDERR_FILENO) != 0 && variable(invoker.environment, "TERM") != "dumb";
+  return command == "replan" ? replan_command(invoker) : dispatch(invoker, argc, argv);
+}
+
+int report(Error error) {
+  int status = kFailed;
+  llvm::handleAllErrors(
+      std::move(error),
+      [&](const UsageError& usage) {
+        status = kBadUsage;
+        write_to_stderr(cat(usage.located() ? "" : "kninja: error: ", usage.message(), "\n"));
+      },
+      [](const llvm::ErrorInfoBase& other) {
+        write_to_stderr(cat("kninja: error: ", other.message(), "\n"));
+      });
+  return status;
+}
+
+}  // namespace
+}  // namespace kninja
+
+int main(int argc, char** argv) {
+  llvm::Expected<int> status = kninja::run_program(argc, argv);
+  if (const int signal = kninja::interrupt_signal(); signal != 0) {
+    // Dying of the signal is what tells a shell or make to stop too.
+    llvm::consumeError(status.takeError());
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+    return 128 + signal;
+  }
+  return status ? *status : kninja::report(status.takeError());
+}

@@ -1,0 +1,98 @@
+#include "driver/cli/progress.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+namespace kninja {
+namespace {
+
+std::string seconds_text(int64_t microseconds) {
+  const double seconds = static_cast<double>(microseconds) / 1e6;
+  std::array<char, 32> text{};
+  std::snprintf(text.data(), text.size(),
+                seconds < 1     ? "%.2f s"
+                : seconds < 100 ? "%.1f s"
+                                : "%.0f s",
+                seconds);
+  return text.data();
+}
+
+size_t terminal_width() {
+  winsize size{};
+  return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+Progress::Progress(const Invoker& invoker, const Plan& plan, int64_t start)
+    : plan_(plan),
+      terminal_(invoker.terminal),
+      start_(start),
+      messages_(invoker.colors(), [this](std::string_view text) { print(text); }) {
+  for (const Edge& edge : plan.edges) to_compile_ += edge.kernels;
+  add(plan.cached);
+  if (to_compile_ > 0 && !terminal_)
+    print(cat("kninja: compiling ", std::to_string(to_compile_), " of ",
+              counted(plan.total_kernels, "kernel"), "\n"));
+  if (!plan.edges.empty()) redraw();
+}
+
+void Progress::clear() {
+  if (std::exchange(drawn_, false)) write_to_stderr("\r\x1b[K");
+}
+
+void Progress::print(std::string_view text) {
+  clear();
+  write_to_stderr(text);
+}
+
+void Progress::redraw() {
+  if (!terminal_) return;
+  const std::string line = cat("[", std::to_string(done_), "/", std::to_string(to_compile_), "] ",
+                               done_ < to_compile_ ? "compiling" : "linking", ", ",
+                               std::to_string(plan_.total_kernels - to_compile_), " cached, ",
+                               seconds_text((now() - start_) / 1000));
+  write_to_stderr(cat("\r", line.substr(0, terminal_width() - 1), "\x1b[K"));
+  drawn_ = true;
+}
+
+void Progress::add(const JobResult& result) {
+  messages_.report(result);
+  for (const KernelResult& kernel : result.kernels) {
+    compiled_ += kernel.compiled ? 1 : 0;
+    saved_microseconds_ += kernel.compiled ? 0 : kernel.record.microseconds;
+  }
+  append(results_.libraries, result.libraries);
+  append(results_.failures, result.failures);
+  append(results_.spans, result.spans);
+}
+
+void Progress::on_result(const Edge& edge, const JobResult& result) {
+  done_ += edge.kernels;
+  if (!terminal_ && result.failures.empty()) {
+    const bool own = std::ranges::any_of(result.kernels, &KernelResult::compiled);
+    print(cat("[", std::to_string(done_), "/", std::to_string(to_compile_), "] ",
+              edge.kernels == 0 ? "linked "
+              : own             ? "compiled "
+                                : "another process compiled ",
+              edge.description, "\n"));
+  }
+  add(result);
+}
+
+void Progress::summarize(const std::string& build_dir) {
+  for (const Failure& failure : results_.failures)
+    print(cat("kninja: error: ", failure.summary, "\n"));
+  if (!results_.failures.empty()) return;
+  const std::string here = absolute_path(".") + "/";
+  for (const Target& target : plan_.targets) {
+    const std::string path = join_path(build_dir, target.path);
+    print(cat("kninja: ", path.starts_with(here) ? path.substr(here.size()) : path, "\n"));
+  }
+  print(cat("kninja: ", std::to_string(compiled_), " compiled, ",
+            std::to_string(plan_.total_kernels - compiled_), " cached, in ",
+            seconds_text((now() - start_) / 1000), "; the cache saved ",
+            seconds_text(static_cast<int64_t>(saved_microseconds_)), "\n"));
+}
+
+}  // namespace kninja

@@ -1,0 +1,45 @@
+#include "driver/cli/reports.h"
+
+#include "driver/base/json.h"
+
+namespace kninja {
+
+std::string json_summary(const JobResult& results, size_t total, size_t compiled) {
+  llvm::json::Object libraries;
+  for (const LibraryResult& library : results.libraries) {
+    libraries[library.name] =
+        llvm::json::Object{{"path", json_string(library.path)}, {"digest", library.digest.hex()}};
+  }
+  llvm::json::Object summary{
+      {"libraries", std::move(libraries)},
+      {"kernels", llvm::json::Object{{"total", static_cast<int64_t>(total)},
+                                     {"cached", static_cast<int64_t>(total - compiled)},
+                                     {"compiled", static_cast<int64_t>(compiled)}}}};
+  return json_line(std::move(summary));
+}
+
+std::string trace_text(std::vector<Span> spans, int64_t start) {
+  std::ranges::sort(spans, {}, &Span::begin);
+  std::vector<int64_t> track_ends;
+  llvm::json::Array events;
+  for (const Span& span : spans) {
+    const size_t track =
+        std::ranges::find_if(track_ends, [&](int64_t end) { return end <= span.begin; }) -
+        track_ends.begin();
+    track_ends.resize(std::max(track_ends.size(), track + 1));
+    track_ends[track] = span.end;
+    events.push_back(
+        llvm::json::Object{{"name", json_string(span.name)},
+                           {"cat", "kninja"},
+                           {"ph", "X"},
+                           {"pid", 1},
+                           {"tid", static_cast<int64_t>(track + 1)},
+                           {"ts", (span.begin - start) / 1000},
+                           {"dur", (span.end - span.begin) / 1000},
+                           {"args", llvm::json::Object{{"kernels", json_string(span.detail)}}}});
+  }
+  return json_line(
+      llvm::json::Object{{"traceEvents", std::move(events)}, {"displayTimeUnit", "ms"}});
+}
+
+}  // namespace kninja

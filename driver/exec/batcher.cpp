@@ -1,0 +1,313 @@
+#include "driver/exec/batcher.h"
+
+#include "driver/exec/problem.h"
+#include "driver/exec/publish.h"
+#include "driver/exec/surveyor.h"
+#include "rules/batch/diagnostics.h"
+#include "rules/header.h"
+#include "rules/object/exports.h"
+
+namespace kninja {
+namespace {
+
+OwnedNames variant_macros(const Members& members) {
+  OwnedNames names;
+  for (const Member* member : members) {
+    for (const Macro& macro : member->kernel->variant) names.emplace(bare_name(macro));
+  }
+  return names;
+}
+
+std::string reproducing_command(const CompileJob& job, const Kernel& kernel) {
+  const std::string source =
+      kernel.is_inline ? join_path(job.context.build_dir, inline_file(kernel)) : kernel.source;
+  return cat(
+      "cd ", shell_quote(job.context.root), " && ",
+      shell_join(plain_command(job.setup, macros_alone(job.setup, kernel), source, "/dev/null")));
+}
+
+}  // namespace
+
+/// One object, and what each of its members needs recorded.
+struct Batcher::Output {
+  std::string object;
+  std::vector<Strings> exports;
+  std::vector<Strings> diagnostics;
+  uint64_t peak_memory = 0;
+  int64_t begin = 0;
+};
+
+Batcher::Batcher(const CompileJob& job, const Store& store, const Slots& slots, JobResult& result,
+                 std::function<void(const RecipeKey&)> finished)
+    : job_(job), store_(store), slots_(slots), finished_(std::move(finished)), result_(result) {
+  for (const KernelAction& action : job.actions) {
+    members_.push_back({&action.kernel,
+                        job.actions.size() > 1 ? make_outline(action.kernel) : Outline(),
+                        action.alone_reason});
+  }
+}
+
+const KernelAction& Batcher::action_of(const Member* member) const {
+  return job_.actions[member - members_.data()];
+}
+
+Error Batcher::compile(const std::vector<size_t>& indices) {
+  Task task;
+  for (const size_t index : indices) task.members.push_back(&members_[index]);
+  queue_.push_back(task);
+  work();
+  for (std::thread& helper : std::exchange(helpers_, {})) helper.join();
+  return error_ ? failure(*error_) : Error::success();
+}
+
+void Batcher::schedule(Task task) {
+  if (task.members.empty()) return;
+  const std::lock_guard lock(mutex_);
+  queue_.push_back(std::move(task));
+  if (helpers_.size() + 1 < std::min<size_t>(job_.context.jobs, queue_.size() + busy_))
+    helpers_.emplace_back([this] { work(); });
+  changed_.notify_one();
+}
+
+void Batcher::schedule_halves(const Members& members) {
+  const auto middle = members.begin() + static_cast<ptrdiff_t>(members.size() / 2);
+  for (const Members& half : {Members(members.begin(), middle), Members(middle, members.end())}) {
+    if (half.size() == 1) half[0]->obstacle = "its batch did not compile";
+    schedule({half});
+  }
+}
+
+void Batcher::work() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(lock, [&] { return !queue_.empty() || busy_ == 0; });
+    if (queue_.empty()) return;
+    const Task task = std::move(queue_.front());
+    queue_.pop_front();
+    if (!error_) {
+      ++busy_;
+      lock.unlock();
+      Error error = run(task);
+      lock.lock();
+      --busy_;
+      if (error) error_ = llvm::toString(std::move(error));
+    }
+    changed_.notify_all();
+  }
+}
+
+Error Batcher::run(const Task& task) {
+  uint64_t memory = 0;
+  for (const Member* member : task.members)
+    memory = std::max(memory, action_of(member).expected_memory);
+  KNINJA_ASSIGN(const Slot slot,
+                slots_.acquire(task.needs_all_memory ? Slots::kAllMemory : memory));
+  return task.members.size() == 1 ? run_alone(task) : run_batch(task.members);
+}
+
+void Batcher::note_span(const char* what, const Members& members, int64_t begin) {
+  Strings names;
+  for (const Member* member : members) names.push_back(member->kernel->name);
+  const std::lock_guard lock(mutex_);
+  result_.spans.push_back(
+      {cat(what, " ", names.size() == 1 ? names[0] : counted(names.size(), "kernel")),
+       join(names, "\n"), begin, now()});
+}
+
+void Batcher::fail(const Member* member, const std::string& problem, const std::string& output) {
+  const std::lock_guard lock(mutex_);
+  result_.failures.push_back({cat(member->kernel->name, ": ", problem), output,
+                              reproducing_command(job_, *member->kernel)});
+}
+
+Error Batcher::run_alone(const Task& task) {
+  Member* member = task.members[0];
+  Kernel kernel = *member->kernel;
+  Output output{.begin = now()};
+  KNINJA_ASSIGN(Compiler compiler, Compiler::create(job_, action_of(member).key));
+  Observer observer(job_.context.root);
+  compiler.use_kernel(kernel);
+  KNINJA_ASSIGN(const ProcessResult run, compiler.compile());
+  note_span("compile", task.members, output.begin);
+
+  if (ran_out_of_memory(run) && !task.needs_all_memory) {
+    schedule({task.members, true, task.on_success});
+    return Error::success();
+  }
+  output.object = run.ok() ? compiler.read_object() : "";
+  if (output.object.empty()) {
+    fail(member, describe_problem(run, "compiler", job_.context.time_limit_ms), run.out + run.err);
+    return Error::success();
+  }
+
+  if (!kernel.is_inline) {
+    // The key has the text that the planner read; the compiler read the file.
+    Observer source = observer;
+    kernel.text = source.add_text(kernel.source);
+    const bool same = kernel.text == member->kernel->text;
+    if (!same || !source.refusal().empty())
+      observer.refuse(cat(kernel.source, " changed during the build"));
+  }
+  KNINJA_ASSIGN(const bool headers_see_variant,
+                compiler.observe(observer, variant_macros(task.members)));
+
+  output.exports.emplace_back();
+  if (!makes_opaque_objects(job_.setup)) {
+    auto object = ObjectFile::parse(output.object);
+    if (!object) {
+      fail(member, "the compiler's output is unusable: " + llvm::toString(object.takeError()),
+           run.out + run.err);
+      return Error::success();
+    }
+    auto exports = settle_exports(*object, kernel, headers_see_variant);
+    if (!exports) {
+      fail(member, llvm::toString(exports.takeError()), run.out + run.err);
+      return Error::success();
+    }
+    output.object = object->serialize();
+    output.exports[0] = std::move(*exports);
+  } else if (!kernel.symbol.empty()) {
+    output.exports[0] = {kernel.symbol};
+  }
+  output.diagnostics = {split_diagnostics(run.out + run.err)};
+  output.peak_memory = run.peak_memory;
+  KNINJA_TRY(finish(task.members, std::move(output), observer));
+  if (!task.on_success.empty()) schedule_halves(task.on_success);
+  return Error::success();
+}
+
+Error Batcher::run_batch(const Members& members) {
+  const int64_t begin = now();
+  KNINJA_ASSIGN(Compiler surveyor, Compiler::create(job_, {}));
+  Observer observer(job_.context.root);
+  KNINJA_ASSIGN(Survey found, survey(surveyor, job_.setup, members));
+  note_span("survey", members, begin);
+  if (found.failed) {
+    split_after_failure(members, *found.failed);
+    return Error::success();
+  }
+  for (const Members& group : found.groups) schedule({group});
+  if (!found.groups.empty()) return Error::success();
+
+  if (found.accepted.size() == 1)
+    std::exchange(found.accepted, {})[0]->obstacle =
+        "no kernel that shares its headers and flags can be batched";
+  for (Member* member : members) {
+    if (!member->obstacle.empty()) schedule({{member}});
+  }
+  if (found.accepted.empty()) return Error::success();
+
+  std::vector<RecipeKey> keys;
+  for (const Member* member : found.accepted) keys.push_back(action_of(member).key);
+  KNINJA_ASSIGN(Compiler compiler, Compiler::create(job_, make_key(keys)));
+  return compile_batch(compiler, observer, found.accepted, std::move(found.audit), begin);
+}
+
+Error Batcher::compile_batch(Compiler& compiler, Observer& observer, const Members& members,
+                             AuditContext audit, int64_t begin) {
+  const int64_t compile_begin = now();
+  compiler.use_batch(*members[0]->kernel, members.size(), [&](const IncludeResolver& resolve) {
+    return batch_text(members, job_.setup.language, resolve);
+  });
+  KNINJA_ASSIGN(const ProcessResult run, compiler.compile());
+  note_span("compile", members, compile_begin);
+  const std::string said = run.out + run.err;
+  // gcc only warns of this conflict between namespaces; alone it is an error.
+  const bool compiled = run.ok() && !contains(said, "conflicting C language linkage");
+  std::optional<ObjectFile> object =
+      value_of(ObjectFile::parse(compiled ? compiler.read_object() : ""));
+  if (!object) {
+    split_after_failure(members, run);
+    return Error::success();
+  }
+
+  KNINJA_ASSIGN(audit.headers_see_variant, compiler.observe(observer, variant_macros(members)));
+  std::optional<std::vector<Strings>> exports = audit_batch(*object, members, audit);
+  if (exports) {
+    return finish(members,
+                  {object->serialize(), std::move(*exports), diagnostics_by_member(said, members),
+                   run.peak_memory, begin},
+                  observer);
+  }
+  Members rest;
+  for (Member* member : members) {
+    if (member->obstacle.empty()) {
+      rest.push_back(member);
+    } else {
+      schedule({{member}});
+    }
+  }
+  schedule({rest});
+  return Error::success();
+}
+
+/// An error is only ever reported from a kernel's compile alone, so it is the kernel's own.
+void Batcher::split_after_failure(const Members& members, const ProcessResult& run) {
+  if (ran_out_of_memory(run) || run.timed_out) return schedule_halves(members);
+  const std::vector<bool> blamed = members_with_errors(run.err, members);
+  Members suspects;
+  Members rest;
+  for (size_t i = 0; i < members.size(); ++i) (blamed[i] ? suspects : rest).push_back(members[i]);
+  if (suspects.empty()) std::swap(suspects, rest);
+  // A fault in a header, or in the source of many variants, would fail once for each of them.
+  suspects[0]->obstacle = "its batch did not compile";
+  schedule({{suspects[0]}, false, {suspects.begin() + 1, suspects.end()}});
+  schedule({rest});
+}
+
+Error Batcher::finish(const Members& members, Output output, Observer& observer) {
+  if (const std::string changed = first_changed(job_.declared); !changed.empty()) {
+    observer.refuse(cat(changed, " changed during the build"));
+  }
+  const Digest digest = digest_of(output.object);
+  const std::string path = join_path(job_.context.build_dir, object_file(digest));
+  KNINJA_TRY(write_file(path, output.object));
+
+  const uint64_t share = std::max<int64_t>(now() - output.begin, 0) / 1000 / members.size();
+  std::vector<KernelResult> results(members.size());
+  std::vector<std::pair<RecipeKey, Record*>> records;
+  for (size_t i = 0; i < members.size(); ++i) {
+    const std::string declarations = prototypes(*members[i]->kernel, output.exports[i]);
+    results[i] = {action_of(members[i]).key,
+                  {{},
+                   digest,
+                   static_cast<uint32_t>(members.size()),
+                   static_cast<uint32_t>(i),
+                   std::move(output.exports[i]),
+                   declarations,
+                   std::move(output.diagnostics[i]),
+                   members.size() == 1 ? members[i]->obstacle : "",
+                   share,
+                   output.peak_memory},
+                  true};
+    records.emplace_back(results[i].key, &results[i].record);
+  }
+
+  Strings messages;
+  if (job_.mode != CompileMode::Compare) {
+    if (!observer.refusal().empty()) {
+      for (const Member* member : members) {
+        messages.push_back(
+            cat("kninja: ", member->kernel->name, " is not cached: ", observer.refusal(), "\n"));
+      }
+    } else if (Error error = publish(store_, observer, path, records)) {
+      messages.push_back(unstored_warning(std::move(error)));
+    }
+    const std::string setup = encode(job_.setup_parts);
+    const Digest setup_digest = digest_of(setup);
+    best_effort(store_.put_blob(setup_digest, setup));
+    for (const Member* member : members) {
+      const KernelAction& action = action_of(member);
+      best_effort(store_.add_history(
+          action.history_name,
+          {action.key, setup_digest, action.parts, observer.refusal(), share, output.peak_memory}));
+      finished_(action.key);
+    }
+  }
+  const std::lock_guard lock(mutex_);
+  append(result_.kernels, results);
+  append(result_.messages, messages);
+  return Error::success();
+}
+
+}  // namespace kninja

@@ -1,0 +1,64 @@
+// Compiles a set of kernels: as one batch as far as that is safe, and the rest as smaller batches
+// or alone, in parallel as slots allow.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "driver/exec/compiler.h"
+#include "driver/exec/slots.h"
+#include "rules/batch/audit.h"
+
+namespace kninja {
+
+class Batcher {
+ public:
+  /// `finished` is called for each kernel once its result, if it has one, is in the store.
+  Batcher(const CompileJob& job, const Store& store, const Slots& slots, JobResult& result,
+          std::function<void(const RecipeKey&)> finished);
+
+  /// `indices` are into the job's actions. A kernel that does not compile is a Failure in the
+  /// result; an Error is about the machine, or an interrupt.
+  Error compile(const std::vector<size_t>& indices);
+
+ private:
+  struct Task {
+    Members members;
+    bool needs_all_memory = false;
+    /// From a batch that failed for no one's fault: halved and tried if this kernel compiles.
+    Members on_success;
+  };
+  struct Output;
+
+  const KernelAction& action_of(const Member* member) const;
+  void schedule(Task task);
+  void schedule_halves(const Members& members);
+  void work();
+  Error run(const Task& task);
+  Error run_alone(const Task& task);
+  Error run_batch(const Members& members);
+  Error compile_batch(Compiler& compiler, Observer& observer, const Members& members,
+                      AuditContext audit, int64_t begin);
+  void split_after_failure(const Members& members, const ProcessResult& run);
+  void fail(const Member* member, const std::string& problem, const std::string& output);
+  Error finish(const Members& members, Output output, Observer& observer);
+  void note_span(const char* what, const Members& members, int64_t begin);
+
+  const CompileJob& job_;
+  const Store& store_;
+  const Slots& slots_;
+  std::function<void(const RecipeKey&)> finished_;
+  std::vector<Member> members_;  ///< One for each action.
+
+  std::mutex mutex_;  ///< For all below.
+  std::condition_variable changed_;
+  JobResult& result_;
+  std::deque<Task> queue_;
+  std::vector<std::thread> helpers_;
+  size_t busy_ = 0;
+  std::optional<std::string> error_;
+};
+
+}  // namespace kninja

@@ -1,0 +1,235 @@
+#include "driver/exec/compiler.h"
+
+#include <unistd.h>
+
+#include <ctime>
+
+#include "rules/source/includes.h"
+
+namespace kninja {
+namespace {
+
+constexpr std::string_view kClockMark = "kninja_reads_the_clock";
+
+/// Only gcc reads SOURCE_DATE_EPOCH in every version, and not for __TIMESTAMP__.
+std::vector<Macro> pinned_clock(const std::string& epoch) {
+  if (epoch.empty()) return {};
+  const time_t seconds = std::strtoll(epoch.c_str(), nullptr, 10);
+  std::tm time{};
+  ::gmtime_r(&seconds, &time);
+  const auto format = [&](const char* pattern) {
+    std::array<char, 64> text{};
+    return c_quote({text.data(), std::strftime(text.data(), text.size(), pattern, &time)});
+  };
+  return {{"__DATE__", format("%b %e %Y")},
+          {"__TIME__", format("%T")},
+          {"__TIMESTAMP__", format("%a %b %e %T %Y")}};
+}
+
+/// Where the assembler looks for .incbin and .include: the working directory, then -I folders.
+Strings assembler_dirs(const Strings& flags, const SearchReport& search) {
+  Strings dirs = {"."};
+  for (const std::string& flag : flags) {
+    if (flag.starts_with("-Wa,-I")) dirs.emplace_back(split(flag.substr(6) + ",.", ",")[0]);
+  }
+  for (const Strings& list : search.lists) append(dirs, list);
+  append(dirs, search.missing);
+  return dirs;
+}
+
+void observe_assembler_files(const std::string& root, const Strings& dirs,
+                             std::string_view assembly, std::set<std::string>& seen,
+                             Observer& observer) {
+  const std::optional<Strings> names = assembler_files(assembly);
+  if (!names)
+    return observer.refuse("its assembly includes a file whose name kninja cannot work out");
+  for (const std::string& name : *names) {
+    if (!seen.insert(name).second) continue;
+    bool found = false;
+    for (const std::string& dir : dirs) {
+      const std::string path = tidy_path(join_path(dir, name));
+      observer.add(path, Input::Kind::Content);
+      if (!is_file(join_path(root, path))) continue;
+      found = true;
+      if (contains(assembly, ".include"))
+        observe_assembler_files(root, dirs, observer.add_text(path), seen, observer);
+    }
+    if (!found)
+      observer.refuse(cat("its assembly includes '", name, "', which kninja cannot find"));
+  }
+}
+
+}  // namespace
+
+Compiler::Compiler(const CompileJob& job, Scratch scratch, const RecipeKey& seed)
+    : job_(job),
+      scratch_(std::move(scratch)),
+      invocation_(job.setup, job.context.root, scratch_.path(), seed.digest.short_hex()) {}
+
+Expected<Compiler> Compiler::create(const CompileJob& job, const RecipeKey& seed) {
+  KNINJA_ASSIGN(Scratch scratch, Scratch::create(job.context.temp_dir));
+  return Compiler(job, std::move(scratch), seed);
+}
+
+void Compiler::set_macros(std::vector<Macro> macros) {
+  macros_ = macros;
+  append(macros, pinned_clock(job_.context.source_date_epoch));
+  invocation_.set_macros(std::move(macros));
+}
+
+void Compiler::use_kernel(const Kernel& kernel) {
+  kernel_ = &kernel;
+  set_macros(macros_alone(job_.setup, kernel));
+  invocation_.set_kernel(kernel);
+}
+
+void Compiler::use_batch(const Kernel& first, size_t members,
+                         const std::function<BatchText(const IncludeResolver&)>& text) {
+  kernel_ = &first;
+  // The batch is not in the source's folder, where a quoted name is looked for first.
+  const std::string folder(parent_path(first.source));
+  BatchText batch = text([&](const std::string& name) {
+    const bool beside = !first.is_inline && !name.starts_with('/') &&
+                        is_file(join_path(join_path(job_.context.root, folder), name));
+    return beside ? join_path(invocation_.alias(folder), name) : name;
+  });
+  set_macros(std::move(batch.macros));
+  invocation_.set_batch(std::move(batch.text), members);
+}
+
+Expected<ProcessResult> Compiler::run(const Strings& argv) {
+  for (const Invocation::File& file : invocation_.files())
+    KNINJA_TRY(write_file(file.path, file.text));
+  for (const Invocation::Alias& alias : invocation_.aliases()) {
+    KNINJA_TRY(set_link(alias.link, join_path(job_.context.root, alias.target)).takeError());
+  }
+  Command command{argv, job_.context.root, job_.context.tool_environment,
+                  static_cast<double>(job_.context.time_limit_ms) / 1000};
+  command.environment["TMPDIR"] = scratch_.path();
+  KNINJA_ASSIGN(ProcessResult result, run_process(command));
+  result.err = replace_all(invocation_.without_aliases(result.err), scratch_.path() + "/", "");
+  return result;
+}
+
+Expected<ProcessResult> Compiler::preprocess(const Strings& pass) {
+  return run(invocation_.preprocess_command(pass));
+}
+
+Expected<ProcessResult> Compiler::compile() {
+  // A compiler may append to the list, and must not be credited with an earlier run's object.
+  ::unlink(invocation_.dependency_file().c_str());
+  ::unlink(invocation_.object().c_str());
+  KNINJA_ASSIGN(ProcessResult result, run(invocation_.compile_command()));
+  search_ = take_search_report(result.err);
+  result.err = search_.rest;
+  return result;
+}
+
+std::string Compiler::read_object() const {
+  return read_if_present(invocation_.object()).value_or("");
+}
+
+/// Empty for kninja's own files.
+std::string Compiler::real_path(const std::string& path) const {
+  std::string real = tidy_path(invocation_.without_aliases(path));
+  return real.starts_with(scratch_.path()) ? "" : real;
+}
+
+void Compiler::scan_macros(const Strings& files, const OwnedNames& watched,
+                           HeaderMacros& macros) const {
+  for (const std::string& file : files) {
+    const std::string path = real_path(file);
+    if (path.empty()) continue;
+    macros.scan(read_if_present(join_path(job_.context.root, path)).value_or(""),
+                is_under_any(file, job_.setup.toolchain.include_dirs), watched);
+  }
+}
+
+std::optional<Strings> Compiler::listed_files() const {
+  Strings files;
+  if (job_.setup.toolchain.family == Family::Nvcc) {
+    for (const std::string& name : list_directory(scratch_.path())) {
+      if (name.ends_with(".ii"))
+        append(files,
+               entered_files(read_if_present(join_path(scratch_.path(), name)).value_or("")));
+    }
+  } else {
+    const std::string text = read_if_present(invocation_.dependency_file()).value_or("");
+    if (job_.setup.language != Language::Hip) {
+      files = parse_depfile(text);
+    } else {
+      for (const std::string_view line : split(text, "\n"))
+        files.push_back(string_value(cat("\"", line, "\"")));
+    }
+  }
+  sort_unique(files);
+  return files.empty() ? std::nullopt : std::optional(files);
+}
+
+Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) {
+  const std::optional<Strings> listed = listed_files();
+  if (!listed || search_.lists.empty())
+    observer.refuse("the compiler did not say which headers it used");
+
+  std::map<std::string, IncludeScan> scans;
+  HeaderMacros macros;
+  for (const std::string& file : listed.value_or(Strings())) {
+    const std::string path = real_path(file);
+    if (path.empty() || path == tidy_path(kernel_->source) || scans.contains(path)) continue;
+    const std::string text = observer.add_text(path);
+    scans[path] = scan_includes(text);
+    if (!watched.empty() && !is_under_any(file, job_.setup.toolchain.include_dirs))
+      macros.scan(text, false, watched);
+  }
+
+  // What the command line holds is as if written in a file at the root.
+  std::string command_line;
+  for (const Macro& macro : macros_) command_line += define_line(macro);
+  const Strings& flags = job_.setup.flags;
+  for (size_t i = 0; i < flags.size(); ++i) {
+    if (flags[i].starts_with("-D"))
+      command_line += cat("#define ", replace_all(flags[i].substr(2), "=", " "), "\n");
+    if (i > 0 && is_one_of(flags[i - 1], {"-include", "-imacros"}))
+      command_line += cat("#include \"", flags[i], "\"\n");
+  }
+  scans["<command line>"] = scan_includes(command_line);
+  scans[tidy_path(kernel_->source)] = scan_includes(kernel_->text);
+
+  SearchReport search = search_;
+  for (Strings& list : search.lists) std::ranges::transform(list, list.begin(), tidy_path);
+  const SearchedPaths searched = searched_paths(scans, search);
+  for (const std::string& path : searched.earlier) observer.add(path, Input::Kind::Content);
+  for (const std::string& path : searched.probed) observer.add(path, Input::Kind::Present);
+
+  if (std::ranges::any_of(scans, [](const auto& scan) {
+        return scan.second.mentions_clock || scan.second.mentions_assembler_file;
+      })) {
+    KNINJA_TRY(observe_expansion(observer, search));
+  }
+  return !macros.seen.empty();
+}
+
+/// A mention may be in a branch that is off or a macro that is never used, so ask the preprocessor.
+Error Compiler::observe_expansion(Observer& observer, const SearchReport& search) {
+  std::vector<Macro> macros = macros_;
+  for (const char* name : {"__DATE__", "__TIME__", "__TIMESTAMP__"})
+    macros.push_back({name, std::string(kClockMark)});
+  invocation_.set_macros(macros);
+  for (const Strings& pass : preprocessor_passes(job_.setup)) {
+    KNINJA_ASSIGN(const ProcessResult expansion, preprocess(pass));
+    if (!expansion.ok()) observer.refuse("it could not be preprocessed to see what it uses");
+    if (contains(expansion.out, kClockMark)) {
+      observer.add_variable("SOURCE_DATE_EPOCH", job_.context.source_date_epoch);
+      if (job_.context.source_date_epoch.empty()) {
+        observer.refuse(
+            "it uses __DATE__, __TIME__ or __TIMESTAMP__; set SOURCE_DATE_EPOCH to pin them");
+      }
+    }
+    std::set<std::string> seen;
+    observe_assembler_files(job_.context.root, assembler_dirs(job_.setup.flags, search),
+                            inline_assembly(expansion.out), seen, observer);
+  }
+  return Error::success();
+}
+
+}  // namespace kninja

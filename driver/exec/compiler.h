@@ -1,0 +1,55 @@
+// Runs the compiler on one kernel or one batch, in a scratch folder of its own.
+#pragma once
+
+#include "driver/base/process.h"
+#include "driver/base/scratch.h"
+#include "driver/exec/job.h"
+#include "driver/exec/observer.h"
+#include "rules/batch/headers.h"
+#include "rules/batch/text.h"
+#include "rules/invocation.h"
+#include "toolchains/gnu.h"
+
+namespace kninja {
+
+class Compiler {
+ public:
+  /// `seed` names what is compiled; see Invocation.
+  static Expected<Compiler> create(const CompileJob& job, const RecipeKey& seed);
+
+  void use_kernel(const Kernel& kernel);
+  /// `first` is the first of the `members` kernels that `text` is made from.
+  void use_batch(const Kernel& first, size_t members,
+                 const std::function<BatchText(const IncludeResolver&)>& text);
+
+  /// Paths in `err` are as the user spells them.
+  Expected<ProcessResult> preprocess(const Strings& pass);
+  Expected<ProcessResult> compile();
+  /// Empty if the compiler wrote none.
+  std::string read_object() const;
+
+  /// Reads these headers for what they do with macros.
+  void scan_macros(const Strings& files, const OwnedNames& watched, HeaderMacros& macros) const;
+
+  /// After compile(): gives `observer` everything that the object depends on, except the kernel's
+  /// own source. Returns whether the user's headers refer to any of the `watched` macros.
+  Expected<bool> observe(Observer& observer, const OwnedNames& watched);
+
+ private:
+  Compiler(const CompileJob& job, Scratch scratch, const RecipeKey& seed);
+
+  Expected<ProcessResult> run(const Strings& argv);
+  void set_macros(std::vector<Macro> macros);
+  std::string real_path(const std::string& path) const;
+  std::optional<Strings> listed_files() const;
+  Error observe_expansion(Observer& observer, const SearchReport& search);
+
+  const CompileJob& job_;
+  Scratch scratch_;
+  Invocation invocation_;
+  std::vector<Macro> macros_;
+  const Kernel* kernel_ = nullptr;  ///< The kernel, or the batch's first.
+  SearchReport search_;
+};
+
+}  // namespace kninja

@@ -1,0 +1,154 @@
+// What the planner hands to a Ninja edge, and what the edge hands back.
+//
+// Jobs and results are files in the build directory's work folder, so the graph itself holds no
+// text of the user's. They live for one build, and only the program that wrote them reads them.
+#pragma once
+
+#include "driver/store/digest_cache.h"
+#include "rules/compile.h"
+#include "rules/link.h"
+
+namespace kninja {
+
+/// Paths from the build directory, where Ninja runs.
+inline constexpr std::string_view kPrivateFolder = ".kninja";
+inline constexpr std::string_view kWorkFolder = ".kninja/work";
+inline constexpr std::string_view kDigestFile = ".kninja/digests";
+
+std::string job_file(std::string_view job);
+std::string result_file(std::string_view job);
+/// The build's own copy of a blob, which no collection can take away.
+std::string object_file(const Digest& digest);
+/// Where inline code lies for people and editors.
+std::string inline_file(const Kernel& kernel);
+
+struct JobContext {
+  std::string root;
+  std::string build_dir;
+  StoreLocation store;
+  Environment tool_environment;  ///< All that a compiler or linker gets.
+  std::string temp_dir;
+  std::string source_date_epoch;
+  uint32_t jobs = 1;
+  uint64_t time_limit_ms = 0;
+  uint64_t memory_limit = 0;  ///< 0 leaves it to the machine and its control groups.
+  bool colors = true;
+
+  KNINJA_FIELDS(root, build_dir, store, tool_environment, temp_dir, source_date_epoch, jobs,
+                time_limit_ms, memory_limit, colors)
+};
+
+/// Files whose digests are in a key, as they were when it was made. By absolute path.
+using DeclaredFiles = std::map<std::string, Stamp>;
+/// The first that is not as it was, or "".
+std::string first_changed(const DeclaredFiles& files);
+
+struct KernelAction {
+  Kernel kernel;
+  RecipeKey key;
+  RecipeKey history_name;
+  KeyParts parts;
+  bool may_batch = true;
+  std::string alone_reason;  ///< If the planner knows one.
+  uint64_t expected_memory = 0;
+
+  KNINJA_FIELDS(kernel, key, history_name, parts, may_batch, alone_reason, expected_memory)
+};
+
+enum class CompileMode : uint8_t {
+  Shared,  ///< Compiles what no other process has compiled or is compiling.
+  Whole,   ///< Takes all kernels from the store, or compiles them all: for the same bytes anywhere.
+  Compare,  ///< Compiles all and stores nothing.
+};
+
+/// Kernels of one setup that may make one batch.
+struct CompileJob {
+  JobContext context;
+  CompileSetup setup;
+  KeyParts setup_parts;
+  DeclaredFiles declared;
+  CompileMode mode = CompileMode::Shared;
+  std::vector<KernelAction> actions;
+
+  KNINJA_FIELDS(context, setup, setup_parts, declared, mode, actions)
+};
+
+struct LinkMember {
+  std::string name;
+  RecipeKey key;
+
+  KNINJA_FIELDS(name, key)
+};
+
+struct LinkJob {
+  JobContext context;
+  LinkSetup setup;
+  KeyParts parts;  ///< All of its key but its objects and siblings.
+  DeclaredFiles declared;
+  std::vector<ConstantSpec> constants;
+  std::vector<LinkMember> members;
+  Strings siblings;  ///< Libraries of the project that it links, users before what they use.
+  Strings sources;   ///< The jobs whose results hold its members and siblings.
+
+  KNINJA_FIELDS(context, setup, parts, declared, constants, members, siblings, sources)
+};
+
+struct KernelResult {
+  RecipeKey key;
+  Record record;
+  bool compiled = false;  ///< By this job.
+
+  KNINJA_FIELDS(key, record, compiled)
+};
+
+struct LibraryResult {
+  std::string name;
+  Digest digest;
+  std::string path;  ///< Absolute, with the hashed name.
+
+  KNINJA_FIELDS(name, digest, path)
+};
+
+struct Failure {
+  std::string summary;  ///< One line: what failed, and of what.
+  std::string output;
+  std::string command;  ///< For a shell, to see it fail again.
+
+  KNINJA_FIELDS(summary, output, command)
+};
+
+/// A stretch of work, for the trace. Nanoseconds on the wall clock.
+struct Span {
+  std::string name;
+  std::string detail;
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  KNINJA_FIELDS(name, detail, begin, end)
+};
+
+struct JobResult {
+  std::vector<KernelResult> kernels;
+  std::vector<LibraryResult> libraries;
+  Strings messages;  ///< kninja's own notes, and the linker's warnings.
+  std::vector<Failure> failures;
+  std::vector<Span> spans;
+
+  KNINJA_FIELDS(kernels, libraries, messages, failures, spans)
+};
+
+inline constexpr std::string_view kJobLabel = "job 1";
+
+template <class T>
+Error write_work_file(const std::string& path, const T& value) {
+  return write_file(path, seal(kJobLabel, encode(value)));
+}
+
+template <class T>
+Expected<T> read_work_file(const std::string& path) {
+  KNINJA_ASSIGN(const std::string bytes, read_file(path));
+  if (auto value = decode_sealed<T>(kJobLabel, bytes)) return std::move(*value);
+  return failure(cat("'", path, "' is damaged; run the build again"));
+}
+
+}  // namespace kninja

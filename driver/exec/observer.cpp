@@ -1,0 +1,91 @@
+#include "driver/exec/observer.h"
+
+#include <ctime>
+#include <thread>
+
+namespace kninja {
+namespace {
+
+constexpr int64_t kSecond = 1'000'000'000;
+
+/// File times come from a clock that ticks every few milliseconds. Once it has passed the present,
+/// every earlier write has an earlier ctime than every later one.
+int64_t next_tick() {
+  const int64_t present = now();
+  for (int waited = 0; waited < 100; ++waited) {
+    timespec time{};
+    ::clock_gettime(CLOCK_REALTIME_COARSE, &time);
+    if (time.tv_sec * kSecond + time.tv_nsec > present) break;
+    std::this_thread::sleep_for(std::chrono::microseconds(250));
+  }
+  return present;
+}
+
+}  // namespace
+
+Observer::Observer(std::string root) : root_(std::move(root)), start_(next_tick()) {}
+
+void Observer::refuse(const std::string& reason) {
+  if (refusal_.empty()) refusal_ = reason;
+}
+
+/// Whole seconds suggest a file system that rounds its times down, by as much as two.
+bool Observer::is_recent(const Stamp& stamp) const {
+  return stamp.changed + (stamp.changed % kSecond == 0 ? 2 * kSecond : 0) > start_;
+}
+
+/// Whether a link on the way was replaced, or a folder renamed. A folder's ctime also moves when
+/// its entries change, but then its mtime moves with it.
+bool Observer::was_swapped(const std::string& path) {
+  if (const auto known = swapped_.find(path); known != swapped_.end()) return known->second;
+  const auto stamp = stamp_of(path, Links::Keep);
+  bool swapped =
+      stamp && is_recent(*stamp) && (!stamp->is_directory() || stamp->changed != stamp->modified);
+  swapped_[path] = false;  // Ends a loop of links.
+  if (stamp && stamp->is_link())
+    swapped = swapped || was_swapped(join_path(parent_path(path), link_target(path)));
+  if (const std::string parent(parent_path(path)); parent != path)
+    swapped = swapped || was_swapped(parent);
+  return swapped_[path] = swapped;
+}
+
+void Observer::check_unchanged(const std::string& path) {
+  if (was_swapped(join_path(root_, path)))
+    refuse(cat(path, " changed during the build, or its time lies in the future"));
+}
+
+std::string Observer::add_text(const std::string& path) {
+  std::optional<std::string> text = read_if_present(join_path(root_, path));
+  if (!text) refuse(cat(path, " was used, but cannot be read now"));
+  check_unchanged(path);
+  inputs_[path] = {Input::Kind::Content, path, {digest_of(text.value_or(""))}};
+  return std::move(text).value_or("");
+}
+
+void Observer::add(const std::string& path, Input::Kind if_present) {
+  const auto [entry, is_new] = inputs_.emplace(path, Input{Input::Kind::Absent, path});
+  if (!is_new && (entry->second.kind != Input::Kind::Present || if_present == Input::Kind::Present))
+    return;
+  const std::string full = join_path(root_, path);
+  if (!is_file(full)) return;
+  entry->second.kind = if_present;
+  if (if_present == Input::Kind::Content) {
+    const auto digest = value_of(digest_file(full));
+    if (!digest) refuse(cat(path, " cannot be read"));
+    entry->second.digest = {digest.value_or(Digest())};
+  }
+  check_unchanged(path);
+}
+
+void Observer::add_variable(const std::string& name, const std::string& value) {
+  inputs_[cat("\n", name)] = {Input::Kind::Variable, name, {digest_of(value)}};
+}
+
+Inputs Observer::inputs() const {
+  Inputs inputs;
+  inputs.reserve(inputs_.size());
+  for (const auto& [name, input] : inputs_) inputs.push_back(input);
+  return inputs;
+}
+
+}  // namespace kninja

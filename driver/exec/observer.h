@@ -1,0 +1,42 @@
+// Writes down an action's inputs after it has run, and makes sure that they are what it saw.
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "driver/base/files.h"
+#include "driver/store/entries.h"
+
+namespace kninja {
+
+/// Make it before the action starts. A file's content is read only afterwards, when its name is
+/// known, so that content is right only if the file's ctime is older than this object.
+class Observer {
+ public:
+  explicit Observer(std::string root);
+
+  /// Adds a file that the action read, and returns its bytes.
+  std::string add_text(const std::string& path);
+  /// Adds whatever is at `path`: nothing, or a file, which counts by content or by presence.
+  void add(const std::string& path, Input::Kind if_present);
+  void add_variable(const std::string& name, const std::string& value);
+
+  void refuse(const std::string& reason);
+  /// Why the action's result must not be stored, or "".
+  const std::string& refusal() const { return refusal_; }
+
+  Inputs inputs() const;
+
+ private:
+  bool is_recent(const Stamp& stamp) const;
+  bool was_swapped(const std::string& path);
+  void check_unchanged(const std::string& path);
+
+  std::string root_;
+  int64_t start_;
+  std::map<std::string, Input> inputs_;
+  std::unordered_map<std::string, bool> swapped_;
+  std::string refusal_;
+};
+
+}  // namespace kninja

@@ -1,0 +1,98 @@
+#include "driver/exec/outer_build.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <charconv>
+
+namespace kninja {
+namespace {
+
+int number_at(std::string_view text) {
+  int number = -1;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+struct ProcessInfo {
+  std::string name;
+  pid_t parent = 0;
+  bool ended = true;
+};
+
+/// From "pid (name) state parent ...".
+ProcessInfo process_info(const std::string& pid) {
+  const std::string line = read_if_present(cat("/proc/", pid, "/stat")).value_or("");
+  const size_t open = line.find('(');
+  const size_t close = line.rfind(") ");
+  if (open == std::string::npos || close == std::string::npos || close + 4 >= line.size())
+    return {};
+  return {line.substr(open + 1, close - open - 1),
+          number_at(std::string_view(line).substr(close + 4)), line[close + 2] == 'Z'};
+}
+
+/// The nearest scheduler above the Ninja that runs this build's own graph.
+pid_t find_scheduler() {
+  bool passed_own = false;
+  for (pid_t pid = ::getppid(); pid > 1;) {
+    const ProcessInfo info = process_info(std::to_string(pid));
+    if (is_one_of(info.name, {"ninja", "ninja-build", "samu", "make", "gmake"}) &&
+        std::exchange(passed_own, true))
+      return pid;
+    pid = info.parent;
+  }
+  return 0;
+}
+
+/// Opened anew, so that reading without blocking changes nothing for make.
+FileDescriptor open_job_server(const std::string& makeflags) {
+  std::string auth;
+  for (const std::string& word : split_words(makeflags)) {
+    if (starts_with_any(word, {"--jobserver-auth=", "--jobserver-fds="}))
+      auth = word.substr(word.find('=') + 1);
+  }
+  if (auth.starts_with("fifo:")) return open_file(auth.substr(5), O_RDWR | O_NONBLOCK);
+  const int read_end = number_at(auth);
+  const int write_end = number_at(std::string_view(auth).substr(auth.find(',') + 1));
+  struct stat reading {};
+  struct stat writing {};
+  if (read_end < 3 || ::fstat(read_end, &reading) != 0 || ::fstat(write_end, &writing) != 0 ||
+      !S_ISFIFO(reading.st_mode) || reading.st_ino != writing.st_ino) {
+    return FileDescriptor();
+  }
+  return open_file("/proc/self/fd/" + std::to_string(read_end), O_RDWR | O_NONBLOCK);
+}
+
+}  // namespace
+
+JobToken::~JobToken() {
+  if (fd_ >= 0) {
+    [[maybe_unused]] const ssize_t written = ::write(fd_, &token_, 1);
+  }
+}
+
+OuterBuild OuterBuild::detect(const Environment& environment) {
+  OuterBuild outer;
+  outer.server_ = open_job_server(variable(environment, "MAKEFLAGS"));
+  if (!outer.server_) outer.scheduler_ = find_scheduler();
+  return outer;
+}
+
+std::optional<JobToken> OuterBuild::try_take(unsigned running, unsigned cores) const {
+  if (server_) {
+    char token = 0;
+    if (::read(server_.get(), &token, 1) != 1) return std::nullopt;
+    return JobToken(server_.get(), token);
+  }
+  if (scheduler_ == 0) return JobToken();
+  unsigned outer_jobs = 0;  // This build is one of them.
+  for (const std::string& pid : list_directory("/proc")) {
+    if (!is_digit(pid[0])) continue;
+    const ProcessInfo info = process_info(pid);
+    outer_jobs += info.parent == scheduler_ && !info.ended ? 1 : 0;
+  }
+  return running + outer_jobs <= cores ? std::optional(JobToken()) : std::nullopt;
+}
+
+}  // namespace kninja

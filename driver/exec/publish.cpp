@@ -1,0 +1,22 @@
+#include "driver/exec/publish.h"
+
+namespace kninja {
+
+Error publish(const Store& store, const Observer& observer, const std::string& output,
+              const std::vector<std::pair<RecipeKey, Record*>>& records) {
+  const std::string inputs = encode(observer.inputs());
+  const Digest inputs_digest = digest_of(inputs);
+  KNINJA_TRY(store.put_blob(inputs_digest, inputs));
+  KNINJA_TRY(store.put_blob_from(records[0].second->output, output));
+  for (const auto& [key, record] : records) {
+    record->inputs = inputs_digest;
+    KNINJA_TRY(store.add_record(key, *record));
+  }
+  return Error::success();
+}
+
+std::string unstored_warning(Error error) {
+  return cat("kninja: warning: a result was not cached: ", llvm::toString(std::move(error)), "\n");
+}
+
+}  // namespace kninja

@@ -1,0 +1,38 @@
+#include "driver/exec/runner.h"
+
+#include "driver/base/interrupt.h"
+#include "driver/exec/compile_job.h"
+#include "driver/exec/link_job.h"
+#include "driver/exec/messages.h"
+#include "driver/store/upkeep.h"
+
+namespace kninja {
+namespace {
+
+template <class Job>
+Expected<bool> run(const std::string& name,
+                   Error (*action)(const Job&, const OuterBuild&, JobResult&),
+                   const OuterBuild& outer, bool speak) {
+  KNINJA_ASSIGN(const Job job, read_work_file<Job>(job_file(name)));
+  JobResult result;
+  if (Error error = action(job, outer, result))
+    result.failures.push_back({llvm::toString(std::move(error))});
+  KNINJA_TRY(check_interrupt());
+  collect_if_full(Store(job.context.store));
+  if (speak) {
+    MessageWriter(job.context.colors, write_to_stderr).report(result);
+    for (const Failure& failure : result.failures)
+      write_to_stderr(cat("kninja: error: ", failure.summary, "\n"));
+  }
+  KNINJA_TRY(write_work_file(result_file(name), result));
+  return result.failures.empty();
+}
+
+}  // namespace
+
+Expected<bool> run_job(const std::string& name, const OuterBuild& outer, bool speak) {
+  return name.starts_with(kLinkPrefix) ? run(name, run_link_job, outer, speak)
+                                       : run(name, run_compile_job, outer, speak);
+}
+
+}  // namespace kninja

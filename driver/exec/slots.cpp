@@ -1,0 +1,100 @@
+#include "driver/exec/slots.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "driver/base/interrupt.h"
+
+namespace kninja {
+namespace {
+
+// In the machine's file, lock 0 guards admission and word 0 is the highest slot ever used. Slot i
+// is in use while lock i is held, and word i is then the memory that its job expects to need.
+constexpr uint64_t kAdmission = 0;
+constexpr uint64_t kMostSlots = 4096;
+constexpr std::chrono::milliseconds kPollEvery(8);
+
+/// Not in TMPDIR, which schedulers set apart for each job. Empty, so that no limit is shared, if
+/// someone else has taken the name.
+std::string machine_file(const Capacity& capacity) {
+  const std::string folder = "/tmp/kninja-" + std::to_string(::geteuid());
+  ::mkdir(folder.c_str(), 0700);
+  struct stat status {};
+  if (::lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
+      status.st_uid != ::geteuid())
+    return "";
+  return cat(folder, "/slots1-", digest_of(capacity.domain).short_hex());
+}
+
+}  // namespace
+
+struct Slots::Census {
+  unsigned jobs = 0;
+  uint64_t memory = 0;
+  uint64_t free_slot = 0;
+};
+
+Slots::Slots(const JobContext& context, const OuterBuild& outer)
+    : outer_(outer),
+      jobs_(context.jobs),
+      capacity_(machine_capacity()),
+      build_file_(cat(context.build_dir, "/", kPrivateFolder, "/slots")),
+      machine_file_(machine_file(capacity_)) {
+  if (context.memory_limit != 0)
+    capacity_.memory = std::min(capacity_.memory, context.memory_limit);
+}
+
+Slots::Census Slots::count_others(const LockFile& machine) {
+  const uint64_t highest = std::min(machine.read_word(0), kMostSlots);
+  Census census{.free_slot = highest + 1};
+  for (uint64_t slot = highest; slot > 0; --slot) {
+    if (machine.is_held_by_another(slot)) {
+      ++census.jobs;
+      census.memory += std::min(machine.read_word(slot), kAllMemory);
+    } else {
+      census.free_slot = slot;
+    }
+  }
+  return census;
+}
+
+std::optional<Slot> Slots::try_acquire(uint64_t memory) const {
+  LockFile in_build(build_file_);
+  unsigned index = 0;
+  while (index < jobs_ && !in_build.try_lock(index)) ++index;
+  if (index == jobs_) return std::nullopt;
+  std::optional<JobToken> token = index == 0 ? JobToken() : outer_.try_take(index, capacity_.cores);
+  if (!token) return std::nullopt;
+
+  LockFile machine(machine_file_);
+  value_of(machine.lock(kAdmission, std::chrono::seconds(1)));
+  const Census others = count_others(machine);
+  // A job that must run alone takes a slot at once, which keeps new jobs out while the rest end.
+  const bool fits = memory == kAllMemory ? others.memory < kAllMemory
+                                         : others.jobs < std::max(capacity_.cores, jobs_) &&
+                                               others.memory + memory <= capacity_.memory;
+  if ((others.jobs > 0 && !fits) || !machine.try_lock(others.free_slot)) return std::nullopt;
+  machine.write_word(others.free_slot, memory);
+  if (others.free_slot > machine.read_word(0)) machine.write_word(0, others.free_slot);
+  machine.unlock(kAdmission);
+  return Slot{std::move(in_build), std::move(*token), std::move(machine)};
+}
+
+Expected<Slot> Slots::acquire(uint64_t memory) const {
+  // Holders may be stopped, as by a debugger or a frozen job, and must not stop everyone else.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(30);
+  const auto out_of_patience = [&] { return std::chrono::steady_clock::now() > deadline; };
+  while (!out_of_patience()) {
+    if (std::optional<Slot> slot = try_acquire(memory)) {
+      while (memory == kAllMemory && count_others(slot->on_machine).jobs > 0 &&
+             !out_of_patience()) {
+        KNINJA_TRY(pause_for(kPollEvery));
+      }
+      return std::move(*slot);
+    }
+    KNINJA_TRY(pause_for(kPollEvery));
+  }
+  return Slot{LockFile(""), JobToken(), LockFile("")};
+}
+
+}  // namespace kninja

@@ -1,0 +1,41 @@
+// Permission to run a compiler: within this build's -j, the outer build's, and the cores and memory
+// that all of this user's builds on the machine share.
+#pragma once
+
+#include "driver/base/lock_file.h"
+#include "driver/base/machine.h"
+#include "driver/exec/job.h"
+#include "driver/exec/outer_build.h"
+
+namespace kninja {
+
+/// Held until destroyed, or until the process dies.
+struct Slot {
+  LockFile in_build;
+  JobToken token;
+  LockFile on_machine;
+};
+
+class Slots {
+ public:
+  /// A job that asks for this much runs with no other beside it.
+  static constexpr uint64_t kAllMemory = uint64_t{1} << 55;
+
+  Slots(const JobContext& context, const OuterBuild& outer);
+
+  /// Waits its turn. A job larger than the budget runs when no other does.
+  Expected<Slot> acquire(uint64_t memory) const;
+
+ private:
+  struct Census;
+  std::optional<Slot> try_acquire(uint64_t memory) const;
+  static Census count_others(const LockFile& machine);
+
+  const OuterBuild& outer_;
+  unsigned jobs_;
+  Capacity capacity_;
+  std::string build_file_;
+  std::string machine_file_;
+};
+
+}  // namespace kninja

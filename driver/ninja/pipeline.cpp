@@ -1,0 +1,69 @@
+#include "driver/ninja/pipeline.h"
+
+#include "driver/exec/messages.h"
+#include "driver/ninja/build_dir.h"
+#include "driver/ninja/graph.h"
+
+namespace kninja {
+
+Pipeline::Pipeline(Request request, ProjectSpec project, Environment environment,
+                   std::string program, LockFile lock)
+    : request_(std::move(request)),
+      project_(std::move(project)),
+      environment_(std::make_unique<Environment>(std::move(environment))),
+      program_(std::move(program)),
+      lock_(std::move(lock)) {}
+
+Expected<Pipeline> Pipeline::prepare(const Request& request, Environment environment,
+                                     std::string program) {
+  KNINJA_ASSIGN(ProjectSpec project, load_project(request));
+  const std::string graph = read_if_present(request.build_dir + "/build.ninja").value_or("");
+  if (!graph.empty() && !graph.starts_with(kGraphMark) &&
+      !stamp_of(join_path(request.build_dir, kPrivateFolder))) {
+    return usage_error(
+        cat("'", request.build_dir,
+            "' holds a build.ninja that kninja did not write; choose another folder with -B"));
+  }
+  KNINJA_ASSIGN(
+      LockFile lock, lock_build_dir(request.build_dir, [&] {
+        write_to_stderr(cat("kninja: waiting for another build in ", request.build_dir, "\n"));
+      }));
+  Pipeline pipeline(request, std::move(project), std::move(environment), std::move(program),
+                    std::move(lock));
+  KNINJA_ASSIGN(pipeline.planner_,
+                Planner::create(request, pipeline.project_, *pipeline.environment_));
+  return pipeline;
+}
+
+Error Pipeline::plan() {
+  KNINJA_ASSIGN(plan_, planner_->plan());
+  if (std::string warning = noexec_warning(request_.build_dir); !warning.empty())
+    plan_.cached.messages.push_back(std::move(warning));
+  return write_compile_commands(planner_->context(), planner_->actions());
+}
+
+Error Pipeline::plan_comparison() {
+  KNINJA_ASSIGN(plan_, planner_->plan_comparison());
+  return Error::success();
+}
+
+Error Pipeline::remember(const Environment& environment) const {
+  return save_request(request_, project_, environment);
+}
+
+Expected<bool> Pipeline::write_graph(bool with_edges) const {
+  Plan finished{.targets = plan_.targets};
+  for (Target& target : finished.targets) target.job.clear();
+  return write_if_changed(
+      request_.build_dir + "/build.ninja",
+      standalone_graph(with_edges ? plan_ : finished, program_, planner_->context().jobs));
+}
+
+Error Pipeline::run(const Listener& listener) const {
+  if (plan_.edges.empty()) return Error::success();
+  Error error = run_ninja(plan_, planner_->context(), program_, *environment_, lock_, listener);
+  remove_tree(join_path(request_.build_dir, kWorkFolder));
+  return error;
+}
+
+}  // namespace kninja

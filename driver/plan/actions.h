@@ -1,0 +1,36 @@
+// From a project's spec to its actions, each with its key. Nothing is looked up or written yet.
+#pragma once
+
+#include "driver/plan/toolbox.h"
+
+namespace kninja {
+
+struct PlannedKernel {
+  KernelAction action;  ///< A file's text is read only when needed: see Actions::load_text().
+  Digest source_digest;
+  size_t job = 0;      ///< Into Actions::setups.
+  size_t library = 0;  ///< The first that has it.
+  bool has_text = false;
+};
+
+struct PlannedLibrary {
+  LinkJob job;
+  std::vector<size_t> kernels;
+  std::vector<size_t> siblings;  ///< As job.siblings, by index.
+};
+
+/// A kernel that several libraries have alike is one action.
+struct Actions {
+  std::vector<CompileJob> setups;  ///< Without their actions.
+  std::vector<PlannedKernel> kernels;
+  std::vector<PlannedLibrary> libraries;
+
+  /// An error if the source is no longer what its key was made from.
+  Error load_text(size_t kernel);
+};
+
+Expected<Actions> make_actions(const ProjectSpec& project, const JobContext& context,
+                               const Environment& environment, Toolbox& toolbox,
+                               DigestCache& digests);
+
+}  // namespace kninja

@@ -1,0 +1,117 @@
+#include "driver/plan/batches.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "rules/batch/outline.h"
+
+namespace kninja {
+namespace {
+
+/// Past this the headers are a small part of a batch's time, while its memory and the cost of a
+/// failure go on growing.
+constexpr size_t kLargestBatch = 256;
+constexpr size_t kLargestText = size_t{4} << 20;
+constexpr size_t kReproducibleBatch = 32;
+
+/// Kernels with the same setup, library and prelude. One that cannot batch is a group of its own.
+Expected<std::vector<Batch>> make_groups(Actions& actions, const std::vector<size_t>& kernels) {
+  std::vector<Batch> groups;
+  std::map<std::tuple<size_t, size_t, std::string>, size_t> group_of;
+  for (const size_t index : kernels) {
+    KNINJA_TRY(actions.load_text(index));
+    PlannedKernel& planned = actions.kernels[index];
+    KernelAction& action = planned.action;
+    action.alone_reason =
+        action.may_batch ? setup_obstacle(actions.setups[planned.job].setup) : "batch is off";
+    size_t group = groups.size();
+    if (action.alone_reason.empty()) {
+      const Outline outline = make_outline(action.kernel);
+      action.alone_reason = outline.obstacle;
+      if (outline.obstacle.empty()) {
+        group = group_of
+                    .emplace(std::tuple(planned.job, planned.library,
+                                        batch_group(action.kernel, outline)),
+                             group)
+                    .first->second;
+      }
+    }
+    if (group == groups.size()) groups.emplace_back();
+    groups[group].push_back(index);
+  }
+  for (const Batch& group : groups) {
+    std::string& reason = actions.kernels[group[0]].action.alone_reason;
+    if (group.size() == 1 && reason.empty())
+      reason = "no other kernel to compile has the same flags and includes";
+  }
+  return groups;
+}
+
+void deal(Actions& actions, const Batch& group, size_t count, std::vector<Batch>& batches) {
+  const size_t first = batches.size();
+  batches.resize(first + count);
+  // In turn, since neighbours in a list of variants cost alike.
+  for (size_t i = 0; i < group.size(); ++i) batches[first + i % count].push_back(group[i]);
+  for (size_t i = first; i < batches.size() && group.size() > 1; ++i) {
+    if (batches[i].size() == 1)
+      actions.kernels[batches[i][0]].action.alone_reason = "a job slot was free for it";
+  }
+}
+
+size_t divide_up(size_t count, size_t size) { return (count + size - 1) / size; }
+
+}  // namespace
+
+uint64_t usual_microseconds(Language language) {
+  constexpr std::array<uint64_t, kLanguages.size()> kMilliseconds = {300, 1000, 5000, 2000};
+  return kMilliseconds.at(static_cast<size_t>(language)) * 1000;
+}
+
+uint64_t usual_memory(Language language) {
+  constexpr std::array<uint64_t, kLanguages.size()> kMebibytes = {256, 512, 1024, 1024};
+  return kMebibytes.at(static_cast<size_t>(language)) << 20;
+}
+
+Expected<std::vector<Batch>> batches_for_speed(Actions& actions, const std::vector<size_t>& kernels,
+                                               unsigned jobs) {
+  KNINJA_ASSIGN(const std::vector<Batch> groups, make_groups(actions, kernels));
+  const auto cost = [&](const Batch& group) {
+    const Language language = actions.setups[actions.kernels[group[0]].job].setup.language;
+    return static_cast<double>(group.size() * usual_microseconds(language));
+  };
+  double total = 0;
+  for (const Batch& group : groups) total += cost(group);
+
+  std::vector<Batch> batches;
+  for (const Batch& group : groups) {
+    size_t text = 0;
+    for (const size_t index : group) text += actions.kernels[index].action.kernel.text.size();
+    const auto slots = std::max<size_t>(std::lround(jobs * cost(group) / total), 1);
+    const size_t needed =
+        std::max(divide_up(group.size(), kLargestBatch), divide_up(text, kLargestText));
+    deal(actions, group, std::min(slots * divide_up(needed, slots), group.size()), batches);
+  }
+  return batches;
+}
+
+Expected<std::vector<Batch>> batches_for_reproducibility(Actions& actions) {
+  std::vector<size_t> all(actions.kernels.size());
+  std::iota(all.begin(), all.end(), 0);
+  KNINJA_ASSIGN(const std::vector<Batch> groups, make_groups(actions, all));
+  std::vector<Batch> batches;
+  for (const Batch& group : groups)
+    deal(actions, group, divide_up(group.size(), kReproducibleBatch), batches);
+  for (const Batch& batch : batches) {
+    std::vector<RecipeKey> keys;
+    for (const size_t index : batch) keys.push_back(actions.kernels[index].action.key);
+    const RecipeKey batch_key = make_key(keys);
+    for (const size_t index : batch) {
+      KernelAction& action = actions.kernels[index].action;
+      action.parts.push_back({"the batch that --reproducible gives it", {batch_key.digest.hex()}});
+      action.key = make_key(action.key, batch_key);
+    }
+  }
+  return batches;
+}
+
+}  // namespace kninja

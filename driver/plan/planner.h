@@ -1,0 +1,75 @@
+// Decides by content what is fresh, and makes jobs of the rest.
+#pragma once
+
+#include "driver/plan/batches.h"
+#include "driver/plan/settings.h"
+#include "driver/store/lookup.h"
+
+namespace kninja {
+
+/// A Ninja edge. Its job file is in the work folder.
+struct Edge {
+  std::string job;
+  std::string description;
+  Strings after;       ///< Jobs whose results it needs.
+  size_t kernels = 0;  ///< How many it compiles.
+};
+
+struct Target {
+  std::string library;
+  std::string path;  ///< The stable link, from the build directory.
+  std::string job;   ///< Empty if it is in place.
+};
+
+struct Plan {
+  std::vector<Edge> edges;  ///< The slowest first.
+  std::vector<Target> targets;
+  JobResult cached;  ///< The kernels that hit, and the libraries that are in place.
+  size_t total_kernels = 0;
+};
+
+/// One project at one moment, with its keys made.
+class Planner {
+ public:
+  static Expected<std::unique_ptr<Planner>> create(const Request& request,
+                                                   const ProjectSpec& project,
+                                                   const Environment& environment);
+
+  /// Puts cached libraries in place and fills the work folder for the rest. The caller holds the
+  /// build directory's lock.
+  Expected<Plan> plan();
+  /// Jobs that compile each cached kernel again, in the batch that it came from, storing nothing.
+  Expected<Plan> plan_comparison();
+
+  /// The records of the kernels that hit. Changes nothing.
+  std::vector<std::optional<Record>> look_up();
+  /// The batches for the kernels without a record. A reproducible batch is all there or all
+  /// missing, so this may take records away.
+  Expected<std::vector<Batch>> batches_of_missing(std::vector<std::optional<Record>>& records);
+  CompileJob job_for(const Batch& batch) const;
+
+  const JobContext& context() const { return context_; }
+  const Store& store() const { return store_; }
+  Actions& actions() { return actions_; }
+  Lookup& lookup() { return lookup_; }
+
+ private:
+  Planner(JobContext context, const Environment& environment);
+
+  Error clear_work_folder() const;
+  Expected<std::vector<bool>> use_cached_libraries(
+      const std::vector<std::optional<Record>>& records, JobResult& cached);
+  Error add_compile_edges(std::vector<Batch> batches, std::optional<CompileMode> mode, Plan& plan,
+                          Strings& job_of_kernel);
+  Error add_link_edges(const std::vector<bool>& in_place, const Strings& job_of_kernel, Plan& plan);
+
+  JobContext context_;
+  Store store_;
+  DigestCache digests_;
+  Toolbox toolbox_;
+  Lookup lookup_;
+  Actions actions_;
+  std::optional<std::vector<Batch>> fixed_batches_;
+};
+
+}  // namespace kninja

@@ -1,0 +1,96 @@
+#include "driver/plan/settings.h"
+
+#include <charconv>
+#include <cmath>
+
+#include "driver/base/machine.h"
+#include "driver/manifest/manifest.h"
+
+namespace kninja {
+namespace {
+
+Environment select(const Environment& environment, const Strings& names) {
+  Environment chosen;
+  for (const std::string& name : names) {
+    if (std::string value = variable(environment, name); !value.empty())
+      chosen[name] = std::move(value);
+  }
+  return chosen;
+}
+
+Expected<uint64_t> whole_number(const Environment& environment, const char* name,
+                                uint64_t largest) {
+  const std::string value = variable(environment, name);
+  const std::string_view text = trim(value);
+  uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (text.empty() ||
+      (error == std::errc() && end == text.data() + text.size() && number <= largest))
+    return number;
+  return usage_error(
+      cat(name, " is '", value, "', which is not a whole number up to ", std::to_string(largest)));
+}
+
+}  // namespace
+
+Expected<ProjectSpec> load_project(const Request& request) {
+  if (request.manifest.empty()) return project_from_sources(request.directory, request.sources);
+  const bool here = request.directory == absolute_path(".");
+  return load_manifest(here ? request.manifest : join_path(request.directory, request.manifest),
+                       request.build_dir);
+}
+
+Expected<uint64_t> parse_time_limit(std::string_view name, const std::string& text) {
+  double seconds = 0;
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), seconds).ptr;
+  if (!is_one_of(trim(end), {"", "s"}) || !(seconds > 0 && seconds < 1e9)) {
+    return usage_error(cat(name, " is '", text, "', which is not a positive number of seconds"));
+  }
+  return static_cast<uint64_t>(std::ceil(seconds * 1000));
+}
+
+Expected<JobContext> make_context(const Request& request, const std::string& root,
+                                  const Environment& environment) {
+  JobContext context{root, request.build_dir};
+  context.tool_environment = base_tool_environment(environment);
+  context.temp_dir = variable(environment, "TMPDIR");
+  context.colors = variable(environment, "NO_COLOR").empty();
+
+  constexpr uint64_t kYear9999 = 253402300799;
+  KNINJA_TRY(whole_number(environment, "SOURCE_DATE_EPOCH", kYear9999).takeError());
+  context.source_date_epoch = trim(variable(environment, "SOURCE_DATE_EPOCH"));
+
+  context.jobs = request.jobs;
+  if (context.jobs == 0) {
+    KNINJA_ASSIGN(context.jobs, whole_number(environment, "MAX_JOBS", 4096));
+  }
+  if (context.jobs == 0) context.jobs = usable_cores();
+
+  context.time_limit_ms = request.time_limit_ms;
+  if (const std::string limit = variable(environment, "KNINJA_TIME_LIMIT");
+      context.time_limit_ms == 0 && !limit.empty()) {
+    KNINJA_ASSIGN(context.time_limit_ms, parse_time_limit("KNINJA_TIME_LIMIT", limit));
+  }
+  if (const std::string limit = variable(environment, "KNINJA_MEMORY_LIMIT"); !limit.empty()) {
+    KNINJA_ASSIGN(context.memory_limit, parse_size("KNINJA_MEMORY_LIMIT", limit));
+  }
+  KNINJA_ASSIGN(context.store,
+                locate_store(environment, cat(request.build_dir, "/", kPrivateFolder, "/cache")));
+  return context;
+}
+
+Environment base_tool_environment(const Environment& environment) {
+  Environment base = select(environment, {"PATH", "LD_LIBRARY_PATH", "HOME"});
+  base.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
+  base["LC_ALL"] = "C";  // kninja reads what tools print.
+  return base;
+}
+
+Environment keyed_environment(Role role, Language language, const Environment& environment) {
+  Strings names = role == Role::Compiler ? compiler_variables(language) : Strings{"LIBRARY_PATH"};
+  const std::string extra = variable(environment, "KNINJA_PASS_ENV");
+  for (const std::string_view name : split(extra, ", ")) names.emplace_back(name);
+  return select(environment, names);
+}
+
+}  // namespace kninja

@@ -1,0 +1,165 @@
+#include "driver/plan/toolbox.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "driver/base/machine.h"
+#include "driver/base/process.h"
+#include "driver/base/scratch.h"
+#include "driver/plan/settings.h"
+
+namespace kninja {
+namespace {
+
+/// Changes whenever a probe's answer means something new.
+constexpr int kProbeVersion = 1;
+
+bool is_dynamic_program(const std::string& path) {
+  std::string head(4096, '\0');
+  const FileDescriptor file = open_file(path, O_RDONLY);
+  return ::read(file.get(), head.data(), head.size()) > 0 && head.starts_with("\177ELF") &&
+         contains(head, "/ld-linux");
+}
+
+/// The C and C++ runtimes do not change what a compiler writes, and differ between machines.
+bool shapes_output(std::string_view library) {
+  return !starts_with_any(
+      file_name(library),
+      {"libc.so", "libm.so", "ld-linux", "libdl.so", "libpthread.so", "librt.so", "libgcc_s.so",
+       "libstdc++.so", "libtinfo", "libedit", "libxml2", "libicu", "libz3", "libcrypto", "libffi",
+       "libbsd", "libmd.", "liblzma"});
+}
+
+}  // namespace
+
+struct Toolbox::Answer {
+  Toolchain toolchain;
+  std::vector<Digest> contents;  ///< Of the toolchain's files.
+  /// A wrapper script finds its compiler on PATH, so a program installed there may change the
+  /// answer.
+  std::vector<Stamp> path_folders;
+
+  KNINJA_FIELDS(toolchain, contents, path_folders)
+};
+
+Toolbox::Toolbox(const JobContext& context, const Environment& environment, const Store& store,
+                 DigestCache& digests)
+    : context_(context), environment_(environment), store_(store), digests_(digests) {}
+
+Expected<std::string> Toolbox::run(const Strings& argv, const Environment& extra) {
+  KNINJA_ASSIGN(const Scratch scratch, Scratch::create(context_.temp_dir));
+  constexpr double kTimeLimit = 120;
+  Command command{argv, context_.root, extra, kTimeLimit};
+  command.environment.insert(probe_environment_.begin(), probe_environment_.end());
+  command.environment["TMPDIR"] = scratch.path();
+  KNINJA_ASSIGN(const ProcessResult result, run_process(command));
+  if (result.ok()) return cat(result.out, "\n", result.err);
+  return failure(cat("'", shell_join(argv), "' failed, so this toolchain cannot be used\n",
+                     trim(result.err + result.out)));
+}
+
+std::optional<std::string> Toolbox::find_program(const std::string& name,
+                                                 const std::string& search_path) {
+  return kninja::find_program(
+      name, search_path.empty() ? variable(context_.tool_environment, "PATH") : search_path);
+}
+
+Strings Toolbox::list_directory(const std::string& dir) { return kninja::list_directory(dir); }
+
+std::string Toolbox::locate(const std::string& file) {
+  return contains(file, "/") ? join_path(context_.root, file)
+                             : find_program(file, "").value_or(file);
+}
+
+/// Most of clang, of lld and of the assembler is in shared libraries. The loader lists them.
+Strings Toolbox::shared_libraries_of(const std::string& program) {
+  if (!is_dynamic_program(program)) return {};
+  const std::string listing =
+      value_of(run({program}, {{"LD_TRACE_LOADED_OBJECTS", "1"}})).value_or("");
+  Strings libraries;
+  for (const std::string_view line : split(listing, "\n")) {
+    const size_t arrow = line.find(" => /");
+    if (arrow == std::string_view::npos) continue;
+    const std::string_view path = line.substr(arrow + 4, line.rfind(" (0x") - arrow - 4);
+    if (shapes_output(path)) libraries.emplace_back(path);
+  }
+  return libraries;
+}
+
+Expected<Toolbox::Answer> Toolbox::ask(const ToolRequest& request) {
+  Answer answer;
+  KNINJA_ASSIGN(answer.toolchain, probe(request, *this));
+  Strings& files = answer.toolchain.files;
+  sort_unique(files);
+  for (const std::string& file : Strings(files)) append(files, shared_libraries_of(locate(file)));
+  sort_unique(files);
+  answer.toolchain.identity = digest_of(answer.toolchain.identity).hex();
+  return answer;
+}
+
+/// Paths are left out, so the same toolchain has the same fingerprint wherever it is.
+Expected<Tool> Toolbox::fingerprint(const Toolchain& toolchain, std::vector<Digest>& contents) {
+  Tool tool{toolchain};
+  std::set<std::pair<std::string, Digest>> files;
+  for (const std::string& file : toolchain.files) {
+    const std::string path = locate(file);
+    KNINJA_ASSIGN(const FileState state, digests_.state_of(path));
+    contents.push_back(state.digest);
+    files.emplace(file_name(path), state.digest);
+    tool.declared[path] = state.stamp;
+  }
+  for (const auto& [name, digest] : files) tool.parts.push_back({"tool " + name, {digest.hex()}});
+  tool.parts.push_back({"the compiler's target or built-in settings", {toolchain.identity}});
+  return tool;
+}
+
+Expected<Tool> Toolbox::load(const ToolRequest& request) {
+  const Environment keyed = keyed_environment(request.role, request.language, environment_);
+  Environment all = context_.tool_environment;
+  all.insert(keyed.begin(), keyed.end());
+  // With these the probe would take the user's folders for the toolchain's own.
+  probe_environment_ = all;
+  std::erase_if(probe_environment_, [](const auto& entry) {
+    return entry.first == "CPATH" || entry.first.ends_with("_INCLUDE_PATH");
+  });
+
+  std::vector<Stamp> path_folders;
+  for (const std::string_view dir : split(all["PATH"], ":"))
+    path_folders.push_back(stamp_of(std::string(dir)).value_or(Stamp()));
+  const RecipeKey key = make_key(kProbeVersion, request, probe_environment_, cpu_identity());
+
+  std::optional<Tool> tool;
+  if (const auto known =
+          is_volatile(request) ? std::nullopt : store_.read<Answer>(Shelf::Probes, key);
+      known && known->path_folders == path_folders) {
+    std::vector<Digest> contents;
+    tool = value_of(fingerprint(known->toolchain, contents));
+    if (contents != known->contents) tool.reset();
+    store_.mark_used(Shelf::Probes, key.digest);
+  }
+  if (!tool) {
+    KNINJA_ASSIGN(Answer answer, ask(request));
+    KNINJA_ASSIGN(tool, fingerprint(answer.toolchain, answer.contents));
+    answer.path_folders = path_folders;
+    if (!is_volatile(request)) best_effort(store_.write(Shelf::Probes, key, encode(answer)));
+  }
+  for (const auto& [name, value] : keyed) {
+    tool->parts.push_back({"$" + name, {replace_all(value, context_.root + "/", "./")}});
+  }
+  tool->environment = all;
+  return std::move(*tool);
+}
+
+Expected<const Tool*> Toolbox::get(Role role, Language language, const Strings& flags) {
+  ToolRequest request{role, language, {}, tool_choosing_flags(flags)};
+  const std::string name = encode(request);
+  if (const auto known = tools_.find(name); known != tools_.end()) return &known->second;
+  KNINJA_ASSIGN(request.command, locate_compiler(language, environment_, *this));
+  if (role == Role::Linker) request.linkers = locate_fast_linkers(*this);
+  KNINJA_ASSIGN(Tool tool, load(request));
+  return &tools_.emplace(name, std::move(tool)).first->second;
+}
+
+}  // namespace kninja

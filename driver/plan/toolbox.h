@@ -1,0 +1,46 @@
+// Finds toolchains and fingerprints them, probing each once and keeping the answer in the store.
+#pragma once
+
+#include "driver/exec/job.h"
+
+namespace kninja {
+
+/// A toolchain, ready to go into keys and jobs.
+struct Tool {
+  Toolchain toolchain;
+  KeyParts parts;           ///< The content of its files, its identity and its environment.
+  DeclaredFiles declared;   ///< Its files.
+  Environment environment;  ///< All that it gets.
+};
+
+class Toolbox : private Prober {
+ public:
+  Toolbox(const JobContext& context, const Environment& environment, const Store& store,
+          DigestCache& digests);
+
+  /// The result lives as long as the toolbox. A linker is the language's compiler driver.
+  Expected<const Tool*> get(Role role, Language language, const Strings& flags);
+
+ private:
+  struct Answer;
+
+  Expected<std::string> run(const Strings& argv, const Environment& extra) override;
+  std::optional<std::string> find_program(const std::string& name,
+                                          const std::string& search_path) override;
+  Strings list_directory(const std::string& dir) override;
+
+  Expected<Tool> load(const ToolRequest& request);
+  Expected<Answer> ask(const ToolRequest& request);
+  Expected<Tool> fingerprint(const Toolchain& toolchain, std::vector<Digest>& contents);
+  Strings shared_libraries_of(const std::string& program);
+  std::string locate(const std::string& file);
+
+  const JobContext& context_;
+  const Environment& environment_;
+  const Store& store_;
+  DigestCache& digests_;
+  Environment probe_environment_;
+  std::map<std::string, Tool> tools_;
+};
+
+}  // namespace kninja

@@ -1,0 +1,64 @@
+#include "driver/store/digest_cache.h"
+
+#include "driver/base/machine.h"
+
+namespace kninja {
+namespace {
+
+constexpr uint64_t kLarge = uint64_t{1} << 20;
+
+std::string local_label(const Digest& host) { return "digests 1 " + host.hex(); }
+
+/// A second write within one tick of the file system's clock leaves the stamp as it was. So a
+/// digest is kept only if the file was already older than a tick when it was read. Whole seconds
+/// suggest a file system that counts no finer.
+bool is_settled(const Stamp& stamp, int64_t read_at) {
+  constexpr int64_t kSecond = 1'000'000'000;
+  return stamp.changed + (stamp.changed % kSecond == 0 ? 3 * kSecond : kSecond / 20) < read_at;
+}
+
+}  // namespace
+
+DigestCache::DigestCache(const Store& store, std::string local_file)
+    : store_(store), local_file_(std::move(local_file)), host_(host_identity()) {
+  loaded_ = decode_sealed<Table>(local_label(host_), read_if_present(local_file_).value_or(""))
+                .value_or(Table());
+}
+
+Expected<FileState> DigestCache::state_of(const std::string& path) {
+  const int64_t read_at = now();
+  const auto stamp = stamp_of(path);
+  if (!stamp) return system_failure("read", path);
+  if (!stamp->is_file()) return failure(cat("cannot read '", path, "': it is not a regular file"));
+
+  const bool large = stamp->size >= kLarge;
+  Table& kept = large ? large_ : used_;
+  for (const Table* table : {&kept, &loaded_}) {
+    const auto known = table->find(path);
+    if (known != table->end() && known->second.stamp == *stamp) return kept[path] = known->second;
+  }
+  // Keyed by the file, not its path, which links and moved checkouts vary.
+  const RecipeKey key = large ? make_key(host_, stamp->device, stamp->inode) : RecipeKey();
+  if (const auto known = large ? store_.read<FileState>(Shelf::Hosts, key) : std::nullopt;
+      known && known->stamp == *stamp) {
+    store_.mark_used(Shelf::Hosts, key.digest);
+    return kept[path] = *known;
+  }
+
+  KNINJA_ASSIGN(const Digest digest, digest_file(path));
+  const FileState state{*stamp, digest};
+  if (is_settled(*stamp, read_at) && stamp_of(path) == stamp) {
+    kept[path] = state;
+    changed_ |= !large;
+    if (large) best_effort(store_.write(Shelf::Hosts, key, encode(state)));
+  }
+  return state;
+}
+
+void DigestCache::save() {
+  if (changed_ && !local_file_.empty())
+    best_effort(write_file(local_file_, seal(local_label(host_), encode(used_))));
+  changed_ = false;
+}
+
+}  // namespace kninja

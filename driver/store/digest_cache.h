@@ -1,0 +1,40 @@
+// Makes the digest of an unchanged file cost one stat.
+#pragma once
+
+#include <map>
+
+#include "driver/store/store.h"
+
+namespace kninja {
+
+struct FileState {
+  Stamp stamp;
+  Digest digest;
+
+  KNINJA_FIELDS(stamp, digest)
+};
+
+/// Large files, such as compilers, are remembered in the store for all builds on this host. Small
+/// ones are remembered in the build directory, so that no build loads another's thousands.
+class DigestCache {
+ public:
+  DigestCache(const Store& store, std::string local_file);
+
+  /// Follows links. The stamp is from before the file was read.
+  Expected<FileState> state_of(const std::string& path);
+
+  void save();
+
+ private:
+  using Table = std::map<std::string, FileState>;
+
+  const Store& store_;
+  std::string local_file_;
+  Digest host_;
+  Table loaded_;
+  Table used_;  ///< The small files asked about, which are the ones to keep.
+  Table large_;
+  bool changed_ = false;
+};
+
+}  // namespace kninja

@@ -1,0 +1,73 @@
+#include "driver/store/lookup.h"
+
+namespace kninja {
+
+Lookup::Lookup(const Store& store, DigestCache& digests, std::string root, Environment environment)
+    : store_(store),
+      digests_(digests),
+      root_(std::move(root)),
+      environment_(std::move(environment)) {}
+
+std::optional<Inputs> Lookup::load(const Digest& inputs) const {
+  const auto bytes = store_.read_blob(inputs);
+  return bytes ? decode<Inputs>(*bytes) : std::nullopt;
+}
+
+/// Most paths that must stay absent lie in a few folders that do not exist.
+bool Lookup::has_file(const std::string& path) {
+  const auto [folder, is_new] = folders_.emplace(parent_path(path), false);
+  if (is_new) folder->second = stamp_of(folder->first).has_value();
+  return folder->second && is_file(path);
+}
+
+bool Lookup::holds(const Input& input) {
+  if (input.kind == Input::Kind::Variable) {
+    return input.digest == std::vector{digest_of(variable(environment_, input.name))};
+  }
+  const std::string path = join_path(root_, input.name);
+  if (input.kind != Input::Kind::Content)
+    return has_file(path) == (input.kind == Input::Kind::Present);
+  const auto [file, is_new] = files_.try_emplace(path);
+  if (is_new) {
+    if (const auto state = value_of(digests_.state_of(path))) file->second = state->digest;
+  }
+  return input.digest.size() == 1 && file->second == input.digest[0];
+}
+
+std::optional<Record> Lookup::find(const RecipeKey& key, Batched batched) {
+  for (Record& record : store_.records(key)) {
+    if ((batched == Batched::Refused && record.batch_size > 1) ||
+        distrusted_.contains(record.output))
+      continue;
+    const auto [list, is_new] = lists_.emplace(record.inputs, false);
+    if (is_new) {
+      const auto inputs = load(record.inputs);
+      list->second =
+          inputs && std::ranges::all_of(*inputs, [&](const Input& input) { return holds(input); });
+    }
+    if (!list->second) continue;
+    store_.mark_used(Shelf::Records, key.digest);
+    for (const Digest& blob : {record.inputs, record.output}) {
+      if (marked_.insert(blob).second) store_.mark_used(Shelf::Blobs, blob);
+    }
+    return std::move(record);
+  }
+  return std::nullopt;
+}
+
+Strings Lookup::changes(const Record& record) {
+  const auto inputs = load(record.inputs);
+  if (!inputs) return {"the list of its inputs was evicted or damaged"};
+  Strings changes;
+  for (const Input& input : *inputs) {
+    if (holds(input)) continue;
+    const bool gone =
+        input.kind != Input::Kind::Variable && !has_file(join_path(root_, input.name));
+    changes.push_back(cat(input.name, input.kind == Input::Kind::Absent ? " appeared"
+                                      : gone                            ? " is gone"
+                                                                        : " changed"));
+  }
+  return changes;
+}
+
+}  // namespace kninja

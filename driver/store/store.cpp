@@ -1,0 +1,133 @@
+#include "driver/store/store.h"
+
+#include <unistd.h>
+
+#include "driver/store/usage.h"
+
+namespace kninja {
+namespace {
+
+constexpr size_t kRecordsPerRecipe = 16;
+constexpr size_t kCompilesPerName = 4;
+
+std::string_view shelf_name(Shelf shelf) {
+  constexpr std::array<std::string_view, kShelves.size()> kNames = {"blobs", "records", "history",
+                                                                    "probes", "hosts"};
+  return kNames.at(static_cast<size_t>(shelf));
+}
+
+std::string entry_path(const std::string& cache, Shelf shelf, const Digest& name) {
+  const std::string hex = name.hex();
+  return cat(shelf_folder(cache, shelf), "/", std::string_view(hex).substr(0, 2), "/", hex);
+}
+
+/// Two writers can each read the list and write it back, losing one addition. That is a later miss.
+template <class T, class Same>
+std::string with_newest(std::vector<T> items, const T& newest, size_t most, const Same& replaces) {
+  std::erase_if(items, replaces);
+  items.insert(items.begin(), newest);
+  items.resize(std::min(items.size(), most));
+  return encode(items);
+}
+
+}  // namespace
+
+std::string shelf_folder(const std::string& cache, Shelf shelf) {
+  return cat(cache, "/", kStoreFolder, "/", shelf_name(shelf));
+}
+
+std::string entry_label(Shelf shelf, const Digest& name) {
+  return cat(shelf_name(shelf), " ", kStoreFolder, " ", name.hex());
+}
+
+std::string Store::own_file(std::string_view name) const {
+  const std::string folder = join_path(location_.writable, kStoreFolder);
+  best_effort(make_directories(folder, location_.folder_mode));
+  return join_path(folder, name);
+}
+
+Strings Store::paths_of(Shelf shelf, const Digest& name) const {
+  Strings paths = {entry_path(location_.writable, shelf, name)};
+  for (const std::string& layer : location_.read_only)
+    paths.push_back(entry_path(layer, shelf, name));
+  return paths;
+}
+
+std::optional<std::string> Store::read_blob(const Digest& digest) const {
+  for (const std::string& path : paths_of(Shelf::Blobs, digest)) {
+    if (auto bytes = read_if_present(path); bytes && digest_of(*bytes) == digest) return bytes;
+  }
+  return std::nullopt;
+}
+
+Expected<bool> Store::copy_blob(const Digest& digest, const std::string& to,
+                                std::optional<mode_t> mode) const {
+  for (const std::string& path : paths_of(Shelf::Blobs, digest)) {
+    KNINJA_ASSIGN(const bool copied, copy_verified(path, to, digest, mode));
+    if (copied) return true;
+  }
+  return false;
+}
+
+/// The usage is counted first, so a writer that is killed leaves it too high, never too low.
+Expected<std::string> Store::make_room_for(Shelf shelf, const Digest& name, uint64_t size) const {
+  std::string path = entry_path(location_.writable, shelf, name);
+  KNINJA_TRY(make_directories(std::string(parent_path(path)), location_.folder_mode));
+  const auto replaced = stamp_of(path);
+  const uint64_t before = replaced ? disk_size(replaced->size) : 0;
+  if (disk_size(size) > before) add_usage(*this, {disk_size(size) - before, replaced ? 0U : 1U});
+  return path;
+}
+
+Error Store::put_blob(const Digest& digest, std::string_view bytes) const {
+  KNINJA_ASSIGN(const std::string path, make_room_for(Shelf::Blobs, digest, bytes.size()));
+  return write_file(path, bytes, location_.file_mode());
+}
+
+Error Store::put_blob_from(const Digest& digest, const std::string& path) const {
+  KNINJA_ASSIGN(const std::string blob,
+                make_room_for(Shelf::Blobs, digest, stamp_of(path).value_or(Stamp{}).size));
+  KNINJA_ASSIGN(const bool copied, copy_verified(path, blob, digest, location_.file_mode()));
+  return copied ? Error::success() : failure(cat("'", path, "' changed before it was stored"));
+}
+
+Strings Store::read_layers(Shelf shelf, const RecipeKey& key) const {
+  Strings payloads;
+  for (const std::string& path : paths_of(shelf, key.digest)) {
+    const auto bytes = read_if_present(path);
+    if (!bytes) continue;
+    if (const auto payload = unseal(entry_label(shelf, key.digest), *bytes))
+      payloads.emplace_back(*payload);
+  }
+  return payloads;
+}
+
+Error Store::write(Shelf shelf, const RecipeKey& key, std::string_view payload) const {
+  const std::string bytes = seal(entry_label(shelf, key.digest), payload);
+  KNINJA_ASSIGN(const std::string path, make_room_for(shelf, key.digest, bytes.size()));
+  return write_file(path, bytes, location_.file_mode());
+}
+
+Error Store::add_record(const RecipeKey& key, const Record& record) const {
+  return write(Shelf::Records, key,
+               with_newest(records(key), record, kRecordsPerRecipe, [&](const Record& old) {
+                 return old.inputs == record.inputs &&
+                        (old.batch_size == 1) == (record.batch_size == 1);
+               }));
+}
+
+Error Store::add_history(const RecipeKey& name, const PastCompile& compile) const {
+  return write(Shelf::History, name,
+               with_newest(history(name), compile, kCompilesPerName,
+                           [&](const PastCompile& old) { return old.key == compile.key; }));
+}
+
+void Store::mark_used(Shelf shelf, const Digest& name) const {
+  touch(entry_path(location_.writable, shelf, name));
+}
+
+void Store::remove(Shelf shelf, const Digest& name) const {
+  ::unlink(entry_path(location_.writable, shelf, name).c_str());
+}
+
+}  // namespace kninja

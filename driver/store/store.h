@@ -1,0 +1,82 @@
+// The content-addressed store.
+//
+// Every file is named by a digest, appears by rename, and is checked when it is read. So any file
+// may vanish or be damaged at any moment: that is a miss, never a wrong result, and neither readers
+// nor the collector need a lock.
+#pragma once
+
+#include "driver/base/codec.h"
+#include "driver/base/files.h"
+#include "driver/store/entries.h"
+#include "driver/store/location.h"
+
+namespace kninja {
+
+/// Under a cache folder. Names the version of the layout and of all formats in it.
+inline constexpr std::string_view kStoreFolder = "v1";
+
+enum class Shelf : uint8_t { Blobs, Records, History, Probes, Hosts };
+inline constexpr std::array kShelves = {Shelf::Blobs, Shelf::Records, Shelf::History, Shelf::Probes,
+                                        Shelf::Hosts};
+
+std::string shelf_folder(const std::string& cache, Shelf shelf);
+/// What the file for `name` is sealed with. Blobs are not sealed; their name is their digest.
+std::string entry_label(Shelf shelf, const Digest& name);
+
+/// Safe to use from several threads.
+class Store {
+ public:
+  explicit Store(StoreLocation location) : location_(std::move(location)) {}
+
+  const StoreLocation& location() const { return location_; }
+  /// A file of the writable layer that is not an entry, such as "locks".
+  std::string own_file(std::string_view name) const;
+
+  std::optional<std::string> read_blob(const Digest& digest) const;
+  /// False if no layer has the blob whole.
+  Expected<bool> copy_blob(const Digest& digest, const std::string& to,
+                           std::optional<mode_t> mode = std::nullopt) const;
+  Error put_blob(const Digest& digest, std::string_view bytes) const;
+  Error put_blob_from(const Digest& digest, const std::string& path) const;
+
+  /// Of all layers, newest first.
+  std::vector<Record> records(const RecipeKey& key) const {
+    return read_all<Record>(Shelf::Records, key);
+  }
+  /// Its blobs must be there already.
+  Error add_record(const RecipeKey& key, const Record& record) const;
+
+  std::vector<PastCompile> history(const RecipeKey& name) const {
+    return read_all<PastCompile>(Shelf::History, name);
+  }
+  Error add_history(const RecipeKey& name, const PastCompile& compile) const;
+
+  /// From the first layer that has it.
+  template <class T>
+  std::optional<T> read(Shelf shelf, const RecipeKey& key) const {
+    const Strings payloads = read_layers(shelf, key);
+    return payloads.empty() ? std::nullopt : decode<T>(payloads[0]);
+  }
+  Error write(Shelf shelf, const RecipeKey& key, std::string_view payload) const;
+
+  /// Moves an entry to the end of the line for eviction.
+  void mark_used(Shelf shelf, const Digest& name) const;
+  void remove(Shelf shelf, const Digest& name) const;
+
+ private:
+  Strings paths_of(Shelf shelf, const Digest& name) const;
+  Strings read_layers(Shelf shelf, const RecipeKey& key) const;
+  Expected<std::string> make_room_for(Shelf shelf, const Digest& name, uint64_t size) const;
+
+  template <class T>
+  std::vector<T> read_all(Shelf shelf, const RecipeKey& key) const {
+    std::vector<T> all;
+    for (const std::string& payload : read_layers(shelf, key))
+      append(all, decode<std::vector<T>>(payload).value_or(std::vector<T>()));
+    return all;
+  }
+
+  StoreLocation location_;
+};
+
+}  // namespace kninja

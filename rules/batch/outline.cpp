@@ -1,0 +1,154 @@
+#include "rules/batch/outline.h"
+
+namespace kninja {
+namespace {
+
+/// Past this a kernel's own text costs about what headers do, so a batch has little to save.
+constexpr size_t kLargestMember = size_t{256} * 1024;
+
+std::string text_obstacle(std::string_view text) {
+  if (text.size() > kLargestMember) return "its source is larger than 256 KiB";
+  if (contains(text, "kninja_")) return "it uses the prefix kninja_, which batches reserve";
+  bool odd = contains_any(text, {"?\?=", "?\?/", "?\?<", "?\?>", "?\?'", "\n%:", "<%"}) ||
+             text.starts_with("%:") || text.find('\0') != std::string_view::npos;
+  for (size_t at = 0; !odd && (at = text.find('\r', at)) != std::string_view::npos; ++at) {
+    odd = text.substr(at, 2) != "\r\n";
+  }
+  if (odd) return "it has trigraphs, digraphs or unusual control characters";
+  for (const std::string_view word : {"__has_include", "__has_embed", "push_macro", "pop_macro",
+                                      "__CUDA_ARCH_LIST__", ".incbin"}) {
+    if (contains(text, word)) return cat("it uses ", word);
+  }
+  return "";
+}
+
+Macro macro_of(const Directive& directive) {
+  const std::string_view rest = directive.rest;
+  size_t end = directive.macro().size();
+  if (rest.substr(end).starts_with('(')) end = std::min(rest.find(')'), rest.size() - 1) + 1;
+  return {std::string(rest.substr(0, end)), std::string(trim(rest.substr(end)))};
+}
+
+class OutlineReader {
+ public:
+  explicit OutlineReader(std::string_view text) : text_(text) {}
+
+  Outline read() {
+    Lexer lexer(text_);
+    for (Token token = lexer.next(); token.kind != TokenKind::End && outline_.obstacle.empty();
+         token = lexer.next()) {
+      if (token.kind == TokenKind::Directive) {
+        read_directive(token);
+      } else {
+        if (include_open_) outline_.obstacle = "it has code and an #include in one #if";
+        seen_code_ = true;
+      }
+    }
+    if (outline_.obstacle.empty() && (lexer.irregular() || depth_ != 0)) {
+      outline_.obstacle = "it has a split token, or an unclosed comment or #if";
+    }
+    if (outline_.obstacle.empty()) divide();
+    return std::move(outline_);
+  }
+
+ private:
+  void read_directive(const Token& token) {
+    Directive directive = parse_directive(token);
+    if (directive.opens_conditional()) ++depth_;
+    if (directive.keyword == "endif" && --depth_ < 0) outline_.obstacle = "it has a stray #endif";
+    if (directive.includes()) {
+      include_open_ = true;
+      if (seen_code_) outline_.obstacle = "it has code before an #include";
+      if (directive.keyword != "include" || !starts_with_any(directive.rest, {"\"", "<"})) {
+        outline_.obstacle = "it includes a file through a macro or #include_next";
+      }
+    } else if (directive.keyword == "embed" || contains(directive.rest, "poison") ||
+               contains(directive.rest, "system_header")) {
+      outline_.obstacle = cat("it has #", directive.keyword, " ", directive.rest);
+    }
+    directives_.push_back(std::move(directive));
+    if (include_open_ && depth_ == 0) {
+      include_open_ = false;
+      prelude_size_ = directives_.size();
+      outline_.body_offset = token.text.data() + token.text.size() - text_.data();
+    }
+  }
+
+  void divide() {
+    if (outline_.body_offset == 0 && text_.starts_with("\xEF\xBB\xBF")) outline_.body_offset = 3;
+    outline_.body_line += std::ranges::count(text_.substr(0, outline_.body_offset), '\n');
+    for (size_t i = 0; i < directives_.size(); ++i) {
+      Directive& directive = directives_[i];
+      if (i >= prelude_size_) {
+        note_in_body(directive);
+      } else if (directive.keyword == "define" && outline_.prelude.empty()) {
+        outline_.leading.push_back(macro_of(directive));
+      } else if (directive.keyword == "line" || !is_identifier(directive.keyword)) {
+        outline_.obstacle = "it has a #line before an #include";
+      } else {
+        outline_.prelude.push_back(std::move(directive));
+      }
+    }
+  }
+
+  void note_in_body(const Directive& directive) {
+    if (!directive.macro().empty()) outline_.body_macros.emplace(directive.macro());
+    if (directive.opens_conditional() || directive.keyword.starts_with("elif")) {
+      for (const std::string_view name : identifiers_in(directive.rest))
+        outline_.tested.emplace(name);
+    }
+  }
+
+  std::string_view text_;
+  Outline outline_;
+  std::vector<Directive> directives_;
+  size_t prelude_size_ = 0;
+  int depth_ = 0;
+  bool seen_code_ = false;
+  bool include_open_ = false;  ///< An #include was seen, and its conditionals are not all closed.
+};
+
+}  // namespace
+
+Outline make_outline(const Kernel& kernel) {
+  if (std::string obstacle = text_obstacle(kernel.text); !obstacle.empty()) {
+    return {.obstacle = std::move(obstacle)};
+  }
+  return OutlineReader(kernel.text).read();
+}
+
+std::string setup_obstacle(const CompileSetup& setup) {
+  if (makes_opaque_objects(setup)) return "its flags ask for objects that cannot be checked";
+  size_t archs = setup.archs.empty() ? 0 : 1;
+  for (const std::string& flag : setup.flags) {
+    archs += names_gpu_arch(flag) ? 1 : 0;
+    const bool whole_file = starts_with_any(
+        flag,
+        {"-fprofile", "--coverage", "-fcommon", "-fsanitize=", "-finstrument", "-fwhole-program",
+         "-fpermissive", "-fno-toplevel-reorder", "-fno-weak", "-traditional", "-finput-charset",
+         "-fexec-charset", "-fmodules", "-fopenmp-targets", "-fpatchable", "-gsplit-dwarf", "@"});
+    if (whole_file || archs > 1 ||
+        (is_gpu(setup.language) &&
+         is_one_of(flag, {"-arch=all", "all", "-arch=all-major", "all-major"}))) {
+      return cat("its flag ", flag, " is not checked in batches");
+    }
+  }
+  return "";
+}
+
+std::string batch_group(const Kernel& kernel, const Outline& outline) {
+  std::string group = kernel.variant.empty() ? "" : "variant\n";
+  for (const Directive& directive : outline.prelude) {
+    group += cat(directive.keyword, " ", directive.rest, "\n");
+    if (directive.includes() && directive.rest.starts_with('"')) {
+      group += cat(parent_path(kernel.source), "\n");
+    }
+  }
+  return group;
+}
+
+std::string_view bare_name(const Macro& macro) {
+  return std::string_view(macro.name).substr(0, macro.name.find('('));
+}
+
+}  // namespace kninja

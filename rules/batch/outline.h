@@ -1,0 +1,36 @@
+// The first look at a kernel, at its text alone: can it share a batch, and with whom?
+#pragma once
+
+#include <set>
+
+#include "rules/compile.h"
+#include "rules/source/tokens.h"
+
+namespace kninja {
+
+using OwnedNames = std::set<std::string, std::less<>>;
+
+/// A source in three parts: leading #defines, the directives up to its last #include (the
+/// prelude, which a batch has once), and the body.
+struct Outline {
+  std::string obstacle;  ///< Why it compiles alone. If set, the rest means nothing.
+  std::vector<Macro> leading;
+  std::vector<Directive> prelude;
+  size_t body_offset = 0;
+  size_t body_line = 1;
+  OwnedNames body_macros;  ///< Defined or undefined in the body.
+  OwnedNames tested;       ///< Named in the body's conditionals.
+};
+
+Outline make_outline(const Kernel& kernel);
+
+/// Why no kernel with this setup can be batched, or "".
+std::string setup_obstacle(const CompileSetup& setup);
+
+/// Equal for kernels of one setup that can be tried together.
+std::string batch_group(const Kernel& kernel, const Outline& outline);
+
+/// The name of a macro, without its parameters.
+std::string_view bare_name(const Macro& macro);
+
+}  // namespace kninja

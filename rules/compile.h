@@ -1,0 +1,65 @@
+// The compile action: from a kernel's options to a compiler's command line.
+#pragma once
+
+#include "rules/spec.h"
+#include "toolchains/toolchain.h"
+
+namespace kninja {
+
+/// All that kernels must have in common to share a compiler run.
+struct CompileSetup {
+  Language language = Language::Cpp;
+  Toolchain toolchain;
+  Strings flags;
+  std::vector<Strings> archs;  ///< The flags for each GPU arch.
+  Strings unkeyed_flags;       ///< Those that cannot change the object, such as nvcc's --threads.
+
+  KNINJA_FIELDS(language, toolchain, flags, archs, unkeyed_flags)
+};
+
+/// One kernel, as the compile and batch rules see it.
+struct Kernel {
+  std::string name;
+  std::string source;
+  bool is_inline = false;
+  std::string entry;
+  std::string symbol;
+  std::vector<Macro> defines;
+  std::vector<Macro> variant;
+  std::string text;  ///< The source's bytes.
+
+  /// Defines, then variant values.
+  std::vector<Macro> macros() const;
+
+  KNINJA_FIELDS(name, source, is_inline, entry, symbol, defines, variant, text)
+};
+
+/// The flags for `options` that do not depend on which compiler it is. Paths in `root` become
+/// relative, and linker flags are left to link_flags_among().
+Strings compile_flags(const CompileOptions& options, Language language, const std::string& root);
+
+/// Checks the GPU archs against the toolchain. Archs that `options` leaves open come from the
+/// environment.
+Expected<CompileSetup> compile_setup(const CompileOptions& options, Language language,
+                                     const Strings& flags, const Toolchain& toolchain,
+                                     const Environment& environment, bool is_inline);
+
+/// The compile flags that the link needs too, such as -fopenmp, and those meant for it alone.
+Strings link_flags_among(const Strings& flags);
+
+bool names_gpu_arch(std::string_view flag);
+
+/// Whether objects hold a compiler's own intermediate form, whose symbols cannot be edited.
+bool makes_opaque_objects(const CompileSetup& setup);
+
+/// The macros for compiling a kernel alone.
+std::vector<Macro> macros_alone(const CompileSetup& setup, const Kernel& kernel);
+
+/// A command as a person would type it in the project's root, without kninja's own bookkeeping.
+Strings plain_command(const CompileSetup& setup, const std::vector<Macro>& macros,
+                      const std::string& source, const std::string& object);
+
+/// The extra flags for each run of the preprocessor that a compile makes.
+std::vector<Strings> preprocessor_passes(const CompileSetup& setup);
+
+}  // namespace kninja

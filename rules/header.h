@@ -1,0 +1,17 @@
+// The C header that callers of a library include.
+#pragma once
+
+#include "rules/compile.h"
+
+namespace kninja {
+
+/// Prototypes for those `exports` whose signature the kernel's text settles in plain C. A pointer
+/// to any other type becomes void*. The rest get a comment, since a wrong prototype is worse than
+/// none.
+std::string prototypes(const Kernel& kernel, const Strings& exports);
+
+std::string library_header(const std::string& library, LibraryKind kind,
+                           const std::vector<ConstantSpec>& constants,
+                           const std::string& prototypes);
+
+}  // namespace kninja

@@ -1,0 +1,178 @@
+#include "rules/invocation.h"
+
+#include "toolchains/gnu.h"
+
+namespace kninja {
+namespace {
+
+/// nvcc also splits its arguments at commas.
+bool is_safe_for_nvcc(std::string_view text) { return is_shell_safe(text) && !contains(text, ","); }
+
+Macro macro_from_flag(std::string_view definition) {
+  const size_t equals = definition.find('=');
+  if (equals == std::string_view::npos) return {std::string(definition), "1"};
+  return {std::string(definition.substr(0, equals)),
+          replace_all(definition.substr(equals + 1), "\\,", ",")};
+}
+
+}  // namespace
+
+std::string define_line(const Macro& macro) {
+  return cat("#define ", macro.name, " ", macro.value, "\n");
+}
+
+Invocation::Invocation(const CompileSetup& setup, std::string root, std::string scratch,
+                       std::string seed)
+    : setup_(setup), root_(std::move(root)), scratch_(std::move(scratch)), seed_(std::move(seed)) {}
+
+std::string Invocation::add_file(const std::string& name, std::string text) {
+  std::string path = join_path(scratch_, name);
+  std::erase_if(files_, [&](const File& file) { return file.path == path; });
+  files_.push_back({path, std::move(text)});
+  return path;
+}
+
+std::string Invocation::alias(const std::string& path) {
+  for (const Alias& known : aliases_) {
+    if (known.target == path) return known.link;
+  }
+  aliases_.push_back({cat(scratch_, "/kninja.", std::to_string(aliases_.size()), ".alias"), path});
+  return aliases_.back().link;
+}
+
+std::string Invocation::without_aliases(std::string_view text) const {
+  std::string result(text);
+  for (const Alias& known : aliases_) {
+    result = replace_all(result, known.link + "/", join_path(known.target, ""));
+    result = replace_all(result, known.link, known.target);
+  }
+  return result;
+}
+
+void Invocation::set_kernel(const Kernel& kernel) {
+  const std::string name = cat("kninja.unit", language_suffix(setup_.language));
+  if (kernel.is_inline) {
+    std::string_view text = kernel.text;
+    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+    source_ = add_file(name, cat("#line 1 ", c_quote(kernel.source), "\n", text, "\n"));
+  } else if (setup_.toolchain.family == Family::Nvcc &&
+             !is_safe_for_nvcc(join_path(root_, kernel.source))) {
+    const std::string path =
+        join_path(alias(std::string(parent_path(kernel.source))), file_name(kernel.source));
+    source_ = add_file(name, contains(path, "\"") ? cat("#include <", path, ">\n")
+                                                  : cat("#include \"", path, "\"\n"));
+  } else {
+    source_ = kernel.source;
+  }
+}
+
+void Invocation::set_batch(std::string text, size_t members) {
+  source_ = add_file(cat("kninja.batch", language_suffix(setup_.language)), std::move(text));
+  members_ = members;
+}
+
+void Invocation::add_host_flags(const Strings& flags, Strings& argv) const {
+  for (const std::string& flag : flags) {
+    if (setup_.toolchain.family != Family::Nvcc) {
+      argv.push_back(flag);
+    } else if (is_safe_for_nvcc(flag)) {
+      append(argv, {"-Xcompiler", flag});
+    }
+  }
+}
+
+/// Macros go through a file, and awkward paths through aliases.
+Strings Invocation::nvcc_arguments() {
+  const auto safe = [&](const std::string& path) {
+    return is_safe_for_nvcc(path) ? path : alias(path);
+  };
+  Strings argv = setup_.toolchain.command;
+  std::string macros;
+  const Strings& flags = setup_.flags;
+  for (size_t i = 0; i < flags.size(); ++i) {
+    const std::string& flag = flags[i];
+    const bool has_next = i + 1 < flags.size();
+    if (flag.starts_with("-X") && !contains(flag, "=") && has_next) {
+      append(argv, {flag, flags[++i]});
+    } else if (flag.starts_with("-D") && (flag.size() > 2 || has_next)) {
+      macros += define_line(macro_from_flag(flag.size() > 2 ? flag.substr(2) : flags[++i]));
+    } else if (flag.starts_with("-U") && flag.size() > 2) {
+      macros += cat("#undef ", flag.substr(2), "\n");
+    } else if (is_one_of(flag, {"-I", "-isystem", "-include"}) && has_next) {
+      append(argv, {flag, safe(flags[++i])});
+    } else {
+      argv.push_back(flag.starts_with("-I") ? "-I" + safe(flag.substr(2)) : flag);
+    }
+  }
+  for (const Macro& macro : macros_) macros += define_line(macro);
+  if (!macros.empty()) add_host_flags({"-include", add_file("kninja.macros.h", macros)}, argv);
+  return argv;
+}
+
+Strings Invocation::common_arguments() {
+  const bool nvcc = setup_.toolchain.family == Family::Nvcc;
+  Strings argv = nvcc ? nvcc_arguments() : setup_.toolchain.command;
+  if (!nvcc) {
+    append(argv, setup_.flags);
+    for (const Macro& macro : macros_) argv.push_back(cat("-D", macro.name, "=", macro.value));
+  }
+  if (std::ranges::any_of(macros_, [](const Macro& macro) { return macro.name == "__DATE__"; })) {
+    add_host_flags({"-Wno-builtin-macro-redefined"}, argv);
+  }
+  if (setup_.toolchain.host == Family::Gcc) {
+    // Without this gcc resolves links in system headers' paths, and hides where it found them.
+    add_host_flags({"-fno-canonical-system-headers"}, argv);
+  }
+  add_host_flags({"-fdebug-prefix-map=" + root_ + "=.", "-ffile-prefix-map=" + scratch_ + "=."},
+                 argv);
+  for (const Alias& known : aliases_) {
+    // A target that cannot be passed leaves the alias's name in __FILE__, which is still stable.
+    add_host_flags({cat("-ffile-prefix-map=", known.link, "/=", join_path(known.target, ""))},
+                   argv);
+  }
+  append(argv, {"-x", nvcc ? "cu" : gnu_language(setup_.language), source_});
+  return argv;
+}
+
+Strings Invocation::compile_command() {
+  Strings argv = common_arguments();
+  append(argv, setup_.unkeyed_flags);
+  for (const Strings& arch : setup_.archs) append(argv, arch);
+  // A section for each symbol is what lets a library use part of a batch. Kernels compiled alone
+  // get the same, so that their code does not depend on how they were compiled.
+  add_host_flags({"-ffunction-sections", "-fdata-sections", "-fdiagnostics-color=always"}, argv);
+  if (setup_.toolchain.host == Family::Gcc) {
+    // Unique symbols would make a reloaded library use the variables of the one before it.
+    add_host_flags({"-fno-gnu-unique", "-frandom-seed=" + seed_}, argv);
+    if (members_ > 1) {
+      // Identical functions of two members must stay two, and each member keeps the budgets for
+      // inlining and cloning that a file of its own would have.
+      add_host_flags(
+          {"-fno-ipa-icf", "--param=large-unit-insns=" + std::to_string(10000 * members_)}, argv);
+    }
+  }
+
+  if (setup_.toolchain.family == Family::Nvcc) {
+    add_host_flags({"-Xpreprocessor", "-v"}, argv);
+    // nvcc hashes the source's absolute path into the names of internal symbols.
+    const std::string path = "--orig_src_path_name=" + seed_;
+    append(argv, {"-Xcudafe", path, "-Xcicc", path, "--keep", "--keep-dir", scratch_});
+  } else if (setup_.language == Language::Hip) {
+    append(argv, {"-Wp,-v", "-cuid=" + seed_, "-Xclang", "-sys-header-deps", "-Xclang",
+                  "-header-include-file", "-Xclang", dependency_file()});
+  } else {
+    append(argv, {"-Wp,-v", "-MD", "-MT", "object", "-MF", dependency_file()});
+  }
+  append(argv, {"-c", "-o", object()});
+  return argv;
+}
+
+Strings Invocation::preprocess_command(const Strings& pass) {
+  Strings argv = common_arguments();
+  append(argv, pass);
+  add_host_flags({"-w"}, argv);
+  argv.emplace_back("-E");
+  return argv;
+}
+
+}  // namespace kninja

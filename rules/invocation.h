@@ -1,0 +1,73 @@
+// One run of a compiler in a scratch folder: the command, and the files that it needs there.
+#pragma once
+
+#include "rules/compile.h"
+
+namespace kninja {
+
+/// Compilers run in the project's root. What they read from the scratch folder is named so that
+/// neither the object nor a diagnostic shows where that folder, or the root, is.
+class Invocation {
+ public:
+  struct File {
+    std::string path;
+    std::string text;
+  };
+  /// A symbolic link that gives a path a spelling that is safe in an #include and for nvcc, which
+  /// hands its arguments to a shell.
+  struct Alias {
+    std::string link;
+    std::string target;  ///< As the user spells it: absolute, or from the root.
+  };
+
+  /// `scratch` is absolute and shell-safe. `seed` replaces what a compiler would take from chance
+  /// or from the path of the source.
+  Invocation(const CompileSetup& setup, std::string root, std::string scratch, std::string seed);
+
+  void set_macros(std::vector<Macro> macros) { macros_ = std::move(macros); }
+  /// Compiles the kernel's own source.
+  void set_kernel(const Kernel& kernel);
+  /// Compiles generated text that holds `members` kernels.
+  void set_batch(std::string text, size_t members);
+
+  /// A safe spelling of `path`.
+  std::string alias(const std::string& path);
+
+  Strings compile_command();
+  /// Writes to standard output. `pass` is one of preprocessor_passes().
+  Strings preprocess_command(const Strings& pass);
+
+  /// To be created before a command runs.
+  const std::vector<File>& files() const { return files_; }
+  const std::vector<Alias>& aliases() const { return aliases_; }
+
+  const std::string& scratch() const { return scratch_; }
+  std::string object() const { return scratch_ + "/kninja.o"; }
+  /// A Makefile rule for C and C++, and a list of files for HIP. For nvcc the files are in the
+  /// line markers of the "*.ii" files in the scratch folder. Depfiles miss GPU passes.
+  std::string dependency_file() const { return scratch_ + "/kninja.deps"; }
+
+  /// `text` with aliases spelled as the user knows them.
+  std::string without_aliases(std::string_view text) const;
+
+ private:
+  Strings common_arguments();
+  Strings nvcc_arguments();
+  void add_host_flags(const Strings& flags, Strings& argv) const;
+  std::string add_file(const std::string& name, std::string text);
+
+  const CompileSetup& setup_;
+  std::string root_;
+  std::string scratch_;
+  std::string seed_;
+  std::string source_;
+  size_t members_ = 1;
+  std::vector<Macro> macros_;
+  std::vector<File> files_;
+  std::vector<Alias> aliases_;
+};
+
+/// "#define NAME value\n".
+std::string define_line(const Macro& macro);
+
+}  // namespace kninja

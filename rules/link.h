@@ -1,0 +1,52 @@
+// The embed and link actions: from objects and constants to a library.
+#pragma once
+
+#include "rules/spec.h"
+#include "toolchains/toolchain.h"
+
+namespace kninja {
+
+/// Where a library's outputs lie, from the build directory.
+struct OutputNames {
+  std::string folder;
+  std::string stem;
+  std::string suffix;
+
+  std::string stable() const { return cat(folder, "/", stem, suffix); }
+  /// `hash` is 16 hex digits.
+  std::string hashed(std::string_view hash) const {
+    return cat(folder, "/", stem, "-", hash, suffix);
+  }
+  /// Whether a file in the folder has a hashed name of this library.
+  bool is_hashed(std::string_view file) const;
+};
+OutputNames output_names(const std::string& library, LibraryKind kind);
+
+struct LinkSetup {
+  std::string name;
+  LibraryKind kind = LibraryKind::Shared;
+  Toolchain linker;
+  Toolchain archiver;  ///< For static libraries.
+  Strings flags;       ///< What follows the objects.
+  bool links_shared_sibling = false;
+
+  KNINJA_FIELDS(name, kind, linker, archiver, flags, links_shared_sibling)
+};
+
+/// The argument for one item of `link:` that is not a library of the project.
+std::string link_argument(const std::string& item);
+
+/// Assembly that embeds the files at `paths`, one for each constant.
+std::string embed_text(const std::vector<ConstantSpec>& constants, const Strings& paths);
+Strings embed_command(const LinkSetup& setup, const std::string& source, const std::string& object);
+
+/// A response file that lists the inputs, so that their number is no matter.
+std::string response_text(const Strings& inputs);
+/// The linker lists what it read in `depfile`, for the kinds that read more than their inputs.
+Strings link_command(const LinkSetup& setup, const std::string& response_file,
+                     const std::string& output, const std::string& depfile);
+
+/// Where the linker looked, and found nothing, before it found the libraries among `read`.
+Strings paths_searched_first(const LinkSetup& setup, const Strings& read);
+
+}  // namespace kninja

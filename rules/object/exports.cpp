@@ -1,0 +1,192 @@
+#include "rules/object/exports.h"
+
+#include <cstring>
+
+#include "rules/object/mangling.h"
+#include "rules/source/declarations.h"
+
+namespace kninja {
+namespace {
+
+/// The types, functions and variables that the text declares, as far as that shows before
+/// preprocessing.
+NameSet names_declared_in(std::string_view text) {
+  Tokens tokens = tokenize(text);
+  std::erase_if(tokens, [](const Token& token) {
+    return token.kind == TokenKind::Directive ||
+           is_one_of(token.text, {"__global__", "__device__", "__host__", "__forceinline__"});
+  });
+  NameSet names;
+  for (const Declaration& declaration : find_declarations(tokens, 0, tokens.size())) {
+    for (const Name& name : declaration.names) {
+      if (name.kind <= NameKind::Variable && name.qualifier.empty()) names.insert(name.text);
+    }
+    // An unexpanded macro before a function's name hides that name from the reader.
+    for (size_t i = declaration.begin; declaration.body < declaration.end && i < declaration.body;
+         ++i) {
+      if (tokens[i].is_identifier() && tokens[i + 1].is("(")) names.insert(tokens[i].text);
+    }
+  }
+  return names;
+}
+
+Error missing_entry(const ObjectFile& object, const Kernel& kernel) {
+  const bool mangled = std::ranges::any_of(object.symbols, [&](const ObjectFile::Symbol& symbol) {
+    return symbol.is_strong() && demangled(symbol.name).starts_with(kernel.entry + "(");
+  });
+  return failure(cat("its entry '", kernel.entry, "' ",
+                     mangled ? "must be declared extern \"C\"" : "is not defined, or is static"));
+}
+
+/// A dead function keeps one byte, so that its unwind entry still has an address of its own.
+/// Returns the sections whose unwind entries cannot be changed to match.
+std::vector<bool> shorten_unwind_entries(ObjectFile& object, const std::vector<bool>& dead) {
+  std::vector<bool> fixed(dead.size());
+  for (ObjectFile::Section& section : object.sections) {
+    if (section.name != ".eh_frame") continue;
+    for (const Elf64_Rela& relocation : section.relocations) {
+      const ObjectFile::Symbol& start = object.target(relocation);
+      if (!dead[start.section]) continue;
+      const uint32_t type = ELF64_R_TYPE(relocation.r_info);
+      const uint32_t length = 1;
+      if ((type == R_X86_64_PC32 || type == R_AARCH64_PREL32) &&
+          start.entry.st_value + relocation.r_addend == 0 &&
+          relocation.r_offset + 2 * sizeof(length) <= section.data.size()) {
+        std::memcpy(&section.data[relocation.r_offset + sizeof(length)], &length, sizeof(length));
+      } else {
+        fixed[start.section] = true;
+      }
+    }
+  }
+  return fixed;
+}
+
+std::vector<bool> sections_of_others(const ObjectFile& object,
+                                     const std::vector<size_t>& unwanted) {
+  std::vector<uint32_t> live_roots;
+  std::vector<uint32_t> dead_roots;
+  for (size_t i = 0; i < object.symbols.size(); ++i) {
+    if (!object.symbols[i].is_strong()) continue;
+    (std::ranges::binary_search(unwanted, i) ? dead_roots : live_roots)
+        .push_back(object.symbols[i].section);
+  }
+  for (size_t i = 0; i < object.sections.size(); ++i) {
+    const ObjectFile::Section& section = object.sections[i];
+    // Exception tables are reached through .eh_frame, which no code refers to.
+    if (section.lists_initializers() || section.name.starts_with(".gcc_except_table") ||
+        contains(section.name, "DW.ref.") ||
+        (section.header.sh_flags & (SHF_MERGE | SHF_TLS)) != 0) {
+      live_roots.push_back(i);
+    }
+  }
+  const std::vector<bool> live = object.reachable(live_roots);
+  std::vector<bool> dead = object.reachable(dead_roots);
+  for (size_t i = 0; i < dead.size(); ++i) dead[i] = dead[i] && !live[i];
+  return dead;
+}
+
+}  // namespace
+
+bool is_compiler_internal(std::string_view symbol) {
+  return contains_any(symbol, {"__device_stub__Z", "_GLOBAL__N_", "_INTERNAL_"}) ||
+         symbol.starts_with("__hip_");
+}
+
+std::string exported_name(const Kernel& kernel, const std::string& symbol) {
+  if (is_compiler_internal(symbol)) return "";
+  if (symbol == kernel.entry) return kernel.symbol;
+  if (kernel.entry.empty() || kernel.variant.empty()) return symbol;
+  const bool names_variant =
+      !symbol.starts_with("_Z") && std::ranges::all_of(kernel.variant, [&](const Macro& macro) {
+        return contains(symbol, macro.value);
+      });
+  return names_variant && symbol != kernel.symbol ? symbol : "";
+}
+
+bool is_private_to_variant(const ObjectFile& object, const ObjectFile::Symbol& symbol,
+                           bool headers_see_variant) {
+  const ObjectFile::Section& section = object.sections[symbol.section];
+  if (section.is_code()) return true;
+  if (symbol.name.starts_with("DW.ref.")) return false;
+  const bool standard = starts_with_any(
+      symbol.name, {"_ZSt", "_ZNSt", "_ZGVNSt", "_ZZNSt", "_ZZNKSt", "_ZGVZNSt", "_ZGVZNKSt"});
+  return headers_see_variant && !(standard && section.is_mutable());
+}
+
+Expected<Strings> settle_exports(ObjectFile& object, const Kernel& kernel,
+                                 bool headers_see_variant) {
+  const NameSet own_names = names_declared_in(kernel.text);
+  const bool is_variant = !kernel.variant.empty();
+  bool has_entry = kernel.entry.empty();
+  Strings exports;
+  for (size_t i = 0, count = object.symbols.size(); i < count; ++i) {
+    ObjectFile::Symbol& symbol = object.symbols[i];
+    if (symbol.is_local() || symbol.section == 0) continue;
+    const ObjectFile::Section& section = object.sections[symbol.section];
+    if (symbol.name == kernel.entry || (symbol.is_strong() && section.group == 0)) {
+      has_entry |= symbol.name == kernel.entry;
+      std::string name = exported_name(kernel, symbol.name);
+      if (name.empty()) {
+        object.make_local(i);
+      } else {
+        if (symbol.is_strong()) exports.push_back(name);
+        symbol.name = std::move(name);
+      }
+    } else if (section.group != 0) {
+      const bool own =
+          own_names.contains(symbol.name) ||
+          std::ranges::any_of(mangled_identifiers(symbol.name),
+                              [&](std::string_view name) { return own_names.contains(name); });
+      const bool is_private =
+          is_variant ? own || is_private_to_variant(object, symbol, headers_see_variant)
+                     : own && !section.is_mutable();
+      if (!is_private) continue;
+      // Its references now stay within the object. Others may still need the definition, as they
+      // do an explicit instantiation's, so a second symbol offers it under the old name.
+      ObjectFile::Symbol offered = symbol;
+      const bool is_state = section.is_mutable();
+      offered.set_binding(STB_WEAK);
+      object.make_local(i);
+      if (!is_state) object.symbols.push_back(std::move(offered));
+    }
+  }
+  if (!has_entry) return missing_entry(object, kernel);
+  sort_unique(exports);
+  return exports;
+}
+
+void keep_only(ObjectFile& object, const Strings& wanted) {
+  const NameSet kept(wanted.begin(), wanted.end());
+  std::vector<size_t> unwanted;
+  for (size_t i = 0; i < object.symbols.size(); ++i) {
+    if (object.symbols[i].is_strong() && !kept.contains(object.symbols[i].name))
+      unwanted.push_back(i);
+  }
+  const std::vector<bool> dead = sections_of_others(object, unwanted);
+  const std::vector<bool> fixed = shorten_unwind_entries(object, dead);
+
+  std::vector<bool> needed(object.symbols.size());
+  for (size_t i = 0; i < object.sections.size(); ++i) {
+    ObjectFile::Section& section = object.sections[i];
+    if (dead[i]) {
+      section.relocations.clear();
+      if (!fixed[i]) section.header.sh_size = 1;
+      if (section.header.sh_type != SHT_NOBITS) section.data.assign(section.header.sh_size, '\0');
+    }
+    for (const Elf64_Rela& relocation : section.relocations) {
+      if (section.is_loaded()) needed[ELF64_R_SYM(relocation.r_info)] = true;
+    }
+  }
+  for (size_t i = 1; i < object.symbols.size(); ++i) {
+    ObjectFile::Symbol& symbol = object.symbols[i];
+    if (!symbol.is_defined() && !needed[i]) symbol.set_binding(STB_WEAK);
+    if (symbol.type() == STT_SECTION ||
+        (!dead[symbol.section] && !std::ranges::binary_search(unwanted, i)))
+      continue;
+    object.make_local(i);
+    symbol.name = "kninja.unused";
+    if (dead[symbol.section]) symbol.entry.st_value = symbol.entry.st_size = 0;
+  }
+}
+
+}  // namespace kninja

@@ -1,0 +1,32 @@
+// Gives a compiled kernel's symbols their final names and visibility.
+//
+// The entry is renamed here, not by a macro, which would also rewrite headers. And what a kernel's
+// own source defines inline stays its own: two kernels may each have a different "struct Acc", and
+// the variants of one source differ in all of their code.
+#pragma once
+
+#include "rules/compile.h"
+#include "rules/object/object_file.h"
+
+namespace kninja {
+
+/// The name under which a strong symbol of the kernel is exported. Empty if it is private.
+std::string exported_name(const Kernel& kernel, const std::string& symbol);
+
+/// Whether the compiler made the symbol up for use within one object, though it is global.
+bool is_compiler_internal(std::string_view symbol);
+
+/// Whether an inline function or variable from a header is private to each variant. Variables are
+/// so only if a header depends on the variant's macros.
+bool is_private_to_variant(const ObjectFile& object, const ObjectFile::Symbol& symbol,
+                           bool headers_see_variant);
+
+/// For a kernel compiled alone. Returns the strong symbols that it exports, sorted.
+Expected<Strings> settle_exports(ObjectFile& object, const Kernel& kernel,
+                                 bool headers_see_variant);
+
+/// Turns a batch's object into one with only the members that export `wanted`. The code and data
+/// of the others shrink to nothing, and nothing of theirs can be linked to. GPU code stays.
+void keep_only(ObjectFile& object, const Strings& wanted);
+
+}  // namespace kninja

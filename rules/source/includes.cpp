@@ -1,0 +1,184 @@
+#include "rules/source/includes.h"
+
+#include <set>
+
+namespace kninja {
+namespace {
+
+/// The name inside the "..." or <...> that starts `text`.
+std::string_view header_name(std::string_view text) {
+  if (!text.starts_with('"') && !text.starts_with('<')) return {};
+  const size_t end = text.find(text[0] == '"' ? '"' : '>', 1);
+  return end == std::string_view::npos ? std::string_view() : text.substr(1, end - 1);
+}
+
+void scan_probes(const Directive& directive, IncludeScan& scan) {
+  const std::string_view rest = directive.rest;
+  const bool defines = directive.keyword == "define";
+  for (size_t at = 0; (at = rest.find('(', at)) != std::string_view::npos; ++at) {
+    const std::string_view callee = trim(rest.substr(0, at));
+    const bool direct = callee.ends_with("__has_include") ||
+                        callee.ends_with("__has_include_next") || callee.ends_with("__has_embed");
+    const std::string_view argument = trim(rest.substr(at + 1));
+    const std::string_view name = header_name(argument);
+    // In a macro's body most quoted arguments are messages and pragmas.
+    const bool plausible = !defines || direct || argument.starts_with('<') || contains(name, ".h");
+    if (!name.empty() && plausible) scan.probed.emplace_back(name);
+    scan.computed_probe |= direct && name.empty();
+  }
+  if (!defines) return;
+  const std::string_view value = trim(rest.substr(directive.macro().size()));
+  const std::string_view name = header_name(value);
+  if (!name.empty() && name.size() + 2 == value.size() &&
+      (value[0] == '<' || contains(name, "."))) {
+    scan.named.emplace_back(name);
+  }
+}
+
+void scan_token(const Token& token, IncludeScan& scan) {
+  if (token.kind == TokenKind::String) {
+    scan.mentions_assembler_file |= contains_any(token.text, {".incbin", ".include"});
+  } else if (token.is_identifier() && token.text.starts_with("__")) {
+    scan.mentions_clock |= is_one_of(token.text, {"__DATE__", "__TIME__", "__TIMESTAMP__"});
+  }
+}
+
+/// What `path` would be called in an #include that found it in `dir`.
+std::string_view name_under(std::string_view path, const std::string& dir) {
+  if (dir == ".") return path.starts_with('/') ? std::string_view() : path;
+  const bool under = path.size() > dir.size() && path.starts_with(dir) && path[dir.size()] == '/';
+  return under ? path.substr(dir.size() + 1) : std::string_view();
+}
+
+}  // namespace
+
+IncludeScan scan_includes(std::string_view text) {
+  IncludeScan scan;
+  Lexer lexer(text);
+  for (Token token = lexer.next(); token.kind != TokenKind::End; token = lexer.next()) {
+    scan_token(token, scan);
+    if (token.kind != TokenKind::Directive) continue;
+    const Directive directive = parse_directive(token);
+    if (directive.includes() || directive.keyword == "embed") {
+      const std::string_view name = header_name(directive.rest);
+      scan.computed_include |= name.empty();
+      if (directive.rest.starts_with('"')) scan.quoted.emplace_back(name);
+    } else if (is_one_of(directive.keyword, {"if", "elif", "define"})) {
+      scan_probes(directive, scan);
+      if (!contains_any(directive.rest, {"__DATE", "__TIME", ".inc"})) continue;
+      for (const Token& part : tokenize(directive.rest, false)) scan_token(part, scan);
+    }
+  }
+  return scan;
+}
+
+SearchedPaths searched_paths(const std::map<std::string, IncludeScan>& files,
+                             const SearchReport& search) {
+  SearchedPaths paths;
+  std::set<std::string, std::less<>> found_names;
+  Strings all_dirs = search.missing;
+  for (const Strings& list : search.lists) {
+    append(all_dirs, list);
+    for (const auto& [path, scan] : files) {
+      for (size_t i = 0; i < list.size(); ++i) {
+        const std::string_view name = name_under(path, list[i]);
+        if (name.empty()) continue;
+        found_names.emplace(name);
+        for (size_t j = 0; j < i; ++j) paths.earlier.push_back(join_path(list[j], name));
+        // The report does not say where in the list a missing folder would stand.
+        for (const std::string& dir : search.missing) paths.earlier.push_back(join_path(dir, name));
+      }
+    }
+  }
+  sort_unique(all_dirs);
+
+  const bool computed_probe =
+      std::ranges::any_of(files, [](const auto& file) { return file.second.computed_probe; });
+  for (const auto& [path, scan] : files) {
+    const std::string_view beside = parent_path(path);
+    for (const std::string& name : scan.quoted) {
+      // The compiler's path for a name with ".." in it may be shorter than the folder plus the
+      // name.
+      if (found_names.contains(tidy_path(name)) || contains(name, "..")) {
+        paths.earlier.push_back(join_path(beside, name));
+      }
+    }
+    if (scan.computed_include) {
+      for (const std::string& name : found_names) paths.probed.push_back(join_path(beside, name));
+    }
+    Strings probed = scan.probed;
+    if (computed_probe) append(probed, scan.named);
+    for (const std::string& name : probed) {
+      paths.probed.push_back(join_path(beside, name));
+      for (const std::string& dir : all_dirs) paths.probed.push_back(join_path(dir, name));
+    }
+  }
+  for (Strings* list : {&paths.earlier, &paths.probed}) {
+    for (std::string& path : *list) path = tidy_path(path);
+    sort_unique(*list);
+    std::erase_if(*list, [&](const std::string& path) { return files.contains(path); });
+  }
+  return paths;
+}
+
+Strings parse_depfile(std::string_view text) {
+  Strings files;
+  std::string word;
+  const size_t colon = text.find(':');
+  for (size_t i = colon + 1; colon != std::string_view::npos && i <= text.size(); ++i) {
+    const char c = i < text.size() ? text[i] : '\n';
+    const char next = i + 1 < text.size() ? text[i + 1] : '\n';
+    if ((c == '\\' && (next == ' ' || next == '#' || next == '\t')) || (c == '$' && next == '$')) {
+      word += text[++i];
+    } else if (c == ' ' || c == '\n' || (c == '\\' && next == '\n')) {
+      if (!word.empty()) files.push_back(std::exchange(word, ""));
+      if (c == '\n') break;
+      if (c == '\\') ++i;
+    } else {
+      word += c;
+    }
+  }
+  return files;
+}
+
+Strings parse_linker_depfile(std::string_view text) {
+  // After the rule, each prerequisite has a line of its own: "path:".
+  Strings files;
+  for (const std::string_view line :
+       split(text.substr(std::min(text.find("\n\n"), text.size())), "\n")) {
+    files.emplace_back(line.substr(0, line.size() - 1));
+  }
+  return files;
+}
+
+std::string inline_assembly(std::string_view preprocessed) {
+  std::string assembly;
+  Lexer lexer(preprocessed);
+  int depth = -1;  // Of parentheses since "asm"; -1 outside one.
+  for (Token token = lexer.next(); token.kind != TokenKind::End; token = lexer.next()) {
+    if (is_one_of(token.text, {"asm", "__asm", "__asm__"})) depth = 0;
+    if (depth < 0) continue;
+    if (token.kind == TokenKind::String) assembly += string_value(token.text);
+    if (token.is("(")) ++depth;
+    if (token.is(")") && --depth == 0) {
+      assembly += '\n';
+      depth = -1;
+    }
+  }
+  return assembly;
+}
+
+std::optional<Strings> assembler_files(std::string_view assembly) {
+  Strings files;
+  for (const std::string_view keyword : {".incbin", ".include"}) {
+    for (size_t at = 0; (at = assembly.find(keyword, at)) != std::string_view::npos;) {
+      at += keyword.size();
+      const std::string_view name = header_name(trim(assembly.substr(at)));
+      if (name.empty() || contains_any(name, {"\\", "%"})) return std::nullopt;
+      files.emplace_back(name);
+    }
+  }
+  return files;
+}
+
+}  // namespace kninja

@@ -1,0 +1,47 @@
+// What a compile depends on beyond the files that the compiler lists.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "rules/source/tokens.h"
+#include "toolchains/gnu.h"
+
+namespace kninja {
+
+/// What one file's text asks of the file system and the clock, in any branch.
+struct IncludeScan {
+  Strings quoted;                 ///< Names in #include "...", looked for beside the file first.
+  Strings probed;                 ///< Names given to __has_include or to a macro around it.
+  Strings named;                  ///< Macro values that look like header names.
+  bool computed_include = false;  ///< Has "#include MACRO".
+  bool computed_probe = false;    ///< Has "__has_include(MACRO)".
+  bool mentions_clock = false;
+  bool mentions_assembler_file = false;
+};
+IncludeScan scan_includes(std::string_view text);
+
+/// Paths that were not read, but would have changed the compile if they had been different.
+struct SearchedPaths {
+  Strings earlier;  ///< Where a header that was found was looked for first.
+  Strings probed;   ///< Where only the existence of a file was asked.
+};
+
+/// `files` holds every file read, by tidy path. `search` has tidy paths too.
+SearchedPaths searched_paths(const std::map<std::string, IncludeScan>& files,
+                             const SearchReport& search);
+
+/// The prerequisites in a Makefile rule as gcc and clang write it.
+Strings parse_depfile(std::string_view text);
+
+/// The prerequisites in a linker's --dependency-file, as written: lld escapes them as compilers do,
+/// GNU ld and mold do not.
+Strings parse_linker_depfile(std::string_view text);
+
+/// The assembly text in preprocessed source: its string literals, joined as the compiler does.
+std::string inline_assembly(std::string_view preprocessed);
+
+/// The files that .incbin and .include name in assembly text, or nothing if a name is not plain.
+std::optional<Strings> assembler_files(std::string_view assembly);
+
+}  // namespace kninja

@@ -1,0 +1,35 @@
+// A preprocessor's output, as tokens that know which file they came from.
+#pragma once
+
+#include "rules/source/tokens.h"
+#include "toolchains/text.h"
+
+namespace kninja {
+
+struct Pragma {
+  size_t before = 0;  ///< The token that follows it.
+  std::string text;   ///< Without "#pragma ".
+};
+
+/// Points into the text that it was made from.
+class Preprocessed {
+ public:
+  /// Files under `vendor_dirs` are the toolchain's or the system's.
+  Preprocessed(std::string_view text, const Strings& vendor_dirs);
+
+  const Tokens& tokens() const { return tokens_; }
+  const std::vector<Pragma>& pragmas() const { return pragmas_; }
+  bool from_vendor(size_t token) const { return vendor_[token]; }
+
+ private:
+  Tokens tokens_;
+  std::vector<bool> vendor_;
+  std::vector<Pragma> pragmas_;
+};
+
+bool is_under_any(std::string_view path, const Strings& dirs);
+
+/// The files that the line markers say were entered, sorted, each once.
+Strings entered_files(std::string_view text);
+
+}  // namespace kninja

@@ -1,0 +1,168 @@
+#include "toolchains/gnu.h"
+
+namespace kninja {
+namespace {
+
+Expected<std::string> ask(const ToolRequest& request, const Strings& question, Prober& prober) {
+  Strings argv = request.command;
+  append(argv, request.flags);
+  append(argv, question);
+  return prober.run(argv, {});
+}
+
+/// The request's own programs: "ccache g++" has two.
+Strings command_files(const Strings& command, Prober& prober) {
+  Strings files = {command[0]};
+  if (command.size() > 1 && prober.find_program(command[1], "")) files.push_back(command[1]);
+  return files;
+}
+
+/// Adds what the commands that -### prints tell: the programs, and the arguments that the driver
+/// worked out. Arguments with a slash name temporary files or the working directory.
+void read_jobs(std::string_view output, Toolchain& toolchain) {
+  for (const std::string_view line : split(output, "\n")) {
+    if (line.starts_with("COLLECT_GCC=")) {
+      toolchain.files.emplace_back(line.substr(line.find('=') + 1));
+    } else if (line.starts_with("Configuration file: ")) {
+      toolchain.files.emplace_back(line.substr(line.find(':') + 2));
+    } else if (contains_any(line, {"gcc version ", "clang version "})) {
+      toolchain.version = trim(line);
+      toolchain.family = contains(line, "clang") ? Family::Clang : Family::Gcc;
+    } else if (line.starts_with(' ') && !line.starts_with(" (")) {
+      const Strings words = split_words(line);
+      for (size_t i = 0; i < words.size(); ++i) {
+        if (i == 0 || words[i].ends_with(".bc")) toolchain.files.push_back(words[i]);
+        if (!contains(words[i], "/")) toolchain.identity += words[i] + ' ';
+      }
+    }
+  }
+  toolchain.host = toolchain.family;
+}
+
+Expected<std::string> program_name(const ToolRequest& request, const std::string& name,
+                                   Prober& prober) {
+  KNINJA_ASSIGN(const std::string path, ask(request, {"-print-prog-name=" + name}, prober));
+  return std::string(trim(std::string_view(path).substr(0, path.find('\n'))));
+}
+
+}  // namespace
+
+std::string gnu_language(Language language) {
+  if (language == Language::Hip) return "hip";
+  return language == Language::C ? "c" : "c++";
+}
+
+SearchReport take_search_report(std::string_view output) {
+  SearchReport report;
+  Strings list;
+  bool listing = false;
+  while (!output.empty()) {
+    const std::string_view whole =
+        output.substr(0, std::min(output.find('\n'), output.size() - 1) + 1);
+    output.remove_prefix(whole.size());
+    const std::string_view line = whole.substr(0, whole.find('\n'));
+    if (line.starts_with("#include ") && line.ends_with("search starts here:")) {
+      listing = true;
+    } else if (line == "End of search list.") {
+      listing = false;
+      if (std::ranges::find(report.lists, list) == report.lists.end()) report.lists.push_back(list);
+      list.clear();
+    } else if (listing && line.starts_with(' ')) {
+      list.emplace_back(line.substr(1));
+    } else if (line.starts_with("ignoring nonexistent directory \"")) {
+      const size_t first = line.find('"') + 1;
+      report.missing.emplace_back(line.substr(first, line.size() - first - 1));
+    } else if (!starts_with_any(line, {"ignoring duplicate directory ", "clang -cc1 version ",
+                                       "  as it is a non-system directory"})) {
+      report.rest += whole;
+    }
+  }
+  sort_unique(report.missing);
+  return report;
+}
+
+Expected<Toolchain> probe_gnu(const ToolRequest& request, Prober& prober) {
+  Toolchain toolchain;
+  toolchain.command = request.command;
+  toolchain.files = command_files(request.command, prober);
+  const std::string language = gnu_language(request.language);
+
+  KNINJA_ASSIGN(
+      const std::string jobs,
+      ask(request, {"-###", "-x", language, "-c", "/dev/null", "-o", "/dev/null"}, prober));
+  read_jobs(jobs, toolchain);
+  if (toolchain.version.empty()) {
+    return failure(cat("'", request.command[0], "' is neither gcc nor clang"));
+  }
+
+  Strings question = {"-x", language, "-E", "-dM", "-Wp,-v", "/dev/null"};
+  if (request.language == Language::Hip) question.emplace_back("--cuda-host-only");
+  KNINJA_ASSIGN(const std::string macros, ask(request, question, prober));
+  const SearchReport report = take_search_report(macros);
+  for (const Strings& list : report.lists) append(toolchain.include_dirs, list);
+  toolchain.identity += cat("\n", join(toolchain.include_dirs, "\n"), "\n");
+  for (const std::string_view line : split(report.rest, "\n")) {
+    if (line.starts_with("#define ")) toolchain.identity += cat(line, "\n");
+  }
+  return toolchain;
+}
+
+Expected<Toolchain> probe_linker(const ToolRequest& request, Prober& prober) {
+  Toolchain toolchain;
+  toolchain.command = request.command;
+  toolchain.files = command_files(request.command, prober);
+
+  std::string linker = "ld";
+  bool chosen = false;
+  bool lto = false;
+  for (const std::string& flag : request.flags) {
+    lto |= flag.starts_with("-flto");
+    if (!starts_with_any(flag, {"-fuse-ld=", "--ld-path="})) continue;
+    const std::string value = flag.substr(flag.find('=') + 1);
+    linker = contains(value, "/") || flag.starts_with("--ld-path") ? value : "ld." + value;
+    chosen = true;
+  }
+  // Only a compiler's default linker is sure to have the plugin for its link-time optimisation.
+  for (const std::string& name : chosen || lto ? Strings{} : request.linkers) {
+    auto answer = ask(request, {"-fuse-ld=" + name, "-Wl,--version"}, prober);
+    if (answer) {
+      toolchain.command.push_back("-fuse-ld=" + name);
+      linker = "ld." + name;
+      break;
+    }
+    llvm::consumeError(answer.takeError());  // An older driver does not know this linker.
+  }
+  toolchain.version = linker;
+
+  Strings programs = {linker, "collect2", "as"};
+  if (lto) append(programs, {"lto-wrapper", "lto1"});
+  for (const std::string& name : programs) {
+    KNINJA_ASSIGN(const std::string path, program_name(request, name, prober));
+    if (prober.find_program(path, "")) toolchain.files.push_back(path);
+  }
+
+  KNINJA_ASSIGN(const std::string dirs, ask(request, {"-print-search-dirs"}, prober));
+  for (const std::string_view line : split(dirs, "\n")) {
+    if (!line.starts_with("libraries: ")) continue;
+    for (const std::string_view dir : split(line.substr(line.find('=') + 1), ":")) {
+      toolchain.library_dirs.push_back(tidy_path(dir));
+    }
+  }
+  // GNU ld looks here too, after the driver's folders.
+  append(toolchain.library_dirs, {"/usr/local/lib64", "/usr/local/lib"});
+  toolchain.identity = cat(linker, "\n", join(toolchain.library_dirs, "\n"));
+  return toolchain;
+}
+
+Expected<Toolchain> probe_archiver(const ToolRequest& request, Prober& prober) {
+  KNINJA_ASSIGN(const std::string name, program_name(request, "ar", prober));
+  const auto program = prober.find_program(name, "");
+  if (!program) return failure("'ar' was not found: install binutils");
+  Toolchain toolchain;
+  toolchain.command = {*program};
+  toolchain.files = {name};
+  toolchain.version = "ar";
+  return toolchain;
+}
+
+}  // namespace kninja

@@ -1,0 +1,62 @@
+#include "toolchains/hip.h"
+
+#include "toolchains/gnu.h"
+
+namespace kninja {
+namespace {
+
+/// The clang command that hipcc would run, without what belongs to one compile. A compiler that
+/// is clang already prints no such line.
+Expected<Strings> clang_behind(const Strings& command, const std::string& arch, Prober& prober) {
+  Strings argv = command;
+  append(argv, {arch, "-x", "hip", "-E", "--cuda-host-only", "-###", "/dev/null"});
+  KNINJA_ASSIGN(const std::string output, prober.run(argv, {{"HIPCC_VERBOSE", "1"}}));
+  for (const std::string_view line : split(output, "\n")) {
+    if (!line.starts_with("hipcc-cmd: ")) continue;
+    Strings clang = split_words(line.substr(line.find(' ')));
+    std::erase_if(clang, [&](const std::string& word) {
+      return is_one_of(word, {arch, "-x", "hip", "-c", "-E", "--cuda-host-only", "-###",
+                              "/dev/null", "-std=c++11"});
+    });
+    if (!clang.empty()) return clang;
+  }
+  return command;
+}
+
+}  // namespace
+
+Expected<Toolchain> probe_hip(const ToolRequest& request, Prober& prober) {
+  const std::string arch = cat("--offload-arch=", kDefaultHipArch);
+  ToolRequest direct = request;
+  KNINJA_ASSIGN(direct.command, clang_behind(request.command, arch, prober));
+  append(direct.flags, {arch, "-fuse-cuid=none"});
+  KNINJA_ASSIGN(Toolchain toolchain, probe_gnu(direct, prober));
+  toolchain.files.push_back(request.command[0]);
+
+  // The probe names the device libraries of one arch and one set of math flags; take them all.
+  const auto bitcode = std::ranges::find_if(
+      toolchain.files, [](const std::string& file) { return file.ends_with(".bc"); });
+  const std::string dir(bitcode == toolchain.files.end() ? "" : parent_path(*bitcode));
+  for (const std::string& name : prober.list_directory(dir)) {
+    if (!name.ends_with(".bc")) continue;
+    toolchain.files.push_back(join_path(dir, name));
+    if (name.starts_with("oclc_isa_version_")) {
+      const size_t start = name.rfind('_') + 1;
+      toolchain.archs.push_back("gfx" + name.substr(start, name.rfind('.') - start));
+    }
+  }
+
+  // The runtime lies beside the compiler, unless the system's own packages installed both.
+  std::string home(parent_path(parent_path(request.command[0])));
+  for (const std::string& word : direct.command) {
+    if (word.starts_with("--rocm-path=")) home = word.substr(word.find('=') + 1);
+  }
+  const Strings libraries = prober.list_directory(home + "/lib");
+  if (std::ranges::find(libraries, "libamdhip64.so") != libraries.end()) {
+    toolchain.runtime_flags = {cat("-L", home, "/lib"), cat("-Wl,-rpath,", home, "/lib")};
+  }
+  toolchain.runtime_flags.emplace_back("-lamdhip64");
+  return toolchain;
+}
+
+}  // namespace kninja

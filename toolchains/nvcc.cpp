@@ -1,0 +1,99 @@
+#include "toolchains/nvcc.h"
+
+#include "toolchains/gnu.h"
+
+namespace kninja {
+namespace {
+
+/// What --dryrun prints: "#$ NAME=value" lines, then "#$ command" lines.
+struct DryRun {
+  Environment settings;
+  Strings host_preprocess;
+};
+
+DryRun read_dry_run(std::string_view output) {
+  DryRun run;
+  for (std::string_view line : split(output, "\n")) {
+    if (!line.starts_with("#$ ")) continue;
+    line.remove_prefix(3);
+    const size_t equals = line.find('=');
+    if (equals != std::string_view::npos && is_identifier(line.substr(0, equals))) {
+      run.settings[std::string(line.substr(0, equals))] = trim(line.substr(equals + 1));
+    } else if (run.host_preprocess.empty() && contains(line, " -E ")) {
+      run.host_preprocess = split_words(line);
+    }
+  }
+  return run;
+}
+
+Expected<Toolchain> probe_host(const DryRun& run, Prober& prober) {
+  const std::string& name = run.host_preprocess[0];
+  const auto program = prober.find_program(name, "");
+  if (!program) return failure(cat("nvcc's host compiler '", name, "' was not found"));
+  const ToolRequest request{.command = {*program},
+                            .flags = tool_choosing_flags(run.host_preprocess)};
+  KNINJA_ASSIGN(Toolchain host, probe_gnu(request, prober));
+  host.files[0] = name;
+  return host;
+}
+
+void add_toolkit(const DryRun& run, Prober& prober, Toolchain& toolchain) {
+  const std::string bin = variable(run.settings, "_HERE_");
+  const std::string path =
+      cat(variable(run.settings, "CICC_PATH"), ":", bin, ":", variable(run.settings, "PATH"));
+  for (const char* name : {"nvcc", "cudafe++", "cicc", "ptxas", "fatbinary"}) {
+    if (auto program = prober.find_program(name, path)) toolchain.files.push_back(*program);
+  }
+  for (const std::string& dir : {bin, variable(run.settings, "NVVMIR_LIBRARY_DIR")}) {
+    for (const std::string& name : prober.list_directory(dir)) {
+      if (name == "nvcc.profile" || name.ends_with(".bc")) {
+        toolchain.files.push_back(join_path(dir, name));
+      }
+    }
+  }
+  for (const char* setting : {"INCLUDES", "SYSTEM_INCLUDES"}) {
+    for (const std::string& word : split_words(variable(run.settings, setting))) {
+      if (word == "-isystem") continue;
+      toolchain.include_dirs.push_back(word.starts_with("-I") ? word.substr(2) : word);
+      toolchain.identity += word + '\n';
+    }
+  }
+  toolchain.runtime_flags = split_words(variable(run.settings, "LIBRARIES"));
+  append(toolchain.runtime_flags, {"-lcudart_static", "-lrt", "-lpthread", "-ldl"});
+}
+
+}  // namespace
+
+Expected<Toolchain> probe_nvcc(const ToolRequest& request, Prober& prober) {
+  KNINJA_ASSIGN(const std::string version, prober.run({request.command[0], "--version"}, {}));
+  const size_t release = version.find("release ");
+  if (release == std::string::npos) {
+    return failure(cat("'", request.command[0], "' is not nvcc, the only CUDA compiler supported"));
+  }
+
+  Strings argv = request.command;
+  append(argv, request.flags);
+  append(argv, {"--dryrun", "-x", "cu", "-c", "/dev/null", "-o", "/dev/null"});
+  KNINJA_ASSIGN(const std::string output, prober.run(argv, {}));
+  const DryRun run = read_dry_run(output);
+  if (run.host_preprocess.empty()) return failure("nvcc --dryrun named no host compiler");
+
+  KNINJA_ASSIGN(Toolchain toolchain, probe_host(run, prober));
+  toolchain.family = Family::Nvcc;
+  toolchain.command = request.command;
+  toolchain.version = cat("nvcc ", version.substr(release, version.find('\n', release) - release),
+                          " with ", toolchain.version);
+  toolchain.files.push_back(request.command[0]);
+  add_toolkit(run, prober, toolchain);
+  for (const std::string& word : run.host_preprocess) {
+    if (word.starts_with("-D")) toolchain.identity += word + '\n';  // The default or native arch.
+  }
+
+  KNINJA_ASSIGN(const std::string archs, prober.run({request.command[0], "--list-gpu-arch"}, {}));
+  for (const std::string_view arch : split(archs, "\n")) {
+    if (arch.starts_with("compute_")) toolchain.archs.emplace_back(arch.substr(arch.find('_') + 1));
+  }
+  return toolchain;
+}
+
+}  // namespace kninja

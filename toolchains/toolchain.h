@@ -1,0 +1,84 @@
+// What is installed for a language, found out by asking the tools themselves.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "toolchains/error.h"
+#include "toolchains/fields.h"
+#include "toolchains/language.h"
+#include "toolchains/text.h"
+
+namespace kninja {
+
+using Environment = std::map<std::string, std::string, std::less<>>;
+
+/// The variable's value, or "" if it is not set.
+std::string variable(const Environment& environment, std::string_view name);
+
+enum class Family : uint8_t { Gcc, Clang, Nvcc };
+
+struct Toolchain {
+  Family family = Family::Gcc;
+  Family host = Family::Gcc;  ///< What compiles host code: differs from `family` for nvcc alone.
+  Strings command;            ///< The program and the arguments that always follow it.
+  std::string version;        ///< For people.
+  /// Files whose bytes shape the output. A bare name is looked up on PATH each time.
+  Strings files;
+  /// What else shapes it: predefined macros, search paths, what "native" stands for.
+  std::string identity;
+  Strings include_dirs;   ///< The toolchain's own. Headers there count as the vendor's.
+  Strings library_dirs;   ///< Where a linker looks for -l, in order.
+  Strings runtime_flags;  ///< What a link needs for this toolchain's objects.
+  Strings archs;          ///< GPU archs that it can compile for, such as "90" or "gfx90a".
+
+  KNINJA_FIELDS(family, host, command, version, files, identity, include_dirs, library_dirs,
+                runtime_flags, archs)
+};
+
+/// The effects that probing needs.
+class Prober {
+ public:
+  virtual ~Prober() = default;
+  /// Standard output, then standard error. An exit status other than 0 is an error.
+  virtual Expected<std::string> run(const Strings& argv, const Environment& extra) = 0;
+  /// Looks on `search_path`, or on PATH if that is empty.
+  virtual std::optional<std::string> find_program(const std::string& name,
+                                                  const std::string& search_path) = 0;
+  virtual Strings list_directory(const std::string& dir) = 0;
+};
+
+enum class Role : uint8_t { Compiler, Linker, Archiver };
+
+/// All that a probe's answer depends on, besides the environment and the tools' own files.
+struct ToolRequest {
+  Role role = Role::Compiler;
+  Language language = Language::Cpp;
+  Strings command;  ///< From locate_compiler().
+  Strings flags;    ///< Only those that choose tools or targets.
+  Strings linkers;  ///< For Role::Linker: values for -fuse-ld to try, best first.
+
+  KNINJA_FIELDS(role, language, command, flags, linkers)
+};
+
+/// The compiler that the environment selects. The error says what to install.
+Expected<Strings> locate_compiler(Language language, const Environment& environment,
+                                  Prober& prober);
+
+/// The fast linkers on PATH, best first.
+Strings locate_fast_linkers(Prober& prober);
+
+/// The flags that can change which programs run or what "native" means.
+Strings tool_choosing_flags(const Strings& flags);
+
+/// Whether the answer to a request can change while every file that it names stays the same.
+bool is_volatile(const ToolRequest& request);
+
+Expected<Toolchain> probe(const ToolRequest& request, Prober& prober);
+
+/// Environment variables that change what the language's compiler produces.
+Strings compiler_variables(Language language);
+
+}  // namespace kninja
