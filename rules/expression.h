@@ -7,44 +7,12 @@
 #include <string_view>
 #include <vector>
 
-#include "toolchains/error.h"
-#include "toolchains/text.h"
+#include "rules/span_error.h"
 
 namespace kninja {
 
 /// Bounds the height of a tree, so that whatever walks one may recurse.
 inline constexpr size_t kMaxExpressionDepth = 100;
-
-/// A range of bytes in a text.
-struct Span {
-  size_t offset = 0;
-  size_t size = 0;
-};
-
-/// A fault at one place in an expression or a pattern. The caller knows where that text stands.
-class SpanError : public llvm::ErrorInfo<SpanError> {
- public:
-  static char ID;  // NOLINT(readability-identifier-naming): llvm::ErrorInfo requires this name.
-
-  SpanError(Span span, std::string message, std::string hint)
-      : span(span), what(std::move(message)), hint(std::move(hint)) {}
-
-  void log(llvm::raw_ostream& out) const override;
-  std::error_code convertToErrorCode() const override;
-
-  Span span;
-  std::string what;
-  std::string hint;  ///< What to do about it, or empty.
-};
-
-Error span_error(Span span, std::string message, std::string hint = "");
-
-/// The user's text as a message shows it: in single quotes, on one line, clipped if long.
-std::string in_quotes(std::string_view text);
-/// The candidate that `word` is most likely a misspelling of, if one is close.
-std::optional<std::string> closest(std::string_view word, const Strings& candidates);
-/// "did you mean 'x'?" if a candidate is close, else "expected one of: x, y".
-std::string suggestion(std::string_view word, const Strings& candidates);
 
 /// As in Python, True and False are 1 and 0. Tuples are lists.
 struct Value {
@@ -83,6 +51,9 @@ struct Expression {
   std::vector<Expression> operands;
   size_t height = 1;
 };
+
+/// Decimal, 0x, 0b, 0o or C's octal, with an optional '-'.
+std::optional<int64_t> parse_integer(std::string_view text);
 
 /// `variables` are the names that the text may use. Every error is a SpanError.
 Expected<Expression> parse_expression(std::string_view text, const Strings& variables);

@@ -25,7 +25,7 @@ Expected<int> build_command(const Invoker& invoker, const Request& request,
   KNINJA_TRY(pipeline.remember(invoker.environment));
   KNINJA_TRY(pipeline.plan());
   KNINJA_TRY(pipeline.write_graph(/*with_edges=*/false).takeError());
-  std::vector<Span> spans = {{"plan", "", start, now()}};
+  std::vector<TraceEvent> events = {{"plan", "", start, now()}};
 
   const Plan& plan = pipeline.current_plan();
   Progress progress(invoker, plan, start);
@@ -37,8 +37,8 @@ Expected<int> build_command(const Invoker& invoker, const Request& request,
   progress.summarize(request.build_dir);
   const JobResult& results = progress.results();
   if (!output.trace.empty()) {
-    append(spans, results.spans);
-    KNINJA_TRY(write_file(absolute_path(output.trace), trace_text(spans, start)));
+    append(events, results.events);
+    KNINJA_TRY(write_file(absolute_path(output.trace), trace_text(events, start)));
   }
   if (!results.failures.empty()) return 1;
   if (output.json) write_to_stdout(json_summary(results, plan.total_kernels, progress.compiled()));

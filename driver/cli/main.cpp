@@ -119,7 +119,9 @@ Expected<int> run_program(int argc, char** argv) {
     KNINJA_ASSIGN(const bool succeeded, run_job(argv[argc - 1], outer, /*speak=*/argc == 3));
     return succeeded ? 0 : kFailed;
   }
-  invoker.program = link_target("/proc/self/exe");
+  // If an upgrade has replaced the program since it started, the link's text says so.
+  invoker.program = replace_all(link_target("/proc/self/exe") + "\n", " (deleted)\n", "\n");
+  invoker.program.pop_back();
   invoker.terminal =
       ::isatty(STDERR_FILENO) != 0 && variable(invoker.environment, "TERM") != "dumb";
   return command == "replan" ? replan_command(invoker) : dispatch(invoker, argc, argv);

@@ -64,7 +64,7 @@ void Progress::add(const JobResult& result) {
   }
   append(results_.libraries, result.libraries);
   append(results_.failures, result.failures);
-  append(results_.spans, result.spans);
+  append(results_.events, result.events);
 }
 
 void Progress::on_result(const Edge& edge, const JobResult& result) {

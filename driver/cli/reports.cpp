@@ -18,28 +18,28 @@ std::string json_summary(const JobResult& results, size_t total, size_t compiled
   return json_line(std::move(summary));
 }
 
-std::string trace_text(std::vector<Span> spans, int64_t start) {
-  std::ranges::sort(spans, {}, &Span::begin);
+std::string trace_text(std::vector<TraceEvent> events, int64_t start) {
+  std::ranges::sort(events, {}, &TraceEvent::begin);
   std::vector<int64_t> track_ends;
-  llvm::json::Array events;
-  for (const Span& span : spans) {
+  llvm::json::Array entries;
+  for (const TraceEvent& event : events) {
     const size_t track =
-        std::ranges::find_if(track_ends, [&](int64_t end) { return end <= span.begin; }) -
+        std::ranges::find_if(track_ends, [&](int64_t end) { return end <= event.begin; }) -
         track_ends.begin();
     track_ends.resize(std::max(track_ends.size(), track + 1));
-    track_ends[track] = span.end;
-    events.push_back(
-        llvm::json::Object{{"name", json_string(span.name)},
+    track_ends[track] = event.end;
+    entries.push_back(
+        llvm::json::Object{{"name", json_string(event.name)},
                            {"cat", "kninja"},
                            {"ph", "X"},
                            {"pid", 1},
                            {"tid", static_cast<int64_t>(track + 1)},
-                           {"ts", (span.begin - start) / 1000},
-                           {"dur", (span.end - span.begin) / 1000},
-                           {"args", llvm::json::Object{{"kernels", json_string(span.detail)}}}});
+                           {"ts", (event.begin - start) / 1000},
+                           {"dur", (event.end - event.begin) / 1000},
+                           {"args", llvm::json::Object{{"kernels", json_string(event.detail)}}}});
   }
   return json_line(
-      llvm::json::Object{{"traceEvents", std::move(events)}, {"displayTimeUnit", "ms"}});
+      llvm::json::Object{{"traceEvents", std::move(entries)}, {"displayTimeUnit", "ms"}});
 }
 
 }  // namespace kninja

@@ -8,7 +8,7 @@ namespace kninja {
 /// What --json prints.
 std::string json_summary(const JobResult& results, size_t total, size_t compiled);
 
-/// Chrome's trace event format, which Perfetto opens. Spans that overlap get a track each.
-std::string trace_text(std::vector<Span> spans, int64_t start);
+/// Chrome's trace event format, which Perfetto opens. Events that overlap get a track each.
+std::string trace_text(std::vector<TraceEvent> events, int64_t start);
 
 }  // namespace kninja

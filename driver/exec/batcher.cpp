@@ -105,11 +105,11 @@ Error Batcher::run(const Task& task) {
   return task.members.size() == 1 ? run_alone(task) : run_batch(task.members);
 }
 
-void Batcher::note_span(const char* what, const Members& members, int64_t begin) {
+void Batcher::note_event(const char* what, const Members& members, int64_t begin) {
   Strings names;
   for (const Member* member : members) names.push_back(member->kernel->name);
   const std::lock_guard lock(mutex_);
-  result_.spans.push_back(
+  result_.events.push_back(
       {cat(what, " ", names.size() == 1 ? names[0] : counted(names.size(), "kernel")),
        join(names, "\n"), begin, now()});
 }
@@ -128,7 +128,7 @@ Error Batcher::run_alone(const Task& task) {
   Observer observer(job_.context.root);
   compiler.use_kernel(kernel);
   KNINJA_ASSIGN(const ProcessResult run, compiler.compile());
-  note_span("compile", task.members, output.begin);
+  note_event("compile", task.members, output.begin);
 
   if (ran_out_of_memory(run) && !task.needs_all_memory) {
     schedule({task.members, true, task.on_success});
@@ -181,7 +181,7 @@ Error Batcher::run_batch(const Members& members) {
   KNINJA_ASSIGN(Compiler surveyor, Compiler::create(job_, {}));
   Observer observer(job_.context.root);
   KNINJA_ASSIGN(Survey found, survey(surveyor, job_.setup, members));
-  note_span("survey", members, begin);
+  note_event("survey", members, begin);
   if (found.failed) {
     split_after_failure(members, *found.failed);
     return Error::success();
@@ -210,7 +210,7 @@ Error Batcher::compile_batch(Compiler& compiler, Observer& observer, const Membe
     return batch_text(members, job_.setup.language, resolve);
   });
   KNINJA_ASSIGN(const ProcessResult run, compiler.compile());
-  note_span("compile", members, compile_begin);
+  note_event("compile", members, compile_begin);
   const std::string said = run.out + run.err;
   // gcc only warns of this conflict between namespaces; alone it is an error.
   const bool compiled = run.ok() && !contains(said, "conflicting C language linkage");

@@ -44,7 +44,7 @@ class Batcher {
   void split_after_failure(const Members& members, const ProcessResult& run);
   void fail(const Member* member, const std::string& problem, const std::string& output);
   Error finish(const Members& members, Output output, Observer& observer);
-  void note_span(const char* what, const Members& members, int64_t begin);
+  void note_event(const char* what, const Members& members, int64_t begin);
 
   const CompileJob& job_;
   const Store& store_;

@@ -45,7 +45,7 @@ class CompileRun {
       const int64_t begin = now();
       KNINJA_ASSIGN(patient, claims_.wait_and_claim(job_.actions[pending[0]].key));
       claims_.release(job_.actions[pending[0]].key);
-      result_.spans.push_back(
+      result_.events.push_back(
           {"wait for another process", job_.actions[pending[0]].kernel.name, begin, now()});
     }
     return Error::success();

@@ -118,7 +118,7 @@ struct Failure {
 };
 
 /// A stretch of work, for the trace. Nanoseconds on the wall clock.
-struct Span {
+struct TraceEvent {
   std::string name;
   std::string detail;
   int64_t begin = 0;
@@ -132,9 +132,9 @@ struct JobResult {
   std::vector<LibraryResult> libraries;
   Strings messages;  ///< kninja's own notes, and the linker's warnings.
   std::vector<Failure> failures;
-  std::vector<Span> spans;
+  std::vector<TraceEvent> events;
 
-  KNINJA_FIELDS(kernels, libraries, messages, failures, spans)
+  KNINJA_FIELDS(kernels, libraries, messages, failures, events)
 };
 
 inline constexpr std::string_view kJobLabel = "job 1";

@@ -56,7 +56,7 @@ class Linker {
     KNINJA_TRY(write_file(list, response_text(files_)));
     KNINJA_ASSIGN(const bool linked,
                   run_tool(link_command(job_.setup, list, output, in_scratch("deps")), output));
-    result_.spans.push_back({"link " + job_.setup.name, "", begin, now()});
+    result_.events.push_back({"link " + job_.setup.name, "", begin, now()});
     if (!linked) return Error::success();
     record_.microseconds = std::max<int64_t>(now() - begin, 0) / 1000;
     return install(output);

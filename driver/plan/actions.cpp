@@ -15,6 +15,15 @@ Strings macro_texts(const std::vector<Macro>& macros) {
   return texts;
 }
 
+void set_key(PlannedKernel& planned, const RecipeKey& setup_key, const Digest& source) {
+  const Kernel& kernel = planned.action.kernel;
+  planned.action.parts = {{"source " + kernel.source, {source.hex()}},
+                          {"defines", macro_texts(kernel.defines)},
+                          {"variant", macro_texts(kernel.variant)},
+                          {"entry and symbol", {kernel.entry, kernel.symbol}}};
+  planned.action.key = make_key(setup_key, planned.action.parts);
+}
+
 class ActionMaker {
  public:
   ActionMaker(const ProjectSpec& project, const JobContext& context, const Environment& environment,
@@ -96,7 +105,7 @@ class ActionMaker {
     const auto [entry, is_new] = setup_of_key_.emplace(key, actions_.setups.size());
     if (is_new) {
       actions_.setups.push_back(std::move(job));
-      setup_keys_.push_back(key);
+      actions_.setup_keys.push_back(key);
     }
     return setup_of_options_[identity] = entry->second;
   }
@@ -109,17 +118,13 @@ class ActionMaker {
         spec.name,   spec.source,           spec.code != nullptr, spec.entry,
         spec.symbol, spec.options->defines, spec.variant,         spec.code ? *spec.code : ""};
     if (spec.code) {
-      planned.source_digest = digest_of(*spec.code);
+      set_key(planned, actions_.setup_keys[planned.job], digest_of(*spec.code));
     } else {
       KNINJA_ASSIGN(const FileState state,
                     digests_.state_of(join_path(context_.root, spec.source)));
-      planned.source_digest = state.digest;
+      set_key(planned, actions_.setup_keys[planned.job], state.digest);
     }
-    action.parts = {{"source " + spec.source, {planned.source_digest.hex()}},
-                    {"defines", macro_texts(spec.options->defines)},
-                    {"variant", macro_texts(spec.variant)},
-                    {"entry and symbol", {spec.entry, spec.symbol}}};
-    action.key = make_key(setup_keys_[planned.job], action.parts);
+
     action.history_name = make_key(spec.name);
     action.may_batch = spec.options->batch;
 
@@ -216,7 +221,7 @@ class ActionMaker {
   Toolbox& toolbox_;
   DigestCache& digests_;
   Actions actions_;
-  std::vector<RecipeKey> setup_keys_;
+
   std::vector<Needs> needs_;
   std::map<std::tuple<const CompileOptions*, Language, bool>, size_t> setup_of_options_;
   std::map<RecipeKey, size_t> setup_of_key_;
@@ -232,8 +237,8 @@ Error Actions::load_text(size_t kernel) {
   KNINJA_ASSIGN(planned.action.kernel.text,
                 read_file(join_path(setups[planned.job].context.root, source)));
   planned.has_text = true;
-  if (digest_of(planned.action.kernel.text) == planned.source_digest) return Error::success();
-  return failure(cat(source, " changed while the build was being planned; run it again"));
+  set_key(planned, setup_keys[planned.job], digest_of(planned.action.kernel.text));
+  return Error::success();
 }
 
 Expected<Actions> make_actions(const ProjectSpec& project, const JobContext& context,

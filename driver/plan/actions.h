@@ -7,7 +7,7 @@ namespace kninja {
 
 struct PlannedKernel {
   KernelAction action;  ///< A file's text is read only when needed: see Actions::load_text().
-  Digest source_digest;
+
   size_t job = 0;      ///< Into Actions::setups.
   size_t library = 0;  ///< The first that has it.
   bool has_text = false;
@@ -22,10 +22,11 @@ struct PlannedLibrary {
 /// A kernel that several libraries have alike is one action.
 struct Actions {
   std::vector<CompileJob> setups;  ///< Without their actions.
+  std::vector<RecipeKey> setup_keys;
   std::vector<PlannedKernel> kernels;
   std::vector<PlannedLibrary> libraries;
 
-  /// An error if the source is no longer what its key was made from.
+  /// If the source was edited since its key was made, the key follows.
   Error load_text(size_t kernel);
 };
 

@@ -116,7 +116,13 @@ Expected<Tool> Toolbox::fingerprint(const Toolchain& toolchain, std::vector<Dige
 }
 
 Expected<Tool> Toolbox::load(const ToolRequest& request) {
-  const Environment keyed = keyed_environment(request.role, request.language, environment_);
+  Environment keyed = keyed_environment(request.role, request.language, environment_);
+  for (auto& [name, value] : keyed) {
+    // Tools run in the root, so its folders can be named in a way that survives a move.
+    if (name == "CPATH" || name.ends_with("_INCLUDE_PATH") || name == "LIBRARY_PATH") {
+      value = replace_all(":" + value, cat(":", context_.root, "/"), ":./").substr(1);
+    }
+  }
   Environment all = context_.tool_environment;
   all.insert(keyed.begin(), keyed.end());
   // With these the probe would take the user's folders for the toolchain's own.
@@ -145,9 +151,7 @@ Expected<Tool> Toolbox::load(const ToolRequest& request) {
     answer.path_folders = path_folders;
     if (!is_volatile(request)) best_effort(store_.write(Shelf::Probes, key, encode(answer)));
   }
-  for (const auto& [name, value] : keyed) {
-    tool->parts.push_back({"$" + name, {replace_all(value, context_.root + "/", "./")}});
-  }
+  for (const auto& [name, value] : keyed) tool->parts.push_back({"$" + name, {value}});
   tool->environment = all;
   return std::move(*tool);
 }
