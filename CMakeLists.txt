@@ -65,9 +65,7 @@ if(NOT KNINJA_SANITIZE)
 endif()
 target_link_options(kninja PRIVATE -Wl,--as-needed)
 
-install(TARGETS kninja)
-install(FILES README.md TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+include(driver/cmake/install.cmake)
 
 if(KNINJA_TESTS)
   enable_testing()

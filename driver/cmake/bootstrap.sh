@@ -89,8 +89,14 @@ build_project() (
       -e '/Re-checking globbed directories/d' >&2 || die "the build in $KNINJA_ROOT/$dir failed"
 )
 
+# An installed copy of this file has no sources around it, but a note of where the program is.
+is_installed() { [[ -f $KNINJA_ROOT/program-path ]]; }
+
 # Leaves the program's absolute path in KNINJA. Builds it unless KNINJA already names one.
 ensure_kninja() {
+  if is_installed && [[ -z ${KNINJA:-} ]]; then
+    KNINJA=$(realpath -m -- "$KNINJA_ROOT/$(<"$KNINJA_ROOT/program-path")")
+  fi
   if [[ -n ${KNINJA:-} ]]; then
     local found
     found=$(command -v -- "$KNINJA") || die "KNINJA is '$KNINJA', which is not a program"
@@ -108,7 +114,12 @@ ensure_kninja() {
 # Sets KNINJA and OUT, the example's absolute output directory, and moves to the script's folder.
 enter_example() {
   ensure_kninja
-  OUT=${KNINJA_EXAMPLE_OUT:-$(dirname -- "$1")/kninja-out}
+  OUT=${KNINJA_EXAMPLE_OUT:-}
+  if [[ -z $OUT ]] && is_installed; then
+    OUT=$(mktemp -d --tmpdir kninja-example.XXXXXX)
+    say "Outputs go to $OUT; set KNINJA_EXAMPLE_OUT to choose the folder."
+  fi
+  OUT=${OUT:-$(dirname -- "$1")/kninja-out}
   mkdir -p -- "$OUT"
   OUT=$(CDPATH='' cd -- "$OUT" && pwd -P)
   CDPATH='' cd -- "$(dirname -- "$1")" || exit
