@@ -1,0 +1,84 @@
+#include "rules/source/includes.h"
+
+#include <gtest/gtest.h>
+
+#include "tests/unit/mutation.h"
+
+namespace kninja {
+namespace {
+
+std::string listed(const Strings& items) { return join(items, "|"); }
+
+TEST(Includes, ScansEveryBranch) {
+  const IncludeScan scan = scan_includes(
+      "#if 0\n# include \"a.h\"\n#elif __has_include(<b.h>)\n#include <c.h>\n#endif\n"
+      "#define NAME \"d.h\"\n// #include \"e.h\" __DATE__\n");
+  EXPECT_EQ(listed(scan.quoted), "a.h");
+  EXPECT_EQ(listed(scan.probed), "b.h");
+  EXPECT_EQ(listed(scan.named), "d.h");
+  EXPECT_FALSE(scan.computed_include || scan.computed_probe || scan.mentions_clock);
+}
+
+TEST(Includes, NotesWhatItCannotFollow) {
+  EXPECT_TRUE(scan_includes("#include NAME").computed_include);
+  EXPECT_TRUE(scan_includes("#if __has_include(NAME)").computed_probe);
+  EXPECT_TRUE(scan_includes("#define NOW __TIME__").mentions_clock);
+  EXPECT_TRUE(scan_includes("asm(\".incbin \\\"f\\\"\");").mentions_assembler_file);
+}
+
+TEST(Includes, ListsPathsThatWouldHaveWon) {
+  const SearchedPaths paths = searched_paths(
+      {{"src/k.c", scan_includes("#include \"a.h\"\n#if __has_include(<p.h>)")}, {"two/a.h", {}}},
+      {.lists = {{"one", "two", "three"}}, .missing = {"gone"}});
+  EXPECT_EQ(listed(paths.earlier), "gone/a.h|one/a.h|src/a.h");
+  EXPECT_EQ(listed(paths.probed), "gone/p.h|one/p.h|src/p.h|three/p.h|two/p.h");
+}
+
+TEST(Depfile, ReadsTheFirstRule) {
+  EXPECT_EQ(listed(parse_depfile("o: a.c \\\n b\\ c.h d\\#.h e$$.h f:g.h\nb.h:\n")),
+            "a.c|b c.h|d#.h|e$.h|f:g.h");
+  EXPECT_EQ(listed(parse_depfile("no rule")), "");
+  EXPECT_EQ(listed(parse_linker_depfile("o: a b.o \\\n c.o\n\na b.o:\n\nc.o:\n")), "a b.o|c.o");
+}
+
+TEST(Depfile, EscapedNamesComeBack) {
+  constexpr std::string_view kAlphabet = "ab/. #$:%\xC3";
+  std::mt19937 random(1);
+  for (int i = 0; i < 300; ++i) {
+    Strings names(random() % 4);
+    std::string text = "object:";
+    for (std::string& name : names) {
+      name.resize(1 + random() % 6);
+      text += random() % 2 == 0 ? " " : " \\\n ";
+      for (char& c : name) {
+        c = kAlphabet[random() % kAlphabet.size()];
+        text += c == '$' ? "$" : c == ' ' || c == '#' ? "\\" : "";
+        text += c;
+      }
+    }
+    EXPECT_EQ(listed(parse_depfile(text + "\n")), listed(names)) << text;
+  }
+}
+
+TEST(Assembly, NamesItsFiles) {
+  const std::string assembly = inline_assembly(
+      R"(f(".incbin"); asm volatile(".inc" "bin \"a.bin\"\n"); asm(".include \"b\"");)");
+  EXPECT_EQ(listed(assembler_files(assembly).value_or(Strings())), "a.bin|b");
+  EXPECT_FALSE(assembler_files(".incbin \"%0\""));
+  EXPECT_FALSE(assembler_files(".incbin name"));
+}
+
+TEST(Includes, ReadersTakeAnyBytes) {
+  for (unsigned seed = 0; seed < 1000; ++seed) {
+    const std::string source = mutated_source(seed);
+    searched_paths({{"a/k.c", scan_includes(source)}}, {.lists = {{".", "a"}}});
+    assembler_files(inline_assembly(source));
+    const std::string rule =
+        mutated("o: a\\ b \\\n c$$\n\nc:\n", {"\\", "$", ":", "\n", " "}, seed);
+    parse_linker_depfile(rule);
+    for (const std::string& file : parse_depfile(rule)) ASSERT_FALSE(file.empty()) << seed;
+  }
+}
+
+}  // namespace
+}  // namespace kninja
