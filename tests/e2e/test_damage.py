@@ -195,28 +195,36 @@ def test_the_time_limit_flag_beats_the_environment(project):
         assert "--time-limit" in project.kninja("build", "--time-limit", limit, status=2).stderr
 
 
-@pytest.mark.parametrize("error", [errno.ESTALE, errno.EBUSY], ids=errno.errorcode.get)
-@pytest.mark.parametrize("place", ["/cache", "/kninja-out/", "/src"])
+@pytest.mark.parametrize(
+    ("place", "error"),
+    [("cache", errno.ESTALE), ("cache", errno.EBUSY), ("project/kninja-out", errno.ESTALE)],
+)
 def test_a_passing_refusal_is_retried(either, faults, place, error):
     watch = Watch(either)
     set_value(either, 1)
     trio(either)
     either.make_command()
-    expect(either, 1, env=faults(ALL_CALLS, place, error, flaky=1))
-    assert faults.calls() > 0
+    result = expect(either, 1, env=faults(ALL_CALLS, either.base / place, error, flaky=1))
+    assert faults.calls() > 0 and "not cached" not in result.output
     watch.take()
     forget_outputs(either)
     expect(either, 1)
     assert watch.take() == []
 
 
-@pytest.mark.parametrize("calls", ["open", "read", "write", "rename"])
-def test_a_cache_that_keeps_refusing_gives_a_build_or_a_clear_error(either, faults, calls):
+@pytest.mark.parametrize(
+    ("place", "calls"),
+    [
+        *(("cache/v1", calls) for calls in ("open", "read", "write", "rename")),
+        ("project/src/v.h", "open stat"),
+    ],
+)
+def test_a_lasting_refusal_gives_a_build_or_a_clear_error(either, faults, place, calls):
     either.manifest(write_kernels(either, 1))
     set_value(either, 1)
     either.make()
     set_value(either, 2)
-    result = either.make(env=faults(calls, either.cache / "v1", errno.ESTALE), status=None)
+    result = either.make(env=faults(calls, either.base / place, errno.ESTALE), status=None)
     assert faults.calls() > 0
     if result.returncode == 0:
         assert values(either, 1) == [2]
