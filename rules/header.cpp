@@ -171,27 +171,6 @@ std::optional<std::string> prototype(const SourceView& source, const Declaration
              ");\n");
 }
 
-/// A program that refers to a shared library's array gets a copy of it, and a copy of "_end" does
-/// not lie at the end of the copy of "_start". A pointer that the loader fills in needs no copy.
-std::string constant_declarations(LibraryKind kind, const std::vector<ConstantSpec>& constants) {
-  std::string arrays;
-  std::string pointers;
-  for (const ConstantSpec& constant : constants) {
-    for (const std::string& name : {constant.name + "_start", constant.name + "_end"}) {
-      arrays += cat("extern const unsigned char ", name, "[];\n");
-      pointers +=
-          cat("extern const unsigned char kninja_", name, "[] __asm__(\"", name, "\");\n",
-              "static const unsigned char* volatile ", name, " __asm__(\"kninja_pointer_to_", name,
-              "\")\n    __attribute__((unused)) = kninja_", name, ";\n");
-    }
-  }
-  if (constants.empty()) return "";
-  if (kind != LibraryKind::Shared) return arrays + "\n";
-  return cat("#if defined(__PIC__) && !defined(__PIE__)\n", arrays,
-             "#else /* Pointers keep the linker from copying the constants into a program. */\n",
-             pointers, "#endif\n\n");
-}
-
 }  // namespace
 
 std::string prototypes(const Kernel& kernel, const Strings& exports) {
@@ -218,9 +197,7 @@ std::string prototypes(const Kernel& kernel, const Strings& exports) {
   return text;
 }
 
-std::string library_header(const std::string& library, LibraryKind kind,
-                           const std::vector<ConstantSpec>& constants,
-                           const std::string& prototypes) {
+std::string library_header(const std::string& library, const std::string& declarations) {
   std::string guard = "KNINJA_";
   for (const char c : library)
     guard += is_word_char(c) ? std::string(1, c) : cat("_", std::to_string(c), "_");
@@ -230,10 +207,9 @@ std::string library_header(const std::string& library, LibraryKind kind,
           "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n\n",
           "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n");
   for (const char* stream : {"struct CUstream_st", "struct ihipStream_t"}) {
-    if (contains(prototypes, stream)) text += cat(stream, ";\n");
+    if (contains(declarations, stream)) text += cat(stream, ";\n");
   }
-  return cat(text, constant_declarations(kind, constants), prototypes,
-             "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
+  return cat(text, declarations, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
 }
 
 }  // namespace kninja

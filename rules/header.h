@@ -10,8 +10,6 @@ namespace kninja {
 /// none.
 std::string prototypes(const Kernel& kernel, const Strings& exports);
 
-std::string library_header(const std::string& library, LibraryKind kind,
-                           const std::vector<ConstantSpec>& constants,
-                           const std::string& prototypes);
+std::string library_header(const std::string& library, const std::string& declarations);
 
 }  // namespace kninja

@@ -35,31 +35,25 @@ OutputNames output_names(const std::string& library, LibraryKind kind) {
   return {"lib", "lib" + library, kind == LibraryKind::Shared ? ".so" : ".a"};
 }
 
+OutputNames side_file_names(const std::string& library, LibraryKind kind) {
+  OutputNames names = output_names(library, kind);
+  names.suffix = ".weights";
+  return names;
+}
+
 std::string link_argument(const std::string& item) {
   const bool is_path = contains_any(item, {"/", ".so."}) || item.ends_with(".a") ||
                        item.ends_with(".so") || item.ends_with(".o");
   return item.starts_with('-') || is_path ? item : "-l" + item;
 }
 
-std::string embed_text(const std::vector<ConstantSpec>& constants, const Strings& paths) {
-  std::string text;
-  for (size_t i = 0; i < constants.size(); ++i) {
-    const std::string start = constants[i].name + "_start";
-    const std::string end = constants[i].name + "_end";
-    // Protected, so that a linker refuses to copy the end away from the start.
-    text += cat(".section .rodata.", constants[i].name, ",\"a\",%progbits\n.balign 64\n", ".globl ",
-                start, "\n.type ", start, ",%object\n", start, ":\n", ".incbin ", c_quote(paths[i]),
-                "\n.size ", start, ",.-", start, "\n", ".globl ", end, "\n.protected ", end,
-                "\n.type ", end, ",%object\n", end, ":\n.byte 0\n.size ", end, ",1\n");
-  }
-  return text + ".section .note.GNU-stack,\"\",%progbits\n";
-}
-
 Strings embed_command(const LinkSetup& setup, const std::string& source,
                       const std::string& object) {
   Strings argv = setup.linker.command;
   append(argv, tool_choosing_flags(setup.flags));
-  append(argv, {"-w", "-c", "-x", "assembler", source, "-o", object});
+  append(argv, source.ends_with(".c") ? Strings{"-x", "c", "-std=gnu99", "-O1", "-fPIC", "-fno-lto"}
+                                      : Strings{"-x", "assembler"});
+  append(argv, {"-w", source, "-c", "-o", object});
   return argv;
 }
 
@@ -90,6 +84,8 @@ Strings link_command(const LinkSetup& setup, const std::string& response_file,
            {"-shared", cat("-Wl,-soname,", names.stem, names.suffix), "-Wl,-Bsymbolic-functions"});
   }
   if (setup.links_shared_sibling) argv.emplace_back("-Wl,-rpath,$ORIGIN:$ORIGIN/../lib");
+  // Relaxing would turn a load from the GOT into a 32-bit offset, which does not reach that far.
+  if (setup.has_segments) argv.emplace_back("-Wl,--no-relax");
   append(argv, setup.flags);
   append(argv, {"-Wl,--as-needed", "-lm"});
   return argv;

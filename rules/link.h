@@ -21,6 +21,7 @@ struct OutputNames {
   bool is_hashed(std::string_view file) const;
 };
 OutputNames output_names(const std::string& library, LibraryKind kind);
+OutputNames side_file_names(const std::string& library, LibraryKind kind);
 
 struct LinkSetup {
   std::string name;
@@ -29,15 +30,15 @@ struct LinkSetup {
   Toolchain archiver;  ///< For static libraries.
   Strings flags;       ///< What follows the objects.
   bool links_shared_sibling = false;
+  bool has_segments = false;  ///< See rules/constants/segments.h.
 
-  KNINJA_FIELDS(name, kind, linker, archiver, flags, links_shared_sibling)
+  KNINJA_FIELDS(name, kind, linker, archiver, flags, links_shared_sibling, has_segments)
 };
 
 /// The argument for one item of `link:` that is not a library of the project.
 std::string link_argument(const std::string& item);
 
-/// Assembly that embeds the files at `paths`, one for each constant.
-std::string embed_text(const std::vector<ConstantSpec>& constants, const Strings& paths);
+/// Compiles the C or the assembly that kninja writes for constants, by its suffix.
 Strings embed_command(const LinkSetup& setup, const std::string& source, const std::string& object);
 
 /// A response file that lists the inputs, so that their number is no matter.

@@ -47,21 +47,43 @@ struct KernelSpec {
   std::shared_ptr<const CompileOptions> options;
 };
 
-/// A file whose bytes lie between the symbols `<name>_start` and `<name>_end`.
-struct ConstantSpec {
-  std::string name;
-  std::string file;
+enum class ConstantFormat : uint8_t { Raw, Safetensors, SafetensorsIndex, Npy, Npz };
 
-  KNINJA_FIELDS(name, file)
+/// A file of one or more tensors. Raw bytes count as one.
+struct ConstantSpec {
+  std::string name;  ///< The tensor's, or a prefix for those of a file of several. May be empty.
+  std::string file;
+  ConstantFormat format = ConstantFormat::Raw;
+  uint32_t align = 64;
+  bool writable = false;
+  bool side = false;  ///< In a file beside the library, not in it.
+};
+
+/// One kernel of a cubin, fatbin or hsaco file, for one arch, and how to launch it.
+struct DeviceBinarySpec {
+  std::string file;
+  std::string kernel;
+  std::string arch;
+  std::vector<uint32_t> block;  ///< x, y and z.
+  uint32_t warps = 0;
+  uint32_t shared_memory = 0;
+
+  KNINJA_FIELDS(file, kernel, arch, block, warps, shared_memory)
 };
 
 enum class LibraryKind : uint8_t { Shared, Static, Object, Executable };
+
+inline std::string_view kind_name(LibraryKind kind) {
+  constexpr std::array<std::string_view, 4> kNames = {"shared", "static", "object", "executable"};
+  return kNames.at(static_cast<size_t>(kind));
+}
 
 struct LibrarySpec {
   std::string name;  ///< Letters, digits and "_-.+", starting with a letter, a digit or '_'.
   LibraryKind kind = LibraryKind::Shared;
   std::vector<KernelSpec> kernels;
   std::vector<ConstantSpec> constants;
+  std::vector<DeviceBinarySpec> device_binaries;
   /// In order: names for -l, paths, linker flags, and names of other libraries of the project.
   Strings link;
 };

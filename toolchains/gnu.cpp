@@ -39,6 +39,35 @@ void read_jobs(std::string_view output, Toolchain& toolchain) {
   toolchain.host = toolchain.family;
 }
 
+/// "avx2" for __AVX2__, "arm_feature_sve" for __ARM_FEATURE_SVE, and "" for most macros.
+std::string cpu_feature(std::string_view macro) {
+  if (!macro.starts_with("__")) return "";
+  std::string name(macro.substr(2, macro.size() - (macro.ends_with("__") ? 4 : 2)));
+  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const bool known =
+      starts_with_any(name, {"avx", "amx", "sse4"}) || is_one_of(name, {"sse3",
+                                                                        "ssse3",
+                                                                        "fma",
+                                                                        "f16c",
+                                                                        "bmi",
+                                                                        "bmi2",
+                                                                        "lzcnt",
+                                                                        "popcnt",
+                                                                        "movbe",
+                                                                        "aes",
+                                                                        "pclmul",
+                                                                        "sha",
+                                                                        "vaes",
+                                                                        "vpclmulqdq",
+                                                                        "gfni",
+                                                                        "adx",
+                                                                        "arm_feature_sve",
+                                                                        "arm_feature_sve2",
+                                                                        "arm_feature_dotprod",
+                                                                        "arm_feature_atomics"});
+  return known ? name : "";
+}
+
 Expected<std::string> program_name(const ToolRequest& request, const std::string& name,
                                    Prober& prober) {
   KNINJA_ASSIGN(const std::string path, ask(request, {"-print-prog-name=" + name}, prober));
@@ -102,8 +131,12 @@ Expected<Toolchain> probe_gnu(const ToolRequest& request, Prober& prober) {
   for (const Strings& list : report.lists) append(toolchain.include_dirs, list);
   toolchain.identity += cat("\n", join(toolchain.include_dirs, "\n"), "\n");
   for (const std::string_view line : split(report.rest, "\n")) {
-    if (line.starts_with("#define ")) toolchain.identity += cat(line, "\n");
+    if (!line.starts_with("#define ")) continue;
+    toolchain.identity += cat(line, "\n");
+    if (std::string feature = cpu_feature(split(line, " ").at(1)); !feature.empty())
+      toolchain.cpu_features.push_back(std::move(feature));
   }
+  sort_unique(toolchain.cpu_features);
   return toolchain;
 }
 

@@ -87,6 +87,10 @@ Expected<Toolchain> probe_nvcc(const ToolRequest& request, Prober& prober) {
   add_toolkit(run, prober, toolchain);
   for (const std::string& word : run.host_preprocess) {
     if (word.starts_with("-D")) toolchain.identity += word + '\n';  // The default or native arch.
+    if (word.starts_with("-D__CUDA_ARCH_LIST__=")) {
+      const std::string_view number = split(word, "=,").at(1);
+      toolchain.default_arch = cat("sm_", number.substr(0, number.size() - 1));
+    }
   }
 
   KNINJA_ASSIGN(const std::string archs, prober.run({request.command[0], "--list-gpu-arch"}, {}));

@@ -99,12 +99,16 @@ Strings tool_choosing_flags(const Strings& flags) {
     const bool forwards = is_one_of(
         flag, {"-Xcompiler", "--compiler-options", "-Xarch_host", "-arch", "--gpu-architecture"});
     if (i + 1 < flags.size() &&
-        (is_one_of(flag, with_value) || (forwards && contains(flags[i + 1], "native")))) {
+        (is_one_of(flag, with_value) ||
+         (forwards && (contains(flags[i + 1], "native") || flags[i + 1].starts_with("-m"))))) {
       append(chosen, {flag, flags[++i]});
+    } else if (flag == "-mllvm" || flag.starts_with("-X")) {
+      i += contains(flag, "=") ? 0 : 1;
+      if (contains(flag, "=-m")) chosen.push_back(flag);
     } else if (starts_with_any(flag, with_value) ||
                starts_with_any(flag, {"--target", "--gcc-", "--specs", "-stdlib", "-fuse-ld",
                                       "--ld-path", "-fno-integrated-as", "--rocm-", "--hip-", "@",
-                                      "-m32", "-flto", "-allow-unsupp", "--allow-unsupp"}) ||
+                                      "-m", "-flto", "-allow-unsupp", "--allow-unsupp"}) ||
                (flag.starts_with('-') && !flag.starts_with("-D") && contains(flag, "=native"))) {
       chosen.push_back(flag);
     }

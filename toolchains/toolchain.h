@@ -34,8 +34,11 @@ struct Toolchain {
   Strings runtime_flags;  ///< What a link needs for this toolchain's objects.
   Strings archs;          ///< GPU archs that it can compile for, such as "90" or "gfx90a".
 
+  std::string default_arch;  ///< nvcc's, such as "sm_75".
+  Strings cpu_features;  ///< Beyond the baseline, that code built with the probe's flags may use.
+
   KNINJA_FIELDS(family, host, command, version, files, identity, include_dirs, library_dirs,
-                runtime_flags, archs)
+                runtime_flags, archs, default_arch, cpu_features)
 };
 
 /// The effects that probing needs.
@@ -70,7 +73,7 @@ Expected<Strings> locate_compiler(Language language, const Environment& environm
 /// The fast linkers on PATH, best first.
 Strings locate_fast_linkers(Prober& prober);
 
-/// The flags that can change which programs run or what "native" means.
+/// The flags that can change which programs run, or which CPU the code is for.
 Strings tool_choosing_flags(const Strings& flags);
 
 /// Whether the answer to a request can change while every file that it names stays the same.

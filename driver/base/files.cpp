@@ -8,6 +8,8 @@
 #include <filesystem>
 #include <thread>
 
+#include "driver/base/interrupt.h"
+
 namespace kninja {
 namespace {
 
@@ -96,6 +98,22 @@ Error read_pieces(const std::string& path, const std::function<Error(std::string
   }
 }
 
+Error read_range(const FileDescriptor& file, const std::string& path, uint64_t offset,
+                 uint64_t size, const std::function<Error(std::string_view)>& consume) {
+  std::array<char, size_t{128} * 1024> buffer;
+  for (const uint64_t end = offset + size; offset < end;) {
+    const ssize_t got = with_retries([&] {
+      return ::pread(file.get(), buffer.data(), std::min<uint64_t>(buffer.size(), end - offset),
+                     static_cast<off_t>(offset));
+    });
+    if (got < 0) return system_failure("read", path);
+    if (got == 0) return failure(cat("'", path, "' became shorter while it was read"));
+    KNINJA_TRY(consume({buffer.data(), static_cast<size_t>(got)}));
+    offset += got;
+  }
+  return Error::success();
+}
+
 Expected<std::string> read_file(const std::string& path) {
   std::string bytes;
   KNINJA_TRY(read_pieces(path, [&](std::string_view piece) {
@@ -149,6 +167,30 @@ Error AtomicFile::write(std::string_view bytes) {
     bytes.remove_prefix(size);
   }
   return Error::success();
+}
+
+Error AtomicFile::copy_in(const std::string& from, uint64_t offset, uint64_t size,
+                          uint64_t position) {
+  constexpr uint64_t kStep = uint64_t{64} << 20;
+  const FileDescriptor source = open_file(from, O_RDONLY);
+  if (!source) return system_failure("read", from);
+  if (::lseek(fd_.get(), static_cast<off_t>(position), SEEK_SET) < 0)
+    return system_failure("write", path_);
+  auto at = static_cast<off64_t>(offset);
+  for (ssize_t copied = 0; size > 0; size -= copied) {
+    KNINJA_TRY(check_interrupt());
+    copied = ::copy_file_range(source.get(), &at, fd_.get(), nullptr, std::min(size, kStep), 0);
+    if (copied <= 0) break;
+  }
+  return read_range(source, from, at, size, [&](std::string_view piece) -> Error {
+    KNINJA_TRY(check_interrupt());
+    return write(piece);
+  });
+}
+
+Error AtomicFile::resize(uint64_t size) {
+  return ::ftruncate(fd_.get(), static_cast<off_t>(size)) == 0 ? Error::success()
+                                                               : system_failure("write", path_);
 }
 
 Error AtomicFile::commit(std::optional<mode_t> mode) {

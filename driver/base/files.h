@@ -58,6 +58,9 @@ int64_t now();
 
 /// Hands the file's bytes to `consume`, a piece at a time.
 Error read_pieces(const std::string& path, const std::function<Error(std::string_view)>& consume);
+/// Likewise for `size` bytes at `offset`, all of which must be there. `path` is for errors.
+Error read_range(const FileDescriptor& file, const std::string& path, uint64_t offset,
+                 uint64_t size, const std::function<Error(std::string_view)>& consume);
 Expected<std::string> read_file(const std::string& path);
 std::optional<std::string> read_if_present(const std::string& path);
 Expected<Digest> digest_file(const std::string& path);
@@ -73,6 +76,10 @@ class AtomicFile {
   ~AtomicFile();
 
   Error write(std::string_view bytes);
+  /// Copies `size` bytes from `offset` in another file to `position` in this one, within the kernel
+  /// where the file systems allow it.
+  Error copy_in(const std::string& from, uint64_t offset, uint64_t size, uint64_t position);
+  Error resize(uint64_t size);
   /// `mode` is exact. Without it the file is as the umask leaves it.
   Error commit(std::optional<mode_t> mode = std::nullopt);
 

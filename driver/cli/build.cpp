@@ -1,4 +1,4 @@
-// build, gen, replan, explain and init.
+// build, gen, replan, explain, list and init.
 #include <cstdio>
 
 #include "driver/cli/progress.h"
@@ -17,11 +17,8 @@ bool Invoker::colors() const {
 
 void write_to_stdout(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
 
-Expected<int> build_command(const Invoker& invoker, const Request& request,
-                            const BuildOutput& output) {
-  const int64_t start = now();
-  KNINJA_ASSIGN(Pipeline pipeline,
-                Pipeline::prepare(request, invoker.environment, invoker.program));
+Expected<std::optional<JobResult>> run_build(const Invoker& invoker, Pipeline& pipeline,
+                                             const BuildOutput& output, int64_t start) {
   KNINJA_TRY(pipeline.remember(invoker.environment));
   KNINJA_TRY(pipeline.plan());
   KNINJA_TRY(pipeline.write_graph(/*with_edges=*/false).takeError());
@@ -34,15 +31,25 @@ Expected<int> build_command(const Invoker& invoker, const Request& request,
        [&] { progress.redraw(); }});
   progress.clear();
   if (error) return error;
-  progress.summarize(request.build_dir);
+  progress.summarize(pipeline.planner().context().build_dir);
   const JobResult& results = progress.results();
   if (!output.trace.empty()) {
     append(events, results.events);
     KNINJA_TRY(write_file(absolute_path(output.trace), trace_text(events, start)));
   }
-  if (!results.failures.empty()) return 1;
+  if (!results.failures.empty()) return std::nullopt;
   if (output.json) write_to_stdout(json_summary(results, plan.total_kernels, progress.compiled()));
-  return 0;
+  return results;
+}
+
+Expected<int> build_command(const Invoker& invoker, const Request& request,
+                            const BuildOutput& output) {
+  const int64_t start = now();
+  KNINJA_ASSIGN(Pipeline pipeline,
+                Pipeline::prepare(request, invoker.environment, invoker.program));
+  KNINJA_ASSIGN(const std::optional<JobResult> results,
+                run_build(invoker, pipeline, output, start));
+  return results ? 0 : 1;
 }
 
 Expected<int> gen_command(const Invoker& invoker, const Request& request) {
@@ -82,6 +89,18 @@ Expected<int> explain_command(const Invoker& invoker, const Request& request) {
                 Planner::create(request, project, invoker.environment));
   KNINJA_ASSIGN(const std::string text, explain(*planner));
   write_to_stdout(text);
+  return 0;
+}
+
+Expected<int> list_command(const Request& request) {
+  KNINJA_ASSIGN(const ProjectSpec project, load_project(request));
+  for (const LibrarySpec& library : project.libraries) {
+    const bool has_side = std::ranges::any_of(library.constants, &ConstantSpec::side);
+    write_to_stdout(
+        cat(library.name, " ", kind_name(library.kind), " ",
+            output_names(library.name, library.kind).stable(), " include/", library.name, ".h",
+            has_side ? " " + side_file_names(library.name, library.kind).stable() : "", "\n"));
+  }
   return 0;
 }
 

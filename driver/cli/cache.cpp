@@ -1,11 +1,11 @@
 // cache stats, gc, clear and verify.
-#include "driver/base/json.h"
 #include "driver/base/machine.h"
 #include "driver/base/scratch.h"
 #include "driver/cli/commands.h"
 #include "driver/exec/messages.h"
 #include "driver/ninja/pipeline.h"
 #include "driver/store/upkeep.h"
+#include "rules/json.h"
 
 namespace kninja {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver/exec/outer_build.h"
-#include "driver/plan/settings.h"
+#include "driver/ninja/pipeline.h"
 
 namespace kninja {
 
@@ -20,12 +20,17 @@ struct BuildOutput {
   std::string trace;
 };
 
+/// Plans and builds, showing progress and a summary. Nothing if a step failed.
+Expected<std::optional<JobResult>> run_build(const Invoker& invoker, Pipeline& pipeline,
+                                             const BuildOutput& output, int64_t start = now());
+
 Expected<int> build_command(const Invoker& invoker, const Request& request,
                             const BuildOutput& output);
 Expected<int> gen_command(const Invoker& invoker, const Request& request);
 /// What build.ninja runs first, in the build directory.
 Expected<int> replan_command(const Invoker& invoker);
 Expected<int> explain_command(const Invoker& invoker, const Request& request);
+Expected<int> list_command(const Request& request);
 Expected<int> init_command(const std::string& dir);
 Expected<int> doctor_command(const Invoker& invoker);
 

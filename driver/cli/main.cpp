@@ -23,6 +23,7 @@ struct ProjectArguments {
   uint32_t jobs = 0;
   bool reproducible = false;
   std::string time_limit;
+  Strings flags;
 
   void add_to(CLI::App& command) {
     command.add_option("inputs", inputs, "The manifest (default: kninja.yaml), or source files")
@@ -33,6 +34,9 @@ struct ProjectArguments {
         .add_option("-j,--jobs", jobs, "Compilers to run at once (default: MAX_JOBS, or the cores)")
         ->check(CLI::Range(1, 4096).description(""))
         ->type_name("N");
+    command.add_option("--flags", flags, "Flags for c, cpp, cuda or hip, before the manifest's")
+        ->type_name("LANG=FLAGS")
+        ->allow_extra_args(false);
     command.add_flag("--reproducible", reproducible,
                      "The same bytes whatever the cache holds and whatever -j is");
     command.add_option("--time-limit", time_limit, "Stop a compiler that runs longer")
@@ -53,6 +57,14 @@ struct ProjectArguments {
     if (!time_limit.empty()) {
       KNINJA_ASSIGN(made.time_limit_ms, parse_time_limit("--time-limit", time_limit));
     }
+    for (const std::string& item : flags) {
+      const size_t equals = item.find('=');
+      const std::optional<Language> language = language_from_name(item.substr(0, equals));
+      if (!language || equals == std::string::npos)
+        return usage_error(
+            cat("--flags is '", item, "'; write c=, cpp=, cuda= or hip= before the flags"));
+      append(made.flags[*language], split_words(item.substr(equals + 1)));
+    }
     return made;
   }
 };
@@ -69,6 +81,7 @@ Expected<int> dispatch(const Invoker& invoker, int argc, char** argv) {
   CLI::App* build = app.add_subcommand("build", "Plan, then run Ninja on what is missing");
   CLI::App* gen = app.add_subcommand("gen", "Write DIR/build.ninja, for plain ninja");
   CLI::App* explain = app.add_subcommand("explain", "Say what would be compiled, and why");
+  CLI::App* list = app.add_subcommand("list", "Print each library's name, kind and files");
   CLI::App* init = app.add_subcommand("init", "Write a starter manifest");
   CLI::App* doctor = app.add_subcommand("doctor", "List the toolchains found, and what to install");
   CLI::App* cache = app.add_subcommand("cache", "Look after the cache")->require_subcommand(1);
@@ -77,7 +90,7 @@ Expected<int> dispatch(const Invoker& invoker, int argc, char** argv) {
       "gc", "Evict the least recently used entries until it is within its caps");
   CLI::App* verify = cache->add_subcommand("verify", "Check every entry, and remove the damaged");
   CLI::App* clear = cache->add_subcommand("clear", "Remove every entry");
-  for (CLI::App* command : {build, gen, explain, verify}) project.add_to(*command);
+  for (CLI::App* command : {build, gen, explain, list, verify}) project.add_to(*command);
   for (CLI::App* command : {build, stats})
     command->add_flag("--json", output.json, "Print the outcome as JSON on standard output");
   build->add_option("--trace", output.trace, "Write a timeline for Perfetto")->type_name("FILE");
@@ -102,6 +115,7 @@ Expected<int> dispatch(const Invoker& invoker, int argc, char** argv) {
   if (verify->parsed())
     return cache_verify_command(invoker, rebuild ? std::optional(request) : std::nullopt);
   if (build->parsed()) return build_command(invoker, request, output);
+  if (list->parsed()) return list_command(request);
   if (gen->parsed()) return gen_command(invoker, request);
   if (explain->parsed()) return explain_command(invoker, request);
   write_to_stderr(app.help());

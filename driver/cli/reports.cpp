@@ -1,6 +1,6 @@
 #include "driver/cli/reports.h"
 
-#include "driver/base/json.h"
+#include "rules/json.h"
 
 namespace kninja {
 

@@ -12,6 +12,13 @@ add_library(kninja_yaml INTERFACE)
 target_include_directories(kninja_yaml SYSTEM INTERFACE ${KNINJA_YAML_INCLUDE})
 target_link_libraries(kninja_yaml INTERFACE ${KNINJA_YAML_LIBRARY})
 
+find_path(KNINJA_MINIZIP_INCLUDE minizip/unzip.h REQUIRED)
+find_library(KNINJA_MINIZIP_LIBRARY NAMES libminizip.a minizip REQUIRED)
+find_library(KNINJA_ZLIB_LIBRARY NAMES libz.a z REQUIRED)
+add_library(kninja_minizip INTERFACE)
+target_include_directories(kninja_minizip SYSTEM INTERFACE ${KNINJA_MINIZIP_INCLUDE})
+target_link_libraries(kninja_minizip INTERFACE ${KNINJA_MINIZIP_LIBRARY} ${KNINJA_ZLIB_LIBRARY})
+
 # LLVM's CMake package drags in Z3, libxml2 and libedit, none of which LLVM Support needs here.
 find_program(KNINJA_LLVM_CONFIG llvm-config REQUIRED)
 execute_process(COMMAND ${KNINJA_LLVM_CONFIG} --includedir --libdir

@@ -21,8 +21,13 @@ OwnedNames variant_macros(const Members& members) {
 std::string reproducing_command(const CompileJob& job, const Kernel& kernel) {
   const std::string source =
       kernel.is_inline ? join_path(job.context.build_dir, inline_file(kernel)) : kernel.source;
+  std::string variables;
+  for (const auto& [name, value] : job.context.tool_environment) {
+    if (!is_one_of(name, {"PATH", "HOME", "LC_ALL"}))
+      variables += cat(name, "=", shell_quote(value), " ");
+  }
   return cat(
-      "cd ", shell_quote(job.context.root), " && ",
+      "cd ", shell_quote(job.context.root), " && ", variables,
       shell_join(plain_command(job.setup, macros_alone(job.setup, kernel), source, "/dev/null")));
 }
 
@@ -117,7 +122,9 @@ void Batcher::note_event(const char* what, const Members& members, int64_t begin
 void Batcher::fail(const Member* member, const std::string& problem, const std::string& output) {
   const std::lock_guard lock(mutex_);
   result_.failures.push_back({cat(member->kernel->name, ": ", problem), output,
-                              reproducing_command(job_, *member->kernel)});
+                              output.empty() && problem.starts_with("its ")
+                                  ? ""
+                                  : reproducing_command(job_, *member->kernel)});
 }
 
 Error Batcher::run_alone(const Task& task) {
@@ -161,7 +168,7 @@ Error Batcher::run_alone(const Task& task) {
     }
     auto exports = settle_exports(*object, kernel, headers_see_variant);
     if (!exports) {
-      fail(member, llvm::toString(exports.takeError()), run.out + run.err);
+      fail(member, llvm::toString(exports.takeError()), "");
       return Error::success();
     }
     output.object = object->serialize();

@@ -221,8 +221,7 @@ Error Compiler::observe_expansion(Observer& observer, const SearchReport& search
     if (contains(expansion.out, kClockMark)) {
       observer.add_variable("SOURCE_DATE_EPOCH", job_.context.source_date_epoch);
       if (job_.context.source_date_epoch.empty()) {
-        observer.refuse(
-            "it uses __DATE__, __TIME__ or __TIMESTAMP__; set SOURCE_DATE_EPOCH to pin them");
+        observer.refuse(std::string(kClockRefusal));
       }
     }
     std::set<std::string> seen;

@@ -6,6 +6,7 @@
 
 #include "driver/store/digest_cache.h"
 #include "rules/compile.h"
+#include "rules/description.h"
 #include "rules/link.h"
 
 namespace kninja {
@@ -85,12 +86,14 @@ struct LinkJob {
   LinkSetup setup;
   KeyParts parts;  ///< All of its key but its objects and siblings.
   DeclaredFiles declared;
-  std::vector<ConstantSpec> constants;
+  Constants constants;
+  Requirements requirements;
   std::vector<LinkMember> members;
   Strings siblings;  ///< Libraries of the project that it links, users before what they use.
   Strings sources;   ///< The jobs whose results hold its members and siblings.
 
-  KNINJA_FIELDS(context, setup, parts, declared, constants, members, siblings, sources)
+  KNINJA_FIELDS(context, setup, parts, declared, constants, requirements, members, siblings,
+                sources)
 };
 
 struct KernelResult {

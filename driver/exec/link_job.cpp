@@ -1,11 +1,14 @@
 #include "driver/exec/link_job.h"
 
 #include "driver/base/scratch.h"
+#include "driver/constants/npz.h"
 #include "driver/exec/compile_job.h"
 #include "driver/exec/outputs.h"
 #include "driver/exec/problem.h"
 #include "driver/exec/publish.h"
 #include "driver/exec/slots.h"
+#include "rules/constants/embed.h"
+#include "rules/constants/segments.h"
 #include "rules/object/exports.h"
 #include "rules/object/mangling.h"
 #include "rules/source/includes.h"
@@ -32,11 +35,12 @@ std::string duplicate_export(const LinkJob& job, const LinkInputs& inputs) {
 
 class Linker {
  public:
-  Linker(const LinkJob& job, const LinkInputs& inputs, const Store& store, const Scratch& scratch,
-         JobResult& result)
+  Linker(const LinkJob& job, const LinkInputs& inputs, const Store& store, DigestCache& digests,
+         const Scratch& scratch, JobResult& result)
       : job_(job),
         inputs_(inputs),
         store_(store),
+        digests_(digests),
         scratch_(scratch.path()),
         result_(result),
         observer_(job.context.root) {}
@@ -44,10 +48,8 @@ class Linker {
   Error run() {
     const int64_t begin = now();
     KNINJA_TRY(gather_objects());
-    if (!job_.constants.empty()) {
-      KNINJA_ASSIGN(const bool embedded, embed_constants());
-      if (!embedded) return Error::success();
-    }
+    KNINJA_ASSIGN(const bool embedded, embed());
+    if (!embedded) return Error::success();
     for (const LibraryResult& sibling : inputs_.siblings) {
       KNINJA_TRY(add_input(cat("sibling-", file_name(sibling.path)), sibling.path));
     }
@@ -99,16 +101,43 @@ class Linker {
     return Error::success();
   }
 
-  Expected<bool> embed_constants() {
-    Strings paths;
-    for (const ConstantSpec& constant : job_.constants) {
-      paths.push_back(in_scratch(constant.name + ".constant"));
-      KNINJA_TRY(set_link(paths.back(), join_path(job_.context.root, constant.file)).takeError());
-    }
-    const std::string source = in_scratch("constants.s");
-    files_.push_back(in_scratch("constants.o"));
-    KNINJA_TRY(write_file(source, embed_text(job_.constants, paths)));
+  Expected<bool> compile_generated(const std::string& name, const std::string& suffix,
+                                   const std::string& text) {
+    const std::string source = in_scratch(name + suffix);
+    files_.push_back(in_scratch(name + ".o"));
+    KNINJA_TRY(write_file(source, text));
     return run_tool(embed_command(job_.setup, source, files_.back()), files_.back());
+  }
+
+  /// The library's description, its constants, and the tables that find them.
+  Expected<bool> embed() {
+    const LinkSetup& setup = job_.setup;
+    Strings exports;
+    for (const Record* record : inputs_.members) append(exports, record->exports);
+    sort_unique(exports);
+    const bool links = setup.kind == LibraryKind::Shared || setup.kind == LibraryKind::Executable;
+    const std::string description =
+        description_json(setup.name, setup.kind, job_.requirements, links ? Strings() : setup.flags,
+                         exports, job_.constants);
+    KNINJA_TRY(write_file(in_scratch("description"), description));
+
+    Constants constants = job_.constants;
+    std::vector<Area> assembled = {Area::ReadOnly, Area::Writable};
+    std::erase_if(assembled, [&](Area area) {
+      return setup.has_segments && is_segment(lay_out(constants, area));
+    });
+    KNINJA_TRY(unpack_compressed(constants, assembled, job_.context.root, scratch_));
+    const std::string assembly =
+        cat(description_assembly(in_scratch("description"), description.size()),
+            setup.has_segments ? spare_note_assembly() : "",
+            constants_assembly(
+                setup.name, constants,
+                [&](const Tensor& tensor) { return join_path(job_.context.root, tensor.file); },
+                setup.has_segments ? Embedding::Segments : Embedding::Assembler));
+    KNINJA_ASSIGN(const bool embedded, compile_generated("constants", ".s", assembly));
+    if (!embedded || constants.empty()) return embedded;
+    const std::string side(file_name(side_file_names(setup.name, setup.kind).stable()));
+    return compile_generated("tables", ".c", constants_source(setup.name, constants, side));
   }
 
   Expected<bool> run_tool(const Strings& argv, const std::string& output) {
@@ -149,32 +178,32 @@ class Linker {
 
   Error install(const std::string& output) {
     KNINJA_ASSIGN(record_.output, digest_file(output));
-    const std::string path = hashed_path(job_, record_.output);
-    KNINJA_TRY(make_directories(std::string(parent_path(path))));
-    // The same bytes again must not look new to a build system that uses them.
-    if (value_of(digest_file(path)) != record_.output) {
-      KNINJA_ASSIGN(const bool copied,
-                    copy_verified(output, path, record_.output, output_mode(job_.setup.kind)));
-      if (!copied)
-        return failure(
-            cat("the linker's output for ", job_.setup.name, " changed while it was copied"));
-    }
     observe();
     append(result_.messages, record_.diagnostics);
+    const RecipeKey key = link_key(job_, inputs_);
     if (!observer_.refusal().empty()) {
       result_.messages.push_back(
           cat("kninja: ", job_.setup.name, " is not cached: ", observer_.refusal(), "\n"));
-    } else if (Error error =
-                   publish(store_, observer_, output, {{link_key(job_, inputs_), &record_}})) {
+    } else if (Error error = publish(store_, observer_, output, {{key, &record_}})) {
       result_.messages.push_back(unstored_warning(std::move(error)));
     }
-    result_.libraries.push_back({job_.setup.name, record_.output, path});
-    return make_current(job_, record_.output, inputs_.members);
+    best_effort(store_.add_history(link_history_name(job_), {.key = key, .parts = job_.parts}));
+    const LinkedFile linked{record_.output, [&](const std::string& to, mode_t mode) {
+                              return copy_verified(output, to, record_.output, mode);
+                            }};
+    KNINJA_ASSIGN(const std::optional<LibraryResult> library,
+                  put_in_place(job_, linked, inputs_.members, digests_));
+    if (!library)
+      return failure(
+          cat("the linker's output for ", job_.setup.name, " changed while it was copied"));
+    result_.libraries.push_back(*library);
+    return Error::success();
   }
 
   const LinkJob& job_;
   const LinkInputs& inputs_;
   const Store& store_;
+  DigestCache& digests_;
   std::string scratch_;
   JobResult& result_;
   Observer observer_;
@@ -193,20 +222,21 @@ RecipeKey link_key(const LinkJob& job, const LinkInputs& inputs) {
   return make_key(job.parts, encoder.bytes, siblings);
 }
 
+RecipeKey link_history_name(const LinkJob& job) {
+  return make_key(std::string_view("link"), job.setup.name);
+}
+
 Expected<bool> use_cached_library(const LinkJob& job, const LinkInputs& inputs, const Store& store,
                                   Lookup& lookup, DigestCache& digests, JobResult& result) {
   const std::optional<Record> record = lookup.find(link_key(job, inputs));
   if (!record) return false;
-  const std::string path = hashed_path(job, record->output);
-  const std::optional<FileState> present = value_of(digests.state_of(path));
-  if (!present || present->digest != record->output) {
-    KNINJA_TRY(make_directories(std::string(parent_path(path))));
-    KNINJA_ASSIGN(const bool copied,
-                  store.copy_blob(record->output, path, output_mode(job.setup.kind)));
-    if (!copied) return false;
-  }
-  KNINJA_TRY(make_current(job, record->output, inputs.members));
-  result.libraries.push_back({job.setup.name, record->output, path});
+  const LinkedFile linked{record->output, [&](const std::string& to, mode_t mode) {
+                            return store.copy_blob(record->output, to, mode);
+                          }};
+  KNINJA_ASSIGN(const std::optional<LibraryResult> library,
+                put_in_place(job, linked, inputs.members, digests));
+  if (!library) return false;
+  result.libraries.push_back(*library);
   append(result.messages, record->diagnostics);
   return true;
 }
@@ -244,7 +274,7 @@ Error run_link_job(const LinkJob& job, const OuterBuild& outer, JobResult& resul
   const Slots slots(job.context, outer);
   KNINJA_ASSIGN(const Slot slot, slots.acquire(kLinkMemory));
   KNINJA_ASSIGN(const Scratch scratch, Scratch::create(job.context.temp_dir));
-  return Linker(job, inputs, store, scratch, result).run();
+  return Linker(job, inputs, store, digests, scratch, result).run();
 }
 
 }  // namespace kninja

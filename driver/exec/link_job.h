@@ -14,6 +14,7 @@ struct LinkInputs {
 };
 
 RecipeKey link_key(const LinkJob& job, const LinkInputs& inputs);
+RecipeKey link_history_name(const LinkJob& job);
 
 /// Puts the library in place, if the store has a record of it and the store or the build directory
 /// has its bytes. Adds it, and what the linker said of it, to `result`.

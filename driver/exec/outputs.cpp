@@ -2,6 +2,10 @@
 
 #include <unistd.h>
 
+#include "driver/base/scratch.h"
+#include "driver/constants/npz.h"
+#include "rules/constants/embed.h"
+#include "rules/constants/segments.h"
 #include "rules/header.h"
 
 namespace kninja {
@@ -14,51 +18,165 @@ void remove_hashed_except(const std::string& build_dir, const OutputNames& names
   }
 }
 
+void remove_all(const std::string& build_dir, const OutputNames& names) {
+  if (::unlink(join_path(build_dir, names.stable()).c_str()) == 0)
+    remove_hashed_except(build_dir, names, {});
+}
+
 std::string header_path(const std::string& build_dir, const std::string& library) {
   return cat(build_dir, "/include/", library, ".h");
 }
 
+/// One hashed file and the link to it.
+class Output {
+ public:
+  Output(const JobContext& context, OutputNames names, const Digest& digest)
+      : build_dir_(context.build_dir),
+        names_(std::move(names)),
+        digest_(digest),
+        path_(join_path(build_dir_, names_.hashed(digest.short_hex()))) {}
+
+  const std::string& path() const { return path_; }
+
+  /// A file of gigabytes is not read to be checked. It is whole if its stamp is the one it got
+  /// here, and is otherwise made again.
+  bool is_as_assembled() const {
+    const auto stamp = stamp_of(path_);
+    return stamp && read_if_present(stamp_file()) == seal("assembled 1", encode(digest_, *stamp));
+  }
+  Error note_assembled() const {
+    return write_if_changed(stamp_file(),
+                            seal("assembled 1", encode(digest_, stamp_of(path_).value_or(Stamp()))))
+        .takeError();
+  }
+
+  Error make_current() const {
+    const std::string link = join_path(build_dir_, names_.stable());
+    const std::string previous = link_target(link);
+    if (previous == file_name(path_)) return Error::success();
+    // A build system that uses the link goes by its target's mtime, and this may be an earlier
+    // build.
+    touch(path_);
+    KNINJA_TRY(set_link(link, std::string(file_name(path_))).takeError());
+    // The last one stays, for a program that has read the link and not yet opened the file.
+    remove_hashed_except(build_dir_, names_, {file_name(path_), previous});
+    return Error::success();
+  }
+
+ private:
+  std::string stamp_file() const {
+    return cat(build_dir_, "/", kPrivateFolder, "/", names_.stem, names_.suffix, ".stamp");
+  }
+
+  std::string build_dir_;
+  OutputNames names_;
+  Digest digest_;
+  std::string path_;
+};
+
+Error write_assembly(const LinkJob& job, const Assembly& assembly, const std::string& path,
+                     mode_t mode) {
+  KNINJA_ASSIGN(AtomicFile file, AtomicFile::create(path));
+  KNINJA_TRY(file.write(assembly.head));
+  for (const Extent& extent : assembly.extents) {
+    KNINJA_TRY(file.copy_in(join_path(job.context.root, extent.tensor->file), extent.tensor->offset,
+                            extent.tensor->size, extent.offset));
+  }
+  KNINJA_TRY(file.resize(assembly.size));
+  // The name comes from digests that were taken before the copy.
+  if (const std::string changed = first_changed(job.declared); !changed.empty()) {
+    return failure(cat(changed, " changed during the build; run it again"));
+  }
+  return file.commit(mode);
+}
+
+Expected<bool> assemble_library(const LinkJob& job, const LinkedFile& linked,
+                                const std::string& path, mode_t mode) {
+  KNINJA_ASSIGN(const Scratch scratch, Scratch::create(job.context.temp_dir));
+  const std::string code = scratch.path() + "/linked";
+  KNINJA_ASSIGN(const bool copied, linked.copy_to(code, 0600));
+  if (!copied) return false;
+  Constants constants = job.constants;
+  KNINJA_TRY(unpack_compressed(constants, {Area::ReadOnly, Area::Writable}, job.context.root,
+                               scratch.path()));
+  KNINJA_ASSIGN(std::string bytes, read_file(code));
+  KNINJA_ASSIGN(const Assembly assembly, place_segments(std::move(bytes), constants));
+  KNINJA_TRY(write_assembly(job, assembly, path, mode));
+  return true;
+}
+
+Digest contents_digest(std::string_view head, const Constants& constants, bool side) {
+  Hasher hasher;
+  hasher.add(head);
+  for (const Tensor* tensor : constants.all())
+    hasher.add(tensor->side == side ? tensor->content : "");
+  return hasher.finish();
+}
+
+Error put_side_file_in_place(const LinkJob& job) {
+  const OutputNames names = side_file_names(job.setup.name, job.setup.kind);
+  if (job.constants.side_signature.empty()) {
+    remove_all(job.context.build_dir, names);
+    return Error::success();
+  }
+  const Output output(job.context, names,
+                      contents_digest(side_file(job.constants).head, job.constants, true));
+  if (!output.is_as_assembled()) {
+    KNINJA_ASSIGN(const Scratch scratch, Scratch::create(job.context.temp_dir));
+    Constants constants = job.constants;
+    KNINJA_TRY(unpack_compressed(constants, {Area::Side}, job.context.root, scratch.path()));
+    KNINJA_TRY(write_assembly(job, side_file_assembly(constants), output.path(), 0644));
+  }
+  KNINJA_TRY(output.make_current());
+  return output.note_assembled();
+}
+
 }  // namespace
 
-std::string hashed_path(const LinkJob& job, const Digest& digest) {
-  return join_path(job.context.build_dir,
-                   output_names(job.setup.name, job.setup.kind).hashed(digest.short_hex()));
+Digest library_digest(const LinkJob& job, const Digest& linked) {
+  return has_segments(job.setup.kind, job.constants)
+             ? contents_digest(linked.hex(), job.constants, false)
+             : linked;
 }
 
-mode_t output_mode(LibraryKind kind) {
-  return kind == LibraryKind::Shared || kind == LibraryKind::Executable ? 0755 : 0644;
-}
-
-Error make_current(const LinkJob& job, const Digest& digest,
-                   const std::vector<const Record*>& members) {
+Expected<std::optional<LibraryResult>> put_in_place(const LinkJob& job, const LinkedFile& linked,
+                                                    const std::vector<const Record*>& members,
+                                                    DigestCache& digests) {
+  const LinkSetup& setup = job.setup;
   const std::string& build_dir = job.context.build_dir;
-  std::string prototypes;
-  for (const Record* record : members) prototypes += record->prototypes;
+  const Digest digest = library_digest(job, linked.digest);
+  const bool assembled = digest != linked.digest;
+  const Output output(job.context, output_names(setup.name, setup.kind), digest);
+  // The same bytes again must not look new to a build system that uses them.
+  const bool whole =
+      assembled ? output.is_as_assembled()
+                : value_of(digests.state_of(output.path())).value_or(FileState()).digest == digest;
+  if (!whole) {
+    const mode_t mode =
+        setup.kind == LibraryKind::Shared || setup.kind == LibraryKind::Executable ? 0755 : 0644;
+    KNINJA_TRY(make_directories(std::string(parent_path(output.path()))));
+    KNINJA_ASSIGN(const bool made, assembled ? assemble_library(job, linked, output.path(), mode)
+                                             : linked.copy_to(output.path(), mode));
+    if (!made) return std::nullopt;
+  }
+
+  std::string declarations = constants_declarations(setup.name, job.constants);
+  for (const Record* record : members) declarations += record->prototypes;
   KNINJA_TRY(make_directories(build_dir + "/include"));
   KNINJA_TRY(
-      write_if_changed(header_path(build_dir, job.setup.name),
-                       library_header(job.setup.name, job.setup.kind, job.constants, prototypes))
+      write_if_changed(header_path(build_dir, setup.name), library_header(setup.name, declarations))
           .takeError());
-
-  const OutputNames names = output_names(job.setup.name, job.setup.kind);
-  const std::string path = hashed_path(job, digest);
-  const std::string link = join_path(build_dir, names.stable());
-  const std::string previous = link_target(link);
-  if (previous == file_name(path)) return Error::success();
-  // A build system that uses the link goes by its target's mtime, and this may be an earlier build.
-  touch(path);
-  KNINJA_TRY(set_link(link, std::string(file_name(path))).takeError());
-  // The last one stays, for a program that has read the link and not yet opened the file.
-  remove_hashed_except(build_dir, names, {file_name(path), previous});
-  return Error::success();
+  KNINJA_TRY(put_side_file_in_place(job));
+  KNINJA_TRY(output.make_current());
+  if (assembled) KNINJA_TRY(output.note_assembled());
+  return LibraryResult{setup.name, digest, output.path()};
 }
 
 void remove_outputs(const std::string& build_dir, const std::string& library, LibraryKind kind,
                     bool with_header) {
-  const OutputNames names = output_names(library, kind);
-  ::unlink(join_path(build_dir, names.stable()).c_str());
+  remove_all(build_dir, output_names(library, kind));
+  remove_all(build_dir, side_file_names(library, kind));
   if (with_header) ::unlink(header_path(build_dir, library).c_str());
-  remove_hashed_except(build_dir, names, {});
 }
 
 }  // namespace kninja

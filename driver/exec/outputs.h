@@ -1,18 +1,27 @@
-// A library's files in the build directory: the hashed file, its stable link, and the header.
+// A library's files in the build directory: the hashed file, its stable link, the header and the
+// side file.
 #pragma once
 
 #include "driver/exec/job.h"
 
 namespace kninja {
 
-/// Absolute.
-std::string hashed_path(const LinkJob& job, const Digest& digest);
-mode_t output_mode(LibraryKind kind);
+/// Where the linker's output is to be had from.
+struct LinkedFile {
+  Digest digest;
+  /// Copies it to a path, with a mode. False if it is missing or damaged.
+  std::function<Expected<bool>(const std::string&, mode_t)> copy_to;
+};
 
-/// Makes the hashed file, which is there already, the current one: writes the header, moves the
-/// link, and removes all older builds but the last.
-Error make_current(const LinkJob& job, const Digest& digest,
-                   const std::vector<const Record*>& members);
+/// Makes the library's hashed file unless it is there and whole, with large constants added, and
+/// makes it the current one: writes the header and the side file, moves the links, and removes all
+/// older builds but the last. Nothing if the linker's output was needed and could not be had.
+Expected<std::optional<LibraryResult>> put_in_place(const LinkJob& job, const LinkedFile& linked,
+                                                    const std::vector<const Record*>& members,
+                                                    DigestCache& digests);
+
+/// The library's digest: that of its bytes, unless constants are added after the link.
+Digest library_digest(const LinkJob& job, const Digest& linked);
 
 /// Removes every output of a library that the manifest no longer has.
 void remove_outputs(const std::string& build_dir, const std::string& library, LibraryKind kind,

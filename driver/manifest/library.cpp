@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "driver/manifest/constants.h"
 #include "driver/manifest/glob.h"
 #include "driver/manifest/kernel_entry.h"
 #include "driver/manifest/paths.h"
@@ -21,7 +22,8 @@ class LibraryBuilder {
       : reader_(reader), build_dir_(build_dir), pool_(pool), budget_(budget) {}
 
   Expected<Library> build(const Node& name, const Node& body) && {
-    static const Strings kKeys = with_option_keys({"kind", "kernels", "constants", "link"});
+    static const Strings kKeys =
+        with_option_keys({"kind", "kernels", "constants", "device_binaries", "link"});
     KNINJA_TRY(reader_.expect_keys(body, kKeys, "a library"));
     LibrarySpec& spec = library_.spec;
     spec.name = name.text;
@@ -36,7 +38,11 @@ class LibraryBuilder {
     KNINJA_TRY(add_entries(as_list(body.find("kernels"))));
     for (const Node* item : as_list(body.find("constants"))) KNINJA_TRY(add_constant(*item));
 
-    if (!spec.kernels.empty() || !spec.constants.empty()) return std::move(library_);
+    KNINJA_ASSIGN(spec.device_binaries,
+                  read_device_binaries(reader_, body.find("device_binaries")));
+
+    if (!spec.kernels.empty() || !spec.constants.empty() || !spec.device_binaries.empty())
+      return std::move(library_);
     const std::string message = cat("the library ", in_quotes(spec.name), " has nothing in it");
     if (glob_ == nullptr) return reader_.error(name, message, "give it 'kernels' or 'constants'");
     return reader_.error(*glob_, cat(message, ": ", in_quotes(glob_->text), " matches no source"),
@@ -127,25 +133,12 @@ class LibraryBuilder {
   }
 
   Error add_constant(const Node& item) {
-    if (item.kind != Node::Kind::Scalar) {
-      KNINJA_TRY(reader_.expect_keys(item, {"name", "file"}, "a constant"));
-      if (item.find("file") == nullptr) return reader_.error(item, "a constant needs a 'file'");
+    KNINJA_ASSIGN(ConstantSpec constant, read_constant(reader_, item));
+    if (const Node* name = item.find("name")) {
+      KNINJA_TRY(claim(constant_names_, *name, "constant name"));
+      KNINJA_TRY(claim_symbol(constant.name + "_start", *name));
+      KNINJA_TRY(claim_symbol(constant.name + "_end", *name));
     }
-    const Node* name = item.find("name");
-    if (name == nullptr) {
-      return reader_.error(
-          item, "this version of kninja does not support a constant without a 'name' (safetensors)",
-          "write {name: table, file: table.bin} to embed a file's bytes as they are");
-    }
-    ConstantSpec constant;
-    KNINJA_ASSIGN(constant.name, reader_.identifier(*name, "a constant's name"));
-    KNINJA_TRY(claim(constant_names_, *name, "constant name"));
-    KNINJA_TRY(claim_symbol(constant.name + "_start", *name));
-    KNINJA_TRY(claim_symbol(constant.name + "_end", *name));
-    const Node& file = *item.find("file");
-    KNINJA_ASSIGN(const std::string path, reader_.text(file, "'file'"));
-    constant.file = project_path(reader_.root(), path);
-    KNINJA_TRY(reader_.locate(file, check_file(reader_.root(), constant.file, "constant file")));
     library_.spec.constants.push_back(std::move(constant));
     return Error::success();
   }

@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "driver/base/json.h"
 #include "driver/exec/outputs.h"
+#include "rules/json.h"
 
 namespace kninja {
 namespace {

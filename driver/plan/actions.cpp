@@ -1,6 +1,8 @@
 #include "driver/plan/actions.h"
 
+#include "driver/constants/reader.h"
 #include "driver/plan/settings.h"
+#include "rules/constants/segments.h"
 
 namespace kninja {
 namespace {
@@ -44,6 +46,7 @@ class ActionMaker {
   struct Needs {
     Strings flags;
     std::vector<size_t> siblings;
+    Requirements requirements;
     bool cpp = false;
   };
 
@@ -81,11 +84,15 @@ class ActionMaker {
   }
 
   Expected<size_t> setup_for(const KernelSpec& spec) {
-    const auto identity = std::tuple(spec.options.get(), spec.language, spec.code != nullptr);
+    const auto identity =
+        std::tuple(spec.options.get(), spec.language, spec.code != nullptr, spec.variant.empty());
     if (const auto known = setup_of_options_.find(identity); known != setup_of_options_.end())
       return known->second;
 
-    const Strings flags = compile_flags(*spec.options, spec.language, context_.root);
+    Strings flags = compile_flags(*spec.options, spec.language, context_.root);
+    // Variants define the same names, and only machine code can have them made private.
+    if (!spec.variant.empty())
+      std::erase_if(flags, [](const std::string& flag) { return flag.starts_with("-flto"); });
     KNINJA_ASSIGN(const Tool* tool, toolbox_.get(Role::Compiler, spec.language, flags));
     CompileJob job{context_, {}, tool->parts, tool->declared};
     job.context.tool_environment = tool->environment;
@@ -144,7 +151,14 @@ class ActionMaker {
       }
       const size_t index = sibling - project_.libraries.begin();
       needs.siblings.push_back(index);
-      if (sibling->kind == LibraryKind::Shared) continue;
+      needs.requirements.add(needs_[index].requirements);
+      if (sibling->kind == LibraryKind::Shared) {
+        // GNU ld wants to see the shared libraries that a shared library needs.
+        std::ranges::copy_if(
+            needs_[index].siblings, std::back_inserter(needs.siblings),
+            [&](size_t other) { return project_.libraries[other].kind == LibraryKind::Shared; });
+        continue;
+      }
       append(needs.siblings, needs_[index].siblings);
       append(needs.flags, needs_[index].flags);
       needs.cpp |= needs_[index].cpp;
@@ -160,9 +174,10 @@ class ActionMaker {
       if (std::exchange(previous, spec.options.get()) == spec.options.get() &&
           library.kernels[i - 1].language == spec.language)
         continue;
+      const CompileSetup& setup = actions_.setups[actions_.kernels[kernels[i]].job].setup;
+      needs.requirements.add(requirements_of(setup));
       for (const Strings& flags :
-           {link_flags_among(spec.options->flags),
-            actions_.setups[actions_.kernels[kernels[i]].job].setup.toolchain.runtime_flags}) {
+           {link_flags_among(spec.options->flags), setup.toolchain.runtime_flags}) {
         if (std::ranges::count(added, flags) > 0) continue;
         added.push_back(flags);
         append(needs.flags, flags);
@@ -187,8 +202,7 @@ class ActionMaker {
     job = {context_,
            {library.name, library.kind, linker->toolchain, {}, needs.flags},
            linker->parts,
-           linker->declared,
-           library.constants};
+           linker->declared};
     job.context.tool_environment = linker->environment;
     if (library.kind == LibraryKind::Static) {
       KNINJA_ASSIGN(const Tool* archiver, toolbox_.get(Role::Archiver, driver, needs.flags));
@@ -208,9 +222,11 @@ class ActionMaker {
                        {"link flags", flags},
                        {"libraries", job.siblings}});
     if (links) KNINJA_TRY(declare_named_files(needs.flags, job.parts, job.declared));
-    for (const ConstantSpec& constant : library.constants) {
-      KNINJA_TRY(declare(constant.file, "constant " + constant.name, job.parts, job.declared));
-    }
+    KNINJA_ASSIGN(job.constants,
+                  read_constants(library, context_.root, Store(context_.store), job.declared));
+    append(job.parts, constants_key_parts(job.constants));
+    job.setup.has_segments = has_segments(library.kind, job.constants);
+    job.requirements = needs.requirements;
     actions_.libraries.push_back(std::move(planned));
     return Error::success();
   }
@@ -223,7 +239,7 @@ class ActionMaker {
   Actions actions_;
 
   std::vector<Needs> needs_;
-  std::map<std::tuple<const CompileOptions*, Language, bool>, size_t> setup_of_options_;
+  std::map<std::tuple<const CompileOptions*, Language, bool, bool>, size_t> setup_of_options_;
   std::map<RecipeKey, size_t> setup_of_key_;
   std::map<RecipeKey, size_t> kernel_of_key_;
 };

@@ -1,7 +1,9 @@
 #include "driver/plan/explain.h"
 
 #include "driver/exec/link_job.h"
+#include "driver/exec/outputs.h"
 #include "driver/exec/surveyor.h"
+#include "rules/source/includes.h"
 
 namespace kninja {
 namespace {
@@ -91,7 +93,12 @@ class Explainer {
       append(reasons, differences(past.parts, kernel.action.parts));
       consider(reasons.empty() ? Strings{"its toolchain or flags changed"} : reasons);
     }
-    return nearest.value_or(Strings{"the cache has nothing like it"});
+    Strings reasons = nearest.value_or(Strings{"the cache has nothing like it"});
+    if (planner_.context().source_date_epoch.empty() &&
+        scan_includes(kernel.action.kernel.text).mentions_clock) {
+      reasons.push_back(cat("not cached: ", kClockRefusal));
+    }
+    return reasons;
   }
 
   std::string describe_kernel(size_t index) {
@@ -124,13 +131,16 @@ class Explainer {
     }
     const RecipeKey key = link_key(library.job, inputs);
     if (const auto record = planner_.lookup().find(key)) {
-      linked_[library.job.setup.name] = record->output;
+      linked_[library.job.setup.name] = library_digest(library.job, record->output);
       return "cached";
     }
     const std::vector<Record> earlier = planner_.store().records(key);
+    const std::vector<PastCompile> past = planner_.store().history(link_history_name(library.job));
+    const Strings reasons = !earlier.empty() ? planner_.lookup().changes(earlier[0])
+                            : !past.empty()  ? differences(past[0].parts, library.job.parts)
+                                             : Strings();
     return "nothing to compile; would be linked: " +
-           (earlier.empty() ? "its kernels, constants, link flags or linker are new together"
-                            : join(planner_.lookup().changes(earlier[0]), ", "));
+           (reasons.empty() ? "these kernels have not been linked together" : join(reasons, ", "));
   }
 
   std::string describe_library(const PlannedLibrary& library) {

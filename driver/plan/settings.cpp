@@ -31,13 +31,36 @@ Expected<uint64_t> whole_number(const Environment& environment, const char* name
       cat(name, " is '", value, "', which is not a whole number up to ", std::to_string(largest)));
 }
 
+void add_flags(const std::map<Language, Strings>& flags, ProjectSpec& project) {
+  std::map<std::pair<std::shared_ptr<const CompileOptions>, Language>,
+           std::shared_ptr<CompileOptions>>
+      changed;
+  for (LibrarySpec& library : project.libraries) {
+    for (KernelSpec& kernel : library.kernels) {
+      const auto extra = flags.find(kernel.language);
+      if (extra == flags.end()) continue;
+      std::shared_ptr<CompileOptions>& options = changed[{kernel.options, kernel.language}];
+      if (!options) {
+        options = std::make_shared<CompileOptions>(*kernel.options);
+        options->flags.insert(options->flags.begin(), extra->second.begin(), extra->second.end());
+      }
+      kernel.options = options;
+    }
+  }
+}
+
 }  // namespace
 
 Expected<ProjectSpec> load_project(const Request& request) {
-  if (request.manifest.empty()) return project_from_sources(request.directory, request.sources);
   const bool here = request.directory == absolute_path(".");
-  return load_manifest(here ? request.manifest : join_path(request.directory, request.manifest),
-                       request.build_dir);
+  KNINJA_ASSIGN(
+      ProjectSpec project,
+      request.manifest.empty()
+          ? project_from_sources(request.directory, request.sources)
+          : load_manifest(here ? request.manifest : join_path(request.directory, request.manifest),
+                          request.build_dir));
+  add_flags(request.flags, project);
+  return project;
 }
 
 Expected<uint64_t> parse_time_limit(std::string_view name, const std::string& text) {

@@ -14,8 +14,9 @@ struct Request {
   uint32_t jobs = 0;      ///< 0 for the default.
   bool reproducible = false;
   uint64_t time_limit_ms = 0;
+  std::map<Language, Strings> flags;  ///< They come before the manifest's.
 
-  KNINJA_FIELDS(manifest, sources, directory, build_dir, jobs, reproducible, time_limit_ms)
+  KNINJA_FIELDS(manifest, sources, directory, build_dir, jobs, reproducible, time_limit_ms, flags)
 };
 
 Expected<ProjectSpec> load_project(const Request& request);

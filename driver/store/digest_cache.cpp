@@ -5,19 +5,14 @@
 namespace kninja {
 namespace {
 
-constexpr uint64_t kLarge = uint64_t{1} << 20;
-
 std::string local_label(const Digest& host) { return "digests 1 " + host.hex(); }
 
-/// A second write within one tick of the file system's clock leaves the stamp as it was. So a
-/// digest is kept only if the file was already older than a tick when it was read. Whole seconds
-/// suggest a file system that counts no finer.
+}  // namespace
+
 bool is_settled(const Stamp& stamp, int64_t read_at) {
   constexpr int64_t kSecond = 1'000'000'000;
   return stamp.changed + (stamp.changed % kSecond == 0 ? 3 * kSecond : kSecond / 20) < read_at;
 }
-
-}  // namespace
 
 DigestCache::DigestCache(const Store& store, std::string local_file)
     : store_(store), local_file_(std::move(local_file)), host_(host_identity()) {
@@ -31,7 +26,7 @@ Expected<FileState> DigestCache::state_of(const std::string& path) {
   if (!stamp) return system_failure("read", path);
   if (!stamp->is_file()) return failure(cat("cannot read '", path, "': it is not a regular file"));
 
-  const bool large = stamp->size >= kLarge;
+  const bool large = stamp->size >= kLargeFile;
   Table& kept = large ? large_ : used_;
   for (const Table* table : {&kept, &loaded_}) {
     const auto known = table->find(path);

@@ -7,6 +7,13 @@
 
 namespace kninja {
 
+inline constexpr uint64_t kLargeFile = uint64_t{1} << 20;
+
+/// A second write within one tick of the file system's clock leaves the stamp as it was. So a
+/// digest is kept only if the file was already older than a tick when it was read. Whole seconds
+/// suggest a file system that counts no finer.
+bool is_settled(const Stamp& stamp, int64_t read_at);
+
 struct FileState {
   Stamp stamp;
   Digest digest;

@@ -8,31 +8,11 @@
 namespace kninja {
 namespace {
 
-/// The types, functions and variables that the text declares, as far as that shows before
-/// preprocessing.
-NameSet names_declared_in(std::string_view text) {
-  Tokens tokens = tokenize(text);
-  std::erase_if(tokens, [](const Token& token) {
-    return token.kind == TokenKind::Directive ||
-           is_one_of(token.text, {"__global__", "__device__", "__host__", "__forceinline__"});
-  });
-  NameSet names;
-  for (const Declaration& declaration : find_declarations(tokens, 0, tokens.size())) {
-    for (const Name& name : declaration.names) {
-      if (name.kind <= NameKind::Variable && name.qualifier.empty()) names.insert(name.text);
-    }
-    // An unexpanded macro before a function's name hides that name from the reader.
-    for (size_t i = declaration.begin; declaration.body < declaration.end && i < declaration.body;
-         ++i) {
-      if (tokens[i].is_identifier() && tokens[i + 1].is("(")) names.insert(tokens[i].text);
-    }
-  }
-  return names;
-}
-
 Error missing_entry(const ObjectFile& object, const Kernel& kernel) {
   const bool mangled = std::ranges::any_of(object.symbols, [&](const ObjectFile::Symbol& symbol) {
-    return symbol.is_strong() && demangled(symbol.name).starts_with(kernel.entry + "(");
+    return symbol.is_defined() && symbol.name.starts_with("_Z") &&
+           !symbol.name.starts_with("_ZL") &&
+           demangled(symbol.name).starts_with(kernel.entry + "(");
   });
   return failure(cat("its entry '", kernel.entry, "' ",
                      mangled ? "must be declared extern \"C\"" : "is not defined, or is static"));
@@ -86,6 +66,26 @@ std::vector<bool> sections_of_others(const ObjectFile& object,
 }
 
 }  // namespace
+
+NameSet names_declared_in(std::string_view text) {
+  Tokens tokens = tokenize(text);
+  std::erase_if(tokens, [](const Token& token) {
+    return token.kind == TokenKind::Directive ||
+           is_one_of(token.text, {"__global__", "__device__", "__host__", "__forceinline__"});
+  });
+  NameSet names;
+  for (const Declaration& declaration : find_declarations(tokens, 0, tokens.size())) {
+    for (const Name& name : declaration.names) {
+      if (name.kind <= NameKind::Variable && name.qualifier.empty()) names.insert(name.text);
+    }
+    // An unexpanded macro before a function's name hides that name from the reader.
+    for (size_t i = declaration.begin; declaration.body < declaration.end && i < declaration.body;
+         ++i) {
+      if (tokens[i].is_identifier() && tokens[i + 1].is("(")) names.insert(tokens[i].text);
+    }
+  }
+  return names;
+}
 
 bool is_compiler_internal(std::string_view symbol) {
   return contains_any(symbol, {"__device_stub__Z", "_GLOBAL__N_", "_INTERNAL_"}) ||

@@ -7,8 +7,13 @@
 
 #include "rules/compile.h"
 #include "rules/object/object_file.h"
+#include "rules/source/tokens.h"
 
 namespace kninja {
+
+/// The types, functions and variables that the text declares, as far as that shows before
+/// preprocessing.
+NameSet names_declared_in(std::string_view text);
 
 /// The name under which a strong symbol of the kernel is exported. Empty if it is private.
 std::string exported_name(const Kernel& kernel, const std::string& symbol);

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "rules/object/elf_bytes.h"
 #include "toolchains/text.h"
 
 namespace kninja {
@@ -11,28 +12,6 @@ namespace {
 constexpr uint32_t kAddressSignificanceTable = 0x6fff4c03;  // SHT_LLVM_ADDRSIG
 
 Error malformed() { return failure("it is not a 64-bit little-endian ELF object"); }
-
-template <class T>
-std::vector<T> unpack(std::string_view bytes) {
-  std::vector<T> items(bytes.size() / sizeof(T));
-  if (!items.empty()) std::memcpy(items.data(), bytes.data(), items.size() * sizeof(T));
-  return items;
-}
-
-template <class T>
-std::string pack(const std::vector<T>& items) {
-  std::string bytes(items.size() * sizeof(T), '\0');
-  if (!items.empty()) std::memcpy(bytes.data(), items.data(), bytes.size());
-  return bytes;
-}
-
-std::string_view name_at(const std::string& table, size_t offset) {
-  return offset < table.size() ? table.c_str() + offset : "";
-}
-
-bool fits(std::string_view bytes, uint64_t offset, uint64_t size) {
-  return offset <= bytes.size() && size <= bytes.size() - offset;
-}
 
 }  // namespace
 
@@ -46,9 +25,10 @@ bool ObjectFile::Section::lists_initializers() const {
 }
 
 Expected<ObjectFile> ObjectFile::parse(std::string_view bytes) {
-  if (bytes.size() < sizeof(Elf64_Ehdr) || !bytes.starts_with("\177ELF\2\1")) return malformed();
+  const std::optional<Elf64_Ehdr> header = elf_header(bytes);
+  if (!header) return malformed();
   ObjectFile object;
-  std::memcpy(&object.header_, bytes.data(), sizeof(Elf64_Ehdr));
+  object.header_ = *header;
   KNINJA_TRY(object.read_sections(bytes));
   KNINJA_TRY(object.read_symbols());
   KNINJA_TRY(object.read_references());

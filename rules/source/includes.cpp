@@ -128,7 +128,11 @@ Strings parse_depfile(std::string_view text) {
   for (size_t i = colon + 1; colon != std::string_view::npos && i <= text.size(); ++i) {
     const char c = i < text.size() ? text[i] : '\n';
     const char next = i + 1 < text.size() ? text[i + 1] : '\n';
-    if ((c == '\\' && (next == ' ' || next == '#' || next == '\t')) || (c == '$' && next == '$')) {
+    const size_t run_end = c == '\\' ? text.find_first_not_of('\\', i) : std::string_view::npos;
+    if (run_end != std::string_view::npos && run_end > i + 1 && text[run_end] == ' ') {
+      word += text[++i];  // Before a space, backslashes are doubled.
+    } else if ((c == '\\' && (next == ' ' || next == '#' || next == '\t')) ||
+               (c == '$' && next == '$')) {
       word += text[++i];
     } else if (c == ' ' || c == '\n' || (c == '\\' && next == '\n')) {
       if (!word.empty()) files.push_back(std::exchange(word, ""));

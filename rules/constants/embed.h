@@ -1,0 +1,41 @@
+// The embed action: assembly for the constants' bytes and symbols, and C for the tables that find
+// them by name.
+#pragma once
+
+#include <functional>
+
+#include "rules/constants/constants.h"
+
+namespace kninja {
+
+enum class Embedding : uint8_t {
+  Assembler,  ///< All bytes go through .incbin.
+  Segments,   ///< A large area gets a placeholder, for place_segments() to fill in after the link.
+};
+
+/// Whether this area of a library with Embedding::Segments is a segment.
+bool is_segment(const Layout& layout);
+std::string_view placeholder_section(Area area);
+/// How far above its placeholder an area's first byte lies.
+uint64_t segment_distance(const Constants& constants, Area area);
+
+/// `path_of` gives the path for .incbin of a tensor's file. No tensor may be compressed.
+std::string constants_assembly(const std::string& library, const Constants& constants,
+                               const std::function<std::string(const Tensor&)>& path_of,
+                               Embedding embedding);
+
+/// C99 with GNU attributes. `side_file` is the name that the library looks for beside itself.
+std::string constants_source(const std::string& library, const Constants& constants,
+                             const std::string& side_file);
+
+/// The part of the library's header that declares all of this.
+std::string constants_declarations(const std::string& library, const Constants& constants);
+
+/// The start of the side file, and where its tensors lie.
+struct SideFile {
+  std::string head;
+  Layout layout;
+};
+SideFile side_file(const Constants& constants);
+
+}  // namespace kninja

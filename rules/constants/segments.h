@@ -1,0 +1,37 @@
+// Gives large constants segments of their own in a file that is already linked.
+//
+// The link saw a one-byte placeholder section, and symbols that point far beyond it. So every
+// address and relocation is final, and only two headers change: the section's, which moves to where
+// the symbols point, and that of a PT_NOTE segment, which becomes the PT_LOAD. No linker script is
+// needed, which mold could not read.
+#pragma once
+
+#include "rules/constants/constants.h"
+
+namespace kninja {
+
+/// Assembly for a note whose alignment gets it a program header of its own, there to be taken.
+std::string spare_note_assembly();
+
+/// A tensor's place in a file.
+struct Extent {
+  const Tensor* tensor = nullptr;
+  uint64_t offset = 0;
+};
+
+/// A file that is a head, then tensors with zeros between them.
+struct Assembly {
+  std::string head;
+  std::vector<Extent> extents;
+  uint64_t size = 0;
+};
+
+/// Whether a library of this kind gets any.
+bool has_segments(LibraryKind kind, const Constants& constants);
+
+/// `linked` was made with Embedding::Segments.
+Expected<Assembly> place_segments(std::string linked, const Constants& constants);
+
+Assembly side_file_assembly(const Constants& constants);
+
+}  // namespace kninja

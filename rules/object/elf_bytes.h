@@ -1,0 +1,40 @@
+// ELF's tables, from bytes and back. 64-bit little-endian only.
+#pragma once
+
+#include <elf.h>
+
+#include <cstring>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace kninja {
+
+template <class T>
+std::vector<T> unpack(std::string_view bytes) {
+  std::vector<T> items(bytes.size() / sizeof(T));
+  if (!items.empty()) std::memcpy(items.data(), bytes.data(), items.size() * sizeof(T));
+  return items;
+}
+
+template <class T>
+std::string pack(const std::vector<T>& items) {
+  std::string bytes(items.size() * sizeof(T), '\0');
+  if (!items.empty()) std::memcpy(bytes.data(), items.data(), bytes.size());
+  return bytes;
+}
+
+inline std::string_view name_at(const std::string& table, size_t offset) {
+  return offset < table.size() ? table.c_str() + offset : "";
+}
+
+inline bool fits(std::string_view bytes, uint64_t offset, uint64_t size) {
+  return offset <= bytes.size() && size <= bytes.size() - offset;
+}
+
+inline std::optional<Elf64_Ehdr> elf_header(std::string_view bytes) {
+  if (bytes.size() < sizeof(Elf64_Ehdr) || !bytes.starts_with("\177ELF\2\1")) return std::nullopt;
+  return unpack<Elf64_Ehdr>(bytes.substr(0, sizeof(Elf64_Ehdr)))[0];
+}
+
+}  // namespace kninja
