@@ -46,14 +46,16 @@ endfunction()
 kninja_layer(kninja_toolchains toolchains)
 target_link_libraries(kninja_toolchains PUBLIC kninja_llvm)
 
-kninja_layer(kninja_rules rules rules/batch rules/constants rules/object rules/source)
+kninja_layer(kninja_rules
+  rules rules/batch rules/constants rules/object rules/package rules/source)
 target_link_libraries(kninja_rules PUBLIC kninja_toolchains)
 
 kninja_layer(kninja_driver
-  driver/base driver/constants driver/exec driver/manifest driver/ninja driver/plan driver/store)
+  driver/base driver/constants driver/exec driver/manifest driver/ninja driver/package driver/plan
+  driver/store)
 target_link_libraries(kninja_driver
   PUBLIC kninja_rules
-  PRIVATE OpenSSL::Crypto kninja_minizip kninja_yaml Threads::Threads)
+  PRIVATE OpenSSL::Crypto kninja_archive kninja_minizip kninja_yaml Threads::Threads)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS driver/cli/*.cpp)
 add_executable(kninja ${cli_sources})

@@ -7,6 +7,7 @@
 #include "driver/base/interrupt.h"
 #include "driver/base/process.h"
 #include "driver/cli/commands.h"
+#include "driver/cli/package.h"
 #include "driver/exec/messages.h"
 #include "driver/exec/runner.h"
 
@@ -69,6 +70,33 @@ struct ProjectArguments {
   }
 };
 
+/// The commands of driver/cli/package.h.
+struct PackageCommands {
+  PackageArguments arguments;
+  CLI::App* package;
+  CLI::App* inspect;
+  CLI::App* unpack;
+
+  explicit PackageCommands(CLI::App& app)
+      : package(app.add_subcommand("package", "Build reproducibly, and write one archive")),
+        inspect(app.add_subcommand("inspect", "Show what a library or package holds and needs")),
+        unpack(app.add_subcommand("unpack", "Verify a package, and put its files in a folder")) {
+    package->add_option("-o,--output", arguments.file, "The archive, or the folder for --sources")
+        ->type_name("FILE")
+        ->required();
+    CLI::Option* sources =
+        package->add_flag("--sources", arguments.sources, "Write a tree that CMake alone builds");
+    package->add_option("--metadata", arguments.metadata, "Record this in the package")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false)
+        ->excludes(sources);
+    for (CLI::App* command : {inspect, unpack})
+      command->add_option("file", arguments.file)->type_name("FILE")->required();
+    unpack->add_option("dir", arguments.folder)->type_name("DIR")->required();
+    unpack->add_flag("--force", arguments.force, "Even if this machine cannot run it");
+  }
+};
+
 Expected<int> dispatch(const Invoker& invoker, int argc, char** argv) {
   CLI::App app("kninja builds kernels into libraries: in batches, with Ninja, cached by content.",
                "kninja");
@@ -84,14 +112,16 @@ Expected<int> dispatch(const Invoker& invoker, int argc, char** argv) {
   CLI::App* list = app.add_subcommand("list", "Print each library's name, kind and files");
   CLI::App* init = app.add_subcommand("init", "Write a starter manifest");
   CLI::App* doctor = app.add_subcommand("doctor", "List the toolchains found, and what to install");
+  PackageCommands packages(app);
   CLI::App* cache = app.add_subcommand("cache", "Look after the cache")->require_subcommand(1);
   CLI::App* stats = cache->add_subcommand("stats", "Show where it is and how full");
   CLI::App* gc = cache->add_subcommand(
       "gc", "Evict the least recently used entries until it is within its caps");
   CLI::App* verify = cache->add_subcommand("verify", "Check every entry, and remove the damaged");
   CLI::App* clear = cache->add_subcommand("clear", "Remove every entry");
-  for (CLI::App* command : {build, gen, explain, list, verify}) project.add_to(*command);
-  for (CLI::App* command : {build, stats})
+  for (CLI::App* command : {build, gen, explain, list, verify, packages.package})
+    project.add_to(*command);
+  for (CLI::App* command : {build, stats, packages.inspect})
     command->add_flag("--json", output.json, "Print the outcome as JSON on standard output");
   build->add_option("--trace", output.trace, "Write a timeline for Perfetto")->type_name("FILE");
   init->add_option("dir", init_dir, "Where to write it (default: here)")->type_name("DIR");
@@ -111,7 +141,11 @@ Expected<int> dispatch(const Invoker& invoker, int argc, char** argv) {
   if (stats->parsed()) return cache_stats_command(invoker, output.json);
   if (gc->parsed()) return cache_gc_command(invoker);
   if (clear->parsed()) return cache_clear_command(invoker);
+  if (packages.inspect->parsed())
+    return inspect_command(invoker, packages.arguments.file, output.json);
+  if (packages.unpack->parsed()) return unpack_command(invoker, packages.arguments);
   KNINJA_ASSIGN(const Request request, project.request());
+  if (packages.package->parsed()) return package_command(invoker, request, packages.arguments);
   if (verify->parsed())
     return cache_verify_command(invoker, rebuild ? std::optional(request) : std::nullopt);
   if (build->parsed()) return build_command(invoker, request, output);

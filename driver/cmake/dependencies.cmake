@@ -19,6 +19,27 @@ add_library(kninja_minizip INTERFACE)
 target_include_directories(kninja_minizip SYSTEM INTERFACE ${KNINJA_MINIZIP_INCLUDE})
 target_link_libraries(kninja_minizip INTERFACE ${KNINJA_MINIZIP_LIBRARY} ${KNINJA_ZLIB_LIBRARY})
 
+# The static libarchive also names every compressor. Only its tar code is used, so the linker can
+# drop the rest; where it cannot, the shared library serves.
+find_path(KNINJA_ARCHIVE_INCLUDE archive.h REQUIRED)
+find_library(KNINJA_ARCHIVE_LIBRARY NAMES libarchive.a archive REQUIRED)
+include(CheckCSourceCompiles)
+set(CMAKE_REQUIRED_INCLUDES ${KNINJA_ARCHIVE_INCLUDE})
+set(CMAKE_REQUIRED_LIBRARIES ${KNINJA_ARCHIVE_LIBRARY} -Wl,--gc-sections)
+check_c_source_compiles("#include <archive.h>
+  int main(void) { return archive_write_set_format_pax_restricted(archive_write_new()) +
+                          archive_read_support_format_tar(archive_read_new()); }"
+  KNINJA_ARCHIVE_LINKS_ALONE)
+add_library(kninja_archive INTERFACE)
+target_include_directories(kninja_archive SYSTEM INTERFACE ${KNINJA_ARCHIVE_INCLUDE})
+if(KNINJA_ARCHIVE_LINKS_ALONE)
+  target_link_libraries(kninja_archive INTERFACE ${CMAKE_REQUIRED_LIBRARIES})
+else()
+  target_link_libraries(kninja_archive INTERFACE archive)
+endif()
+unset(CMAKE_REQUIRED_INCLUDES)
+unset(CMAKE_REQUIRED_LIBRARIES)
+
 # LLVM's CMake package drags in Z3, libxml2 and libedit, none of which LLVM Support needs here.
 find_program(KNINJA_LLVM_CONFIG llvm-config REQUIRED)
 execute_process(COMMAND ${KNINJA_LLVM_CONFIG} --includedir --libdir

@@ -1,0 +1,56 @@
+// Uncompressed tar archives, written and read as streams.
+#pragma once
+
+#include "driver/base/files.h"
+
+struct archive;
+
+namespace kninja {
+
+struct TarEntry {
+  std::string name;
+  uint64_t size = 0;
+  bool executable = false;
+  bool is_plain_file = true;  ///< Not a link of either kind, a folder, a device or a sparse file.
+};
+
+/// Owners and times are all zero, so equal entries give equal bytes.
+class TarWriter {
+ public:
+  /// The file appears only on commit().
+  static Expected<std::unique_ptr<TarWriter>> create(const std::string& path);
+  ~TarWriter();
+
+  /// Starts a plain file, whose bytes must follow.
+  Error begin(const TarEntry& entry);
+  Error write(std::string_view bytes);
+  Error commit();
+
+ private:
+  explicit TarWriter(AtomicFile file);
+  Error last_error() const;
+
+  AtomicFile file_;
+  std::string write_error_;
+  archive* archive_;
+};
+
+class TarReader {
+ public:
+  static Expected<std::unique_ptr<TarReader>> open(const std::string& path);
+  ~TarReader();
+
+  /// Nothing at the end.
+  Expected<std::optional<TarEntry>> next();
+  /// Hands over the current entry's bytes, a piece at a time.
+  Error read(const std::function<Error(std::string_view)>& consume);
+
+ private:
+  explicit TarReader(FileDescriptor file);
+  Error last_error() const;
+
+  FileDescriptor file_;
+  archive* archive_;
+};
+
+}  // namespace kninja

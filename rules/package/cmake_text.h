@@ -1,0 +1,26 @@
+// Puts users' text into CMake so that it stays text.
+#pragma once
+
+#include "toolchains/error.h"
+#include "toolchains/text.h"
+
+namespace kninja {
+
+/// For the inside of a quoted argument. Lists and generator expressions are the caller's concern.
+std::string cmake_escape(std::string_view text);
+inline std::string cmake_quote(std::string_view text) {
+  return cat("\"", cmake_escape(text), "\"");
+}
+
+/// Whether CMake, Make, Ninja, pkg-config and a shell all take the text as one word, unchanged.
+bool is_plain_word(std::string_view text);
+
+/// Link flags, sorted by who reads them. CMake pastes link flags into a shell command, and
+/// reorders them; the linker's can go through a response file instead.
+struct LinkWords {
+  Strings driver;  ///< Each is a plain word.
+  Strings linker;  ///< Any text, in order: "-L<dir>", "-l<name>", paths and the linker's options.
+};
+Expected<LinkWords> split_link_flags(const Strings& flags);
+
+}  // namespace kninja

@@ -1,0 +1,22 @@
+// The files by which CMake and pkg-config find a packaged library, wherever it is unpacked.
+#pragma once
+
+#include <map>
+
+#include "rules/link.h"
+
+namespace kninja {
+
+struct Import {
+  std::string name;
+  LibraryKind kind = LibraryKind::Shared;
+  Strings siblings;     ///< Libraries of the package that its users must link too.
+  Strings link;         ///< Flags that they need.
+  std::string weights;  ///< Its side file's path in the package, or empty.
+};
+
+/// Texts by path in the package. `version` counts only if it is numbers with dots between them.
+Expected<std::map<std::string, std::string>> import_files(const Import& library,
+                                                          std::string_view version);
+
+}  // namespace kninja
