@@ -1,7 +1,8 @@
 """Times kninja against CMake with Ninja, plain and with a precompiled header.
 
 All use the same compiler, flags, linker and -j. kninja's cold time includes everything, from an
-empty cache and build directory. CMake's leaves out its configure step.
+empty cache and build directory. CMake's leaves out its configure step. The weights workload
+times the embedding of 1 GiB instead, against hashing and copying it and against .incbin.
 """
 
 import argparse
@@ -12,10 +13,13 @@ import tempfile
 from pathlib import Path
 
 import report
+import weights
 from builders import BenchError, Builder, CMake, Kninja, Setup, best_linker, compiler_name
 from library import Library, Values, differing, run_time_ratios
 from report import Results
 from workloads import WORKLOADS, Workload
+
+NAMES = [*WORKLOADS, "weights"]
 
 
 def reason_to_skip(workload: Workload) -> str | None:
@@ -94,17 +98,34 @@ def measure_workload(setup: Setup, workload: Workload, repeat: int, directory: P
     return results
 
 
+def run_kernels(setup: Setup, name: str, scale: float, repeat: int, directory: Path) -> str:
+    workload = WORKLOADS[name](scale)
+    command = " ".join([compiler_name(workload.language), *workload.flags, "-fPIC"])
+    print(f"\n{name}: {workload.title}\n  {command}", flush=True)
+    if reason := reason_to_skip(workload):
+        return f"  Skipped: {reason}."
+    results = measure_workload(setup, workload, repeat, directory / name)
+    return report.render(results, workload.target if scale == 1 else None)
+
+
+def run_weights(setup: Setup, name: str, scale: float, repeat: int, directory: Path) -> str:
+    print(f"\n{name}: {weights.title(scale)}", flush=True)
+    if reason := weights.reason_to_skip(directory, scale):
+        return f"  Skipped: {reason}."
+    return weights.measure(setup, scale, repeat, directory / name)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tests/bench/run.sh", description=__doc__)
     add = parser.add_argument
-    add("workloads", nargs="*", metavar="workload", help=f"{', '.join(WORKLOADS)} (default: all)")
+    add("workloads", nargs="*", metavar="workload", help=f"{', '.join(NAMES)} (default: all)")
     add("-j", "--jobs", type=int, default=len(os.sched_getaffinity(0)), help="default: all cores")
     add("--repeat", type=int, default=3, help="samples of each time (default: 3)")
-    add("--scale", type=float, default=1, help="the share of each workload's kernels to build")
+    add("--scale", type=float, default=1, help="the share of the kernels or weights to build")
     add("--keep", action="store_true", help="keep the generated sources and the builds")
     arguments = parser.parse_args()
-    if unknown := [name for name in arguments.workloads if name not in WORKLOADS]:
-        parser.error(f"unknown workload '{unknown[0]}'; choose from {', '.join(WORKLOADS)}")
+    if unknown := [name for name in arguments.workloads if name not in NAMES]:
+        parser.error(f"unknown workload '{unknown[0]}'; choose from {', '.join(NAMES)}")
     if arguments.jobs < 1 or arguments.repeat < 1:
         parser.error("--jobs and --repeat must be at least 1")
     if not 0 < arguments.scale <= 1:
@@ -118,15 +139,9 @@ def main() -> int:
     print(f"-j {setup.jobs}, linker {setup.linker}, medians of {arguments.repeat} ± half the range")
     directory = Path(tempfile.mkdtemp(prefix="kninja-bench-"))
     try:
-        for name in dict.fromkeys(arguments.workloads or WORKLOADS):
-            workload = WORKLOADS[name](arguments.scale)
-            command = " ".join([compiler_name(workload.language), *workload.flags, "-fPIC"])
-            print(f"\n{name}: {workload.title}\n  {command}", flush=True)
-            if reason := reason_to_skip(workload):
-                print(f"  Skipped: {reason}.")
-                continue
-            results = measure_workload(setup, workload, arguments.repeat, directory / name)
-            print(report.render(results, workload.target if arguments.scale == 1 else None))
+        for name in dict.fromkeys(arguments.workloads or NAMES):
+            run = run_kernels if name in WORKLOADS else run_weights
+            print(run(setup, name, arguments.scale, arguments.repeat, directory))
     except BenchError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

@@ -51,7 +51,7 @@ def best_linker() -> str:
     return "lld" if shutil.which("ld.lld") else "bfd"
 
 
-def _environment(language: Language) -> dict[str, str]:
+def fair_environment(language: Language) -> dict[str, str]:
     environment = {
         name: value
         for name, value in os.environ.items()
@@ -63,7 +63,7 @@ def _environment(language: Language) -> dict[str, str]:
     return environment
 
 
-def _run(command: list[str], environment: dict[str, str]) -> tuple[float, str]:
+def timed(command: list[str], environment: dict[str, str]) -> tuple[float, str]:
     start = time.perf_counter()
     result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     seconds = time.perf_counter() - start
@@ -83,7 +83,7 @@ class Kninja:
         self._setup = setup
         self._manifest = sources / f"{stem}.yaml"
         self._directory = sources.parent / stem
-        self._environment = _environment(workload.language)
+        self._environment = fair_environment(workload.language)
         self._environment["KNINJA_CACHE_DIR"] = str(sources.parent / f"{stem}-cache")
         self.library = self._directory / "lib" / "libbench.so"
         self._manifest.write_text(_manifest(workload, setup.linker, batch))
@@ -96,7 +96,7 @@ class Kninja:
 
     def _build_in(self, directory: Path) -> float:
         command = [self._setup.kninja, "build", str(self._manifest), "-B", str(directory), "--json"]
-        seconds, output = _run([*command, "-j", str(self._setup.jobs)], self._environment)
+        seconds, output = timed([*command, "-j", str(self._setup.jobs)], self._environment)
         self.compiled = json.loads(output)["kernels"]["compiled"]
         return seconds
 
@@ -137,17 +137,17 @@ class CMake:
         directory.mkdir()
         self.library = directory / "libbench.so"
         self._command = ["ninja", "-C", str(directory), "-j", str(setup.jobs)]
-        self._environment = _environment(workload.language)
+        self._environment = fair_environment(workload.language)
         if workload.language == "hip":
             self._environment["CXX"] = self._environment["HIPCXX"]
         script = _cmake_lists(workload, sources, setup.linker, precompile)
         (directory / "CMakeLists.txt").write_text(script)
-        _run(
+        timed(
             ["cmake", "-G", "Ninja", "-S", str(directory), "-B", str(directory)], self._environment
         )
 
     def build(self) -> float:
-        return _run(self._command, self._environment)[0]
+        return timed(self._command, self._environment)[0]
 
 
 def _cmake_lists(workload: Workload, sources: Path, linker: str, precompile: bool) -> str:

@@ -27,7 +27,7 @@ class Results:
         return median(times.get(peer) or self.seconds[COLD][peer]) / median(times["kninja"])
 
 
-def _cell(samples: list[float] | None) -> str:
+def cell(samples: list[float] | None) -> str:
     if not samples:
         return "as cold"
     middle = median(samples)
@@ -37,7 +37,7 @@ def _cell(samples: list[float] | None) -> str:
     return f"{text} ±{50 * (max(samples) - min(samples)) / middle:.0f}%"
 
 
-def _table(rows: list[list[str]]) -> list[str]:
+def table(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
@@ -53,11 +53,11 @@ def render(results: Results, target: float | None) -> str:
         if scenario == COLD and target:
             met = results.speed_up(COLD, "CMake") >= target
             verdict = f"{target:g}x {'met' if met else 'MISSED'}"
-        cells = [_cell(times.get(tool)) for tool in ["kninja", *peers]]
+        cells = [cell(times.get(tool)) for tool in ["kninja", *peers]]
         ratios = [f"{results.speed_up(scenario, peer):.2f}x" for peer in peers]
         rows.append([scenario, *cells, *ratios, verdict])
 
-    lines = _table(rows)
+    lines = table(rows)
     if run_times := results.run_time_ratios:
         worst = max(run_times, key=run_times.__getitem__)
         lines.append(

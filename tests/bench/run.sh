@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Times kninja against CMake with Ninja. See --help.
+# Times kninja against CMake with Ninja, and its embedding of weights. See --help.
 set -euo pipefail
 # shellcheck source=driver/cmake/bootstrap.sh
 source "$(dirname -- "$0")/../../driver/cmake/bootstrap.sh"
