@@ -104,15 +104,15 @@ Strings compile_flags(const CompileOptions& options, Language language, const st
   for (size_t i = 0; i < options.flags.size(); ++i) {
     const std::string& flag = options.flags[i];
     const size_t path_at = flag.starts_with("-I") ? 2 : 0;
-    if (takes_value(flag) && i + 1 < options.flags.size()) {
+    if (is_one_of(flag, {"-L", "-l", "-z", "-Xlinker"})) {
+      ++i;
+    } else if (takes_value(flag) && i + 1 < options.flags.size()) {
       append(flags, {flag, options.flags[++i]});
     } else if (std::string_view(flag).substr(path_at).starts_with(root + "/")) {
       flags.push_back(cat(flag.substr(0, path_at), ".", flag.substr(path_at + root.size())));
     } else if (language == Language::Cuda && flag.starts_with("-m") &&
                !starts_with_any(flag, {"-m64", "-maxrreg"})) {
       add_host_flag(language, flag, flags);  // nvcc would read it as --machine.
-    } else if (is_one_of(flag, {"-L", "-l"})) {
-      ++i;
     } else if (!is_link_only(flag)) {
       flags.push_back(flag);
     }
@@ -131,6 +131,11 @@ Expected<CompileSetup> compile_setup(const CompileOptions& options, Language lan
            language == Language::Cuda ? Strings{"-Xcompiler", "-iquote."} : Strings{"-iquote."});
   for (size_t i = 0; i < flags.size(); ++i) {
     const std::string& flag = flags[i];
+    if (is_one_of(flag, {"--coverage", "-fprofile-arcs", "-ftest-coverage", "-gsplit-dwarf"})) {
+      return usage_error(
+          cat("the flag ", flag,
+              " is not supported: it writes files beside the object, which are not kept"));
+    }
     const bool threads =
         flag.starts_with("-t") && flag.size() > 2 && (is_digit(flag[2]) || flag[2] == '=');
     if ((takes_value(flag) || is_one_of(flag, {"--threads", "-t"})) && i + 1 < flags.size()) {
@@ -151,29 +156,50 @@ Expected<CompileSetup> compile_setup(const CompileOptions& options, Language lan
   return setup;
 }
 
+bool takes_link_value(std::string_view flag) {
+  return is_one_of(flag, {"-L", "-l", "-B", "-T", "-u", "-z", "-Xlinker", "-target", "--sysroot"});
+}
+
 Strings link_flags_among(const Strings& flags) {
   Strings chosen;
   for (size_t i = 0; i < flags.size(); ++i) {
     const std::string& flag = flags[i];
-    if (is_one_of(flag, {"-L", "-l", "-B", "-target", "--sysroot"}) && i + 1 < flags.size()) {
+    if (starts_with_any(flag, {"-Xcompiler", "--compiler-options"}) &&
+        (contains(flag, "=") || i + 1 < flags.size())) {
+      const std::vector<std::string_view> host = split(
+          contains(flag, "=") ? std::string_view(flag).substr(flag.find('=') + 1) : flags[++i],
+          ", ");
+      append(chosen, link_flags_among({host.begin(), host.end()}));
+    } else if (takes_link_value(flag) && i + 1 < flags.size()) {
       append(chosen, {flag, flags[++i]});
     } else if (is_link_only(flag) ||
                starts_with_any(flag, {"-fopenmp", "-fsanitize=", "-flto", "-pthread", "--coverage",
                                       "-fprofile-", "-m32", "--target=", "--sysroot=", "-B",
                                       "--gcc-toolchain", "-stdlib="})) {
       chosen.push_back(flag);
-    } else if (takes_value(flag) && flag != "-Xcompiler") {
+    } else if (takes_value(flag)) {
       ++i;
     }
   }
   return chosen;
 }
 
+std::string device_link_flag(const CompileSetup& setup) {
+  for (size_t i = 0; i < setup.flags.size(); ++i) {
+    const std::string& flag = setup.flags[i];
+    const bool off =
+        flag.ends_with("=false") || (i + 1 < setup.flags.size() && setup.flags[i + 1] == "false");
+    if (starts_with_any(flag, {"-rdc", "--relocatable-device-code", "-fgpu-rdc"}) && !off)
+      return flag;
+  }
+  return "";
+}
+
 bool makes_opaque_objects(const CompileSetup& setup) {
-  return std::ranges::any_of(setup.flags, [](const std::string& flag) {
-    return starts_with_any(flag,
-                           {"-flto", "-m32", "-rdc", "--relocatable-device-code", "-fgpu-rdc"});
-  });
+  return !device_link_flag(setup).empty() ||
+         std::ranges::any_of(setup.flags, [](const std::string& flag) {
+           return starts_with_any(flag, {"-flto", "-m32"});
+         });
 }
 
 std::vector<Macro> macros_alone(const CompileSetup& setup, const Kernel& kernel) {

@@ -47,7 +47,13 @@ Expected<CompileSetup> compile_setup(const CompileOptions& options, Language lan
 /// The compile flags that the link needs too, such as -fopenmp, and those meant for it alone.
 Strings link_flags_among(const Strings& flags);
 
+/// Whether the next argument of a link is this flag's value.
+bool takes_link_value(std::string_view flag);
+
 bool names_gpu_arch(std::string_view flag);
+
+/// The flag that makes this setup's objects need a device link, or "".
+std::string device_link_flag(const CompileSetup& setup);
 
 /// Whether objects hold a compiler's own intermediate form, whose symbols cannot be edited.
 bool makes_opaque_objects(const CompileSetup& setup);

@@ -197,6 +197,25 @@ std::string prototypes(const Kernel& kernel, const Strings& exports) {
   return text;
 }
 
+Strings likely_exports(const Kernel& kernel, Language language) {
+  const SourceView source(kernel);
+  Strings names;
+  if (!kernel.symbol.empty()) names.push_back(kernel.symbol);
+  for (const Declaration& declaration : source.declarations) {
+    if (declaration.unsure || declaration.internal || declaration.is_inline ||
+        declaration.names.size() != 1 || declaration.body == declaration.end ||
+        (language != Language::C && !declaration.c_linkage)) {
+      continue;
+    }
+    const Name& name = declaration.names[0];
+    if (name.text != kernel.entry &&
+        source.expand(name.at, name.at + 1) == WordList{std::string(name.text)})
+      names.emplace_back(name.text);
+  }
+  sort_unique(names);
+  return names;
+}
+
 std::string library_header(const std::string& library, const std::string& declarations) {
   std::string guard = "KNINJA_";
   for (const char c : library)

@@ -10,6 +10,10 @@ namespace kninja {
 /// none.
 std::string prototypes(const Kernel& kernel, const Strings& exports);
 
+/// For an object whose symbols cannot be read: the C functions that the text surely defines.
+/// Sorted.
+Strings likely_exports(const Kernel& kernel, Language language);
+
 std::string library_header(const std::string& library, const std::string& declarations);
 
 }  // namespace kninja

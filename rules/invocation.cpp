@@ -23,7 +23,12 @@ std::string define_line(const Macro& macro) {
 
 Invocation::Invocation(const CompileSetup& setup, std::string root, std::string scratch,
                        std::string seed)
-    : setup_(setup), root_(std::move(root)), scratch_(std::move(scratch)), seed_(std::move(seed)) {}
+    : setup_(setup), root_(std::move(root)), scratch_(std::move(scratch)), seed_(std::move(seed)) {
+  if (setup.toolchain.family == Family::Nvcc) {
+    safe_root_ = is_safe_for_nvcc(root_);
+    root_ = alias(".");
+  }
+}
 
 std::string Invocation::add_file(const std::string& name, std::string text) {
   std::string path = join_path(scratch_, name);
@@ -56,7 +61,7 @@ void Invocation::set_kernel(const Kernel& kernel) {
     if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
     source_ = add_file(name, cat("#line 1 ", c_quote(kernel.source), "\n", text, "\n"));
   } else if (setup_.toolchain.family == Family::Nvcc &&
-             !is_safe_for_nvcc(join_path(root_, kernel.source))) {
+             !(safe_root_ && is_safe_for_nvcc(kernel.source))) {
     const std::string path =
         join_path(alias(std::string(parent_path(kernel.source))), file_name(kernel.source));
     source_ = add_file(name, contains(path, "\"") ? cat("#include <", path, ">\n")
@@ -123,7 +128,7 @@ Strings Invocation::common_arguments() {
     // Without this gcc resolves links in system headers' paths, and hides where it found them.
     add_host_flags({"-fno-canonical-system-headers"}, argv);
   }
-  add_host_flags({"-fdebug-prefix-map=" + root_ + "=.", "-ffile-prefix-map=" + scratch_ + "=."},
+  add_host_flags({"-ffile-prefix-map=" + scratch_ + "=.", "-fdebug-prefix-map=" + root_ + "=."},
                  argv);
   for (const Alias& known : aliases_) {
     // A target that cannot be passed leaves the alias's name in __FILE__, which is still stable.

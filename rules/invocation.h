@@ -41,7 +41,8 @@ class Invocation {
   const std::vector<File>& files() const { return files_; }
   const std::vector<Alias>& aliases() const { return aliases_; }
 
-  const std::string& scratch() const { return scratch_; }
+  /// The value for PWD, which a compiler writes into debug information.
+  const std::string& root_name() const { return root_; }
   std::string object() const { return scratch_ + "/kninja.o"; }
   /// A Makefile rule for C and C++, and a list of files for HIP. For nvcc the files are in the
   /// line markers of the "*.ii" files in the scratch folder. Depfiles miss GPU passes.
@@ -62,6 +63,7 @@ class Invocation {
   std::string seed_;
   std::string source_;
   size_t members_ = 1;
+  bool safe_root_ = true;
   std::vector<Macro> macros_;
   std::vector<File> files_;
   std::vector<Alias> aliases_;

@@ -3,20 +3,28 @@
 namespace kninja {
 namespace {
 
-Strings search_dirs(const LinkSetup& setup) {
-  Strings dirs;
-  for (size_t i = 0; i < setup.flags.size(); ++i) {
-    const std::string& flag = setup.flags[i];
-    if (flag == "-L" && i + 1 < setup.flags.size()) {
-      dirs.push_back(tidy_path(setup.flags[++i]));
-    } else if (flag.starts_with("-L")) {
-      dirs.push_back(tidy_path(flag.substr(2)));
-    } else if (flag.starts_with("-Wl,-L")) {
-      dirs.push_back(tidy_path(split(flag.substr(6) + ",.", ",")[0]));
+/// The values of an option that the linker gets, however it is spelled.
+Strings option_values(const Strings& flags, std::string_view short_name,
+                      std::string_view long_name) {
+  std::vector<std::string_view> words;
+  for (const std::string_view flag : flags) {
+    if (flag.starts_with("-Wl,")) {
+      append(words, split(flag.substr(4), ","));
+    } else if (flag != "-Xlinker") {
+      words.push_back(flag);
     }
   }
-  append(dirs, setup.linker.library_dirs);
-  return dirs;
+  Strings values;
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (is_one_of(words[i], {short_name, long_name})) {
+      if (++i < words.size()) values.emplace_back(words[i]);
+    } else if (words[i].starts_with(short_name)) {
+      values.emplace_back(words[i].substr(short_name.size()));
+    } else if (words[i].starts_with(cat(long_name, "="))) {
+      values.emplace_back(words[i].substr(long_name.size() + 1));
+    }
+  }
+  return values;
 }
 
 }  // namespace
@@ -41,10 +49,14 @@ OutputNames side_file_names(const std::string& library, LibraryKind kind) {
   return names;
 }
 
-std::string link_argument(const std::string& item) {
-  const bool is_path = contains_any(item, {"/", ".so."}) || item.ends_with(".a") ||
-                       item.ends_with(".so") || item.ends_with(".o");
-  return item.starts_with('-') || is_path ? item : "-l" + item;
+Strings link_arguments(const std::string& item, const std::string& root) {
+  if (item.starts_with('-')) return {item};
+  if (item.ends_with(".so") || contains(file_name(item), ".so.")) {
+    // The loader must find it again, from any working directory.
+    const std::string path = tidy_path(join_path(root, item));
+    return {path, "-Xlinker", "-rpath", "-Xlinker", std::string(parent_path(path))};
+  }
+  return {contains(item, "/") || item.ends_with(".a") || item.ends_with(".o") ? item : "-l" + item};
 }
 
 Strings embed_command(const LinkSetup& setup, const std::string& source,
@@ -92,15 +104,22 @@ Strings link_command(const LinkSetup& setup, const std::string& response_file,
 }
 
 Strings paths_searched_first(const LinkSetup& setup, const Strings& read) {
-  const Strings dirs = search_dirs(setup);
+  Strings dirs = option_values(setup.flags, "-L", "--library-path");
+  std::ranges::transform(dirs, dirs.begin(), tidy_path);
+  append(dirs, setup.linker.library_dirs);
+  const Strings libraries = option_values(setup.flags, "-l", "--library");
   Strings paths;
   for (const std::string& path : read) {
-    const std::string_view file = file_name(path);
-    if (!file.starts_with("lib") || !(file.ends_with(".so") || file.ends_with(".a"))) continue;
-    const std::string_view stem = file.substr(0, file.rfind('.'));
+    const std::string file(file_name(path));
+    Strings names = {file};
+    if (file.starts_with("lib") && (file.ends_with(".so") || file.ends_with(".a"))) {
+      const std::string stem = file.substr(0, file.rfind('.'));
+      names = {stem + ".so", stem + ".a"};
+    } else if (std::ranges::count(libraries, ":" + file) == 0) {
+      continue;
+    }
     for (const std::string& dir : dirs) {
-      paths.push_back(join_path(dir, cat(stem, ".so")));
-      paths.push_back(join_path(dir, cat(stem, ".a")));
+      for (const std::string& name : names) paths.push_back(join_path(dir, name));
       if (dir == parent_path(path)) break;
     }
   }

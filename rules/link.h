@@ -35,8 +35,8 @@ struct LinkSetup {
   KNINJA_FIELDS(name, kind, linker, archiver, flags, links_shared_sibling, has_segments)
 };
 
-/// The argument for one item of `link:` that is not a library of the project.
-std::string link_argument(const std::string& item);
+/// The arguments for one item of `link:` that is not a library of the project.
+Strings link_arguments(const std::string& item, const std::string& root);
 
 /// Compiles the C or the assembly that kninja writes for constants, by its suffix.
 Strings embed_command(const LinkSetup& setup, const std::string& source, const std::string& object);

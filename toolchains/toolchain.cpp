@@ -117,7 +117,9 @@ Strings tool_choosing_flags(const Strings& flags) {
 }
 
 bool is_volatile(const ToolRequest& request) {
-  return std::ranges::any_of(request.flags, [&](const std::string& flag) {
+  Strings flags(request.command.begin() + 1, request.command.end());
+  append(flags, request.flags);
+  return std::ranges::any_of(flags, [&](const std::string& flag) {
     const bool asks_gpu = is_gpu(request.language) && flag.ends_with("native") &&
                           !contains_any(flag, {"-march", "-mtune", "-mcpu"});
     return asks_gpu || starts_with_any(flag, {"-B", "@", "-specs", "--specs"});

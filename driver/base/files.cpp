@@ -71,12 +71,18 @@ std::optional<Stamp> stamp_of(const std::string& path, Links links) {
                static_cast<uint64_t>(status.st_size),
                nanoseconds(status.st_mtim),
                nanoseconds(status.st_ctim),
-               status.st_mode};
+               status.st_mode,
+               status.st_uid};
 }
 
 bool is_file(const std::string& path) {
   const auto stamp = stamp_of(path);
   return stamp && stamp->is_file();
+}
+
+bool errno_means_absent() {
+  return errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG || errno == ELOOP ||
+         errno == EACCES;
 }
 
 int64_t now() {
@@ -125,6 +131,14 @@ Expected<std::string> read_file(const std::string& path) {
 
 std::optional<std::string> read_if_present(const std::string& path) {
   return value_of(read_file(path));
+}
+
+std::string read_start(const std::string& path, size_t size) {
+  std::string bytes(size, '\0');
+  const FileDescriptor file = open_file(path, O_RDONLY | O_NONBLOCK);
+  bytes.resize(
+      std::max<ssize_t>(with_retries([&] { return ::read(file.get(), bytes.data(), size); }), 0));
+  return bytes;
 }
 
 Expected<Digest> digest_file(const std::string& path) {
@@ -256,7 +270,8 @@ std::string link_target(const std::string& link) {
 Expected<bool> set_link(const std::string& link, const std::string& target) {
   if (link_target(link) == target) return false;
   const std::string temporary = temporary_beside(link);
-  if (::symlink(target.c_str(), temporary.c_str()) != 0) return system_failure("write", link);
+  if (with_retries([&] { return ::symlink(target.c_str(), temporary.c_str()); }) != 0)
+    return system_failure("write", link);
   KNINJA_TRY(rename_into_place(temporary, link));
   return true;
 }

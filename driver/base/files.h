@@ -41,17 +41,21 @@ struct Stamp {
   int64_t modified = 0;  ///< Nanoseconds, as is `changed`.
   int64_t changed = 0;
   uint32_t mode = 0;
+  uint32_t owner = 0;
 
   bool is_file() const;
   bool is_directory() const;
   bool is_link() const;
   bool operator==(const Stamp&) const = default;
-  KNINJA_FIELDS(device, inode, size, modified, changed, mode)
+  KNINJA_FIELDS(device, inode, size, modified, changed, mode, owner)
 };
 
 enum class Links : uint8_t { Follow, Keep };
 std::optional<Stamp> stamp_of(const std::string& path, Links links = Links::Follow);
 bool is_file(const std::string& path);
+/// Whether errno, after a failed look at a path, says that nothing is there rather than that the
+/// file system could not tell.
+bool errno_means_absent();
 
 /// The wall clock, in nanoseconds.
 int64_t now();
@@ -63,6 +67,8 @@ Error read_range(const FileDescriptor& file, const std::string& path, uint64_t o
                  uint64_t size, const std::function<Error(std::string_view)>& consume);
 Expected<std::string> read_file(const std::string& path);
 std::optional<std::string> read_if_present(const std::string& path);
+/// Up to `size` bytes. Empty if it cannot be read.
+std::string read_start(const std::string& path, size_t size);
 Expected<Digest> digest_file(const std::string& path);
 
 /// Takes its name, replacing what was there, only on commit().

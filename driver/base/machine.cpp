@@ -1,6 +1,5 @@
 #include "driver/base/machine.h"
 
-#include <fcntl.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -52,7 +51,7 @@ void apply_limits(const std::string& dir, Capacity& capacity) {
   }
   for (const char* name : {"cpuset.cpus.effective", "cpuset.effective_cpus"}) {
     const std::string list = read(name);
-    if (list.empty() || count_cpus(list) >= capacity.cores) continue;
+    if (trim(list).empty() || count_cpus(list) >= capacity.cores) continue;
     capacity.cores = std::max(count_cpus(list), 1U);
     capacity.domain += list;
   }
@@ -105,9 +104,7 @@ std::string cpu_identity() {
     identity += encode(words[0], words[1], words[2], words[3]);
   }
 #else
-  std::string text(4096, '\0');
-  const FileDescriptor file = open_file("/proc/cpuinfo", O_RDONLY);
-  text.resize(std::max<ssize_t>(::read(file.get(), text.data(), text.size()), 0));
+  const std::string text = read_start("/proc/cpuinfo", 4096);
   for (const std::string_view line :
        split(std::string_view(text).substr(0, text.find("\n\n")), "\n")) {
     if (!contains_any(line, {"MHz", "Bogo", "bogo", "clock"})) identity += line;

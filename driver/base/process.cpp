@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -95,18 +96,24 @@ bool has_exited(pid_t pid) {
   return ::waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
-/// Reads until both pipes close, or the child is gone and they stay silent: a daemon that it
-/// started may hold them for ever.
+/// Reads until the child is gone and its pipes are silent. They may close long before that, or be
+/// held open for ever by a daemon that it started.
 void collect(const Command& command, pid_t pid, int out, int err, ProcessResult& result) {
   const Clock::time_point start = Clock::now();
-  std::array<pollfd, 3> events = {
-      {{out, POLLIN, 0}, {err, POLLIN, 0}, {interrupt_fd(), POLLIN, 0}}};
+  const FileDescriptor exit_event(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+  std::array<pollfd, 4> events = {{{out, POLLIN, 0},
+                                   {err, POLLIN, 0},
+                                   {interrupt_fd(), POLLIN, 0},
+                                   {exit_event.get(), POLLIN, 0}}};
   std::array<char, size_t{64} * 1024> buffer;
-  bool stopping = false;
-  for (bool exited = false; events[0].fd >= 0 || events[1].fd >= 0;) {
-    const int ready = ::poll(events.data(), events.size(), exited ? 0 : 100);
+  for (bool stopping = false;;) {
+    const bool exited = has_exited(pid);
+    const bool can_wait = exit_event || events[0].fd >= 0 || events[1].fd >= 0;
+    const int ready = ::poll(events.data(), exited ? 2 : events.size(),
+                             exited     ? 0
+                             : can_wait ? 100
+                                        : 1);
     if (ready == 0 && exited) return;
-    exited = exited || (ready == 0 && has_exited(pid));
     if (ready == 0 && command.on_output) command.on_output("");
     for (size_t i = 0; i < 2 && ready > 0; ++i) {
       if (events[i].revents == 0) continue;

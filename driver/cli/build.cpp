@@ -93,7 +93,11 @@ Expected<int> explain_command(const Invoker& invoker, const Request& request) {
 }
 
 Expected<int> list_command(const Request& request) {
-  KNINJA_ASSIGN(const ProjectSpec project, load_project(request));
+  // CMake asks before it has generated anything.
+  KNINJA_ASSIGN(const ProjectSpec project,
+                request.manifest.empty()
+                    ? load_project(request)
+                    : load_manifest(request.manifest, request.build_dir, InputFiles::MayBeMissing));
   for (const LibrarySpec& library : project.libraries) {
     const bool has_side = std::ranges::any_of(library.constants, &ConstantSpec::side);
     write_to_stdout(

@@ -17,6 +17,7 @@ Expected<Store> open_store(const Invoker& invoker, bool to_change) {
   if (!chosen.empty() && absolute_path(chosen) != location.writable) {
     if (to_change) return failure(cat("the cache '", chosen, "' is read-only"));
     location.writable = absolute_path(chosen);
+    location.frozen = true;
     std::erase(location.read_only, location.writable);
   }
   return Store(std::move(location));
@@ -53,7 +54,9 @@ Expected<bool> rebuild_and_compare(const Invoker& invoker, Request request) {
     if (rebuilt[stored.key] == stored.record.output) continue;
     ++different;
     pipeline.planner().store().remove(Shelf::Records, stored.key.digest);
-    write_to_stdout(cat("differs from a new compile, and is removed: ", names[stored.key], "\n"));
+    const bool removed = pipeline.planner().store().records(stored.key).empty();
+    write_to_stdout(cat("differs from a new compile, and is ",
+                        removed ? "removed: " : "in a read-only layer: ", names[stored.key], "\n"));
   }
   const size_t skipped = plan.total_kernels - plan.cached.kernels.size();
   write_to_stdout(cat(

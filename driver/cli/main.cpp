@@ -1,4 +1,5 @@
 // The command line: parses it, runs one command, and turns errors into exit statuses.
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
@@ -163,6 +164,8 @@ Expected<int> run_program(int argc, char** argv) {
   const OuterBuild outer =
       command == "run" ? OuterBuild::detect(invoker.environment) : OuterBuild();
   catch_interrupts();
+  // Ninja gives each edge a process group of its own, which would outlive a Ninja that is killed.
+  if (command == "run" || command == "replan") ::prctl(PR_SET_PDEATHSIG, SIGTERM);
   if (command == "run" && argc > 2) {
     KNINJA_ASSIGN(const bool succeeded, run_job(argv[argc - 1], outer, /*speak=*/argc == 3));
     return succeeded ? 0 : kFailed;

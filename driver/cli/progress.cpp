@@ -71,7 +71,9 @@ void Progress::on_result(const Edge& edge, const JobResult& result) {
   done_ += edge.kernels;
   if (!terminal_ && result.failures.empty()) {
     const bool own = std::ranges::any_of(result.kernels, &KernelResult::compiled);
-    print(cat("[", std::to_string(done_), "/", std::to_string(to_compile_), "] ",
+    print(cat(to_compile_ == 0
+                  ? "kninja: "
+                  : cat("[", std::to_string(done_), "/", std::to_string(to_compile_), "] "),
               edge.kernels == 0 ? "linked "
               : own             ? "compiled "
                                 : "another process compiled ",

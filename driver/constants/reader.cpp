@@ -23,8 +23,8 @@ struct KnownFile {
   KNINJA_FIELDS(stamp, tensors)
 };
 
-Expected<std::string> read_start(const FileDescriptor& file, const std::string& path,
-                                 uint64_t offset, uint64_t size) {
+Expected<std::string> read_part(const FileDescriptor& file, const std::string& path,
+                                uint64_t offset, uint64_t size) {
   std::string bytes;
   KNINJA_TRY(read_range(file, path, offset, size, [&](std::string_view piece) {
     bytes += piece;
@@ -37,7 +37,7 @@ Expected<Tensors> list_tensors(const FileDescriptor& file, const std::string& pa
                                ConstantFormat format) {
   if (format == ConstantFormat::Raw) return Tensors{{"", "U8", {size}, size}};
   KNINJA_ASSIGN(const std::string head,
-                read_start(file, path, 0, std::min<uint64_t>(size, kNpyHeadSize)));
+                read_part(file, path, 0, std::min<uint64_t>(size, kNpyHeadSize)));
   if (format == ConstantFormat::Npy) {
     const std::string_view name = file_name(path);
     KNINJA_ASSIGN(Tensor tensor,
@@ -45,7 +45,7 @@ Expected<Tensors> list_tensors(const FileDescriptor& file, const std::string& pa
     return Tensors{std::move(tensor)};
   }
   KNINJA_ASSIGN(const uint64_t header_size, safetensors_header_size(head, size));
-  KNINJA_ASSIGN(const std::string header, read_start(file, path, 8, header_size));
+  KNINJA_ASSIGN(const std::string header, read_part(file, path, 8, header_size));
   return parse_safetensors(header, size);
 }
 

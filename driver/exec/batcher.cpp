@@ -3,6 +3,7 @@
 #include "driver/exec/problem.h"
 #include "driver/exec/publish.h"
 #include "driver/exec/surveyor.h"
+#include "rules/batch/audit.h"
 #include "rules/batch/diagnostics.h"
 #include "rules/header.h"
 #include "rules/object/exports.h"
@@ -173,8 +174,8 @@ Error Batcher::run_alone(const Task& task) {
     }
     output.object = object->serialize();
     output.exports[0] = std::move(*exports);
-  } else if (!kernel.symbol.empty()) {
-    output.exports[0] = {kernel.symbol};
+  } else {
+    output.exports[0] = likely_exports(kernel, job_.setup.language);
   }
   output.diagnostics = {split_diagnostics(run.out + run.err)};
   output.peak_memory = run.peak_memory;
@@ -207,11 +208,11 @@ Error Batcher::run_batch(const Members& members) {
   std::vector<RecipeKey> keys;
   for (const Member* member : found.accepted) keys.push_back(action_of(member).key);
   KNINJA_ASSIGN(Compiler compiler, Compiler::create(job_, make_key(keys)));
-  return compile_batch(compiler, observer, found.accepted, std::move(found.audit), begin);
+  return compile_batch(compiler, observer, found.accepted, begin);
 }
 
 Error Batcher::compile_batch(Compiler& compiler, Observer& observer, const Members& members,
-                             AuditContext audit, int64_t begin) {
+                             int64_t begin) {
   const int64_t compile_begin = now();
   compiler.use_batch(*members[0]->kernel, members.size(), [&](const IncludeResolver& resolve) {
     return batch_text(members, job_.setup.language, resolve);
@@ -228,6 +229,7 @@ Error Batcher::compile_batch(Compiler& compiler, Observer& observer, const Membe
     return Error::success();
   }
 
+  AuditContext audit{job_.setup.language};
   KNINJA_ASSIGN(audit.headers_see_variant, compiler.observe(observer, variant_macros(members)));
   std::optional<std::vector<Strings>> exports = audit_batch(*object, members, audit);
   if (exports) {

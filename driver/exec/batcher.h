@@ -9,7 +9,6 @@
 
 #include "driver/exec/compiler.h"
 #include "driver/exec/slots.h"
-#include "rules/batch/audit.h"
 
 namespace kninja {
 
@@ -40,7 +39,7 @@ class Batcher {
   Error run_alone(const Task& task);
   Error run_batch(const Members& members);
   Error compile_batch(Compiler& compiler, Observer& observer, const Members& members,
-                      AuditContext audit, int64_t begin);
+                      int64_t begin);
   void split_after_failure(const Members& members, const ProcessResult& run);
   void fail(const Member* member, const std::string& problem, const std::string& output);
   Error finish(const Members& members, Output output, Observer& observer);

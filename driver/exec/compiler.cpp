@@ -106,6 +106,7 @@ Expected<ProcessResult> Compiler::run(const Strings& argv) {
   Command command{argv, job_.context.root, job_.context.tool_environment,
                   static_cast<double>(job_.context.time_limit_ms) / 1000};
   command.environment["TMPDIR"] = scratch_.path();
+  command.environment["PWD"] = invocation_.root_name();
   KNINJA_ASSIGN(ProcessResult result, run_process(command));
   result.err = replace_all(invocation_.without_aliases(result.err), scratch_.path() + "/", "");
   return result;
@@ -178,8 +179,8 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
     if (path.empty() || path == tidy_path(kernel_->source) || scans.contains(path)) continue;
     const std::string text = observer.add_text(path);
     scans[path] = scan_includes(text);
-    if (!watched.empty() && !is_under_any(file, job_.setup.toolchain.include_dirs))
-      macros.scan(text, false, watched);
+    scans[path].from_vendor = is_under_any(file, job_.setup.toolchain.include_dirs);
+    if (!watched.empty() && !scans[path].from_vendor) macros.scan(text, false, watched);
   }
 
   // What the command line holds is as if written in a file at the root.
@@ -200,6 +201,8 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
   const SearchedPaths searched = searched_paths(scans, search);
   for (const std::string& path : searched.earlier) observer.add(path, Input::Kind::Content);
   for (const std::string& path : searched.probed) observer.add(path, Input::Kind::Present);
+  for (const std::string& path : searched.probed_by_user) observer.add_probe(path);
+  for (const std::string& path : searched.named) observer.add_if_copy(path);
 
   if (std::ranges::any_of(scans, [](const auto& scan) {
         return scan.second.mentions_clock || scan.second.mentions_assembler_file;

@@ -170,6 +170,10 @@ class Linker {
       if (!is_file(join_path(job_.context.root, path)))
         observer_.refuse(cat(path, " was used, but cannot be read now"));
       path = tidy_path(path);
+      if (path.ends_with(".a") &&
+          read_start(join_path(job_.context.root, path), 8) == "!<thin>\n") {
+        observer_.refuse(cat(path, " is a thin archive, whose members the linker does not list"));
+      }
       observer_.add(path, Input::Kind::Content);
     }
     for (const std::string& path : paths_searched_first(job_.setup, read))

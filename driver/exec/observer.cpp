@@ -59,6 +59,7 @@ std::string Observer::add_text(const std::string& path) {
   if (!text) refuse(cat(path, " was used, but cannot be read now"));
   check_unchanged(path);
   inputs_[path] = {Input::Kind::Content, path, {digest_of(text.value_or(""))}};
+  texts_.emplace(text ? text->size() : 0, inputs_[path].digest[0]);
   return std::move(text).value_or("");
 }
 
@@ -67,7 +68,9 @@ void Observer::add(const std::string& path, Input::Kind if_present) {
   if (!is_new && (entry->second.kind != Input::Kind::Present || if_present == Input::Kind::Present))
     return;
   const std::string full = join_path(root_, path);
-  if (!is_file(full)) return;
+  const auto stamp = stamp_of(full);
+  if (!stamp && !errno_means_absent()) refuse(cat(path, " cannot be examined"));
+  if (!stamp || !stamp->is_file()) return;
   entry->second.kind = if_present;
   if (if_present == Input::Kind::Content) {
     const auto digest = value_of(digest_file(full));
@@ -75,6 +78,23 @@ void Observer::add(const std::string& path, Input::Kind if_present) {
     entry->second.digest = {digest.value_or(Digest())};
   }
   check_unchanged(path);
+}
+
+void Observer::add_probe(const std::string& path) {
+  add(path, Input::Kind::Present);
+  if (inputs_[path].kind != Input::Kind::Absent) return;
+  const auto folder = stamp_of(std::string(parent_path(join_path(root_, path))));
+  if (folder && is_recent(*folder))
+    refuse(cat("it asks whether ", path, " exists, and that folder changed during the build"));
+}
+
+void Observer::add_if_copy(const std::string& path) {
+  const auto stamp = stamp_of(join_path(root_, path));
+  if (!stamp || !texts_.contains(stamp->size)) return;
+  const std::optional<Digest> digest = value_of(digest_file(join_path(root_, path)));
+  const auto [first, last] = texts_.equal_range(stamp->size);
+  if (std::any_of(first, last, [&](const auto& text) { return text.second == digest; }))
+    add(path, Input::Kind::Content);
 }
 
 void Observer::add_variable(const std::string& name, const std::string& value) {

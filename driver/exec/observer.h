@@ -19,6 +19,10 @@ class Observer {
   std::string add_text(const std::string& path);
   /// Adds whatever is at `path`: nothing, or a file, which counts by content or by presence.
   void add(const std::string& path, Input::Kind if_present);
+  /// As add() by presence, for a file that may have come and gone while the action ran.
+  void add_probe(const std::string& path);
+  /// Adds the file only if it has the bytes of one that add_text() read.
+  void add_if_copy(const std::string& path);
   void add_variable(const std::string& name, const std::string& value);
 
   void refuse(const std::string& reason);
@@ -36,6 +40,7 @@ class Observer {
   int64_t start_;
   std::map<std::string, Input> inputs_;
   std::unordered_map<std::string, bool> swapped_;
+  std::multimap<uint64_t, Digest> texts_;  ///< By size.
   std::string refusal_;
 };
 

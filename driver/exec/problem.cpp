@@ -26,6 +26,11 @@ std::string problem_in_line(std::string_view line) {
       return cat("the library '", name.substr(0, name.find(':')), "' was not found");
     }
   }
+  for (const std::string_view path : {between(line, "cannot find ", ": No such file"),
+                                      between(line, "cannot open ", ": No such file"),
+                                      between(line, "no such file or directory: '", "'")}) {
+    if (!path.empty()) return cat("the library '", path, "' was not found");
+  }
   if (contains_any(line, {"No space left on device", "Disk quota exceeded"}))
     return "the disk is full";
   if (contains_any(line, {"undefined reference to", "undefined symbol: "}))

@@ -84,7 +84,12 @@ Expected<Slot> Slots::acquire(uint64_t memory) const {
   // Holders may be stopped, as by a debugger or a frozen job, and must not stop everyone else.
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(30);
   const auto out_of_patience = [&] { return std::chrono::steady_clock::now() > deadline; };
+  // Small jobs could go on taking the memory that a large one waits for, so in the end it keeps
+  // them out.
+  const auto insist_at = std::chrono::steady_clock::now() + std::chrono::minutes(2);
+  const bool is_large = memory > capacity_.memory / 2;
   while (!out_of_patience()) {
+    if (is_large && std::chrono::steady_clock::now() > insist_at) memory = kAllMemory;
     if (std::optional<Slot> slot = try_acquire(memory)) {
       while (memory == kAllMemory && count_others(slot->on_machine).jobs > 0 &&
              !out_of_patience()) {

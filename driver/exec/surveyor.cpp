@@ -25,7 +25,7 @@ Members settle(Members members, Language language) {
 }  // namespace
 
 Expected<Survey> survey(Compiler& compiler, const CompileSetup& setup, const Members& members) {
-  Survey result{.audit = {.language = setup.language}};
+  Survey result;
   const OwnedNames varying = varying_macros(members);
   OwnedNames watched = varying;
   for (Member* member : members) {
@@ -35,6 +35,12 @@ Expected<Survey> survey(Compiler& compiler, const CompileSetup& setup, const Mem
   HeaderMacros macros;
   for (const Directive& directive : members[0]->outline.prelude) {
     macros.scan(cat("#", directive.keyword, " ", directive.rest), false, watched);
+  }
+
+  std::vector<Macro> given = members[0]->kernel->macros();
+  append(given, members[0]->outline.leading);
+  for (const Macro& macro : given) {
+    if (contains(macro.value, "defined")) macros.scan(cat("#if ", macro.value), false, watched);
   }
 
   compiler.use_batch(*members[0]->kernel, members.size(),
@@ -51,8 +57,9 @@ Expected<Survey> survey(Compiler& compiler, const CompileSetup& setup, const Mem
 
     OwnedNames seen = poison_in_headers(run.out);
     seen.insert(macros.seen.begin(), macros.seen.end());
-    if (seen.contains("__BASE_FILE__")) {
-      for (Member* member : members) member->obstacle = "a header uses __BASE_FILE__";
+    if (seen.contains("__BASE_FILE__")) macros.obstacle = "a header uses __BASE_FILE__";
+    if (!macros.obstacle.empty()) {
+      for (Member* member : members) member->obstacle = macros.obstacle;
       return result;
     }
     std::erase_if(seen, [&](const std::string& name) { return !varying.contains(name); });
@@ -64,7 +71,7 @@ Expected<Survey> survey(Compiler& compiler, const CompileSetup& setup, const Mem
       }
       return result;
     }
-    if (!run.ok() || !read_survey(run.out, setup, macros, members, result.audit.state_names)) {
+    if (!run.ok() || !read_survey(run.out, setup, macros, members)) {
       result.failed = std::move(run);
       return result;
     }

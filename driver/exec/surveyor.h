@@ -2,7 +2,6 @@
 #pragma once
 
 #include "driver/exec/compiler.h"
-#include "rules/batch/audit.h"
 
 namespace kninja {
 
@@ -14,7 +13,6 @@ struct Survey {
   std::optional<ProcessResult> failed;
   /// Otherwise those that may stay, with their names resolved. The rest have an obstacle.
   Members accepted;
-  AuditContext audit;
 };
 
 Expected<Survey> survey(Compiler& compiler, const CompileSetup& setup, const Members& members);

@@ -6,6 +6,7 @@
 
 #include <deque>
 #include <set>
+#include <thread>
 
 namespace kninja::manifest {
 namespace {
@@ -16,6 +17,21 @@ bool matches(const std::string& pattern, const std::string& name) {
   return fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD | FNM_NOESCAPE) == 0;
 }
 
+std::error_code read_folder(const std::string& dir, std::vector<FolderItem>& items) {
+  items.clear();
+  std::error_code code;
+  for (fs::directory_iterator it(dir, code, /*follow_symlinks=*/false), end; !code && it != end;
+       it.increment(code)) {
+    fs::file_type type = it->type();
+    const bool is_link = type == fs::file_type::symlink_file;
+    if (is_link) type = fs::get_file_type(it->path());
+    items.push_back({std::string(file_name(it->path())), type == fs::file_type::regular_file,
+                     type == fs::file_type::directory_file, is_link});
+  }
+  std::ranges::sort(items, {}, &FolderItem::name);
+  return code;
+}
+
 /// Matches one component at a time, from one set of folders to the next. No folder is in a set
 /// twice, so the cost stays within the size of the tree times the length of the pattern.
 class Walker {
@@ -23,6 +39,8 @@ class Walker {
   Walker(const std::string& root, const std::string& build_dir) : root_(root) {
     has_build_dir_ = !fs::getUniqueID(build_dir, build_dir_);
   }
+
+  const std::string& problem() const { return problem_; }
 
   Strings folders(const Strings& parents, const std::string& pattern) {
     seen_.clear();
@@ -42,14 +60,16 @@ class Walker {
       const std::string folder = std::move(queue_.front());
       queue_.pop_front();
       fs::UniqueID id;
-      if (fs::getUniqueID(on_disk(folder), id) || !seen_.insert(id).second) continue;
+      if (!succeeded(folder, [&] { return fs::getUniqueID(on_disk(folder), id); }) ||
+          !seen_.insert(id).second)
+        continue;
       found.push_back(folder);
       if (recursive) enqueue_children(folder, "*");
     }
     return found;
   }
 
-  Strings files(const Strings& parents, const std::string& pattern) const {
+  Strings files(const Strings& parents, const std::string& pattern) {
     Strings found;
     for (const std::string& parent : parents) {
       if (is_literal(parent, pattern)) {
@@ -57,7 +77,7 @@ class Walker {
         if (fs::is_regular_file(on_disk(path))) found.push_back(path);
         continue;
       }
-      for (const FolderItem& item : list_folder(on_disk(parent))) {
+      for (const FolderItem& item : list(parent)) {
         if (item.is_file && matches(pattern, item.name)) {
           found.push_back(join_path(parent, item.name));
         }
@@ -68,6 +88,28 @@ class Walker {
 
  private:
   std::string on_disk(const std::string& path) const { return join_path(root_, path); }
+
+  /// A folder that is not there holds no kernels. One that cannot be read might.
+  template <class Call>
+  bool succeeded(const std::string& folder, const Call& call) {
+    constexpr int kAttempts = 6;
+    std::error_code code = call();
+    for (int attempt = 1; attempt < kAttempts && (code.value() == ESTALE || code.value() == EBUSY);
+         ++attempt) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1 << attempt));
+      code = call();
+    }
+    if (code && code.value() != ENOENT && code.value() != ENOTDIR && code.value() != ELOOP) {
+      problem_ = cat("cannot list the folder '", on_disk(folder), "': ", code.message());
+    }
+    return !code;
+  }
+
+  std::vector<FolderItem> list(const std::string& folder) {
+    std::vector<FolderItem> items;
+    succeeded(folder, [&] { return read_folder(on_disk(folder), items); });
+    return items;
+  }
 
   bool is_literal(const std::string& parent, const std::string& pattern) const {
     return !is_glob(pattern) || fs::exists(on_disk(join_path(parent, pattern)));
@@ -89,10 +131,12 @@ class Walker {
 
   /// Links wait at the back, so that a folder is found under its real name if it can be.
   void enqueue_children(const std::string& parent, const std::string& pattern) {
-    for (const FolderItem& item : list_folder(on_disk(parent))) {
+    for (const FolderItem& item : list(parent)) {
       if (!item.is_folder || !matches(pattern, item.name)) continue;
       const std::string path = join_path(parent, item.name);
-      if (is_build_dir(path) || fs::is_directory(on_disk(join_path(path, ".kninja")))) continue;
+      if (is_build_dir(path) || fs::is_directory(on_disk(join_path(path, ".kninja"))) ||
+          fs::exists(on_disk(join_path(path, "CMakeCache.txt"))))
+        continue;
       if (!item.is_link) {
         queue_.push_front(path);
       } else if (!holds(path, parent)) {
@@ -106,6 +150,7 @@ class Walker {
   bool has_build_dir_ = false;
   std::deque<std::string> queue_;
   std::set<fs::UniqueID> seen_;
+  std::string problem_;
 };
 
 }  // namespace
@@ -114,10 +159,10 @@ bool is_glob(std::string_view text) {
   return contains_any(text, {"*", "?"}) || text.find(']', text.find('[')) != std::string_view::npos;
 }
 
-Strings expand_glob(const std::string& root, std::string_view pattern,
-                    const std::string& build_dir) {
+Expected<Strings> expand_glob(const std::string& root, std::string_view pattern,
+                              const std::string& build_dir) {
   std::vector<std::string_view> parts = split(pattern, "/");
-  if (parts.empty()) return {};
+  if (parts.empty()) return Strings();
   if (parts.back() == "**") parts.emplace_back("*");
   Walker walker(root, build_dir);
   Strings folders = {pattern.starts_with('/') ? "/" : ""};
@@ -125,22 +170,14 @@ Strings expand_glob(const std::string& root, std::string_view pattern,
     folders = walker.folders(folders, std::string(parts[i]));
   }
   Strings files = walker.files(folders, std::string(parts.back()));
+  if (!walker.problem().empty()) return failure(walker.problem());
   sort_unique(files);
   return files;
 }
 
 std::vector<FolderItem> list_folder(const std::string& dir) {
   std::vector<FolderItem> items;
-  std::error_code code;
-  for (fs::directory_iterator it(dir, code, /*follow_symlinks=*/false), end; !code && it != end;
-       it.increment(code)) {
-    fs::file_type type = it->type();
-    const bool is_link = type == fs::file_type::symlink_file;
-    if (is_link) type = fs::get_file_type(it->path());
-    items.push_back({std::string(file_name(it->path())), type == fs::file_type::regular_file,
-                     type == fs::file_type::directory_file, is_link});
-  }
-  std::ranges::sort(items, {}, &FolderItem::name);
+  read_folder(dir, items);
   return items;
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "toolchains/error.h"
 #include "toolchains/text.h"
 
 namespace kninja::manifest {
@@ -17,10 +18,11 @@ bool is_glob(std::string_view text);
 ///
 /// - A component that exists as it is written is no pattern, and `root` never is one.
 /// - Wildcards skip names that start with '.', and other build directories: folders that hold a
-///   ".kninja" folder. Nothing matches below `build_dir`, unless the pattern starts inside it.
+///   ".kninja" folder or a CMakeCache.txt. Nothing matches below `build_dir`, unless the pattern
+///   starts inside it.
 /// - Links to folders are followed unless they loop, and a folder with two names is read once.
-Strings expand_glob(const std::string& root, std::string_view pattern,
-                    const std::string& build_dir);
+Expected<Strings> expand_glob(const std::string& root, std::string_view pattern,
+                              const std::string& build_dir);
 
 struct FolderItem {
   std::string name;

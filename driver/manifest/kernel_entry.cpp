@@ -31,7 +31,8 @@ Error read_source(const Reader& reader, const Node& node, KernelEntry& kernel) {
     return reader.error(*kernel.name, "a glob cannot have a 'name'",
                         "each file that it matches is named by its path");
   }
-  KNINJA_TRY(reader.locate(node, check_file(reader.root(), kernel.source, "source file")));
+  if (reader.needs_files())
+    KNINJA_TRY(reader.locate(node, check_file(reader.root(), kernel.source, "source file")));
   if (!kernel.language) {
     KNINJA_ASSIGN(kernel.language, reader.locate(node, source_language(kernel.source)));
   }

@@ -41,7 +41,8 @@ class LibraryBuilder {
     KNINJA_ASSIGN(spec.device_binaries,
                   read_device_binaries(reader_, body.find("device_binaries")));
 
-    if (!spec.kernels.empty() || !spec.constants.empty() || !spec.device_binaries.empty())
+    if (!reader_.needs_files() || !spec.kernels.empty() || !spec.constants.empty() ||
+        !spec.device_binaries.empty())
       return std::move(library_);
     const std::string message = cat("the library ", in_quotes(spec.name), " has nothing in it");
     if (glob_ == nullptr) return reader_.error(name, message, "give it 'kernels' or 'constants'");
@@ -59,7 +60,8 @@ class LibraryBuilder {
     for (const Node* item : items) {
       KNINJA_ASSIGN(const KernelEntry entry, read_kernel_entry(reader_, *item, budget_));
       if (entry.name != nullptr) KNINJA_TRY(claim(kernel_names_, *entry.name, "kernel name"));
-      const Strings sources = entry.is_glob ? unclaimed_matches(entry) : Strings{entry.source};
+      KNINJA_ASSIGN(const Strings sources,
+                    entry.is_glob ? unclaimed_matches(entry) : Strings{entry.source});
       budget_.kernels += sources.size() * entry.combinations.size();
       if (budget_.kernels > kMaxKernels) {
         return reader_.error(*entry.node, cat("the manifest passes the limit of ",
@@ -71,10 +73,11 @@ class LibraryBuilder {
     return Error::success();
   }
 
-  Strings unclaimed_matches(const KernelEntry& entry) {
+  Expected<Strings> unclaimed_matches(const KernelEntry& entry) {
     glob_ = entry.node;
     Strings sources;
-    for (const std::string& match : expand_glob(reader_.root(), entry.source, build_dir_)) {
+    KNINJA_ASSIGN(const Strings matches, expand_glob(reader_.root(), entry.source, build_dir_));
+    for (const std::string& match : matches) {
       if (!entry.language && !language_from_path(match)) continue;
       std::string path = project_path(reader_.root(), match);
       if (files_.insert(path).second) sources.push_back(std::move(path));

@@ -94,12 +94,14 @@ Expected<ProjectSpec> read_project(const Reader& reader, const Node& top,
 }  // namespace
 }  // namespace manifest
 
-Expected<ProjectSpec> load_manifest(const std::string& path, const std::string& build_dir) {
+Expected<ProjectSpec> load_manifest(const std::string& path, const std::string& build_dir,
+                                    InputFiles inputs) {
   KNINJA_ASSIGN(const manifest::SourceText source, manifest::SourceText::read(path));
   KNINJA_ASSIGN(std::string root, manifest::real_folder(std::string(parent_path(path))));
   std::deque<manifest::Node> nodes;
   KNINJA_ASSIGN(const manifest::Node* top, manifest::parse_yaml(source, nodes));
-  return manifest::read_project(manifest::Reader(source, std::move(root)), *top, build_dir);
+  return manifest::read_project(
+      manifest::Reader(source, std::move(root), inputs == InputFiles::MustExist), *top, build_dir);
 }
 
 Expected<ProjectSpec> project_from_sources(const std::string& root, const Strings& sources) {

@@ -1,4 +1,4 @@
-// Turns what the user wrote into a ProjectSpec. Every error is a UsageError.
+// Turns what the user wrote into a ProjectSpec. Whatever is wrong with that is a UsageError.
 #pragma once
 
 #include <string>
@@ -9,9 +9,13 @@
 
 namespace kninja {
 
+enum class InputFiles : uint8_t { MustExist, MayBeMissing };
+
 /// Reads a manifest and looks at its globs. Globs never match below `build_dir` (absolute).
 /// Errors give the file as `path` spells it, the line, a caret and, if one is close, a suggestion.
-Expected<ProjectSpec> load_manifest(const std::string& path, const std::string& build_dir);
+/// With InputFiles::MayBeMissing the files that it names need not exist yet.
+Expected<ProjectSpec> load_manifest(const std::string& path, const std::string& build_dir,
+                                    InputFiles inputs = InputFiles::MustExist);
 
 /// One shared library of these source files, named after the first, with its root at `root`.
 Expected<ProjectSpec> project_from_sources(const std::string& root, const Strings& sources);

@@ -13,9 +13,11 @@ namespace kninja::manifest {
 /// Throughout, `what` names a value in messages: "'flags'", "a kernel".
 class Reader {
  public:
-  Reader(const SourceText& source, std::string root) : source_(source), root_(std::move(root)) {}
+  Reader(const SourceText& source, std::string root, bool needs_files)
+      : source_(source), root_(std::move(root)), needs_files_(needs_files) {}
 
   const std::string& root() const { return root_; }
+  bool needs_files() const { return needs_files_; }
 
   Error error(const Node& node, std::string_view message, std::string_view hint = "") const {
     return source_.error(node.span, message, hint);
@@ -50,6 +52,7 @@ class Reader {
  private:
   const SourceText& source_;
   std::string root_;
+  bool needs_files_;
 };
 
 /// A list's items. Any other node is a list of one, and null a list of none.

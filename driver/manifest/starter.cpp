@@ -43,7 +43,9 @@ std::string yaml_scalar(const std::string& path) {
 
 std::string starter_manifest(const std::string& dir) {
   std::string kernels;
-  for (const std::string& path : manifest::expand_glob(dir, "**", join_path(dir, "kninja-out"))) {
+  Expected<Strings> found = manifest::expand_glob(dir, "**", join_path(dir, "kninja-out"));
+  if (!found) llvm::consumeError(found.takeError());
+  for (const std::string& path : found ? *found : Strings()) {
     // CMake leaves test programs there, each with a main().
     if (!language_from_path(path) || contains(path, "CMakeFiles/")) continue;
     if (manifest::is_utf8(path)) kernels += cat("      - ", yaml_scalar(path), "\n");

@@ -143,10 +143,15 @@ class ActionMaker {
 
   Needs needs_of(const LibrarySpec& library, const std::vector<size_t>& kernels) const {
     Needs needs;
+    bool is_value = false;
     for (const std::string& item : library.link) {
+      if (std::exchange(is_value, !is_value && takes_link_value(item))) {
+        needs.flags.push_back(item);
+        continue;
+      }
       const auto sibling = std::ranges::find(project_.libraries, item, &LibrarySpec::name);
       if (sibling == project_.libraries.end()) {
-        needs.flags.push_back(link_argument(item));
+        append(needs.flags, link_arguments(item, context_.root));
         continue;
       }
       const size_t index = sibling - project_.libraries.begin();
@@ -197,6 +202,13 @@ class ActionMaker {
     needs_.push_back(needs);
     const bool links =
         library.kind == LibraryKind::Shared || library.kind == LibraryKind::Executable;
+    for (const size_t index : links ? planned.kernels : std::vector<size_t>()) {
+      const std::string flag = device_link_flag(actions_.setups[actions_.kernels[index].job].setup);
+      if (flag.empty()) continue;
+      return usage_error(cat("the flag ", flag, " needs a device link, which kninja does not do\n",
+                             "make ", library.name,
+                             " a static library, and link that with the GPU compiler"));
+    }
     const Language driver = needs.cpp ? Language::Cpp : Language::C;
     KNINJA_ASSIGN(const Tool* linker, toolbox_.get(Role::Linker, driver, needs.flags));
     job = {context_,

@@ -112,6 +112,9 @@ Error Planner::add_compile_edges(std::vector<Batch> batches, std::optional<Compi
       const Language language = actions_.setups[actions_.kernels[index].job].setup.language;
       const std::vector<PastCompile> past = store_.history(action.history_name);
       action.expected_memory = past.empty() ? usual_memory(language) : past[0].peak_memory;
+      // History is not kept alive by hits, as records are.
+      for (const Record& record : past.empty() ? store_.records(action.key) : std::vector<Record>())
+        action.expected_memory = record.peak_memory;
       cost += past.empty() ? usual_microseconds(language) : past[0].microseconds;
     }
     // Rounded, so that the graph does not change with every measurement.

@@ -1,8 +1,5 @@
 #include "driver/plan/toolbox.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <set>
 
 #include "driver/base/machine.h"
@@ -17,10 +14,8 @@ namespace {
 constexpr int kProbeVersion = 1;
 
 bool is_dynamic_program(const std::string& path) {
-  std::string head(4096, '\0');
-  const FileDescriptor file = open_file(path, O_RDONLY);
-  return ::read(file.get(), head.data(), head.size()) > 0 && head.starts_with("\177ELF") &&
-         contains(head, "/ld-linux");
+  const std::string head = read_start(path, 4096);
+  return head.starts_with("\177ELF") && contains(head, "/ld-linux");
 }
 
 /// The C and C++ runtimes do not change what a compiler writes, and differ between machines.

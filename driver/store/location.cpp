@@ -12,11 +12,6 @@ namespace {
 
 constexpr mode_t kAnyWrite = S_IWUSR | S_IWGRP | S_IWOTH;
 
-std::optional<struct stat> status_of(const std::string& path) {
-  struct stat status {};
-  return ::stat(path.c_str(), &status) == 0 ? std::optional(status) : std::nullopt;
-}
-
 /// Two users can have one HOME, as under sudo; the second gets a folder of its own.
 std::string default_cache(const Environment& environment) {
   std::string parent = variable(environment, "XDG_CACHE_HOME");
@@ -26,23 +21,27 @@ std::string default_cache(const Environment& environment) {
     parent = join_path(home, ".cache");
   }
   const std::string path = join_path(parent, "kninja");
-  const auto status = status_of(path);
-  return status && status->st_uid != ::geteuid() ? cat(path, "-", std::to_string(::geteuid()))
-                                                 : path;
+  const auto status = stamp_of(path);
+  return status && status->owner != ::geteuid() ? cat(path, "-", std::to_string(::geteuid()))
+                                                : path;
 }
 
 /// A cache holds code that this user will run, so whoever can write it can act as this user.
 Error check_trust(const std::string& cache) {
-  for (const std::string& path : {cache, join_path(cache, kStoreFolder)}) {
-    const auto status = status_of(path);
+  Strings folders = {cache, join_path(cache, kStoreFolder)};
+  for (const Shelf shelf : kShelves) folders.push_back(shelf_folder(cache, shelf));
+  for (const std::string& path : folders) {
+    const auto status = stamp_of(path);
+    if (!status && !errno_means_absent()) return system_failure("examine", path);
     if (!status) continue;
-    const bool foreign = status->st_uid != ::geteuid() && status->st_uid != 0;
-    if (!foreign && (status->st_mode & (S_IWGRP | S_IWOTH)) == 0) continue;
+    const bool foreign = status->owner != ::geteuid() && status->owner != 0;
+    if (!foreign && (status->mode & (S_IWGRP | S_IWOTH)) == 0) continue;
     return usage_error(cat("the cache '", path, "' ",
                            foreign ? "belongs to another user" : "can be written by other users",
                            ", who could plant code in it\n",
-                           foreign ? "choose another with KNINJA_CACHE_DIR"
-                                   : cat("make it private with: chmod go-w ", shell_quote(path)),
+                           foreign
+                               ? "choose another with KNINJA_CACHE_DIR"
+                               : cat("make it private with: chmod -R go-w ", shell_quote(cache)),
                            "\nor, if you trust them, declare it shared: KNINJA_CACHE_SHARED=1"));
   }
   return Error::success();
@@ -50,13 +49,13 @@ Error check_trust(const std::string& cache) {
 
 /// The permission bits count for root too: they are how a baked cache says that it is finished.
 bool can_write(const std::string& cache) {
-  return std::ranges::all_of(
-      Strings{cache, join_path(cache, kStoreFolder)}, [&](const std::string& path) {
-        const auto status = status_of(path);
-        if (!status) return path != cache;
-        return S_ISDIR(status->st_mode) && (status->st_mode & kAnyWrite) != 0 &&
-               ::access(path.c_str(), W_OK) == 0;
-      });
+  return std::ranges::all_of(Strings{cache, join_path(cache, kStoreFolder)},
+                             [&](const std::string& path) {
+                               const auto status = stamp_of(path);
+                               if (!status) return path != cache && errno == ENOENT;
+                               return S_ISDIR(status->mode) && (status->mode & kAnyWrite) != 0 &&
+                                      ::access(path.c_str(), W_OK) == 0;
+                             });
 }
 
 Expected<uint64_t> limit_from(const Environment& environment, const char* name,
@@ -79,7 +78,8 @@ Expected<StoreLocation> locate_store(const Environment& environment,
   for (const std::string& candidate : {chosen, default_cache(environment), last_resort}) {
     if (candidate.empty()) continue;
     const std::string path = absolute_path(candidate);
-    best_effort(make_directories(std::string(parent_path(path))));
+    best_effort(
+        make_directories(std::string(parent_path(path)), candidate == chosen ? 0755 : 0700));
     Error made = make_directories(
         path, shared && candidate == chosen ? std::nullopt : std::optional<mode_t>(0700));
     if (made && candidate == chosen) return made;

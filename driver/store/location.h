@@ -14,9 +14,11 @@ struct StoreLocation {
   uint64_t max_size = 0;  ///< Bytes. 0 for no limit, as for `max_files`.
   uint64_t max_files = 0;
 
+  bool frozen = false;  ///< For looking at a cache that must not be changed.
+
   mode_t file_mode() const { return folder_mode & 0666; }
 
-  KNINJA_FIELDS(writable, read_only, folder_mode, max_size, max_files)
+  KNINJA_FIELDS(writable, read_only, folder_mode, max_size, max_files, frozen)
 };
 
 /// Reads the KNINJA_CACHE_* variables and creates the cache folder. One that cannot be written

@@ -14,10 +14,12 @@ std::optional<Inputs> Lookup::load(const Digest& inputs) const {
 }
 
 /// Most paths that must stay absent lie in a few folders that do not exist.
-bool Lookup::has_file(const std::string& path) {
+std::optional<bool> Lookup::has_file(const std::string& path) {
   const auto [folder, is_new] = folders_.emplace(parent_path(path), false);
-  if (is_new) folder->second = stamp_of(folder->first).has_value();
-  return folder->second && is_file(path);
+  if (is_new) folder->second = stamp_of(folder->first) || !errno_means_absent();
+  if (!folder->second) return false;
+  if (const auto stamp = stamp_of(path)) return stamp->is_file();
+  return errno_means_absent() ? std::optional(false) : std::nullopt;
 }
 
 bool Lookup::holds(const Input& input) {
@@ -62,7 +64,7 @@ Strings Lookup::changes(const Record& record) {
   for (const Input& input : *inputs) {
     if (holds(input)) continue;
     const bool gone =
-        input.kind != Input::Kind::Variable && !has_file(join_path(root_, input.name));
+        input.kind != Input::Kind::Variable && has_file(join_path(root_, input.name)) == false;
     changes.push_back(cat(input.name, input.kind == Input::Kind::Absent ? " appeared"
                                       : gone                            ? " is gone"
                                                                         : " changed"));

@@ -26,7 +26,8 @@ class Lookup {
  private:
   std::optional<Inputs> load(const Digest& inputs) const;
   bool holds(const Input& input);
-  bool has_file(const std::string& path);
+  /// Nothing if the file system cannot tell.
+  std::optional<bool> has_file(const std::string& path);
 
   const Store& store_;
   DigestCache& digests_;

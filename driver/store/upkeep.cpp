@@ -36,7 +36,7 @@ void for_each_entry(const Store& store, const Visit& visit) {
         if (const auto name = Digest::from_hex(file); name && file.starts_with(prefix)) {
           visit(Entry{shelf, *name, stamp->modified, disk_size(stamp->size)}, path);
         } else if (file.starts_with(AtomicFile::kTemporaryPrefix) &&
-                   stamp->modified + kHour < now()) {
+                   stamp->modified + kHour < now() && !store.location().frozen) {
           ::unlink(path.c_str());
         }
       }
@@ -121,7 +121,7 @@ Verification verify(const Store& store) {
     // One that was evicted meanwhile is not damaged.
     if (whole || !is_file(path)) return;
     result.damaged.push_back(path);
-    ::unlink(path.c_str());
+    if (!store.location().frozen) ::unlink(path.c_str());
   });
   return result;
 }

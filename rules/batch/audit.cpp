@@ -37,12 +37,14 @@ class Audit {
     check_strings();
     check_initializers();
     check_references();
+    check_state();
     if (!passed_) return std::nullopt;
     for (const auto& [index, name] : new_names_) {
       if (name.empty()) {
         object_.make_local(index);
       } else {
         object_.symbols[index].name = name;
+        if (entries_.contains(name)) object_.symbols[index].make_visible();
       }
     }
     for (Strings& names : exports_) sort_unique(names);
@@ -97,7 +99,9 @@ class Audit {
     } else if (!symbol.is_defined()) {
       if (marked(symbol.name)) check_import(index, *member);
     } else if (symbol.is_local()) {
-      if (!member && section.is_mutable()) check_local_state(symbol);
+      // The assembler binds a call that the compiler made up, as to memcpy, to a static of that
+      // name.
+      if (member && section.is_code()) local_code_[symbol.section] = *member;
     } else if (is_compiler_internal(symbol.name)) {
       new_names_[index] = "";
     } else if (symbol.is_strong() && section.group == 0) {
@@ -111,23 +115,11 @@ class Audit {
     const Symbol& symbol = object_.symbols[index];
     // A renamed name is one that the member defines, so here a macro has built another from it.
     const auto name = symbol.name.starts_with("_Z") ? name_alone(symbol, member) : std::nullopt;
-    if (!name) return blame(member, cat("it needs '", readable(symbol), "' from another file"));
+    // One declared in a block or as a friend would alone be the header's function of that name.
+    const bool declared =
+        name && members_[member]->declared.contains(Lexer(demangled(*name), false).next().text);
+    if (!declared) return blame(member, cat("it needs '", readable(symbol), "' from another file"));
     new_names_[index] = *name;
-  }
-
-  void check_local_state(const Symbol& symbol) {
-    const std::string name = demangled(symbol.name);
-    const Tokens tokens = tokenize(name, false);
-    std::string_view variable;  // The last name, before any "[abi:cxx11]" or ".0".
-    for (size_t i = 0; i < tokens.size();
-         i = tokens[i].is("[") ? skip_brackets(tokens, i, tokens.size()) : i + 1) {
-      if (tokens[i].is_identifier()) variable = tokens[i].text;
-    }
-    const bool registers_kernels =
-        contains_any(symbol.name, {"__device_stub__", "__nv_", "__cuda", "__hip"});
-    if (context_.state_names.contains(variable) && !registers_kernels) {
-      blame(std::nullopt, cat("a header gives each file its own '", name, "'"));
-    }
   }
 
   void check_export(size_t index, std::optional<size_t> member) {
@@ -148,6 +140,7 @@ class Audit {
     if (!exporters_.emplace(name, index).second)
       blame(member, cat("another kernel also exports '", name, "'"));
     exports_[*member].push_back(name);
+    if (name == kernel.symbol) entries_.insert(name);
   }
 
   void check_inline(size_t index, std::optional<size_t> member) {
@@ -226,6 +219,7 @@ class Audit {
   /// A library may use a member without the rest of its batch, so none may lean on another.
   void check_references() {
     std::vector<std::optional<size_t>> section_owner(object_.sections.size());
+    for (const auto& [section, member] : local_code_) section_owner[section] = member;
     for (size_t i = 0; i < members_.size(); ++i) {
       for (const uint32_t section : roots_[i]) {
         if (section_owner[section].value_or(i) != i) blame(i, "it has no section of its own");
@@ -233,11 +227,35 @@ class Audit {
       }
     }
     for (size_t i = 0; i < members_.size(); ++i) {
-      const std::vector<bool> reached = object_.reachable(roots_[i]);
+      const std::vector<bool>& reached = reached_.emplace_back(object_.reachable(roots_[i]));
       for (size_t section = 0; section < reached.size(); ++section) {
         if (reached[section] && section_owner[section].value_or(i) != i) {
           blame(section_owner[section], "another kernel refers to it");
         }
+      }
+    }
+  }
+
+  /// A writable section that no other file can name is one of which each member, alone, has its
+  /// own.
+  void check_state() {
+    std::vector<bool> harmless(object_.sections.size());
+    std::map<size_t, std::string> names;
+    for (const Symbol& symbol : object_.symbols) {
+      const bool registers_kernels = contains_any(
+          symbol.name, {"__device_stub__", "__nv_", "__cuda", "__hip", "__fatDeviceText"});
+      if (!symbol.is_local() || registers_kernels) harmless[symbol.section] = true;
+      if (!symbol.name.empty()) names[symbol.section] = symbol.name;
+    }
+    for (size_t section = 1; section < harmless.size(); ++section) {
+      if (harmless[section] || !object_.sections[section].is_mutable()) continue;
+      if (std::ranges::count_if(
+              reached_, [&](const std::vector<bool>& reached) { return reached[section]; }) < 2)
+        continue;
+      for (size_t i = 0; i < members_.size(); ++i) {
+        if (reached_[i][section])
+          blame(i, cat("it reaches '", demangled(names[section]),
+                       "', which a header gives each file a copy of"));
       }
     }
   }
@@ -249,6 +267,9 @@ class Audit {
   std::map<std::string, size_t> exporters_;
   std::map<size_t, std::string> new_names_;  ///< By symbol. Empty makes it local.
   std::vector<std::vector<uint32_t>> roots_;
+  std::vector<std::vector<bool>> reached_;  ///< By each member.
+  std::map<uint32_t, size_t> local_code_;   ///< Section to member.
+  OwnedNames entries_;
   std::vector<Strings> exports_;
   bool passed_ = true;
 };

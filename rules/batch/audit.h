@@ -8,7 +8,7 @@ namespace kninja {
 
 struct AuditContext {
   Language language = Language::Cpp;
-  OwnedNames state_names;  ///< From the survey.
+
   bool headers_see_variant = false;
 };
 

@@ -1,5 +1,7 @@
 #include "rules/batch/diagnostics.h"
 
+#include "rules/batch/text.h"
+
 namespace kninja {
 namespace {
 
@@ -11,9 +13,39 @@ struct Message {
   bool is_error = false;
 };
 
+/// A renamed name is a macro, and gcc puts a message about it where that macro is defined, with a
+/// note for where it is used. clang has them the other way round. Keeps the use alone.
+Strings without_defines(std::string_view output) {
+  const std::vector<std::string_view> pieces = split(output, "\n");
+  Strings lines(pieces.begin(), pieces.end());
+  const auto place_of = [](const std::string& line) {
+    const std::string plain = without_colors(line);
+    return plain.substr(0, plain.find(": "));
+  };
+  for (size_t i = 0; i < lines.size(); ++i) {
+    const std::string place = place_of(lines[i]);
+    if (!place.starts_with(kDefinesName)) continue;
+    const auto here = lines.begin() + static_cast<ptrdiff_t>(i);
+    if (contains(lines[i], "expanded from macro")) {
+      std::fill(here, here + std::min<ptrdiff_t>(3, lines.end() - here), "");
+      continue;
+    }
+    const auto use = std::find_if(here + 1, lines.end(), [&](const std::string& line) {
+      return contains(line, "in expansion of macro") && !place_of(line).starts_with(kDefinesName);
+    });
+    if (use == lines.end()) continue;
+    const std::string used_at = place_of(*use);
+    const bool is_context = place == kDefinesName;
+    lines[i] =
+        replace_all(lines[i], place, is_context ? used_at.substr(0, used_at.find(':')) : used_at);
+    if (!is_context) use->clear();
+  }
+  return lines;
+}
+
 std::vector<Message> split_messages(std::string_view output) {
   std::vector<Message> messages;
-  for (const std::string_view line : split(output, "\n")) {
+  for (const std::string& line : without_defines(output)) {
     const std::string plain = without_colors(line);
     // Counts are for the whole batch.
     if (plain.empty() ||

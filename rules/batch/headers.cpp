@@ -56,6 +56,10 @@ void HeaderMacros::scan(std::string_view text, bool vendor, const OwnedNames& wa
     const bool defines = directive.keyword == "define";
     if (defines) defined.emplace(directive.macro());
     note(directive.macro());
+    if (defines && !vendor &&
+        contains_any(directive.rest, {"__has_include(\"", "push_macro", "pop_macro"})) {
+      obstacle = cat("a header's macro ", directive.macro(), " would act differently in a batch");
+    }
     if (watched.empty() || is_one_of(directive.keyword, {"error", "warning"}) ||
         (directive.includes() && directive.rest.starts_with('<')) ||
         (defines && vendor && !contains(directive.rest, "defined"))) {
@@ -89,10 +93,26 @@ HeaderFacts::HeaderFacts(const Preprocessed& unit, size_t end, Language language
       }
     }
   }
+  add_mentioned_tags();
   for (const Declaration& declaration : declarations_) {
     if (declaration.begin == end || unit_.from_vendor(declaration.end - 1)) continue;
     find_hazards(declaration);
     find_global_hook(declaration);
+  }
+}
+
+/// "typedef struct Impl* Handle" declares Impl too, for a member to complete.
+void HeaderFacts::add_mentioned_tags() {
+  for (const std::string_view keyword : {"struct", "union", "class"}) {
+    for (const uint32_t at : uses_[keyword]) {
+      const Declaration* declaration = declaration_at(at);
+      if (declaration == nullptr || at + 2 >= declaration->end || !tokens_[at + 1].is_identifier())
+        continue;
+      if (tokens_[at + 2].is_identifier() ? !tokens_[at + 2].is("final")
+                                          : is_one_of(tokens_[at + 2].text, {"*", "&"})) {
+        declared_.emplace(tokens_[at + 1].text, std::pair(declaration, NameKind::Type));
+      }
+    }
   }
 }
 
@@ -162,9 +182,10 @@ const Declaration* HeaderFacts::declaration_at(size_t token) const {
 bool HeaderFacts::declares_locally(size_t token) const {
   const Token& before = tokens_[token - 1];
   if (before.is_identifier()) {
-    return !is_one_of(before.text,
-                      {"return", "else", "do", "throw", "case", "co_return", "co_yield", "co_await",
-                       "not", "and", "or", "sizeof", "requires"});
+    return !is_one_of(
+        before.text,
+        {"return", "else", "do", "throw", "case", "co_return", "co_yield", "co_await", "not", "and",
+         "or", "sizeof", "requires", "xor", "bitand", "bitor", "compl", "not_eq", "delete"});
   }
   return is_one_of(before.text, {"&", "&&", "*", ">"}) &&
          is_one_of(tokens_[token + 1].text, {",", ")", ";"});
@@ -199,7 +220,8 @@ Caller HeaderFacts::late_caller_before(std::string_view name, size_t limit) cons
     const bool generic =
         std::any_of(&tokens_[declaration->begin], &tokens_[declaration->end],
                     [](const Token& t) { return t.is("template") || t.is("auto"); });
-    if (!generic || shadowing.contains(declaration)) continue;
+    // A parameter of that name explains the call, unless there is also a function that it could be.
+    if (!generic || (shadowing.contains(declaration) && !has_function(name))) continue;
     caller =
         std::max(caller, unit_.from_vendor(declaration->end - 1) ? Caller::Vendor : Caller::User);
   }
@@ -207,13 +229,18 @@ Caller HeaderFacts::late_caller_before(std::string_view name, size_t limit) cons
 }
 
 void HeaderFacts::find_global_hook(const Declaration& declaration) {
-  if (!declaration.is_template || !declaration.space.empty() || declaration.names.size() != 1)
-    return;
+  if (!declaration.space.empty() || declaration.names.size() != 1) return;
   const Name& name = declaration.names[0];
   if (name.kind != NameKind::Function || !name.qualifier.empty()) return;
   const auto [first, last] = declared_.equal_range(name.text);
   const bool hidden = std::any_of(
       first, last, [](const auto& entry) { return !entry.second.first->space.empty(); });
+  // A plain function's first declaration says when it can be found; a template may have overloads.
+  const bool declared_earlier = std::any_of(first, last, [&](const auto& entry) {
+    return entry.second.first->begin < declaration.begin;
+  });
+  if (!declaration.is_template && (name.text == "operator" || (declared_earlier && !hidden)))
+    return;
   const bool reached_late =
       name.text == "operator" ||
       late_caller_before(name.text, hidden ? tokens_.size() : declaration.begin) != Caller::Nobody;
@@ -257,15 +284,11 @@ void HeaderFacts::find_hazards(const Declaration& declaration) {
       const InnerStatic inner = read_inner_static(tokens_, i, declaration.end);
       if (!inner.is_const && !inner.is_constexpr && !inner.is_shared && !inner.names.empty() &&
           (i > declaration.body || !inner.has_parentheses)) {
-        taint(declaration,
-              cat("it reaches '", inner.names[0], "', which a header gives each file a copy of"));
+        taint(declaration, cat("it reaches a static variable in '",
+                               declaration.names.empty() ? "" : declaration.names.back().text,
+                               "', which a header gives each file a copy of"));
       }
-    } else if (language_ == Language::C) {
-      if (token.is("{") && tokens_[i - 1].is(")") && declaration.body == declaration.end &&
-          !declaration.names.empty() && declaration.names.back().initialized) {
-        taint(declaration, "it reaches a compound literal that a header gives each file a copy of");
-      }
-    } else if (is_one_of(token.text, {"typeid", "source_location"}) ||
+    } else if (is_one_of(token.text, {"typeid", "source_location", "__builtin_FUNCTION"}) ||
                (token.is("__PRETTY_FUNCTION__") && !tokens_[i - 1].is("__extension__"))) {
       taint(declaration,
             cat("it reaches a header's use of ", token.text, ", which would see the batch"));
@@ -298,26 +321,6 @@ void HeaderFacts::taint(const Declaration& declaration, const std::string& reaso
 std::string_view HeaderFacts::hazard_behind(std::string_view name) const {
   const auto found = tainted_.find(name);
   return found == tainted_.end() ? std::string_view() : found->second;
-}
-
-void HeaderFacts::add_state_names(OwnedNames& names) const {
-  for (const Declaration& declaration : declarations_) {
-    // "static T name(argument);" reads like a function's declaration.
-    for (const Name& name : declaration.names) {
-      const bool could_be_variable =
-          name.kind == NameKind::Variable ||
-          (name.kind == NameKind::Function && !declaration.defines(name));
-      if (could_be_variable && !declaration.is_constexpr && !is_device(declaration))
-        names.emplace(name.text);
-    }
-    for (size_t i = declaration.begin + 1; i < declaration.end; ++i) {
-      if (!is_static_keyword(tokens_[i].text)) continue;
-      const InnerStatic inner = read_inner_static(tokens_, i, declaration.end);
-      if (inner.is_constexpr || inner.is_shared) continue;
-      for (const std::string_view name : inner.names) names.emplace(name);
-    }
-  }
-  names.erase("__ioinit");  // <iostream>'s, which only counts its own copies.
 }
 
 }  // namespace kninja

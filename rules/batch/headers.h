@@ -13,7 +13,8 @@ namespace kninja {
 /// What the headers' text, before preprocessing, does with macros.
 struct HeaderMacros {
   OwnedNames defined;
-  OwnedNames seen;  ///< Those of the `watched` names that it refers to.
+  std::string obstacle;  ///< Why no kernel with these headers can be batched, or "".
+  OwnedNames seen;       ///< Those of the `watched` names that it refers to.
 
   /// A vendor's header is read for directives alone; its code has many short names in branches
   /// that are off, and the survey's poison shows the uses in those that are on.
@@ -51,14 +52,12 @@ class HeaderFacts {
   /// Why every member must, or "".
   const std::string& obstacle() const { return obstacle_; }
 
-  /// Adds every name that a variable with one copy for each file could have.
-  void add_state_names(OwnedNames& names) const;
-
  private:
   const Declaration* declaration_at(size_t token) const;
   bool declares_locally(size_t token) const;
   Caller late_caller_before(std::string_view name, size_t limit) const;
   bool is_device(const Declaration& declaration) const;
+  void add_mentioned_tags();
   void find_hazards(const Declaration& declaration);
   void taint(const Declaration& declaration, const std::string& reason);
   void find_global_hook(const Declaration& declaration);

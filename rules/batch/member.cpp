@@ -74,7 +74,9 @@ std::optional<size_t> find_marker(std::string_view text) {
 std::string without_markers(std::string_view text) {
   std::string plain;
   while (const auto marker = next_marker(text)) {
-    plain += text.substr(0, marker->begin);
+    // Inside a mangled name it is preceded by its length, and tells two variants apart.
+    const bool mangled = marker->begin > 0 && is_digit(text[marker->begin - 1]);
+    plain += text.substr(0, mangled ? marker->end : marker->begin);
     text.remove_prefix(marker->end);
     if (text.starts_with("::")) text.remove_prefix(2);
   }

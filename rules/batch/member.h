@@ -22,6 +22,8 @@ struct Member {
   std::string obstacle;
   /// Every identifier in its preprocessed body.
   OwnedNames mentioned;
+  /// Those that it declares outside functions and classes.
+  OwnedNames declared;
   /// Names that would meet other members' names: in C all that it declares, in C++ what it defines
   /// with C linkage.
   std::map<std::string, Renaming, std::less<>> owned;

@@ -9,8 +9,8 @@ constexpr size_t kLargestMember = size_t{256} * 1024;
 std::string text_obstacle(std::string_view text) {
   if (text.size() > kLargestMember) return "its source is larger than 256 KiB";
   if (contains(text, "kninja_")) return "it uses the prefix kninja_, which batches reserve";
-  bool odd = contains_any(text, {"?\?=", "?\?/", "?\?<", "?\?>", "?\?'", "\n%:", "<%"}) ||
-             text.starts_with("%:") || text.find('\0') != std::string_view::npos;
+  bool odd = contains_any(text, {"?\?=", "?\?/", "?\?<", "?\?>", "?\?'", "%:", "<%"}) ||
+             text.find('\0') != std::string_view::npos;
   for (size_t at = 0; !odd && (at = text.find('\r', at)) != std::string_view::npos; ++at) {
     odd = text.substr(at, 2) != "\r\n";
   }
@@ -93,6 +93,8 @@ class OutlineReader {
 
   void note_in_body(const Directive& directive) {
     if (!directive.macro().empty()) outline_.body_macros.emplace(directive.macro());
+    if (is_digit(directive.keyword[0]))
+      outline_.obstacle = "it has a line marker, as preprocessed text does";
     if (directive.opens_conditional() || directive.keyword.starts_with("elif")) {
       for (const std::string_view name : identifiers_in(directive.rest))
         outline_.tested.emplace(name);
@@ -114,7 +116,23 @@ Outline make_outline(const Kernel& kernel) {
   if (std::string obstacle = text_obstacle(kernel.text); !obstacle.empty()) {
     return {.obstacle = std::move(obstacle)};
   }
-  return OutlineReader(kernel.text).read();
+  Outline outline = OutlineReader(kernel.text).read();
+  // A condition that pastes tokens can test a name that only a macro's value spells.
+  if (!outline.tested.empty()) {
+    std::string values;
+    bool pastes = contains(kernel.text, "##");
+    for (const Macro& macro : kernel.macros()) values += cat(macro.value, "\n");
+    for (const Token& token : tokenize(kernel.text)) {
+      if (token.kind != TokenKind::Directive) continue;
+      const Directive directive = parse_directive(token);
+      values += cat(std::string_view(directive.rest).substr(directive.macro().size()), "\n");
+      pastes |= is_one_of(directive.keyword, {"if", "elif"}) &&
+                contains(replace_all(directive.rest, "defined(", ""), "(");
+    }
+    for (const std::string_view name : pastes ? identifiers_in(values) : NameSet())
+      outline.tested.emplace(name);
+  }
+  return outline;
 }
 
 std::string setup_obstacle(const CompileSetup& setup) {

@@ -59,6 +59,7 @@ class MemberReader {
   std::string check_tokens() {
     for (const Declaration& declaration : declarations_) {
       for (const Name& name : declaration.names) {
+        member_.declared.emplace(name.text);
         if (name.kind != NameKind::Opened && name.kind != NameKind::Imported)
           declared_.emplace(name.text, name.kind);
       }
@@ -85,6 +86,7 @@ class MemberReader {
       return std::string(hazard);
     }
     if (is_one_of(word, {"asm", "__asm", "__asm__"})) return check_assembly(at);
+    if (word == "extern" || word == "friend") return check_inner_declaration(at);
     if (is_c()) return "";
     if (is_one_of(word,
                   {"__PRETTY_FUNCTION__", "typeid", "source_location", "__builtin_FUNCTION"})) {
@@ -105,6 +107,26 @@ class MemberReader {
     const bool global =
         !scope.is(">") && !scope.is(")") && (!scope.is_identifier() || scope.is("return"));
     return global && declares(word) ? cat("it refers to its own '", word, "' as ::", word) : "";
+  }
+
+  /// These declare a name of the enclosing namespace from inside a function or a class.
+  std::string check_inner_declaration(size_t at) const {
+    size_t end = at;
+    while (end < end_ && !tokens_[end].is(";") && !tokens_[end].is("{")) ++end;
+    if (tokens_[at].is("extern")) {
+      const bool in_body = std::ranges::any_of(
+          declarations_, [&](const Declaration& d) { return at > d.body && at < d.end; });
+      const bool shared =
+          attributes_in(tokens_, at - std::min<size_t>(at - begin_, 8), end).contains("shared");
+      return in_body && !shared ? "it has an extern declaration inside a function" : "";
+    }
+    for (; at < end; ++at) {
+      if (tokens_[at + 1].is("(") && !tokens_[at].is("operator") &&
+          headers_.visible(tokens_[at].text, opened_) != nullptr) {
+        return cat("it declares '", tokens_[at].text, "', and so does a header");
+      }
+    }
+    return "";
   }
 
   /// Directives change the assembler's state for all that follows. PTX's are scoped.
@@ -185,7 +207,7 @@ class MemberReader {
         return false;
       }
     }
-    return !declaration.is_template;
+    return !declaration.is_template || close == name.at + 3;
   }
 
   std::string check_name(const Declaration& declaration, const Name& name) {
@@ -195,7 +217,11 @@ class MemberReader {
           declares(name.qualifier) && headers_.visible(name.qualifier, opened_) == nullptr;
       return own ? "" : cat("it defines '", name.text, "' for a header's '", name.qualifier, "'");
     }
-    if (!declaration.space.empty() && !opens_any_ && !declaration.c_linkage) return "";
+    if (name.text == "std") return "it opens namespace std";
+    // Alone, an argument of one of its own types brings the global functions into any call.
+    const bool meets_globals =
+        opens_any_ || declaration.c_linkage || (has_types_ && name.kind == NameKind::Function);
+    if (!declaration.space.empty() && !meets_globals) return "";
     if (name.text == "main") return "it defines main";
     if (name.text == "operator") return "it declares an operator outside a class";
 
@@ -342,7 +368,7 @@ OwnedNames poison_in_headers(std::string_view output) {
 }
 
 bool read_survey(std::string_view output, const CompileSetup& setup, const HeaderMacros& macros,
-                 const Members& members, OwnedNames& state_names) {
+                 const Members& members) {
   const Preprocessed unit(output, setup.toolchain.include_dirs);
   const Tokens& tokens = unit.tokens();
   std::vector<size_t> marks;
@@ -354,7 +380,7 @@ bool read_survey(std::string_view output, const CompileSetup& setup, const Heade
   if (marks.size() != 2 * members.size()) return false;
 
   const HeaderFacts headers(unit, marks[0], setup.language);
-  headers.add_state_names(state_names);
+
   for (size_t i = 0; i < members.size(); ++i) {
     Member& member = *members[i];
     if (!member.obstacle.empty()) continue;

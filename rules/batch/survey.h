@@ -9,9 +9,9 @@ namespace kninja {
 /// The poisoned macros that the headers expanded, from a survey's output, even a partial one.
 OwnedNames poison_in_headers(std::string_view output);
 
-/// Adds what one pass shows to each member, and to `state_names` the names that per-file state of
-/// the headers could have. Returns false if the members cannot be told apart in the output.
+/// Adds what one pass shows to each member. Returns false if the members cannot be told apart in
+/// the output.
 bool read_survey(std::string_view output, const CompileSetup& setup, const HeaderMacros& macros,
-                 const Members& members, OwnedNames& state_names);
+                 const Members& members);
 
 }  // namespace kninja

@@ -65,8 +65,9 @@ std::string member_text(const Member& member, const OwnedNames& varying, const O
 
   std::string text;
   for (const std::string& name : saved) text += cat("#pragma push_macro(\"", name, "\")\n");
-  text += cat(defines, "#line ", std::to_string(member.outline.body_line), " ",
-              c_quote(member.kernel->source), "\n", body, "\n\n");
+  text += cat("#line 1 \"", kDefinesName, "\"\n", defines, "#line ",
+              std::to_string(member.outline.body_line), " ", c_quote(member.kernel->source), "\n",
+              body, "\n\n");
   for (const std::string& name : saved) {
     text += cat("#undef ", name, "\n#pragma pop_macro(\"", name, "\")\n");
   }

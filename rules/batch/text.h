@@ -18,6 +18,9 @@ inline constexpr std::string_view kPoison = "kninja_poisoned_";
 /// What diagnostics call the prelude.
 inline constexpr std::string_view kPreludeName = "<includes>";
 
+/// And the macros that kninja defines for one member.
+inline constexpr std::string_view kDefinesName = "<defines>";
+
 struct BatchText {
   std::vector<Macro> macros;  ///< For the command line.
   std::string text;

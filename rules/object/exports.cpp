@@ -41,28 +41,36 @@ std::vector<bool> shorten_unwind_entries(ObjectFile& object, const std::vector<b
   return fixed;
 }
 
+/// Whatever the wanted members and the start-up code do not reach.
 std::vector<bool> sections_of_others(const ObjectFile& object,
                                      const std::vector<size_t>& unwanted) {
-  std::vector<uint32_t> live_roots;
-  std::vector<uint32_t> dead_roots;
+  std::vector<uint32_t> roots;
   for (size_t i = 0; i < object.symbols.size(); ++i) {
-    if (!object.symbols[i].is_strong()) continue;
-    (std::ranges::binary_search(unwanted, i) ? dead_roots : live_roots)
-        .push_back(object.symbols[i].section);
+    if (object.symbols[i].is_strong() && !std::ranges::binary_search(unwanted, i))
+      roots.push_back(object.symbols[i].section);
   }
+  std::vector<bool> dead(object.sections.size());
   for (size_t i = 0; i < object.sections.size(); ++i) {
     const ObjectFile::Section& section = object.sections[i];
-    // Exception tables are reached through .eh_frame, which no code refers to.
-    if (section.lists_initializers() || section.name.starts_with(".gcc_except_table") ||
-        contains(section.name, "DW.ref.") ||
-        (section.header.sh_flags & (SHF_MERGE | SHF_TLS)) != 0) {
-      live_roots.push_back(i);
-    }
+    dead[i] = starts_with_any(section.name, {".text", ".rodata", ".data", ".bss"}) &&
+              section.header.sh_size > 0 && !contains(section.name, "DW.ref.") &&
+              (section.header.sh_flags & SHF_MERGE) == 0;
+    // .eh_frame refers to every function; the exception tables that it leads to are roots.
+    if (!dead[i] && section.is_loaded() && section.name != ".eh_frame") roots.push_back(i);
   }
-  const std::vector<bool> live = object.reachable(live_roots);
-  std::vector<bool> dead = object.reachable(dead_roots);
+  const std::vector<bool> live = object.reachable(roots);
   for (size_t i = 0; i < dead.size(); ++i) dead[i] = dead[i] && !live[i];
   return dead;
+}
+
+/// Whether an inline function or variable comes of something that the kernel's source declares.
+bool is_own(const std::string& symbol, const NameSet& own_names) {
+  std::vector<std::string_view> names = mangled_identifiers(symbol);
+  // A function's static variable belongs to whoever the function does, whatever it is called.
+  if (starts_with_any(symbol, {"_ZZ", "_ZGVZ"}) && !names.empty()) names.pop_back();
+  names.emplace_back(symbol);
+  return std::ranges::any_of(names,
+                             [&](std::string_view name) { return own_names.contains(name); });
 }
 
 }  // namespace
@@ -125,6 +133,7 @@ Expected<Strings> settle_exports(ObjectFile& object, const Kernel& kernel,
     const ObjectFile::Section& section = object.sections[symbol.section];
     if (symbol.name == kernel.entry || (symbol.is_strong() && section.group == 0)) {
       has_entry |= symbol.name == kernel.entry;
+      if (symbol.name == kernel.entry) symbol.make_visible();
       std::string name = exported_name(kernel, symbol.name);
       if (name.empty()) {
         object.make_local(i);
@@ -133,10 +142,7 @@ Expected<Strings> settle_exports(ObjectFile& object, const Kernel& kernel,
         symbol.name = std::move(name);
       }
     } else if (section.group != 0) {
-      const bool own =
-          own_names.contains(symbol.name) ||
-          std::ranges::any_of(mangled_identifiers(symbol.name),
-                              [&](std::string_view name) { return own_names.contains(name); });
+      const bool own = is_own(symbol.name, own_names);
       const bool is_private =
           is_variant ? own || is_private_to_variant(object, symbol, headers_see_variant)
                      : own && !section.is_mutable();

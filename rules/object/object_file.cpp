@@ -103,7 +103,7 @@ Error ObjectFile::read_references() {
 void ObjectFile::make_local(size_t symbol) {
   Symbol& changed = symbols[symbol];
   changed.set_binding(STB_LOCAL);
-  changed.entry.st_other &= ~0x3;
+  changed.make_visible();
   if (const uint32_t group = sections[changed.section].group; group != 0) {
     sections[group].data.replace(0, sizeof(uint32_t), sizeof(uint32_t), '\0');
   }

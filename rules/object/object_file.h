@@ -38,6 +38,7 @@ class ObjectFile {
     bool is_local() const { return binding() == STB_LOCAL; }
     bool is_defined() const { return entry.st_shndx != SHN_UNDEF; }
     bool is_strong() const { return binding() == STB_GLOBAL && is_defined(); }
+    void make_visible() { entry.st_other &= ~0x3; }
     void set_binding(int binding) { entry.st_info = ELF64_ST_INFO(binding, type()); }
   };
 

@@ -29,7 +29,10 @@ class NameReader {
     }
     out_.unsure |= out_.names.empty() && !nameless_ && !out_.has_asm && !out_.instantiates;
     if (!out_.unsure) return;
-    for (at_ = out_.begin; at_ < out_.body; advance()) {
+    // The members of an unnamed union are the variables.
+    const bool open_braces = out_.names.empty();
+    for (at_ = out_.begin; at_ < out_.body;
+         open_braces && peek().is("{") ? void(++at_) : advance()) {
       const std::string_view word = peek().text;
       if (peek().is_identifier() && !is_builtin_type(word) && !is_specifier(word)) {
         out_.names.push_back(
@@ -207,6 +210,15 @@ class NameReader {
     const Name type = read_name(NameKind::Type);
     have_type_ = true;
     if (!peek().is("(") || peek(1).is("*") || peek(1).is("&")) return;
+    // "T (name)(int)", which keeps a macro of that name away, or "T (name);".
+    if (peek(1).is_identifier() && peek(2).is(")") &&
+        (peek(3).is("(") || (type.qualifier.empty() && peek(3).is(";")))) {
+      out_.unsure |= peek(3).is(";");
+      out_.names.push_back(
+          {peek(1).text, peek(3).is("(") ? NameKind::Function : NameKind::Variable, "", at_ + 1});
+      at_ = out_.body;
+      return;
+    }
     // A constructor or conversion, or else a macro call or a C function with no return type.
     out_.unsure |= type.qualifier.empty();
     at_ = start;

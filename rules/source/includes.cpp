@@ -62,7 +62,8 @@ IncludeScan scan_includes(std::string_view text) {
     if (directive.includes() || directive.keyword == "embed") {
       const std::string_view name = header_name(directive.rest);
       scan.computed_include |= name.empty();
-      if (directive.rest.starts_with('"')) scan.quoted.emplace_back(name);
+      if (!name.empty())
+        (directive.rest.starts_with('"') ? scan.quoted : scan.angled).emplace_back(name);
     } else if (is_one_of(directive.keyword, {"if", "elif", "define"})) {
       scan_probes(directive, scan);
       if (!contains_any(directive.rest, {"__DATE", "__TIME", ".inc"})) continue;
@@ -108,12 +109,18 @@ SearchedPaths searched_paths(const std::map<std::string, IncludeScan>& files,
     }
     Strings probed = scan.probed;
     if (computed_probe) append(probed, scan.named);
-    for (const std::string& name : probed) {
-      paths.probed.push_back(join_path(beside, name));
-      for (const std::string& dir : all_dirs) paths.probed.push_back(join_path(dir, name));
-    }
+    const auto look_everywhere = [&](const Strings& names, Strings& found) {
+      for (const std::string& name : names) {
+        found.push_back(join_path(beside, name));
+        for (const std::string& dir : all_dirs) found.push_back(join_path(dir, name));
+      }
+    };
+    look_everywhere(probed, scan.from_vendor ? paths.probed : paths.probed_by_user);
+    if (scan.from_vendor) continue;
+    look_everywhere(scan.quoted, paths.named);
+    look_everywhere(scan.angled, paths.named);
   }
-  for (Strings* list : {&paths.earlier, &paths.probed}) {
+  for (Strings* list : {&paths.earlier, &paths.probed, &paths.probed_by_user, &paths.named}) {
     for (std::string& path : *list) path = tidy_path(path);
     sort_unique(*list);
     std::erase_if(*list, [&](const std::string& path) { return files.contains(path); });

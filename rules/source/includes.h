@@ -12,19 +12,25 @@ namespace kninja {
 /// What one file's text asks of the file system and the clock, in any branch.
 struct IncludeScan {
   Strings quoted;                 ///< Names in #include "...", looked for beside the file first.
+  Strings angled;                 ///< Names in #include <...>.
   Strings probed;                 ///< Names given to __has_include or to a macro around it.
   Strings named;                  ///< Macro values that look like header names.
   bool computed_include = false;  ///< Has "#include MACRO".
   bool computed_probe = false;    ///< Has "__has_include(MACRO)".
   bool mentions_clock = false;
   bool mentions_assembler_file = false;
+  bool from_vendor = false;  ///< For the caller to set.
 };
 IncludeScan scan_includes(std::string_view text);
 
 /// Paths that were not read, but would have changed the compile if they had been different.
 struct SearchedPaths {
-  Strings earlier;  ///< Where a header that was found was looked for first.
-  Strings probed;   ///< Where only the existence of a file was asked.
+  Strings earlier;         ///< Where a header that was found was looked for first.
+  Strings probed;          ///< Where only the existence of a file was asked.
+  Strings probed_by_user;  ///< Those of them that the user's own files asked about.
+  /// Where the user's #include lines could lead. gcc skips, and does not list, a file with
+  /// "#pragma once" that is a copy of one it has read.
+  Strings named;
 };
 
 /// `files` holds every file read, by tidy path. `search` has tidy paths too.

@@ -31,7 +31,7 @@ class Glob : public testing::Test {
   }
 
   std::string glob(std::string_view pattern, std::string_view build_dir = "out") const {
-    return join(expand_glob(at(""), pattern, at(build_dir)), " ");
+    return join(llvm::cantFail(expand_glob(at(""), pattern, at(build_dir))), " ");
   }
 
  private:
