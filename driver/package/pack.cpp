@@ -59,7 +59,8 @@ class Packer {
     for (size_t i = 0; i < info.link.size(); ++i) {
       std::string flag = info.link[i];
       if (is_one_of(flag, {"-L", "-l"}) && i + 1 < info.link.size()) flag += info.link[++i];
-      if (is_one_of(flag, {"-Xlinker", "-target", "--sysroot", "-B"}) && i + 1 < info.link.size()) {
+      if (is_one_of(flag, {"-Xlinker", "-target", "--sysroot", "-B", "-T", "-u", "-z"}) &&
+          i + 1 < info.link.size()) {
         append(kept, {flag, info.link[++i]});
       } else if (is_relative_input(flag)) {
         warnings_.push_back(cat("users of ", info.name, " must supply '", flag,

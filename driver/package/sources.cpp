@@ -26,8 +26,10 @@ Error copy_file(const std::string& from, const std::string& to) {
 }
 
 void erase_run(Strings& flags, const Strings& run) {
-  while (const auto found = std::ranges::search(flags, run))
-    flags.erase(found.begin(), found.end());
+  const auto found = std::search(flags.begin(), flags.end(), run.begin(), run.end());
+  if (run.empty() || found == flags.end()) return;
+  flags.erase(found, found + std::ssize(run));
+  erase_run(flags, run);
 }
 
 class Exporter {

@@ -125,6 +125,7 @@ Expected<std::string> cmake_lists_text(const std::vector<ExportedLibrary>& libra
           "set(CMAKE_LIBRARY_OUTPUT_DIRECTORY \"${PROJECT_BINARY_DIR}/lib\")\n"
           "set(CMAKE_RUNTIME_OUTPUT_DIRECTORY \"${PROJECT_BINARY_DIR}/bin\")\n"
           "list(APPEND CMAKE_INSTALL_RPATH \"$ORIGIN/../lib\")\n"
+          "set(CMAKE_BUILD_WITH_INSTALL_RPATH TRUE)\n"
           "file(MAKE_DIRECTORY \"${PROJECT_BINARY_DIR}/lib\")\n"
           "add_link_options(LINKER:-z,noexecstack)\n"
           "set(headers",

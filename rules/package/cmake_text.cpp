@@ -24,12 +24,14 @@ Expected<LinkWords> split_link_flags(const Strings& flags) {
     const bool has_next = i + 1 < flags.size();
     if (is_one_of(flag, {"-L", "-l"}) && has_next) {
       words.linker.push_back(flag + flags[++i]);
+    } else if (is_one_of(flag, {"-T", "-u", "-z"}) && has_next) {
+      append(words.linker, {flag, flags[++i]});
     } else if (flag == "-Xlinker" && has_next) {
       words.linker.push_back(flags[++i]);
     } else if (flag.starts_with("-Wl,")) {
       for (const std::string_view word : split(std::string_view(flag).substr(4), ","))
         words.linker.emplace_back(word);
-    } else if (!flag.starts_with('-') || starts_with_any(flag, {"-L", "-l"})) {
+    } else if (!flag.starts_with('-') || starts_with_any(flag, {"-L", "-l", "-T"})) {
       words.linker.push_back(flag);
     } else {
       std::string word = flag;

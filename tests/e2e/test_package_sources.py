@@ -50,6 +50,8 @@ def test_kernels_keep_their_headers_flags_and_symbols(project, generator, cc, cx
         """
         #include "../tile.h"
         struct Acc { Acc() : n(N) {} virtual int get() { return n + N; } int n; };
+        template <class T> T twice(T x) { return x + x; }
+        template int twice(int);
         int helper(Acc& acc) { return acc.get(); }
         extern "C" int shared_name() { return N; }
         extern "C" int tiled() { Acc acc; return helper(acc) + shared_name() + tile()++; }
@@ -69,7 +71,8 @@ def test_kernels_keep_their_headers_flags_and_symbols(project, generator, cc, cx
     counter = """
         #include "count.h"
         template <class T> __attribute__((noinline)) int own() { return %d; }
-        extern "C" int kernel() { return own<int>() + ++count(); }
+        template <class T> T twice(T x);
+        extern "C" int kernel() { return twice(own<int>()) + ++count(); }
     """
     project.write("base.c", "int base(void) { return 100; }")
     project.write("vendored.c", "int vendored(void) { return 1000; }")
@@ -103,7 +106,7 @@ def test_kernels_keep_their_headers_flags_and_symbols(project, generator, cc, cx
     ops = ctypes.CDLL(str(out / "lib/libops.so"))
     assert ops.sum() == 1152
     assert [ops.tiled_1(), ops.tiled_2(), ops.tiled_1()] == [4, 8, 5]
-    assert [ops.ten(), ops.twenty()] == [11, 22]
+    assert [ops.ten(), ops.twenty()] == [21, 42]
     for function in (ops.text, ops.flag):
         function.restype = ctypes.c_char_p
         assert function().decode() == ODD
