@@ -24,6 +24,17 @@ void add_host_flag(Language language, const std::string& flag, Strings& flags) {
   flags.push_back(flag);
 }
 
+/// gcc takes the last -O and the last -std in silence; nvcc warns of the others.
+void drop_overridden(Strings& flags) {
+  for (const std::string_view prefix : {"-O", "-std="}) {
+    bool seen = false;
+    for (size_t i = flags.size(); i-- > 0;) {
+      if (!flags[i].starts_with(prefix) || (i > 0 && takes_value(flags[i - 1]))) continue;
+      if (std::exchange(seen, true)) flags.erase(flags.begin() + static_cast<ptrdiff_t>(i));
+    }
+  }
+}
+
 Error check_arch(const Toolchain& toolchain, const std::string& known_as, const std::string& name) {
   if (toolchain.archs.empty() || std::ranges::count(toolchain.archs, known_as) > 0) {
     return Error::success();
@@ -117,6 +128,7 @@ Strings compile_flags(const CompileOptions& options, Language language, const st
       flags.push_back(flag);
     }
   }
+  if (language == Language::Cuda) drop_overridden(flags);
   return flags;
 }
 

@@ -44,7 +44,8 @@ OutputNames output_names(const std::string& library, LibraryKind kind) {
 }
 
 OutputNames side_file_names(const std::string& library, LibraryKind kind) {
-  OutputNames names = output_names(library, kind);
+  OutputNames names =
+      output_names(library, kind == LibraryKind::Executable ? kind : LibraryKind::Shared);
   names.suffix = ".weights";
   return names;
 }

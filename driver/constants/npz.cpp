@@ -1,5 +1,6 @@
 #include "driver/constants/npz.h"
 
+#include <fcntl.h>
 #include <minizip/unzip.h>
 
 #include "driver/base/files.h"
@@ -16,6 +17,19 @@ Expected<Zip> open_zip(const std::string& path) {
   Zip zip(unzOpen64(path.c_str()), unzClose);
   if (!zip) return usage_error("it is not a zip file, or is truncated");
   return zip;
+}
+
+/// The record that ends a zip file, without its comment. An empty one is no more than this.
+constexpr uint64_t kEndSize = 22;
+
+/// minizip overlooks a file cut within that record.
+Error check_end(const Zip& zip, const std::string& path) {
+  unz_global_info64 info{};
+  unzGetGlobalInfo64(zip.get(), &info);
+  const uint64_t start = stamp_of(path).value_or(Stamp()).size - kEndSize - info.size_comment;
+  return read_range(open_file(path, O_RDONLY), path, start, 4, [](std::string_view mark) {
+    return mark == "PK\5\6" ? Error::success() : usage_error("it is truncated at its very end");
+  });
 }
 
 Error damaged(const std::string& name) {
@@ -78,11 +92,12 @@ Expected<Tensor> read_member(const Zip& zip) {
 
 Expected<std::vector<Tensor>> read_npz(const std::string& path) {
   std::vector<Tensor> tensors;
-  constexpr uint64_t kEmptyZipSize = 22;  // minizip does not open one.
-  if (stamp_of(path).value_or(Stamp()).size == kEmptyZipSize &&
+  // minizip does not open an empty one.
+  if (stamp_of(path).value_or(Stamp()).size == kEndSize &&
       read_if_present(path).value_or("").starts_with("PK\5\6"))
     return tensors;
   KNINJA_ASSIGN(const Zip zip, open_zip(path));
+  KNINJA_TRY(check_end(zip, path));
   int status = unzGoToFirstFile(zip.get());
   for (; status == UNZ_OK && tensors.size() <= kMaxTensors; status = unzGoToNextFile(zip.get())) {
     KNINJA_ASSIGN(tensors.emplace_back(), read_member(zip));

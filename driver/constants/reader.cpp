@@ -5,6 +5,7 @@
 #include "driver/base/interrupt.h"
 #include "driver/base/machine.h"
 #include "driver/constants/npz.h"
+#include "rules/constants/device_binary.h"
 #include "rules/constants/formats.h"
 #include "rules/span_error.h"
 
@@ -34,14 +35,12 @@ Expected<std::string> read_part(const FileDescriptor& file, const std::string& p
 }
 
 Expected<Tensors> list_tensors(const FileDescriptor& file, const std::string& path, uint64_t size,
-                               ConstantFormat format) {
-  if (format == ConstantFormat::Raw) return Tensors{{"", "U8", {size}, size}};
+                               ConstantFormat format, const std::string& name) {
+  if (format == ConstantFormat::Raw) return Tensors{{name, "U8", {size}, size}};
   KNINJA_ASSIGN(const std::string head,
                 read_part(file, path, 0, std::min<uint64_t>(size, kNpyHeadSize)));
   if (format == ConstantFormat::Npy) {
-    const std::string_view name = file_name(path);
-    KNINJA_ASSIGN(Tensor tensor,
-                  parse_npy(std::string(name.substr(0, name.rfind('.'))), head, size));
+    KNINJA_ASSIGN(Tensor tensor, parse_npy(name, head, size));
     return Tensors{std::move(tensor)};
   }
   KNINJA_ASSIGN(const uint64_t header_size, safetensors_header_size(head, size));
@@ -49,11 +48,12 @@ Expected<Tensors> list_tensors(const FileDescriptor& file, const std::string& pa
   return parse_safetensors(header, size);
 }
 
-Expected<Tensors> hash_tensors(const std::string& path, uint64_t size, ConstantFormat format) {
+Expected<Tensors> hash_tensors(const std::string& path, uint64_t size, ConstantFormat format,
+                               const std::string& name) {
   if (format == ConstantFormat::Npz) return read_npz(path);
   const FileDescriptor file = open_file(path, O_RDONLY);
   if (!file) return system_failure("read", path);
-  KNINJA_ASSIGN(Tensors tensors, list_tensors(file, path, size, format));
+  KNINJA_ASSIGN(Tensors tensors, list_tensors(file, path, size, format, name));
   for (Tensor& tensor : tensors) {
     Hasher hasher;
     KNINJA_TRY(read_range(file, path, tensor.offset, tensor.size, [&](std::string_view piece) {
@@ -76,12 +76,14 @@ class ConstantReader {
       : root_(root), store_(store), declared_(declared) {}
 
   Expected<Tensors> read(const ConstantSpec& spec) {
-    KNINJA_ASSIGN(Tensors tensors, spec.format == ConstantFormat::SafetensorsIndex
-                                       ? read_shards(spec.file)
-                                       : read_one(spec.file, spec.format));
+    const std::string stem(file_name(spec.file).substr(0, file_name(spec.file).rfind('.')));
+    KNINJA_ASSIGN(Tensors tensors,
+                  spec.format == ConstantFormat::SafetensorsIndex
+                      ? read_shards(spec.file)
+                      : read_one(spec.file, spec.format, spec.name.empty() ? stem : spec.name));
     const bool single = spec.format == ConstantFormat::Raw || spec.format == ConstantFormat::Npy;
     for (Tensor& tensor : tensors) {
-      if (!spec.name.empty()) tensor.name = single ? spec.name : cat(spec.name, ".", tensor.name);
+      if (!spec.name.empty() && !single) tensor.name = cat(spec.name, ".", tensor.name);
       tensor.align = spec.align;
       tensor.writable = spec.writable;
       tensor.side = spec.side;
@@ -106,13 +108,14 @@ class ConstantReader {
     return declared_[path] = *stamp;
   }
 
-  Expected<Tensors> read_one(const std::string& file, ConstantFormat format) {
+  /// `name` is for a format that does not name its one tensor.
+  Expected<Tensors> read_one(const std::string& file, ConstantFormat format,
+                             const std::string& name = "") {
     const std::string path = join_path(root_, file);
     KNINJA_ASSIGN(const Stamp stamp, declare(path));
     const bool large = stamp.size >= kLargeFile;
     const RecipeKey key =
-        large ? make_key(host_identity(), stamp.device, stamp.inode, format, file_name(file))
-              : RecipeKey();
+        large ? make_key(host_identity(), stamp.device, stamp.inode, format, name) : RecipeKey();
     std::optional<KnownFile> known =
         large ? store_.read<KnownFile>(Shelf::Hosts, key) : std::nullopt;
     if (known && known->stamp == stamp) {
@@ -121,7 +124,7 @@ class ConstantReader {
       // A moment's wait for a file that was just written saves hashing it again next time.
       if (large && !is_settled(stamp, now())) KNINJA_TRY(pause_for(std::chrono::milliseconds(60)));
       const bool settled = is_settled(stamp, now());
-      auto tensors = hash_tensors(path, stamp.size, format);
+      auto tensors = hash_tensors(path, stamp.size, format, name);
       if (!tensors) return in_file(file, tensors.takeError());
       known = {stamp, std::move(*tensors)};
       if (large && settled && stamp_of(path) == stamp)
@@ -171,7 +174,7 @@ std::string type_of(const Tensor& tensor) {
 Expected<Constants> read_constants(const LibrarySpec& library, const std::string& root,
                                    const Store& store, DeclaredFiles& declared) {
   ConstantReader reader(root, store, declared);
-  Constants constants;
+  Constants constants{.has_tensor_files = !library.constants.empty()};
   for (const ConstantSpec& spec : library.constants) {
     KNINJA_ASSIGN(const Tensors tensors, reader.read(spec));
     append(constants.tensors, tensors);
@@ -186,7 +189,8 @@ Expected<Constants> read_constants(const LibrarySpec& library, const std::string
 
   std::string side;
   for (const Tensor& tensor : constants.tensors) side += tensor.side ? type_of(tensor) : "";
-  if (!side.empty()) constants.side_signature = digest_of(side).hex();
+  if (std::ranges::any_of(library.constants, &ConstantSpec::side))
+    constants.side_signature = digest_of(side).hex();
   const bool links = library.kind == LibraryKind::Shared || library.kind == LibraryKind::Executable;
   if (!links && lay_out(constants, Area::ReadOnly).size + lay_out(constants, Area::Writable).size >
                     kLargestUnlinked) {
@@ -206,7 +210,7 @@ KeyParts constants_key_parts(const Constants& constants) {
   Encoder binaries;
   for (const DeviceBinary& binary : constants.binaries)
     binaries.bytes += encode(binary.spec, binary.bytes.content);
-  KeyParts parts;
+  KeyParts parts = {{"the tensor functions", {constants.has_tensor_files ? "yes" : "no"}}};
   for (auto& [file, hasher] : by_file)
     parts.push_back({"constants in " + file, {hasher.finish().hex()}});
   if (!constants.binaries.empty())

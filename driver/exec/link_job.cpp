@@ -87,16 +87,21 @@ class Linker {
       KNINJA_ASSIGN(const std::string bytes, read_file(path));
       if (digest_of(bytes) != digest)
         return failure(cat("'", path, "' is damaged; run the build again"));
-      if (users[digest].size() >= users[digest][0]->batch_size) {
+      const bool whole = users[digest].size() >= users[digest][0]->batch_size;
+      std::optional<ObjectFile> object =
+          whole && !job_.setup.has_segments ? std::nullopt : value_of(ObjectFile::parse(bytes));
+      if (!object && !whole) return failure(cat("'", path, "' is not an object"));
+      const bool changed =
+          object && job_.setup.has_segments && keep_loads_from_got(*object, job_.constants);
+      if (whole && !changed) {
         KNINJA_TRY(add_input(name, path));
         continue;
       }
       Strings wanted;
       for (const Record* record : users[digest]) append(wanted, record->exports);
-      KNINJA_ASSIGN(ObjectFile object, ObjectFile::parse(bytes));
-      keep_only(object, wanted);
+      if (!whole) keep_only(*object, wanted);
       files_.push_back(in_scratch(name));
-      KNINJA_TRY(write_file(files_.back(), object.serialize()));
+      KNINJA_TRY(write_file(files_.back(), object->serialize()));
     }
     return Error::success();
   }
@@ -104,8 +109,11 @@ class Linker {
   Expected<bool> compile_generated(const std::string& name, const std::string& suffix,
                                    const std::string& text) {
     const std::string source = in_scratch(name + suffix);
-    files_.push_back(in_scratch(name + ".o"));
     KNINJA_TRY(write_file(source, text));
+    // The driver that links assembles too, which saves a run of it.
+    const bool with_link = suffix == ".s" && job_.setup.kind != LibraryKind::Static;
+    files_.push_back(with_link ? source : in_scratch(name + ".o"));
+    if (with_link) return true;
     return run_tool(embed_command(job_.setup, source, files_.back()), files_.back());
   }
 
@@ -121,23 +129,27 @@ class Linker {
                          exports, job_.constants);
     KNINJA_TRY(write_file(in_scratch("description"), description));
 
+    const Embedding embedding = setup.has_segments ? Embedding::Segments : Embedding::Assembler;
     Constants constants = job_.constants;
     std::vector<Area> assembled = {Area::ReadOnly, Area::Writable};
     std::erase_if(assembled, [&](Area area) {
       return setup.has_segments && is_segment(lay_out(constants, area));
     });
     KNINJA_TRY(unpack_compressed(constants, assembled, job_.context.root, scratch_));
+    // Without a .file, GNU ld records the name of a temporary one.
     const std::string assembly =
-        cat(description_assembly(in_scratch("description"), description.size()),
-            setup.has_segments ? spare_note_assembly() : "",
+        cat(".file \"constants.s\"\n",
+            description_assembly(in_scratch("description"), description.size()),
+            setup.has_segments ? spare_note_assembly(setup.linker.version) : "",
             constants_assembly(
                 setup.name, constants,
                 [&](const Tensor& tensor) { return join_path(job_.context.root, tensor.file); },
-                setup.has_segments ? Embedding::Segments : Embedding::Assembler));
+                embedding));
     KNINJA_ASSIGN(const bool embedded, compile_generated("constants", ".s", assembly));
     if (!embedded || constants.empty()) return embedded;
     const std::string side(file_name(side_file_names(setup.name, setup.kind).stable()));
-    return compile_generated("tables", ".c", constants_source(setup.name, constants, side));
+    return compile_generated("tables", ".c",
+                             constants_source(setup.name, constants, side, embedding));
   }
 
   Expected<bool> run_tool(const Strings& argv, const std::string& output) {

@@ -46,13 +46,15 @@ struct DeviceBinary {
 struct Constants {
   std::vector<Tensor> tensors;  ///< Sorted by name.
   std::vector<DeviceBinary> binaries;
-  std::string side_signature;  ///< 64 hex digits, or empty if no tensor is in the side file.
+  std::string side_signature;  ///< 64 hex digits, or empty if there is no side file.
 
-  bool empty() const { return tensors.empty() && binaries.empty(); }
+  bool has_tensor_files = false;  ///< Even if they hold nothing.
+
+  bool empty() const { return !has_tensor_files && binaries.empty(); }
   /// The tensors, then the binaries' bytes.
   std::vector<const Tensor*> all() const;
 
-  KNINJA_FIELDS(tensors, binaries, side_signature)
+  KNINJA_FIELDS(tensors, binaries, side_signature, has_tensor_files)
 };
 
 /// Points into its Constants.

@@ -67,7 +67,7 @@ const kninja_device_binary* @_device_binary(const char* kernel, const char* arch
 }
 )";
 
-constexpr std::string_view kSideIncludes = R"(#define _GNU_SOURCE 1
+constexpr std::string_view kSystemIncludes = R"(#define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -77,6 +77,17 @@ constexpr std::string_view kSideIncludes = R"(#define _GNU_SOURCE 1
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+)";
+
+// The segment is mapped read-only and private, so its writable part needs only this.
+constexpr std::string_view kUnprotect = R"(
+__attribute__((constructor(100))) static void unprotect(void) {
+  const uintptr_t start = (uintptr_t)kninja_@_writable;
+  const uintptr_t into_page = start % (uintptr_t)sysconf(_SC_PAGESIZE);
+  if (mprotect((void*)(start - into_page), into_page + writable_size, PROT_READ | PROT_WRITE)) {
+    perror("@: cannot make its constants writable");
+  }
+}
 )";
 
 constexpr std::string_view kSideFunctions = R"(
@@ -90,7 +101,7 @@ struct side_head {
 static bool side_mapped;
 static char side_message[4400];
 
-static const char* side_problem(const struct side_head* head, uint64_t length) {
+static const char* side_problem(const struct side_head* head, char* changeable, uint64_t length) {
   if (length < 96 || memcmp(head->magic, "KNINJAW\n", 8)) return "it is not a kninja weights file";
   if (head->version != 1) return "its format version is not 1";
   if (head->length != length) return "it is truncated, or has grown";
@@ -105,7 +116,7 @@ static const char* side_problem(const struct side_head* head, uint64_t length) {
       return "it is damaged";
     }
     if (tensor->writable && tensor->size > 0 &&
-        mprotect((char*)head + offset / page * page, offset % page + tensor->size, PROT_READ | PROT_WRITE)) {
+        mprotect(changeable + offset / page * page, offset % page + tensor->size, PROT_READ | PROT_WRITE)) {
       return strerror(errno);
     }
   }
@@ -114,20 +125,24 @@ static const char* side_problem(const struct side_head* head, uint64_t length) {
 
 const char* @_load_weights(const char* path) {
   struct stat status;
-  void* map = MAP_FAILED;
+  /* Writable tensors get a mapping of their own, as they may share pages with the rest. */
+  void *map = MAP_FAILED, *changeable = MAP_FAILED;
   const int file = open(path, O_RDONLY | O_CLOEXEC);
   const bool opened = file >= 0 && fstat(file, &status) == 0;
   if (opened && status.st_size > 0) map = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
-  const char* problem = map != MAP_FAILED ? side_problem(map, status.st_size)
+  if (map != MAP_FAILED) changeable = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+  const char* problem = changeable != MAP_FAILED ? side_problem(map, changeable, status.st_size)
                         : opened && status.st_size == 0 ? "it is empty" : strerror(errno);
   if (file >= 0) close(file);
   if (problem != NULL) {
     snprintf(side_message, sizeof side_message, "%s: %s", path, problem);
     if (map != MAP_FAILED) munmap(map, status.st_size);
+    if (changeable != MAP_FAILED) munmap(changeable, status.st_size);
     return side_message;
   }
   for (size_t i = 0; i < side_count; ++i) {
-    tensors[side[i].index].data = (char*)map + ((const struct side_head*)map)->offsets[i];
+    kninja_tensor* tensor = &tensors[side[i].index];
+    tensor->data = (char*)(tensor->writable ? changeable : map) + ((struct side_head*)map)->offsets[i];
   }
   side_mapped = true;
   return NULL;
@@ -194,20 +209,19 @@ std::string word(uint64_t value) {
 
 bool is_segment(const Layout& layout) { return layout.size >= kLeastSegment; }
 
-std::string_view placeholder_section(Area area) {
-  return area == Area::Writable ? ".kninja.data" : ".kninja.constants";
-}
-
 uint64_t segment_distance(const Constants& constants, Area area) {
-  return area == Area::Writable
-             ? 2 * kSegmentGap + round_up(lay_out(constants, Area::ReadOnly).size, kSegmentGap)
-             : kSegmentGap;
+  const Layout read_only = lay_out(constants, Area::ReadOnly);
+  // Wherever the placeholder lies, the two areas share no page.
+  return kSegmentGap + (area == Area::Writable && is_segment(read_only)
+                            ? round_up(read_only.size, kLargestPage) + kLargestPage
+                            : 0);
 }
 
 std::string constants_assembly(const std::string& library, const Constants& constants,
                                const std::function<std::string(const Tensor&)>& path_of,
                                Embedding embedding) {
   std::string text;
+  bool has_placeholder = false;
   for (const Area area : {Area::ReadOnly, Area::Writable}) {
     const Layout layout = lay_out(constants, area);
     if (layout.offsets.empty()) continue;
@@ -215,8 +229,12 @@ std::string constants_assembly(const std::string& library, const Constants& cons
     const std::string align = cat(".balign ", std::to_string(layout.align), "\n");
     text += cat(".globl ", base, "\n.hidden ", base, "\n");
     if (embedding == Embedding::Segments && is_segment(layout)) {
-      text += cat(".section ", placeholder_section(area), ",\"aw\",%nobits\n", align, ".set ", base,
-                  ",.+", std::to_string(segment_distance(constants, area)), "\n.skip 1\n");
+      if (!std::exchange(has_placeholder, true)) {
+        text += cat(".section ", kPlaceholderSection,
+                    ",\"aw\",%nobits\n.balign 4096\n.Lplaceholder:\n.skip 1\n");
+      }
+      text += cat(".set ", base, ",.Lplaceholder+",
+                  std::to_string(segment_distance(constants, area)), "\n");
     } else {
       text +=
           cat(".section ", area == Area::Writable ? ".data." : ".rodata.", base,
@@ -238,10 +256,12 @@ std::string constants_assembly(const std::string& library, const Constants& cons
 }
 
 std::string constants_source(const std::string& library, const Constants& constants,
-                             const std::string& side_file) {
+                             const std::string& side_file, Embedding embedding) {
   const std::string name = as_identifier(library);
   const bool has_side = !constants.side_signature.empty();
-  std::string text = cat(has_side ? kSideIncludes : "",
+  const Layout writable = lay_out(constants, Area::Writable);
+  const bool unprotects = embedding == Embedding::Segments && is_segment(writable);
+  std::string text = cat(has_side || unprotects ? kSystemIncludes : "",
                          "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n",
                          kTensorType, kBinaryType);
   std::map<const Tensor*, std::string> addresses;
@@ -252,6 +272,11 @@ std::string constants_source(const std::string& library, const Constants& consta
       addresses[tensor] = cat(area_symbol(library, area), " + ", std::to_string(offset));
   }
 
+  if (unprotects) {
+    text += cat("static const uint64_t writable_size = ", std::to_string(writable.size), ";\n",
+                replace_all(kUnprotect, "@", name));
+  }
+
   std::string rows;
   std::string side_rows;
   for (const Tensor& tensor : constants.tensors) {
@@ -260,7 +285,7 @@ std::string constants_source(const std::string& library, const Constants& consta
       side_rows += cat("  {", std::to_string(&tensor - constants.tensors.data()), ", ",
                        std::to_string(tensor.align), "},\n");
   }
-  if (!rows.empty())
+  if (constants.has_tensor_files)
     text += cat("static ", has_side ? "" : "const ", "kninja_tensor tensors[] = {\n", rows, "};\n",
                 replace_all(kTensorFunctions, "@", name));
   if (has_side) {
@@ -291,7 +316,7 @@ std::string constants_declarations(const std::string& library, const Constants& 
                   "\")\n    __attribute__((unused)) = kninja_", symbol, ";\n");
     }
   }
-  if (!constants.tensors.empty()) {
+  if (constants.has_tensor_files) {
     text +=
         cat("\n", kTensorType,
             "const kninja_tensor* @_tensor(const char* name); /* NULL if there is none. */\n",

@@ -13,10 +13,12 @@ enum class Embedding : uint8_t {
   Segments,   ///< A large area gets a placeholder, for place_segments() to fill in after the link.
 };
 
-/// Whether this area of a library with Embedding::Segments is a segment.
+/// Whether this area of a library with Embedding::Segments goes into the segment.
 bool is_segment(const Layout& layout);
-std::string_view placeholder_section(Area area);
-/// How far above its placeholder an area's first byte lies.
+inline constexpr std::string_view kPlaceholderSection = ".kninja.constants";
+/// The largest page size in common use, so that a file maps on any machine.
+inline constexpr uint64_t kLargestPage = 65536;
+/// How far above the placeholder an area's first byte lies.
 uint64_t segment_distance(const Constants& constants, Area area);
 
 /// `path_of` gives the path for .incbin of a tensor's file. No tensor may be compressed.
@@ -26,7 +28,8 @@ std::string constants_assembly(const std::string& library, const Constants& cons
 
 /// C99 with GNU attributes. `side_file` is the name that the library looks for beside itself.
 std::string constants_source(const std::string& library, const Constants& constants,
-                             const std::string& side_file);
+                             const std::string& side_file,
+                             Embedding embedding = Embedding::Assembler);
 
 /// The part of the library's header that declares all of this.
 std::string constants_declarations(const std::string& library, const Constants& constants);

@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include "rules/object/elf_bytes.h"
 #include "rules/span_error.h"
 
 namespace kninja {
@@ -26,12 +27,6 @@ constexpr std::array<DataType, 23> kDataTypes = {{
 
 Error tensor_error(std::string_view name, std::string_view problem) {
   return usage_error(cat("the tensor ", in_quotes(name), " ", problem));
-}
-
-uint64_t little_endian(std::string_view bytes) {
-  uint64_t value = 0;
-  for (size_t i = bytes.size(); i > 0; --i) value = value << 8 | static_cast<uint8_t>(bytes[i - 1]);
-  return value;
 }
 
 Error set_size(Tensor& tensor, const DataType& type) {
@@ -218,28 +213,6 @@ Expected<Tensor> parse_npy(const std::string& name, std::string_view head, uint6
   KNINJA_TRY(set_size(tensor, *type));
   KNINJA_TRY(check_within(tensor, file_size));
   return tensor;
-}
-
-Error check_device_binary(const DeviceBinarySpec& spec, std::string_view bytes) {
-  constexpr size_t kMachineAt = 18;
-  constexpr uint64_t kCudaMachine = 190;
-  constexpr uint64_t kAmdMachine = 224;
-  const uint64_t machine = bytes.starts_with("\177ELF") && bytes.size() > 64
-                               ? little_endian(bytes.substr(kMachineAt, 2))
-                               : 0;
-  const bool packed = starts_with_any(bytes, {"\x50\xED\x55\xBA", "CCOB"});
-  const bool nvidia = machine == kCudaMachine || (packed && bytes[0] == '\x50');
-  if (!nvidia && !packed && machine != kAmdMachine &&
-      !bytes.starts_with("__CLANG_OFFLOAD_BUNDLE__")) {
-    return usage_error("it is not a cubin, a fatbin or an hsaco");
-  }
-  if (nvidia != spec.arch.starts_with("sm_")) {
-    return usage_error(
-        cat("it is code for ", nvidia ? "an NVIDIA" : "an AMD", " GPU, not for ", spec.arch));
-  }
-  if (packed || contains(bytes, cat(spec.kernel, std::string(1, '\0')))) return Error::success();
-  return usage_error(
-      cat("it has no kernel ", in_quotes(spec.kernel), "; a C++ kernel goes by its mangled name"));
 }
 
 }  // namespace kninja

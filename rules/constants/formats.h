@@ -22,7 +22,4 @@ Expected<std::map<std::string, Strings>> parse_safetensors_index(std::string_vie
 /// `head` is the start of a .npy file of `file_size` bytes.
 Expected<Tensor> parse_npy(const std::string& name, std::string_view head, uint64_t file_size);
 
-/// Fails unless the bytes are a cubin, fatbin or hsaco that could hold the spec's kernel.
-Error check_device_binary(const DeviceBinarySpec& spec, std::string_view bytes);
-
 }  // namespace kninja

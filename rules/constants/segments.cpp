@@ -1,13 +1,14 @@
 #include "rules/constants/segments.h"
 
+#include <set>
+
 #include "rules/constants/embed.h"
 #include "rules/object/elf_bytes.h"
 
 namespace kninja {
 namespace {
 
-/// The largest page size in common use, so that the file maps on any machine.
-constexpr uint64_t kPage = 65536;
+constexpr std::string_view kSpareNote = ".note.kninja.spare";
 
 Error cannot_place(std::string_view why) {
   return failure(cat("cannot place the constants: ", why, "; try 'placement: side'"));
@@ -19,14 +20,16 @@ void add_extents(const Layout& layout, uint64_t start, Assembly& assembly) {
 }
 
 /// Loaders want PT_LOAD entries in the order of their addresses.
-Error add_load(std::vector<Elf64_Phdr>& segments, const Elf64_Phdr& load) {
-  auto spare = segments.end();
-  for (auto it = segments.begin(); it != segments.end(); ++it) {
-    if (it->p_type == PT_NOTE && (spare == segments.end() || it->p_align > spare->p_align))
-      spare = it;
-    if (it->p_type == PT_LOAD && it->p_vaddr + it->p_memsz + kPage > load.p_vaddr)
+Error add_load(std::vector<Elf64_Phdr>& segments, const Elf64_Shdr& note, const Elf64_Phdr& load) {
+  for (const Elf64_Phdr& segment : segments) {
+    if (segment.p_type == PT_LOAD &&
+        segment.p_vaddr + segment.p_memsz + kLargestPage > load.p_vaddr) {
       return cannot_place("the rest of the library is in their way");
+    }
   }
+  const auto spare = std::ranges::find_if(segments, [&](const Elf64_Phdr& segment) {
+    return segment.p_type == PT_NOTE && note.sh_offset - segment.p_offset < segment.p_filesz;
+  });
   if (spare == segments.end()) return cannot_place("the linker left no note segment to take");
   segments.erase(spare);
   const auto last = std::find_if(segments.rbegin(), segments.rend(), [](const Elf64_Phdr& segment) {
@@ -38,8 +41,28 @@ Error add_load(std::vector<Elf64_Phdr>& segments, const Elf64_Phdr& load) {
 
 }  // namespace
 
-std::string spare_note_assembly() {
-  return ".section .note.kninja.spare,\"a\",%note\n.balign 8\n.long 4,0,0\n.asciz \"pad\"\n";
+std::string spare_note_assembly(std::string_view linker) {
+  // GNU ld and lld start a new PT_NOTE where the alignment changes, and mold where the flags do.
+  return cat(".section ", kSpareNote, contains(linker, "mold") ? ",\"aw\"" : ",\"a\"",
+             ",%note\n.balign 8\n.long 4,0,0\n.asciz \"pad\"\n");
+}
+
+bool keep_loads_from_got(ObjectFile& object, const Constants& constants) {
+  std::set<std::string> far;
+  for (const Tensor& tensor : constants.tensors)
+    far.insert({tensor.symbol + "_start", tensor.symbol + "_end"});
+  bool changed = false;
+  for (ObjectFile::Section& section : object.sections) {
+    for (Elf64_Rela& relocation : section.relocations) {
+      const uint32_t type = ELF64_R_TYPE(relocation.r_info);
+      if ((type != R_X86_64_GOTPCRELX && type != R_X86_64_REX_GOTPCRELX) ||
+          !far.contains(object.target(relocation).name))
+        continue;
+      relocation.r_info = ELF64_R_INFO(ELF64_R_SYM(relocation.r_info), R_X86_64_GOTPCREL);
+      changed = true;
+    }
+  }
+  return changed;
 }
 
 bool has_segments(LibraryKind kind, const Constants& constants) {
@@ -64,26 +87,33 @@ Expected<Assembly> place_segments(std::string linked, const Constants& constants
       bytes.substr(std::min<uint64_t>(sections[header->e_shstrndx].sh_offset, bytes.size()),
                    sections[header->e_shstrndx].sh_size));
 
-  Assembly assembly{.size = linked.size()};
+  const auto named = [&](std::string_view name) {
+    return std::ranges::find_if(
+        sections, [&](const Elf64_Shdr& s) { return name_at(names, s.sh_name) == name; });
+  };
+  const auto section = named(kPlaceholderSection);
+  const auto note = named(kSpareNote);
+  // Garbage collection drops a placeholder that nothing uses.
+  if (section == sections.end()) return Assembly{linked, {}, linked.size()};
+  if (note == sections.end()) return cannot_place("the linker dropped a note that they need");
+
+  const uint64_t first = segment_distance(constants, Area::ReadOnly);
+  section->sh_type = SHT_PROGBITS;
+  section->sh_flags = SHF_ALLOC;
+  section->sh_addr += first;
+  section->sh_offset = round_up(linked.size(), kLargestPage) + section->sh_addr % kLargestPage;
+  Assembly assembly;
   for (const Area area : {Area::ReadOnly, Area::Writable}) {
     const Layout layout = lay_out(constants, area);
-    const auto section = std::ranges::find_if(sections, [&](const Elf64_Shdr& s) {
-      return name_at(names, s.sh_name) == placeholder_section(area);
-    });
-    // Garbage collection drops a placeholder that nothing uses.
-    if (!is_segment(layout) || section == sections.end()) continue;
-    const bool writable = area == Area::Writable;
-    section->sh_type = SHT_PROGBITS;
-    section->sh_flags = SHF_ALLOC | (writable ? SHF_WRITE : 0);
-    section->sh_addr += segment_distance(constants, area);
-    section->sh_offset = round_up(assembly.size, kPage) + section->sh_addr % kPage;
-    section->sh_size = layout.size + 1;  // "_end" is an address within it.
-    KNINJA_TRY(add_load(segments, {PT_LOAD, static_cast<Elf64_Word>(PF_R | (writable ? PF_W : 0)),
-                                   section->sh_offset, section->sh_addr, section->sh_addr,
-                                   section->sh_size, section->sh_size, kPage}));
-    add_extents(layout, section->sh_offset, assembly);
-    assembly.size = section->sh_offset + section->sh_size;
+    if (!is_segment(layout)) continue;
+    const uint64_t start = segment_distance(constants, area) - first;
+    add_extents(layout, section->sh_offset + start, assembly);
+    section->sh_size = start + layout.size + 1;  // "_end" is an address within it.
   }
+  assembly.size = section->sh_offset + section->sh_size;
+  KNINJA_TRY(add_load(segments, *note,
+                      {PT_LOAD, PF_R, section->sh_offset, section->sh_addr, section->sh_addr,
+                       section->sh_size, section->sh_size, kLargestPage}));
   linked.replace(header->e_phoff, segments.size() * sizeof(Elf64_Phdr), pack(segments));
   linked.replace(header->e_shoff, sections.size() * sizeof(Elf64_Shdr), pack(sections));
   assembly.head = std::move(linked);

@@ -1,4 +1,4 @@
-// Gives large constants segments of their own in a file that is already linked.
+// Gives large constants a segment of their own in a file that is already linked.
 //
 // The link saw a one-byte placeholder section, and symbols that point far beyond it. So every
 // address and relocation is final, and only two headers change: the section's, which moves to where
@@ -7,11 +7,17 @@
 #pragma once
 
 #include "rules/constants/constants.h"
+#include "rules/object/object_file.h"
 
 namespace kninja {
 
-/// Assembly for a note whose alignment gets it a program header of its own, there to be taken.
-std::string spare_note_assembly();
+/// Assembly for a note that gets a program header of its own, there to be taken.
+std::string spare_note_assembly(std::string_view linker);
+
+/// mold turns a load from the GOT into a 32-bit offset even when told not to, and even where that
+/// cannot reach. Marks an object's references to the constants as not to be changed. Returns
+/// whether it has any.
+bool keep_loads_from_got(ObjectFile& object, const Constants& constants);
 
 /// A tensor's place in a file.
 struct Extent {

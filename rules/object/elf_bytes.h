@@ -28,6 +28,12 @@ inline std::string_view name_at(const std::string& table, size_t offset) {
   return offset < table.size() ? table.c_str() + offset : "";
 }
 
+inline uint64_t little_endian(std::string_view bytes) {
+  uint64_t value = 0;
+  for (size_t i = bytes.size(); i > 0; --i) value = value << 8 | static_cast<uint8_t>(bytes[i - 1]);
+  return value;
+}
+
 inline bool fits(std::string_view bytes, uint64_t offset, uint64_t size) {
   return offset <= bytes.size() && size <= bytes.size() - offset;
 }

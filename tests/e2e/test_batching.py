@@ -205,7 +205,7 @@ def test_batch_off_on_one_kernel(project):
     assert alone(project) == {"k1.cpp": "batch is off"}
 
 
-@pytest.mark.parametrize("flag", ["-flto", "-fcommon", "--coverage"])
+@pytest.mark.parametrize("flag", ["-flto", "-fcommon", "-finstrument-functions"])
 def test_flags_that_cover_a_whole_file_turn_batching_off(project, flag):
     write_kernels(project, 2, "c", flags=[flag], kind="static")
     project.build("-j1")

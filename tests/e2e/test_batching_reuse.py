@@ -93,11 +93,11 @@ def test_part_of_a_batch_for_another_link(project, kind, output):
         project.run("./main", status=11 + 99 + 13)
 
 
-def test_static_library_links_only_the_kernels_used(project):
+def test_an_unbatched_static_library_links_only_the_kernels_used(project):
     project.write("a.c", "int absent(void);\nint a(void) { return absent(); }\n")
     project.write("b.c", "int b(void) { return 2; }\n")
     project.write("main.c", "int b(void);\nint main(void) { return b(); }\n")
-    project.manifest(["a.c", "b.c"], kind="static")
+    project.manifest(["a.c", "b.c"], kind="static", batch="off")
     project.build("-j1")
     project.run(need("gcc"), "main.c", project.out / "lib/libops.a", "-o", "main")
     project.run("./main", status=2)
