@@ -152,9 +152,8 @@ class Audit {
         blame(member, cat("it shares '", readable(symbol), "' with other files"));
       }
       new_names_[index] = "";
-    } else if (object_.sections[symbol.section].group == 0) {
-      if (is_state) blame(std::nullopt, cat("a header defines '", readable(symbol), "'"));
-    } else if (is_variant && is_private_to_variant(object_, symbol, context_.headers_see_variant)) {
+    } else if (is_variant && object_.sections[symbol.section].group != 0 &&
+               is_private_to_variant(object_, symbol, context_.headers_see_variant)) {
       if (is_state)
         blame(std::nullopt, cat("a header gives each variant its own '", readable(symbol), "'"));
       new_names_[index] = "";

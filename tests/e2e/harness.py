@@ -57,7 +57,9 @@ class Project:
     def write(self, name, content):
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else textwrap.dedent(content).encode())
+        path.write_bytes(
+            content if isinstance(content, bytes) else textwrap.dedent(content).encode()
+        )
         return path
 
     def manifest(self, kernels, **options):
@@ -65,12 +67,19 @@ class Project:
         self.libraries(ops={"kernels": kernels, **options})
 
     def libraries(self, **libraries):
-        self.write("kninja.yaml", json.dumps({"libraries": libraries}, ensure_ascii=False, indent=1))
+        self.write(
+            "kninja.yaml", json.dumps({"libraries": libraries}, ensure_ascii=False, indent=1)
+        )
 
     def start(self, *argv, env=None, **options):
         """Starts any program in the project's root. A value of None in `env` unsets a variable."""
         merged = {k: str(v) for k, v in {**self.env, **(env or {})}.items() if v is not None}
-        options = {"cwd": self.root, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        options = {
+            "cwd": self.root,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            **options,
+        }
         return subprocess.Popen(
             [str(word) for word in argv], env=merged, text=True, errors="replace", **options
         )
@@ -94,7 +103,9 @@ class Project:
 
     def build(self, *arguments, **options):
         """Runs kninja build and returns what --json prints."""
-        return json.loads(self.kninja("build", "--json", "-B", self.out, *arguments, **options).stdout)
+        return json.loads(
+            self.kninja("build", "--json", "-B", self.out, *arguments, **options).stdout
+        )
 
     def compiled(self, *arguments, **options):
         return self.build(*arguments, **options)["kernels"]["compiled"]

@@ -302,3 +302,27 @@ def test_another_job_count_compiles_nothing(project):
         project.out = project.root / f"out-{jobs}"
         assert project.compiled(f"-j{jobs}") == 0
         assert project.value("k7") == 7
+
+
+def test_variants_of_a_cub_kernel_batch(project):
+    need("nvcc")
+    project.write(
+        "sum.cu",
+        """
+        #include <cub/cub.cuh>
+        __global__ void block_sum(const float* in, float* out) {
+          using Reduce = cub::BlockReduce<float, BLOCK>;
+          __shared__ typename Reduce::TempStorage storage;
+          const float total = Reduce(storage).Sum(in[threadIdx.x]);
+          if (threadIdx.x == 0) *out = total;
+        }
+        extern "C" int reduce(const float* in, float* out) {
+          if (in != nullptr) block_sum<<<1, BLOCK>>>(in, out);
+          return BLOCK;
+        }
+        """,
+    )
+    project.manifest([{"source": "sum.cu", "entry": "reduce", "variants": {"BLOCK": [64, 128]}}])
+    project.build("-j1")
+    assert not alone(project)
+    assert [project.value(f"reduce_{block}", None, None) for block in (64, 128)] == [64, 128]
