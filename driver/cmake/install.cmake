@@ -19,7 +19,7 @@ function(kninja_write_package dir program_from_package)
   configure_file(driver/cmake/kninjaConfig.cmake.in "${dir}/kninjaConfig.cmake" @ONLY)
   write_basic_package_version_file("${dir}/kninjaConfigVersion.cmake"
     COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
-  foreach(module IN ITEMS Install Library Settings)
+  foreach(module IN ITEMS Copy Install Library Settings)
     configure_file(driver/cmake/kninja${module}.cmake "${dir}/" COPYONLY)
   endforeach()
 endfunction()

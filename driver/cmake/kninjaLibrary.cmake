@@ -1,9 +1,11 @@
-# kninja_add_library(<target> MANIFEST <file> [LIBRARY <name>] [DEPENDS <target>...])
+# kninja_add_library(<target> MANIFEST <file> [LIBRARY <name>] [DEPENDS <target>...]
+#                    [NO_INSTALL | [DESTINATION <dir>] [COMPONENT <name>]])
 #
 # Makes one library of a manifest an imported target. Only kninja can tell whether that is fresh,
 # so it runs in every build; it leaves unchanged outputs alone, and then nothing is linked again.
 
 cmake_policy(VERSION 3.22...3.31)
+include("${CMAKE_CURRENT_LIST_DIR}/kninjaInstall.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/kninjaSettings.cmake")
 
 # Sets `out` to the lines of `kninja list`: <name> <kind> <file> <header> [<side file>].
@@ -122,10 +124,12 @@ function(_kninja_import target kind dir file header)
 endfunction()
 
 function(kninja_add_library target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MANIFEST;LIBRARY" "DEPENDS")
-  if(NOT DEFINED arg_MANIFEST OR DEFINED arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "NO_INSTALL" "MANIFEST;LIBRARY;DESTINATION;COMPONENT" "DEPENDS")
+  if(NOT DEFINED arg_MANIFEST OR DEFINED arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES OR
+     (arg_NO_INSTALL AND (DEFINED arg_DESTINATION OR DEFINED arg_COMPONENT)))
     message(FATAL_ERROR
-      "usage: kninja_add_library(<target> MANIFEST <file> [LIBRARY <name>] [DEPENDS <target>...])")
+      "usage: kninja_add_library(<target> MANIFEST <file> [LIBRARY <name>] [DEPENDS <target>...] "
+      "[NO_INSTALL | [DESTINATION <dir>] [COMPONENT <name>]])")
   endif()
   cmake_path(ABSOLUTE_PATH arg_MANIFEST NORMALIZE OUTPUT_VARIABLE manifest)
   if(IS_DIRECTORY "${manifest}")
@@ -156,4 +160,5 @@ function(kninja_add_library target)
   set_target_properties(${target} PROPERTIES
     KNINJA_DIR "${dir}" KNINJA_FILE "${file}" KNINJA_HEADER "${header}"
     KNINJA_SIDE_FILE "${side_file}")
+  _kninja_defer_install(${target} ${arg_NO_INSTALL} "${arg_DESTINATION}" "${arg_COMPONENT}")
 endfunction()

@@ -8,4 +8,3 @@ add_executable(app main.c)
 target_link_libraries(app PRIVATE ops m)
 
 install(TARGETS app)
-kninja_install(ops USED_BY app)

@@ -1,6 +1,7 @@
 """kninja inside someone's CMake project: through its package, and as an external project."""
 
 import json
+import os
 import shutil
 import struct
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import KNINJA, Project, need
+from weights_tools import GIB, check_segments
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PREFIX = Path(KNINJA).resolve().parents[1]
@@ -20,6 +22,19 @@ PRINT_VALUE = """
     #include <stdio.h>
     #include "ops.h"
     int main(void) { printf("%g", (double)value()); }
+"""
+PRINT_END_OF_TABLE = """
+    #include <stdio.h>
+    #include "ops.h"
+    int main(void) {
+      const kninja_tensor* table = ops_tensor("table");
+      printf("%d", ((const int*)table->data)[table->size / sizeof(int) - 1]);
+    }
+"""
+APP = """
+    add_executable(app main.c)
+    target_link_libraries(app PRIVATE ops)
+    install(TARGETS app)
 """
 OPTIMISED, NO_ASSERTS, CLANG = 1, 2, 4
 REPORT_SETTINGS = f"""
@@ -250,16 +265,13 @@ def test_libraries_of_one_manifest_run_from_the_prefix(parent, generator):
         add_executable(app main.c)
         target_link_libraries(app PRIVATE demo::ops)
         install(TARGETS app)
-        kninja_install(base DESTINATION lib/demo)
-        kninja_install(demo::ops USED_BY app DESTINATION lib/demo)
-        kninja_install(tool COMPONENT tools)
     """)
     parent.write(
         "kernels/CMakeLists.txt",
         """
-        kninja_add_library(demo::ops MANIFEST kninja.yaml LIBRARY ops)
-        kninja_add_library(base MANIFEST ./kninja.yaml)
-        kninja_add_library(tool MANIFEST .)
+        kninja_add_library(demo::ops MANIFEST kninja.yaml LIBRARY ops DESTINATION lib/demo)
+        kninja_add_library(base MANIFEST ./kninja.yaml DESTINATION lib/demo)
+        kninja_add_library(tool MANIFEST . COMPONENT tools)
         """,
     )
     parent.write("kernels/base.c", "int base(void) { return 40; }")
@@ -290,17 +302,7 @@ def test_libraries_of_one_manifest_run_from_the_prefix(parent, generator):
 )
 def test_weights_are_installed(parent, kind, placement):
     parent.lists_of("cmake")
-    parent.write(
-        "main.c",
-        """
-        #include <stdio.h>
-        #include "ops.h"
-        int main(void) {
-          const kninja_tensor* table = ops_tensor("table");
-          printf("%d", ((const int*)table->data)[table->size / sizeof(int) - 1]);
-        }
-        """,
-    )
+    parent.write("main.c", PRINT_END_OF_TABLE)
     # Large enough to bypass the linker.
     parent.write("kernels/table.bin", bytes(9 << 20) + struct.pack("i", 77))
     constant = {"name": "table", "file": "table.bin", "placement": placement}
@@ -308,6 +310,105 @@ def test_weights_are_installed(parent, kind, placement):
     parent.configure()
     parent.cmake_build()
     assert parent.run(parent.install_and_leave("--strip") / "bin/app").stdout == "77"
+
+
+@pytest.mark.skipif(os.environ.get("KNINJA_TEST_LARGE") != "1", reason="needs KNINJA_TEST_LARGE=1")
+@pytest.mark.parametrize("gib", [2.5, 4.5])
+def test_gigabytes_survive_a_stripped_install(parent, gib):
+    size = int(gib * GIB)
+    # The built library, the installed one, and strip's temporary copy.
+    if shutil.disk_usage(parent.base).free < 3 * size + 6 * GIB:
+        pytest.skip(f"{parent.base} has too little free space")
+    parent.lists_of("cmake")
+    parent.write("main.c", PRINT_END_OF_TABLE)
+    parent.manifest(["*.c"], constants=[{"name": "table", "file": "table.bin"}])
+    try:
+        with (parent.root / "kernels/table.bin").open("wb") as file:
+            file.seek(size - 4)
+            file.write(struct.pack("i", 0x12345678))
+        parent.configure()
+        parent.cmake_build()
+        prefix = parent.install_and_leave("--strip")
+        library = prefix / "lib/libops.so"
+        assert library.stat().st_size > size
+        assert ".symtab" not in parent.run(need("readelf"), "--sections", library).stdout
+        check_segments(library)
+        assert int(parent.run(prefix / "bin/app").stdout) == 0x12345678
+    finally:
+        shutil.rmtree(parent.base)
+
+
+def test_indirect_users_find_the_installed_library(parent):
+    parent.lists("""
+        kninja_add_library(ops MANIFEST kernels)
+        add_library(demo::ops ALIAS ops)
+        add_subdirectory(programs)
+        set(CMAKE_INSTALL_LIBDIR lib/late)
+    """)
+    parent.write("empty.c", "int main(void) { return 0; }")
+    parent.write(
+        "programs/CMakeLists.txt",
+        """
+        add_library(middle INTERFACE)
+        target_link_libraries(middle INTERFACE $<BUILD_INTERFACE:demo::ops>)
+        add_executable(app ../main.c)
+        target_link_libraries(app PRIVATE middle)
+        set_target_properties(app PROPERTIES INSTALL_RPATH /own)
+        add_executable(unrelated ../empty.c)
+        install(TARGETS app unrelated)
+        """,
+    )
+    parent.configure()
+    parent.cmake_build()
+    prefix = parent.install_and_leave()
+    assert parent.run(prefix / "bin/app").stdout == "1"
+    assert b"/own:$ORIGIN/../lib/late\0" in (prefix / "bin/app").read_bytes()
+    assert b"$ORIGIN" not in (prefix / "bin/unrelated").read_bytes()
+
+
+def test_no_install_leaves_the_prefix_and_the_rpath_alone(parent):
+    parent.lists(f"kninja_add_library(ops MANIFEST kernels NO_INSTALL){APP}")
+    parent.configure()
+    assert parent.result() == 1
+    prefix = parent.install_and_leave()
+    assert files_in(prefix) == {"bin/app"}
+    assert b"$ORIGIN" not in (prefix / "bin/app").read_bytes()
+
+
+@pytest.mark.parametrize("option", ["", "NO_INSTALL"])
+def test_stock_install_rules_give_real_files(parent, option):
+    parent.lists(f"""
+        kninja_add_library(ops MANIFEST kernels {option})
+        {APP}
+        install(IMPORTED_RUNTIME_ARTIFACTS ops)
+        add_subdirectory(more)
+    """)
+    rule = "install(FILES $<TARGET_FILE:ops> DESTINATION other COMPONENT other)"
+    parent.write("more/CMakeLists.txt", rule)
+    parent.write("main.c", PRINT_END_OF_TABLE)
+    parent.write("kernels/table.bin", struct.pack("i", 77))
+    constant = {"name": "table", "file": "table.bin", "placement": "side"}
+    parent.manifest(["*.c"], constants=[constant])
+    parent.configure()
+    parent.cmake_build()
+    library = parent.tree / "kninja-out/ops/lib/libops.so"
+    before = library.stat().st_ctime_ns, parent.stamps()
+
+    staged = parent.base / "staged"
+    command = ["cmake", "--install", parent.tree, "--prefix", "/opt", "--component", "other"]
+    for _ in range(2):
+        parent.run(*command, env={"DESTDIR": staged})
+        assert files_in(staged) == {"opt/other/libops.so", "opt/other/libops.weights"}
+    listed = (parent.tree / "install_manifest_other.txt").read_text().split()
+    assert listed == ["/opt/other/libops.so", "/opt/other/libops.weights"]
+    parent.cmake_build()
+    assert (library.stat().st_ctime_ns, parent.stamps()) == before
+
+    prefix = parent.install_and_leave("--strip")
+    for folder in ("lib", "other"):
+        assert (
+            parent.run(prefix / "bin/app", env={"LD_LIBRARY_PATH": prefix / folder}).stdout == "77"
+        )
 
 
 @each_generator
@@ -334,7 +435,7 @@ def test_generated_inputs_are_made_first(parent, generator):
         ("kninja_add_library(ops MANIFEST kernels LIBRARY opz)", "LIBRARY: ops"),
         ("kninja_add_library(ops MANIFEST absent.yaml)", "absent.yaml"),
         ("kninja_add_library(ops MANIFEST bad.yaml)", "bad.yaml:1:1: error"),
-        ("add_custom_target(ops)\nkninja_install(ops)", "not from kninja_add_library"),
+        ("kninja_add_library(ops MANIFEST kernels NO_INSTALL COMPONENT a)", "usage: kninja_add"),
         ("find_package(kninja 99 REQUIRED)", 'requested version "99"'),
     ],
 )

@@ -1,0 +1,61 @@
+# Runs during `cmake --install`. kninja's outputs are links to hashed names, and install() copies a
+# link alone. `type` is PROGRAM for what can be run and stripped, and otherwise FILE.
+
+cmake_policy(VERSION 3.22...3.31)
+
+# Installs the file behind `link` as `to`, a path without DESTDIR.
+function(_kninja_copy link to type)
+  if(IS_SYMLINK "$ENV{DESTDIR}${to}")
+    file(REMOVE "$ENV{DESTDIR}${to}")
+  endif()
+  file(REAL_PATH "${link}" file)
+  cmake_path(GET to PARENT_PATH dir)
+  cmake_path(GET to FILENAME name)
+  file(INSTALL DESTINATION "${dir}" TYPE ${type} RENAME "${name}" FILES "${file}")
+  if(type STREQUAL "PROGRAM" AND CMAKE_INSTALL_DO_STRIP AND kninja_strip)
+    execute_process(COMMAND "${kninja_strip}" "$ENV{DESTDIR}${to}")
+  endif()
+  list(REMOVE_DUPLICATES CMAKE_INSTALL_MANIFEST_FILES)
+  set(CMAKE_INSTALL_MANIFEST_FILES "${CMAKE_INSTALL_MANIFEST_FILES}" PARENT_SCOPE)
+endfunction()
+
+# Installs `link` and `side_link`, which may be empty, as `to` and beside it.
+function(_kninja_copy_library link side_link to type)
+  _kninja_copy("${link}" "${to}" ${type})
+  if(side_link)
+    cmake_path(GET side_link FILENAME name)
+    cmake_path(REPLACE_FILENAME to "${name}")
+    _kninja_copy("${side_link}" "${to}" FILE)
+  endif()
+  set(CMAKE_INSTALL_MANIFEST_FILES "${CMAKE_INSTALL_MANIFEST_FILES}" PARENT_SCOPE)
+endfunction()
+
+# Puts the library in place of each copy of `link` that this installation has made.
+function(_kninja_replace_links link side_link type)
+  if(NOT IS_SYMLINK "${link}")
+    return()
+  endif()
+  file(READ_SYMLINK "${link}" wanted)
+  foreach(path IN LISTS CMAKE_INSTALL_MANIFEST_FILES)
+    if(IS_SYMLINK "$ENV{DESTDIR}${path}")
+      file(READ_SYMLINK "$ENV{DESTDIR}${path}" found)
+      if(found STREQUAL wanted)
+        _kninja_copy_library("${link}" "${side_link}" "${path}" ${type})
+      endif()
+    endif()
+  endforeach()
+  set(CMAKE_INSTALL_MANIFEST_FILES "${CMAKE_INSTALL_MANIFEST_FILES}" PARENT_SCOPE)
+endfunction()
+
+# Installs `side_link` beside each file named `user` that this installation has made.
+function(_kninja_copy_beside side_link user)
+  cmake_path(GET side_link FILENAME side_name)
+  foreach(path IN LISTS CMAKE_INSTALL_MANIFEST_FILES)
+    cmake_path(GET path FILENAME name)
+    if(name STREQUAL user)
+      cmake_path(REPLACE_FILENAME path "${side_name}")
+      _kninja_copy("${side_link}" "${path}" FILE)
+    endif()
+  endforeach()
+  set(CMAKE_INSTALL_MANIFEST_FILES "${CMAKE_INSTALL_MANIFEST_FILES}" PARENT_SCOPE)
+endfunction()
