@@ -29,6 +29,8 @@ include(GNUInstallDirs)
 include(driver/cmake/dependencies.cmake)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# gcc raises these inside std::string, where nothing is wrong.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-restrict>")
 if(KNINJA_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -223,7 +223,7 @@ std::vector<Macro> macros_alone(const CompileSetup& setup, const Kernel& kernel)
 }
 
 Strings plain_command(const CompileSetup& setup, const std::vector<Macro>& macros,
-                      const std::string& source, const std::string& object) {
+                      const std::string& source, const std::string& generated_headers) {
   const bool nvcc = setup.toolchain.family == Family::Nvcc;
   Strings argv = setup.toolchain.command;
   append(argv, setup.flags);
@@ -232,7 +232,9 @@ Strings plain_command(const CompileSetup& setup, const std::vector<Macro>& macro
     argv.push_back(
         cat("-D", macro.name, "=", nvcc ? replace_all(macro.value, ",", "\\,") : macro.value));
   }
-  append(argv, {"-x", nvcc ? "cu" : gnu_language(setup.language), "-c", source, "-o", object});
+  if (!generated_headers.empty())
+    append(argv, {nvcc ? "-isystem" : "-idirafter", generated_headers});
+  append(argv, {"-x", nvcc ? "cu" : gnu_language(setup.language), "-c", source, "-o", "/dev/null"});
   return argv;
 }
 

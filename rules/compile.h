@@ -62,8 +62,9 @@ bool makes_opaque_objects(const CompileSetup& setup);
 std::vector<Macro> macros_alone(const CompileSetup& setup, const Kernel& kernel);
 
 /// A command as a person would type it in the project's root, without kninja's own bookkeeping.
+/// It writes nothing. `generated_headers` is a folder to search last, or empty.
 Strings plain_command(const CompileSetup& setup, const std::vector<Macro>& macros,
-                      const std::string& source, const std::string& object);
+                      const std::string& source, const std::string& generated_headers);
 
 /// The extra flags for each run of the preprocessor that a compile makes.
 std::vector<Strings> preprocessor_passes(const CompileSetup& setup);

@@ -37,6 +37,11 @@ std::string Invocation::add_file(const std::string& name, std::string text) {
   return path;
 }
 
+void Invocation::add_header(const std::string& name, std::string text) {
+  add_file(join_path(header_folder(), name), std::move(text));
+  has_headers_ = true;
+}
+
 std::string Invocation::alias(const std::string& path) {
   for (const Alias& known : aliases_) {
     if (known.target == path) return known.link;
@@ -124,6 +129,7 @@ Strings Invocation::common_arguments() {
   if (std::ranges::any_of(macros_, [](const Macro& macro) { return macro.name == "__DATE__"; })) {
     add_host_flags({"-Wno-builtin-macro-redefined"}, argv);
   }
+  if (has_headers_) add_host_flags({"-idirafter" + header_folder()}, argv);
   if (setup_.toolchain.host == Family::Gcc) {
     // Without this gcc resolves links in system headers' paths, and hides where it found them.
     add_host_flags({"-fno-canonical-system-headers"}, argv);

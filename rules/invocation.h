@@ -30,6 +30,10 @@ class Invocation {
   /// Compiles generated text that holds `members` kernels.
   void set_batch(std::string text, size_t members);
 
+  /// Lets any file include this one by its name, if no folder on the include path has such a file.
+  void add_header(const std::string& name, std::string text);
+  std::string header_folder() const { return scratch_ + "/kninja.include"; }
+
   /// A safe spelling of `path`.
   std::string alias(const std::string& path);
 
@@ -64,6 +68,7 @@ class Invocation {
   std::string source_;
   size_t members_ = 1;
   bool safe_root_ = true;
+  bool has_headers_ = false;
   std::vector<Macro> macros_;
   std::vector<File> files_;
   std::vector<Alias> aliases_;

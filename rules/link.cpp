@@ -64,7 +64,7 @@ Strings embed_command(const LinkSetup& setup, const std::string& source,
                       const std::string& object) {
   Strings argv = setup.linker.command;
   append(argv, tool_choosing_flags(setup.flags));
-  append(argv, source.ends_with(".c") ? Strings{"-x", "c", "-std=gnu99", "-O1", "-fPIC", "-fno-lto"}
+  append(argv, source.ends_with(".c") ? Strings{"-x", "c", "-std=gnu99", "-fPIC", "-fno-lto"}
                                       : Strings{"-x", "assembler"});
   append(argv, {"-w", source, "-c", "-o", object});
   return argv;

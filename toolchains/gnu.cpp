@@ -118,10 +118,12 @@ Expected<Toolchain> probe_gnu(const ToolRequest& request, Prober& prober) {
 
   KNINJA_ASSIGN(
       const std::string jobs,
-      ask(request, {"-###", "-x", language, "-c", "/dev/null", "-o", "/dev/null"}, prober));
+      ask(request, {"-###", "-x", language, "--compile", "/dev/null", "-o", "/dev/null"}, prober));
   read_jobs(jobs, toolchain);
   if (toolchain.version.empty()) {
-    return failure(cat("'", request.command[0], "' is neither gcc nor clang"));
+    return failure(cat("'", request.command[0],
+                       trim(jobs).empty() ? "' reported success but wrote no output"
+                                          : "' is neither gcc nor clang"));
   }
 
   Strings question = {"-x", language, "-E", "-dM", "-Wp,-v", "/dev/null"};

@@ -73,7 +73,7 @@ Expected<Toolchain> probe_nvcc(const ToolRequest& request, Prober& prober) {
 
   Strings argv = request.command;
   append(argv, request.flags);
-  append(argv, {"--dryrun", "-x", "cu", "-c", "/dev/null", "-o", "/dev/null"});
+  append(argv, {"--dryrun", "-x", "cu", "--compile", "/dev/null", "-o", "/dev/null"});
   KNINJA_ASSIGN(const std::string output, prober.run(argv, {}));
   const DryRun run = read_dry_run(output);
   if (run.host_preprocess.empty()) return failure("nvcc --dryrun named no host compiler");

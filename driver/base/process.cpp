@@ -52,7 +52,12 @@ int become(const Child& child) {
   }
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
   if (::getppid() != child.parent) return ESRCH;
-  if (!child.command.is_supervisor) ::setpgid(0, 0);
+  if (!child.command.is_supervisor) {
+    ::setpgid(0, 0);
+    // A daemon that a compiler starts must not go on holding the build directory's lock.
+    constexpr int kInherited = 64;
+    for (int fd = 3; fd < kInherited; ++fd) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
+  }
   for (int stream = 0; stream < 3; ++stream) ::dup2(child.streams[stream], stream);
   if (child.command.inherited_fd >= 0) ::fcntl(child.command.inherited_fd, F_SETFD, 0);
   sigset_t none;

@@ -73,6 +73,7 @@ Expected<int> replan_command(const Invoker& invoker) {
       environment[name] = value;
   }
   KNINJA_ASSIGN(Pipeline pipeline, Pipeline::prepare(saved.request, environment, invoker.program));
+  KNINJA_TRY(claim_for_parent_ninja(saved.request.build_dir));
   KNINJA_TRY(pipeline.remember(saved.environment));
   KNINJA_TRY(pipeline.plan());
   KNINJA_ASSIGN(const bool changed, pipeline.write_graph(/*with_edges=*/true));

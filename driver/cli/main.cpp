@@ -82,9 +82,10 @@ struct PackageCommands {
       : package(app.add_subcommand("package", "Build reproducibly, and write one archive")),
         inspect(app.add_subcommand("inspect", "Show what a library or package holds and needs")),
         unpack(app.add_subcommand("unpack", "Verify a package, and put its files in a folder")) {
-    package->add_option("-o,--output", arguments.file, "The archive, or the folder for --sources")
-        ->type_name("FILE")
-        ->required();
+    package
+        ->add_option("-o,--output", arguments.file,
+                     "The archive (default: DIR/<library>.tar), or the folder for --sources")
+        ->type_name("FILE");
     CLI::Option* sources =
         package->add_flag("--sources", arguments.sources, "Write a tree that CMake alone builds");
     package->add_option("--metadata", arguments.metadata, "Record this in the package")
@@ -114,7 +115,7 @@ Expected<int> dispatch(const Invoker& invoker, int argc, char** argv) {
   CLI::App* init = app.add_subcommand("init", "Write a starter manifest");
   CLI::App* doctor = app.add_subcommand("doctor", "List the toolchains found, and what to install");
   PackageCommands packages(app);
-  CLI::App* cache = app.add_subcommand("cache", "Look after the cache")->require_subcommand(1);
+  CLI::App* cache = app.add_subcommand("cache", "Look after the cache")->require_subcommand(0, 1);
   CLI::App* stats = cache->add_subcommand("stats", "Show where it is and how full");
   CLI::App* gc = cache->add_subcommand(
       "gc", "Evict the least recently used entries until it is within its caps");

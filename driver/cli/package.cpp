@@ -22,8 +22,11 @@ void warn(const Strings& warnings) {
 }
 
 Error check_output(const PackageArguments& arguments) {
-  if (arguments.file.empty()) return usage_error("-o needs a name");
+  
   if (arguments.sources) return check_export_folder(arguments.file);
+  for (const std::string_view suffix : {".gz", ".tgz", ".zip", ".xz", ".zst", ".bz2"}) {
+    if (arguments.file.ends_with(suffix)) return usage_error(cat("a package is a plain tar, so its name cannot end in ", suffix));
+  }
   const std::optional<Stamp> present = stamp_of(arguments.file);
   if (arguments.file.ends_with('/') || (present && !present->is_file()))
     return usage_error(cat("'", arguments.file, "' is not a file; -o names the archive to write"));
@@ -56,11 +59,13 @@ Error unpack(const Invoker& invoker, const PackageArguments& arguments) {
 }  // namespace
 
 Expected<int> package_command(const Invoker& invoker, Request request,
-                              const PackageArguments& arguments) {
-  KNINJA_ASSIGN(const Metadata metadata, parse_metadata(arguments.metadata));
-  KNINJA_TRY(check_output(arguments));
+                              const PackageArguments& given) {
+  KNINJA_ASSIGN(const Metadata metadata, parse_metadata(given.metadata));
   request.reproducible = true;
   KNINJA_ASSIGN(const ProjectSpec project, load_project(request));
+  PackageArguments arguments = given;
+  if (arguments.file.empty()) arguments.file = cat(request.build_dir, "/", project.libraries[0].name, arguments.sources ? "-src" : ".tar");
+  KNINJA_TRY(check_output(arguments));
   KNINJA_ASSIGN(Pipeline pipeline,
                 Pipeline::prepare(request, invoker.environment, invoker.program));
   KNINJA_ASSIGN(const std::optional<JobResult> built, run_build(invoker, pipeline, {}));

@@ -14,7 +14,7 @@ struct PackageArguments {
 };
 
 Expected<int> package_command(const Invoker& invoker, Request request,
-                              const PackageArguments& arguments);
+                              const PackageArguments& given);
 Expected<int> inspect_command(const Invoker& invoker, const std::string& file, bool json);
 Expected<int> unpack_command(const Invoker& invoker, const PackageArguments& arguments);
 

@@ -7,8 +7,10 @@ namespace kninja {
 std::string json_summary(const JobResult& results, size_t total, size_t compiled) {
   llvm::json::Object libraries;
   for (const LibraryResult& library : results.libraries) {
-    libraries[library.name] =
-        llvm::json::Object{{"path", json_string(library.path)}, {"digest", library.digest.hex()}};
+    llvm::json::Object fields{{"path", json_string(library.path)},
+                              {"digest", library.digest.hex()}};
+    if (!library.weights.empty()) fields["weights"] = json_string(library.weights);
+    libraries[library.name] = std::move(fields);
   }
   llvm::json::Object summary{
       {"libraries", std::move(libraries)},

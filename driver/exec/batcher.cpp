@@ -27,9 +27,10 @@ std::string reproducing_command(const CompileJob& job, const Kernel& kernel) {
     if (!is_one_of(name, {"PATH", "HOME", "LC_ALL"}))
       variables += cat(name, "=", shell_quote(value), " ");
   }
-  return cat(
-      "cd ", shell_quote(job.context.root), " && ", variables,
-      shell_join(plain_command(job.setup, macros_alone(job.setup, kernel), source, "/dev/null")));
+  return cat("cd ", shell_quote(job.context.root), " && ", variables,
+             shell_join(plain_command(
+                 job.setup, macros_alone(job.setup, kernel), source,
+                 job.kernel_headers.empty() ? "" : job.context.build_dir + "/include")));
 }
 
 }  // namespace

@@ -60,6 +60,7 @@ class CompileRun {
 
   Error take_or_compile(const Indices& indices) {
     Lookup lookup = make_lookup(job_.context, store_, digests_);
+    lookup.define(job_.kernel_headers);
     std::vector<KernelResult> hits;
     Indices missing;
     for (const size_t index : indices) {

@@ -48,6 +48,7 @@ void observe_assembler_files(const std::string& root, const Strings& dirs,
     bool found = false;
     for (const std::string& dir : dirs) {
       const std::string path = tidy_path(join_path(dir, name));
+      if (contains(dir, "/kninja.include")) continue;
       observer.add(path, Input::Kind::Content);
       if (!is_file(join_path(root, path))) continue;
       found = true;
@@ -64,7 +65,9 @@ void observe_assembler_files(const std::string& root, const Strings& dirs,
 Compiler::Compiler(const CompileJob& job, Scratch scratch, const RecipeKey& seed)
     : job_(job),
       scratch_(std::move(scratch)),
-      invocation_(job.setup, job.context.root, scratch_.path(), seed.digest.short_hex()) {}
+      invocation_(job.setup, job.context.root, scratch_.path(), seed.digest.short_hex()) {
+  for (const auto& [name, text] : job.kernel_headers) invocation_.add_header(name, text);
+}
 
 Expected<Compiler> Compiler::create(const CompileJob& job, const RecipeKey& seed) {
   KNINJA_ASSIGN(Scratch scratch, Scratch::create(job.context.temp_dir));
@@ -98,6 +101,7 @@ void Compiler::use_batch(const Kernel& first, size_t members,
 }
 
 Expected<ProcessResult> Compiler::run(const Strings& argv) {
+  if (!job_.kernel_headers.empty()) KNINJA_TRY(make_directories(invocation_.header_folder()));
   for (const Invocation::File& file : invocation_.files())
     KNINJA_TRY(write_file(file.path, file.text));
   for (const Invocation::Alias& alias : invocation_.aliases()) {
@@ -175,6 +179,11 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
   std::map<std::string, IncludeScan> scans;
   HeaderMacros macros;
   for (const std::string& file : listed.value_or(Strings())) {
+    if (parent_path(file) == invocation_.header_folder()) {
+      const std::string name(file_name(file));
+      observer.add_variable(name, variable(job_.kernel_headers, name));
+      scans[file];  // So that a header of the user's that comes to shadow it is noticed.
+    }
     const std::string path = real_path(file);
     if (path.empty() || path == tidy_path(kernel_->source) || scans.contains(path)) continue;
     const std::string text = observer.add_text(path);
@@ -198,7 +207,12 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
 
   SearchReport search = search_;
   for (Strings& list : search.lists) std::ranges::transform(list, list.begin(), tidy_path);
-  const SearchedPaths searched = searched_paths(scans, search);
+  SearchedPaths searched = searched_paths(scans, search);
+  for (Strings* paths :
+       {&searched.earlier, &searched.probed, &searched.probed_by_user, &searched.named}) {
+    std::erase_if(*paths,
+                  [&](const std::string& path) { return path.starts_with(scratch_.path()); });
+  }
   for (const std::string& path : searched.earlier) observer.add(path, Input::Kind::Content);
   for (const std::string& path : searched.probed) observer.add(path, Input::Kind::Present);
   for (const std::string& path : searched.probed_by_user) observer.add_probe(path);

@@ -70,8 +70,11 @@ struct CompileJob {
   DeclaredFiles declared;
   CompileMode mode = CompileMode::Shared;
   std::vector<KernelAction> actions;
+  /// By file name, the headers through which kernels reach the project's constants. They are in no
+  /// key: a kernel that reads one has it among its inputs, as a variable of that name.
+  Environment kernel_headers;
 
-  KNINJA_FIELDS(context, setup, setup_parts, declared, mode, actions)
+  KNINJA_FIELDS(context, setup, setup_parts, declared, mode, actions, kernel_headers)
 };
 
 struct LinkMember {
@@ -109,7 +112,9 @@ struct LibraryResult {
   Digest digest;
   std::string path;  ///< Absolute, with the hashed name.
 
-  KNINJA_FIELDS(name, digest, path)
+  std::string weights;  ///< Likewise its side file, or empty.
+
+  KNINJA_FIELDS(name, digest, path, weights)
 };
 
 struct Failure {

@@ -6,6 +6,8 @@
 
 #include <charconv>
 
+#include "driver/base/process_info.h"
+
 namespace kninja {
 namespace {
 
@@ -15,29 +17,12 @@ int number_at(std::string_view text) {
   return number;
 }
 
-struct ProcessInfo {
-  std::string name;
-  pid_t parent = 0;
-  bool ended = true;
-};
-
-/// From "pid (name) state parent ...".
-ProcessInfo process_info(const std::string& pid) {
-  const std::string line = read_if_present(cat("/proc/", pid, "/stat")).value_or("");
-  const size_t open = line.find('(');
-  const size_t close = line.rfind(") ");
-  if (open == std::string::npos || close == std::string::npos || close + 4 >= line.size())
-    return {};
-  return {line.substr(open + 1, close - open - 1),
-          number_at(std::string_view(line).substr(close + 4)), line[close + 2] == 'Z'};
-}
-
 /// The nearest scheduler above the Ninja that runs this build's own graph.
 pid_t find_scheduler() {
   bool passed_own = false;
   for (pid_t pid = ::getppid(); pid > 1;) {
     const ProcessInfo info = process_info(std::to_string(pid));
-    if (is_one_of(info.name, {"ninja", "ninja-build", "samu", "make", "gmake"}) &&
+    if ((info.is_ninja() || is_one_of(info.name, {"make", "gmake"})) &&
         std::exchange(passed_own, true))
       return pid;
     pid = info.parent;

@@ -4,8 +4,8 @@
 
 #include "driver/base/scratch.h"
 #include "driver/constants/npz.h"
-#include "rules/constants/embed.h"
 #include "rules/constants/segments.h"
+#include "rules/constants/tables.h"
 #include "rules/header.h"
 
 namespace kninja {
@@ -113,7 +113,7 @@ Digest contents_digest(std::string_view head, const Constants& constants, bool s
   return hasher.finish();
 }
 
-Error put_side_file_in_place(const LinkJob& job) {
+Error put_side_file_in_place(const LinkJob& job, LibraryResult& library) {
   const OutputNames names = side_file_names(job.setup.name, job.setup.kind);
   if (job.constants.side_signature.empty()) {
     remove_all(job.context.build_dir, names);
@@ -127,6 +127,7 @@ Error put_side_file_in_place(const LinkJob& job) {
     KNINJA_TRY(unpack_compressed(constants, {Area::Side}, job.context.root, scratch.path()));
     KNINJA_TRY(write_assembly(job, side_file_assembly(constants), output.path(), 0644));
   }
+  library.weights = output.path();
   KNINJA_TRY(output.make_current());
   return output.note_assembled();
 }
@@ -160,16 +161,17 @@ Expected<std::optional<LibraryResult>> put_in_place(const LinkJob& job, const Li
     if (!made) return std::nullopt;
   }
 
-  std::string declarations = constants_declarations(setup.name, job.constants);
+  std::string declarations = constants_declarations(setup.name, job.constants, Audience::Caller);
   for (const Record* record : members) declarations += record->prototypes;
   KNINJA_TRY(make_directories(build_dir + "/include"));
   KNINJA_TRY(
       write_if_changed(header_path(build_dir, setup.name), library_header(setup.name, declarations))
           .takeError());
-  KNINJA_TRY(put_side_file_in_place(job));
+  LibraryResult library{setup.name, digest, output.path()};
+  KNINJA_TRY(put_side_file_in_place(job, library));
   KNINJA_TRY(output.make_current());
   if (assembled) KNINJA_TRY(output.note_assembled());
-  return LibraryResult{setup.name, digest, output.path()};
+  return library;
 }
 
 void remove_outputs(const std::string& build_dir, const std::string& library, LibraryKind kind,

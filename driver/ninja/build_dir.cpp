@@ -1,9 +1,12 @@
 #include "driver/ninja/build_dir.h"
 
 #include <sys/statvfs.h>
+#include <unistd.h>
 
 #include <filesystem>
 
+#include "driver/base/interrupt.h"
+#include "driver/base/process_info.h"
 #include "driver/exec/outputs.h"
 #include "rules/json.h"
 
@@ -14,6 +17,17 @@ constexpr std::string_view kRequestLabel = "request 1";
 
 std::string request_file(const std::string& build_dir) {
   return cat(build_dir, "/", kPrivateFolder, "/request");
+}
+
+std::string ninja_file(const std::string& build_dir) {
+  return cat(build_dir, "/", kPrivateFolder, "/ninja");
+}
+
+bool another_ninja_is_here(const std::string& build_dir) {
+  const Strings words = split_words(read_if_present(ninja_file(build_dir)).value_or(""));
+  if (words.size() != 2 || words[0] == std::to_string(::getppid())) return false;
+  const ProcessInfo info = process_info(words[0]);
+  return !info.ended && info.is_ninja() && info.started == words[1];
 }
 
 bool is_remembered(std::string_view name) {
@@ -36,12 +50,22 @@ Expected<LockFile> lock_build_dir(const std::string& build_dir,
   const std::string folder = join_path(build_dir, kPrivateFolder);
   KNINJA_TRY(make_directories(folder));
   LockFile lock(folder + "/lock");
-  KNINJA_ASSIGN(bool held, lock.lock(0, std::chrono::seconds(2)));
-  if (!held) on_wait();
-  while (!held) {
-    KNINJA_ASSIGN(held, lock.lock(0, std::chrono::hours(1)));
+  const int64_t speak_at = now() + 2'000'000'000;
+  for (bool said = false;;) {
+    if (lock.try_lock(0)) {
+      if (!another_ninja_is_here(build_dir)) return lock;
+      lock.unlock(0);  // It may be about to plan again.
+    }
+    if (now() > speak_at && !std::exchange(said, true)) on_wait();
+    KNINJA_TRY(pause_for(std::chrono::milliseconds(10)));
   }
-  return lock;
+}
+
+Error claim_for_parent_ninja(const std::string& build_dir) {
+  const std::string parent = std::to_string(::getppid());
+  const ProcessInfo info = process_info(parent);
+  return info.is_ninja() ? write_file(ninja_file(build_dir), cat(parent, " ", info.started))
+                         : Error::success();
 }
 
 Expected<SavedRequest> load_request(const std::string& build_dir) {
@@ -113,7 +137,8 @@ Error write_compile_commands(const JobContext& context, const Actions& actions) 
       json.attribute("file", json_string(file));
       json.attributeArray("arguments", [&] {
         for (const std::string& argument :
-             plain_command(setup, macros_alone(setup, kernel), file, "/dev/null"))
+             plain_command(setup, macros_alone(setup, kernel), file,
+                           actions.kernel_headers.empty() ? "" : context.build_dir + "/include"))
           json.value(json_string(argument));
       });
     });

@@ -3,7 +3,7 @@
 #include "driver/base/machine.h"
 #include "driver/base/scratch.h"
 #include "driver/constants/npz.h"
-#include "rules/constants/embed.h"
+#include "rules/constants/tables.h"
 
 namespace kninja {
 namespace {

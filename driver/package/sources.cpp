@@ -53,6 +53,7 @@ class Exporter {
     texts_["cmake/project.cmake"] = project_module();
     texts_["cmake/object.cmake"] = object_module();
     texts_[std::string(kMark)];
+    for (const auto& [name, text] : actions_.kernel_headers) texts_["cmake/include/" + name] = text;
 
     for (const auto& [place, text] : texts_) {
       KNINJA_ASSIGN(const std::string to, staging->place_for(place));

@@ -3,6 +3,8 @@
 #include "driver/constants/reader.h"
 #include "driver/plan/settings.h"
 #include "rules/constants/segments.h"
+#include "rules/constants/tables.h"
+#include "rules/header.h"
 
 namespace kninja {
 namespace {
@@ -237,6 +239,10 @@ class ActionMaker {
     KNINJA_ASSIGN(job.constants,
                   read_constants(library, context_.root, Store(context_.store), job.declared));
     append(job.parts, constants_key_parts(job.constants));
+    if (!job.constants.empty()) {
+      actions_.kernel_headers[library.name + ".h"] = library_header(
+          library.name, constants_declarations(library.name, job.constants, Audience::Kernel));
+    }
     job.setup.has_segments = has_segments(library.kind, job.constants);
     job.requirements = needs.requirements;
     actions_.libraries.push_back(std::move(planned));

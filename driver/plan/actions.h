@@ -25,6 +25,7 @@ struct Actions {
   std::vector<RecipeKey> setup_keys;
   std::vector<PlannedKernel> kernels;
   std::vector<PlannedLibrary> libraries;
+  Environment kernel_headers;  ///< See CompileJob.
 
   /// If the source was edited since its key was made, the key follows.
   Error load_text(size_t kernel);

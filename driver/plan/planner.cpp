@@ -31,6 +31,7 @@ Expected<std::unique_ptr<Planner>> Planner::create(const Request& request,
   Actions& actions = planner->actions_;
   KNINJA_ASSIGN(actions, make_actions(project, planner->context_, environment, planner->toolbox_,
                                       planner->digests_));
+  planner->lookup_.define(actions.kernel_headers);
   if (request.reproducible) {
     KNINJA_ASSIGN(planner->fixed_batches_, batches_for_reproducibility(actions));
   }
@@ -68,6 +69,7 @@ Expected<std::vector<Batch>> Planner::batches_of_missing(
 
 CompileJob Planner::job_for(const Batch& batch) const {
   CompileJob job = actions_.setups[actions_.kernels[batch[0]].job];
+  job.kernel_headers = actions_.kernel_headers;
   job.mode = fixed_batches_ ? CompileMode::Whole : CompileMode::Shared;
   for (const size_t index : batch) job.actions.push_back(actions_.kernels[index].action);
   return job;

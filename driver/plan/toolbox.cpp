@@ -5,6 +5,7 @@
 #include "driver/base/machine.h"
 #include "driver/base/process.h"
 #include "driver/base/scratch.h"
+#include "driver/exec/problem.h"
 #include "driver/plan/settings.h"
 
 namespace kninja {
@@ -45,13 +46,14 @@ Toolbox::Toolbox(const JobContext& context, const Environment& environment, cons
 
 Expected<std::string> Toolbox::run(const Strings& argv, const Environment& extra) {
   KNINJA_ASSIGN(const Scratch scratch, Scratch::create(context_.temp_dir));
-  constexpr double kTimeLimit = 120;
+  constexpr int kTimeLimit = 120;
   Command command{argv, context_.root, extra, kTimeLimit};
   command.environment.insert(probe_environment_.begin(), probe_environment_.end());
   command.environment["TMPDIR"] = scratch.path();
   KNINJA_ASSIGN(const ProcessResult result, run_process(command));
   if (result.ok()) return cat(result.out, "\n", result.err);
-  return failure(cat("'", shell_join(argv), "' failed, so this toolchain cannot be used\n",
+  return failure(cat("'", shell_join(argv), "' failed, so this toolchain cannot be used: ",
+                     describe_problem(result, "compiler", kTimeLimit * 1000), "\n",
                      trim(result.err + result.out)));
 }
 

@@ -13,6 +13,9 @@ class Lookup {
  public:
   Lookup(const Store& store, DigestCache& digests, std::string root, Environment environment);
 
+  /// Adds to the environment that inputs are checked against. Call it before any look-up.
+  void define(const Environment& more) { environment_.insert(more.begin(), more.end()); }
+
   enum class Batched : uint8_t { Allowed, Refused };
   /// A hit counts as a use of the record and its blobs.
   std::optional<Record> find(const RecipeKey& key, Batched batched = Batched::Allowed);

@@ -69,26 +69,37 @@ Expected<bool> Store::copy_blob(const Digest& digest, const std::string& to,
   return false;
 }
 
-/// The usage is counted first, so a writer that is killed leaves it too high, never too low.
-Expected<std::string> Store::make_room_for(Shelf shelf, const Digest& name, uint64_t size) const {
-  std::string path = entry_path(location_.writable, shelf, name);
-  KNINJA_TRY(make_directories(std::string(parent_path(path)), location_.folder_mode));
+Error Store::put(Shelf shelf, const Digest& name, uint64_t size,
+                 const std::function<Error(const std::string&)>& write_to) const {
+  const std::string path = entry_path(location_.writable, shelf, name);
+  // Counted first, so a writer that is killed leaves the usage too high, never too low.
   const auto replaced = stamp_of(path);
   const uint64_t before = replaced ? disk_size(replaced->size) : 0;
   if (disk_size(size) > before) add_usage(*this, {disk_size(size) - before, replaced ? 0U : 1U});
-  return path;
+  // A collection may remove the folder while it is still empty.
+  const std::string folder(parent_path(path));
+  for (int attempts_left = 2;; --attempts_left) {
+    KNINJA_TRY(make_directories(folder, location_.folder_mode));
+    Error error = write_to(path);
+    if (!error || attempts_left == 0) return error;
+    best_effort(std::move(error));
+  }
 }
 
 Error Store::put_blob(const Digest& digest, std::string_view bytes) const {
-  KNINJA_ASSIGN(const std::string path, make_room_for(Shelf::Blobs, digest, bytes.size()));
-  return write_file(path, bytes, location_.file_mode());
+  return put(Shelf::Blobs, digest, bytes.size(), [&](const std::string& path) {
+    return write_file(path, bytes, location_.file_mode());
+  });
 }
 
 Error Store::put_blob_from(const Digest& digest, const std::string& path) const {
-  KNINJA_ASSIGN(const std::string blob,
-                make_room_for(Shelf::Blobs, digest, stamp_of(path).value_or(Stamp{}).size));
-  KNINJA_ASSIGN(const bool copied, copy_verified(path, blob, digest, location_.file_mode()));
-  return copied ? Error::success() : failure(cat("'", path, "' changed before it was stored"));
+  return put(Shelf::Blobs, digest, stamp_of(path).value_or(Stamp{}).size,
+             [&](const std::string& blob) -> Error {
+               KNINJA_ASSIGN(const bool copied,
+                             copy_verified(path, blob, digest, location_.file_mode()));
+               return copied ? Error::success()
+                             : failure(cat("'", path, "' changed before it was stored"));
+             });
 }
 
 Strings Store::read_layers(Shelf shelf, const RecipeKey& key) const {
@@ -104,8 +115,9 @@ Strings Store::read_layers(Shelf shelf, const RecipeKey& key) const {
 
 Error Store::write(Shelf shelf, const RecipeKey& key, std::string_view payload) const {
   const std::string bytes = seal(entry_label(shelf, key.digest), payload);
-  KNINJA_ASSIGN(const std::string path, make_room_for(shelf, key.digest, bytes.size()));
-  return write_file(path, bytes, location_.file_mode());
+  return put(shelf, key.digest, bytes.size(), [&](const std::string& path) {
+    return write_file(path, bytes, location_.file_mode());
+  });
 }
 
 Error Store::add_record(const RecipeKey& key, const Record& record) const {
@@ -127,7 +139,9 @@ void Store::mark_used(Shelf shelf, const Digest& name) const {
 }
 
 void Store::remove(Shelf shelf, const Digest& name) const {
-  ::unlink(entry_path(location_.writable, shelf, name).c_str());
+  const std::string path = entry_path(location_.writable, shelf, name);
+  ::unlink(path.c_str());
+  ::rmdir(std::string(parent_path(path)).c_str());  // Fails unless that was its last entry.
 }
 
 }  // namespace kninja

@@ -66,7 +66,8 @@ class Store {
  private:
   Strings paths_of(Shelf shelf, const Digest& name) const;
   Strings read_layers(Shelf shelf, const RecipeKey& key) const;
-  Expected<std::string> make_room_for(Shelf shelf, const Digest& name, uint64_t size) const;
+  Error put(Shelf shelf, const Digest& name, uint64_t size,
+            const std::function<Error(const std::string&)>& write_to) const;
 
   template <class T>
   std::vector<T> read_all(Shelf shelf, const RecipeKey& key) const {

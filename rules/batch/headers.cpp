@@ -98,6 +98,7 @@ HeaderFacts::HeaderFacts(const Preprocessed& unit, size_t end, Language language
     if (declaration.begin == end || unit_.from_vendor(declaration.end - 1)) continue;
     find_hazards(declaration);
     find_global_hook(declaration);
+    note_global_type(declaration);
   }
 }
 
@@ -162,6 +163,43 @@ bool HeaderFacts::has_namespace(std::string_view name) const {
                      [](const auto& entry) { return entry.second.second == NameKind::Namespace; });
 }
 
+bool HeaderFacts::has_word(const Declaration& declaration, Words words) const {
+  return std::any_of(&tokens_[declaration.begin], &tokens_[declaration.end],
+                     [&](const Token& token) { return is_one_of(token.text, words); });
+}
+
+void HeaderFacts::note_global_type(const Declaration& declaration) {
+  const bool declares_type = std::ranges::any_of(declaration.names, [](const Name& name) {
+    return name.kind == NameKind::Type || name.kind == NameKind::Enumerator;
+  });
+  if (!declaration.space.empty() || !declares_type ||
+      !has_word(declaration, {"struct", "class", "union", "enum"}))
+    return;
+  has_global_types_ = true;
+  // An enum, a base class, or "operator T".
+  bool in_head = true;
+  for (size_t i = declaration.begin; i + 1 < declaration.end; ++i) {
+    in_head &= !tokens_[i].is("{");
+    has_converting_types_ |= tokens_[i].is("enum") || (in_head && tokens_[i].is(":")) ||
+                             (tokens_[i].is("operator") && tokens_[i + 1].is_identifier());
+  }
+}
+
+bool HeaderFacts::is_global_class(std::string_view name) const {
+  const Declaration* declaration = visible(name, {});
+  return declaration != nullptr && has_word(*declaration, {"struct", "class", "union", "enum"});
+}
+
+bool HeaderFacts::repeats_typedef(const Declaration& declaration, std::string_view name) const {
+  const Declaration* first = visible(name, {});
+  return first != nullptr && first->space.empty() && tokens_[declaration.begin].is("typedef") &&
+         std::equal(&tokens_[first->begin], &tokens_[first->end], &tokens_[declaration.begin],
+                    &tokens_[declaration.end], [&](const Token& a, const Token& b) {
+                      return a.is(b.text) &&
+                             (is_builtin_type(a.text) || is_one_of(a.text, {"typedef", name, ";"}));
+                    });
+}
+
 bool HeaderFacts::only_prototypes(std::string_view name) const {
   const Declaration* declaration = visible(name, {});
   if (declaration == nullptr || count_uses(name) != 1 || !has_function(name)) return false;
@@ -217,9 +255,7 @@ Caller HeaderFacts::late_caller_before(std::string_view name, size_t limit) cons
   }
   Caller caller = Caller::Nobody;
   for (const Declaration* declaration : calling) {
-    const bool generic =
-        std::any_of(&tokens_[declaration->begin], &tokens_[declaration->end],
-                    [](const Token& t) { return t.is("template") || t.is("auto"); });
+    const bool generic = has_word(*declaration, {"template", "auto"});
     // A parameter of that name explains the call, unless there is also a function that it could be.
     if (!generic || (shadowing.contains(declaration) && !has_function(name))) continue;
     caller =
@@ -253,7 +289,14 @@ void HeaderFacts::find_global_hook(const Declaration& declaration) {
       return;
     }
   }
-  global_hook_ = name.text;
+  std::string spelling(name.text);
+  for (size_t i = name.at + 1;
+       name.text == "operator" && i < declaration.body && !tokens_[i].is("("); ++i) {
+    if (tokens_[i].kind != TokenKind::Punctuation)
+      return;  // Allocation and literals are not looked up that way.
+    spelling += tokens_[i].text;
+  }
+  global_hooks_.insert(spelling);
 }
 
 bool HeaderFacts::is_device(const Declaration& declaration) const {

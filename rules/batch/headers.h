@@ -44,8 +44,17 @@ class HeaderFacts {
   /// its arguments, could take the call. Inside a member's namespace it would not be found.
   Caller late_caller(std::string_view name) const;
 
-  /// A global template that such a call reaches only through a type at global scope, or "".
-  std::string_view found_through_global_types() const { return global_hook_; }
+  /// The global functions that such a call reaches only through a type at global scope.
+  const OwnedNames& found_through_global_types() const { return global_hooks_; }
+
+  /// Whether the user's headers have a class or an enum at global scope, and whether one of those
+  /// might convert to a number. Only an argument of such a type leads a late call to that scope.
+  bool has_global_types() const { return has_global_types_; }
+  bool has_converting_types() const { return has_converting_types_; }
+  bool is_global_class(std::string_view name) const;
+
+  /// Whether a header has this very typedef, of built-in types alone.
+  bool repeats_typedef(const Declaration& declaration, std::string_view name) const;
 
   /// Why a member that mentions `name` must compile alone, or "".
   std::string_view hazard_behind(std::string_view name) const;
@@ -58,6 +67,8 @@ class HeaderFacts {
   Caller late_caller_before(std::string_view name, size_t limit) const;
   bool is_device(const Declaration& declaration) const;
   void add_mentioned_tags();
+  bool has_word(const Declaration& declaration, Words words) const;
+  void note_global_type(const Declaration& declaration);
   void find_hazards(const Declaration& declaration);
   void taint(const Declaration& declaration, const std::string& reason);
   void find_global_hook(const Declaration& declaration);
@@ -70,7 +81,9 @@ class HeaderFacts {
   std::unordered_multimap<std::string_view, std::pair<const Declaration*, NameKind>> declared_;
   std::unordered_multimap<std::string_view, std::string_view> opens_;  ///< Namespace to namespace.
   std::unordered_map<std::string_view, std::string> tainted_;
-  std::string_view global_hook_;
+  OwnedNames global_hooks_;
+  bool has_global_types_ = false;
+  bool has_converting_types_ = false;
   std::string obstacle_;
 };
 

@@ -31,6 +31,9 @@ struct Member {
   std::map<std::string, std::string, std::less<>> imported;
   /// Owned names that the shared headers declare too.
   OwnedNames prototyped;
+  /// Global functions to declare again in its namespace, so that they are found from there, and
+  /// through its types, as they are alone.
+  OwnedNames brought_in;
   /// The owned names that this batch changes.
   OwnedNames renamed;
 };

@@ -73,9 +73,9 @@ class MemberReader {
       member_.mentioned.emplace(token.text);
       if (std::string obstacle = check_identifier(i); !obstacle.empty()) return obstacle;
     }
-    if (has_types_ && !is_c() && !headers_.found_through_global_types().empty()) {
-      return cat("a header finds '", headers_.found_through_global_types(),
-                 "' only for types at global scope");
+    if (has_types_ && !is_c()) {
+      const OwnedNames& hooks = headers_.found_through_global_types();
+      member_.brought_in.insert(hooks.begin(), hooks.end());
     }
     return "";
   }
@@ -225,24 +225,41 @@ class MemberReader {
     if (name.text == "main") return "it defines main";
     if (name.text == "operator") return "it declares an operator outside a class";
 
-    if (headers_.visible(name.text, opened_) != nullptr) {
-      // "using std::size_t" names what the header's ::size_t does.
-      if (name.kind == NameKind::Imported && name.qualifier == "std" && name.text.ends_with("_t"))
+    if (const Declaration* other = headers_.visible(name.text, opened_)) {
+      if (headers_.repeats_typedef(declaration, name.text)) return "";
+      if (name.kind == NameKind::Imported && name.qualifier == "std" && other->space.empty() &&
+          declaration.space.empty() && !opens_any_) {
+        // "using std::sqrt" adds to the global sqrt, and must not hide it.
+        member_.brought_in.emplace(name.text);
+      } else if (name.kind == NameKind::Imported && name.qualifier == "std" &&
+                 name.text.ends_with("_t")) {
         return "";
-      if (!(is_c() || declaration.c_linkage) || !headers_.only_prototypes(name.text)) {
+      } else if ((is_c() || declaration.c_linkage) && headers_.only_prototypes(name.text)) {
+        member_.prototyped.emplace(name.text);
+      } else {
         return cat("it declares '", name.text, "', and so does a header");
       }
-      member_.prototyped.emplace(name.text);
     }
-    if (is_c() || (name.kind != NameKind::Function && name.kind != NameKind::Imported)) return "";
+    return !is_c() && could_take_late_call(declaration, name)
+               ? cat("a header's template could call its '", name.text, "'")
+               : "";
+  }
+
+  /// Through one of its own types it is found in a batch too. Through a header's global type it is
+  /// not.
+  bool could_take_late_call(const Declaration& declaration, const Name& name) const {
+    const bool imports_function = name.kind == NameKind::Imported && name.qualifier != "std" &&
+                                  (headers_.has_function(name.text) || declares(name.qualifier));
+    if (name.kind != NameKind::Function && !imports_function) return false;
     const Caller caller = headers_.late_caller(name.text);
-    if (name.kind == NameKind::Function
-            ? caller == Caller::User ||
-                  (caller == Caller::Vendor && !has_plain_parameters(declaration, name))
-            : caller == Caller::User && name.qualifier != "std") {
-      return cat("a header's template could call its '", name.text, "'");
+    if (caller == Caller::Nobody) return false;
+    const bool names_global_class = std::ranges::any_of(
+        member_.mentioned, [&](const std::string& word) { return headers_.is_global_class(word); });
+    if (!imports_function && has_plain_parameters(declaration, name)) {
+      return caller == Caller::User && (headers_.has_converting_types() ||
+                                        (names_global_class && !headers_.has_global_types()));
     }
-    return "";
+    return headers_.has_global_types() || names_global_class;
   }
 
   /// In C a tag or an enumerator belongs to the file even when it stands inside a struct.

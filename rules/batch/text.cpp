@@ -102,7 +102,9 @@ BatchText batch_text(const Members& members, Language language, const IncludeRes
   for (size_t i = 0; i < members.size(); ++i) {
     const std::string marker = member_marker(i);
     std::string text = member_text(*members[i], varying, members[i]->renamed, marker);
-    if (language != Language::C) text = cat("namespace ", marker, " {\n", text, "}\n");
+    std::string globals;
+    for (const std::string& name : members[i]->brought_in) globals += cat("using ::", name, ";\n");
+    if (language != Language::C) text = cat("namespace ", marker, " {\n", globals, text, "}\n");
     batch.text += cat("#pragma GCC diagnostic push\n", text, "#pragma GCC diagnostic pop\n");
   }
   return batch;

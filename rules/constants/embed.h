@@ -1,5 +1,4 @@
-// The embed action: assembly for the constants' bytes and symbols, and C for the tables that find
-// them by name.
+// The embed action: assembly for the constants' bytes and symbols, and the side file's layout.
 #pragma once
 
 #include <functional>
@@ -21,18 +20,13 @@ inline constexpr uint64_t kLargestPage = 65536;
 /// How far above the placeholder an area's first byte lies.
 uint64_t segment_distance(const Constants& constants, Area area);
 
+/// The hidden symbol at an area's first byte.
+std::string area_symbol(const std::string& library, Area area);
+
 /// `path_of` gives the path for .incbin of a tensor's file. No tensor may be compressed.
 std::string constants_assembly(const std::string& library, const Constants& constants,
                                const std::function<std::string(const Tensor&)>& path_of,
                                Embedding embedding);
-
-/// C99 with GNU attributes. `side_file` is the name that the library looks for beside itself.
-std::string constants_source(const std::string& library, const Constants& constants,
-                             const std::string& side_file,
-                             Embedding embedding = Embedding::Assembler);
-
-/// The part of the library's header that declares all of this.
-std::string constants_declarations(const std::string& library, const Constants& constants);
 
 /// The start of the side file, and where its tensors lie.
 struct SideFile {

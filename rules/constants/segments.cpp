@@ -8,7 +8,7 @@
 namespace kninja {
 namespace {
 
-constexpr std::string_view kSpareNote = ".note.kninja.spare";
+constexpr std::string_view kSpareNote = ".kninja.spare";
 
 Error cannot_place(std::string_view why) {
   return failure(cat("cannot place the constants: ", why, "; try 'placement: side'"));

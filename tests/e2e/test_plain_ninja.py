@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import Project, need
+from harness import KNINJA, PATIENCE, Project, need
 
 IDLE = "no work to do"
 
@@ -138,3 +138,26 @@ def test_another_tools_graph_is_left_alone(project):
     for command in ("gen", "build"):
         assert "build.ninja" in project.kninja(command, status=2).stderr
     assert graph.read_text() == "# someone else's\n"
+
+
+def test_builds_in_one_directory_take_turns(project):
+    project.write("k.c", "int k(void) { return 0; }")
+    project.manifest("k.c")
+    project.kninja("gen")
+    for value in (1, 2, 3):
+        project.write("k.c", f"int k(void) {{ return {value}; }}")
+        commands = 4 * [["ninja", "-C", project.out]] + [[KNINJA, "build"]]
+        for process in [project.start(*command) for command in commands]:
+            output = process.communicate(timeout=PATIENCE)
+            assert process.returncode == 0, output
+        assert project.value("k") == value
+
+
+def test_a_daemon_that_a_compiler_starts_does_not_hold_the_directory(project):
+    held = project.base / "held"
+    project.env["CC"] = str(project.wrapper("gcc", before=f"ls -l /proc/$$/fd > {held}"))
+    project.write("k.c", "int k(void) { return 1; }")
+    project.manifest("k.c")
+    project.build()
+    assert "/dev/null" in held.read_text()
+    assert ".kninja/lock" not in held.read_text()

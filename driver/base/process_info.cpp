@@ -1,0 +1,22 @@
+#include "driver/base/process_info.h"
+
+#include "driver/base/files.h"
+
+namespace kninja {
+
+bool ProcessInfo::is_ninja() const { return is_one_of(name, {"ninja", "ninja-build", "samu"}); }
+
+ProcessInfo process_info(const std::string& pid) {
+  // "pid (name) state parent ...", where the name may hold anything.
+  constexpr size_t kStartTime = 19;
+  const std::string line = read_if_present(cat("/proc/", pid, "/stat")).value_or("");
+  const size_t open = line.find('(');
+  const size_t close = line.rfind(')');
+  if (open == std::string::npos || close == std::string::npos) return {};
+  const std::vector<std::string_view> fields = split(std::string_view(line).substr(close + 1), " ");
+  if (fields.size() <= kStartTime) return {};
+  return {line.substr(open + 1, close - open - 1), std::atoi(fields[1].data()), fields[0] == "Z",
+          std::string(fields[kStartTime])};
+}
+
+}  // namespace kninja

@@ -1,0 +1,21 @@
+// What /proc says of another process.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+namespace kninja {
+
+struct ProcessInfo {
+  std::string name;
+  pid_t parent = 0;
+  bool ended = true;    ///< Also if there is no such process.
+  std::string started;  ///< Tells it from a later process with its id.
+
+  bool is_ninja() const;
+};
+
+ProcessInfo process_info(const std::string& pid);
+
+}  // namespace kninja
