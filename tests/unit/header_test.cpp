@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "rules/constants/tables.h"
 #include "tests/unit/mutation.h"
 
 namespace kninja {
@@ -48,7 +49,7 @@ TEST(Header, UsesAVariantsSymbolAndTypes) {
 
 TEST(Header, GuardsDifferForSimilarNames) {
   const auto guard = [](const std::string& name) {
-    const std::string text = library_header(name, LibraryKind::Static, {}, "");
+    const std::string text = library_header(name, "");
     return std::string(split(text.substr(text.find("#ifndef")), "\n").at(0));
   };
   EXPECT_NE(guard("a-b"), guard("a.b"));
@@ -56,8 +57,10 @@ TEST(Header, GuardsDifferForSimilarNames) {
 }
 
 TEST(Header, DeclaresConstantsAndStreams) {
-  const std::string text = library_header("ops", LibraryKind::Static, {{"table", "table.bin"}},
-                                          "void f(struct CUstream_st*);\n");
+  const Constants constants{.tensors = {{.symbol = "table", .declared = true}}};
+  const std::string text =
+      library_header("ops", constants_declarations("ops", constants, Audience::Kernel) +
+                                "void f(struct CUstream_st*);\n");
   for (const char* part : {"table_start[]", "table_end[]", "struct CUstream_st;\n"})
     EXPECT_TRUE(contains(text, part)) << part;
 }

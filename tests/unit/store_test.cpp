@@ -143,7 +143,7 @@ TEST_F(StoreTest, EvictsTheLeastRecentlyUsedAndNotMuchMoreThanItMust) {
     std::ranges::shuffle(by_use, random);
     for (size_t i = 0; i < by_use.size(); ++i) set_last_use(store, by_use[i], 1000 + i);
     store.mark_used(Shelf::Blobs, by_use[0]);
-    std::ranges::rotate(by_use, by_use.begin() + 1);
+    std::rotate(by_use.begin(), by_use.begin() + 1, by_use.end());
 
     const Usage before = store_stats(store).usage;
     const Usage removed = collect(store);
