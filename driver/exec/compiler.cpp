@@ -48,7 +48,7 @@ void observe_assembler_files(const std::string& root, const Strings& dirs,
     bool found = false;
     for (const std::string& dir : dirs) {
       const std::string path = tidy_path(join_path(dir, name));
-      if (contains(dir, "/kninja.include")) continue;
+
       observer.add(path, Input::Kind::Content);
       if (!is_file(join_path(root, path))) continue;
       found = true;
@@ -176,13 +176,16 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
   if (!listed || search_.lists.empty())
     observer.refuse("the compiler did not say which headers it used");
 
+  // As the search report spells it, once the scratch folder's name is taken out.
+  const std::string own_headers(file_name(invocation_.header_folder()));
   std::map<std::string, IncludeScan> scans;
   HeaderMacros macros;
   for (const std::string& file : listed.value_or(Strings())) {
     if (parent_path(file) == invocation_.header_folder()) {
       const std::string name(file_name(file));
       observer.add_variable(name, variable(job_.kernel_headers, name));
-      scans[file];  // So that a header of the user's that comes to shadow it is noticed.
+      // So that a header of the user's that comes to shadow it is noticed.
+      scans[join_path(own_headers, name)];
     }
     const std::string path = real_path(file);
     if (path.empty() || path == tidy_path(kernel_->source) || scans.contains(path)) continue;
@@ -211,7 +214,7 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
   for (Strings* paths :
        {&searched.earlier, &searched.probed, &searched.probed_by_user, &searched.named}) {
     std::erase_if(*paths,
-                  [&](const std::string& path) { return path.starts_with(scratch_.path()); });
+                  [&](const std::string& path) { return path.starts_with(own_headers + "/"); });
   }
   for (const std::string& path : searched.earlier) observer.add(path, Input::Kind::Content);
   for (const std::string& path : searched.probed) observer.add(path, Input::Kind::Present);

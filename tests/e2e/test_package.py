@@ -309,7 +309,7 @@ def test_bad_usage_and_a_failed_build_keep_the_last_package(project):
     project.write("k.c", "not C")
     project.manifest("k.c")
     last = project.write("ops.tar", "last")
-    project.kninja("package", status=2)
+    project.kninja("package", "-o", "ops.tar.gz", status=2)
     project.kninja("package", "-o", ".", status=2)
     project.kninja("package", "-o", last, "--metadata", "bare", status=2)
     project.kninja("package", "-o", last, "--metadata", "a=1", "--metadata", "a=2", status=2)
