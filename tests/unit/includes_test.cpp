@@ -31,7 +31,7 @@ TEST(Includes, ListsPathsThatWouldHaveWon) {
       {{"src/k.c", scan_includes("#include \"a.h\"\n#if __has_include(<p.h>)")}, {"two/a.h", {}}},
       {.lists = {{"one", "two", "three"}}, .missing = {"gone"}});
   EXPECT_EQ(listed(paths.earlier), "gone/a.h|one/a.h|src/a.h");
-  EXPECT_EQ(listed(paths.probed), "gone/p.h|one/p.h|src/p.h|three/p.h|two/p.h");
+  EXPECT_EQ(listed(paths.probed_by_user), "gone/p.h|one/p.h|src/p.h|three/p.h|two/p.h");
 }
 
 TEST(Depfile, ReadsTheFirstRule) {

@@ -229,7 +229,7 @@ TEST_F(Manifest, RefusesBadLibraries) {
   expect_error(library("kernels: src/*.hip"), "'src/*.hip' matches no source");
   expect_error(library("kind: statik"), "did you mean 'static'?");
   expect_error(library("isa: [baseline, avx2]"), "does not support a list of several ISAs");
-  expect_error(library("constants: [{file: table.bin}]"), "does not support a constant without");
+  expect_error(library("constants: [{file: table.bin}]"), "raw bytes need a 'name'");
   expect_error(library("constants: {name: t, file: tabel.bin}"), "did you mean 'table.bin'?");
   expect_error(library("constants: [&t {name: t, file: table.bin}, *t]"), "duplicate constant");
   expect_error(library("kernels: src/a.c, link: ops"), "cycle: ops -> ops");
