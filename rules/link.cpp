@@ -60,13 +60,17 @@ Strings link_arguments(const std::string& item, const std::string& root) {
   return {contains(item, "/") || item.ends_with(".a") || item.ends_with(".o") ? item : "-l" + item};
 }
 
+Strings embed_arguments(const std::string& source) {
+  if (!source.ends_with(".c")) return {source};
+  return {"-fPIC", "-w", "-x", "c", source, "-x", "none"};
+}
+
 Strings embed_command(const LinkSetup& setup, const std::string& source,
                       const std::string& object) {
   Strings argv = setup.linker.command;
   append(argv, tool_choosing_flags(setup.flags));
-  append(argv, source.ends_with(".c") ? Strings{"-x", "c", "-std=gnu99", "-fPIC", "-fno-lto"}
-                                      : Strings{"-x", "assembler"});
-  append(argv, {"-w", source, "-c", "-o", object});
+  append(argv, embed_arguments(source));
+  append(argv, {"-w", "-fno-lto", "-c", "-o", object});
   return argv;
 }
 

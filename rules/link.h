@@ -38,7 +38,9 @@ struct LinkSetup {
 /// The arguments for one item of `link:` that is not a library of the project.
 Strings link_arguments(const std::string& item, const std::string& root);
 
-/// Compiles the C or the assembly that kninja writes for constants, by its suffix.
+/// How a compiler driver is given the C or the assembly that kninja writes for constants.
+Strings embed_arguments(const std::string& source);
+/// Compiles it by itself, for an archive.
 Strings embed_command(const LinkSetup& setup, const std::string& source, const std::string& object);
 
 /// A response file that lists the inputs, so that their number is no matter.

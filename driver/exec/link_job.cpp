@@ -110,10 +110,12 @@ class Linker {
                                    const std::string& text) {
     const std::string source = in_scratch(name + suffix);
     KNINJA_TRY(write_file(source, text));
-    // The driver that links assembles too, which saves a run of it.
-    const bool with_link = suffix == ".s" && job_.setup.kind != LibraryKind::Static;
-    files_.push_back(with_link ? source : in_scratch(name + ".o"));
-    if (with_link) return true;
+    // The driver that links can compile too, which saves a run of it.
+    if (job_.setup.kind != LibraryKind::Static) {
+      append(files_, embed_arguments(source));
+      return true;
+    }
+    files_.push_back(in_scratch(name + ".o"));
     return run_tool(embed_command(job_.setup, source, files_.back()), files_.back());
   }
 
