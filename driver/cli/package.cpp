@@ -22,10 +22,10 @@ void warn(const Strings& warnings) {
 }
 
 Error check_output(const PackageArguments& arguments) {
-  
   if (arguments.sources) return check_export_folder(arguments.file);
   for (const std::string_view suffix : {".gz", ".tgz", ".zip", ".xz", ".zst", ".bz2"}) {
-    if (arguments.file.ends_with(suffix)) return usage_error(cat("a package is a plain tar, so its name cannot end in ", suffix));
+    if (arguments.file.ends_with(suffix))
+      return usage_error(cat("a package is a plain tar, so its name cannot end in ", suffix));
   }
   const std::optional<Stamp> present = stamp_of(arguments.file);
   if (arguments.file.ends_with('/') || (present && !present->is_file()))
@@ -64,7 +64,9 @@ Expected<int> package_command(const Invoker& invoker, Request request,
   request.reproducible = true;
   KNINJA_ASSIGN(const ProjectSpec project, load_project(request));
   PackageArguments arguments = given;
-  if (arguments.file.empty()) arguments.file = cat(request.build_dir, "/", project.libraries[0].name, arguments.sources ? "-src" : ".tar");
+  if (arguments.file.empty())
+    arguments.file =
+        cat(request.build_dir, "/", project.libraries[0].name, arguments.sources ? "-src" : ".tar");
   KNINJA_TRY(check_output(arguments));
   KNINJA_ASSIGN(Pipeline pipeline,
                 Pipeline::prepare(request, invoker.environment, invoker.program));
