@@ -51,8 +51,20 @@ kninja_layer(kninja_toolchains toolchains)
 target_link_libraries(kninja_toolchains PUBLIC kninja_llvm)
 
 kninja_layer(kninja_rules
-  rules rules/batch rules/constants rules/object rules/package rules/source)
+  rules rules/batch rules/constants rules/dispatch rules/generate rules/object rules/package rules/source)
 target_link_libraries(kninja_rules PUBLIC kninja_toolchains)
+
+# For rules/embedded.cpp.
+file(GLOB embedded CONFIGURE_DEPENDS rules/embedded/*.c rules/embedded/*.cpp rules/embedded/*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${embedded})
+set(rows "")
+foreach(path IN LISTS embedded)
+  cmake_path(GET path FILENAME name)
+  file(READ "${path}" text)
+  string(APPEND rows "{\"${name}\", R\"kninja(${text})kninja\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/embedded_files.inc CONTENT "@rows@" @ONLY)
+target_include_directories(kninja_rules PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 kninja_layer(kninja_driver
   driver/base driver/constants driver/exec driver/manifest driver/ninja driver/package driver/plan

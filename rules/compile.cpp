@@ -1,7 +1,7 @@
 #include "rules/compile.h"
 
 #include "toolchains/gnu.h"
-#include "toolchains/hip.h"
+
 #include "toolchains/isa.h"
 
 namespace kninja {
@@ -9,7 +9,8 @@ namespace {
 
 bool is_link_only(std::string_view flag) {
   const bool library = flag.starts_with("-l") && !is_one_of(flag, {"-lineinfo", "-lto", "-link"});
-  return library || starts_with_any(flag, {"-L", "-Wl,", "-fuse-ld=", "-static", "-rdynamic"});
+  return library || starts_with_any(flag, {"-L", "-Wl,", "-fuse-ld=", "-static", "-rdynamic",
+                                           "-cudart=", "--cudart="});
 }
 
 /// The next flag is its value, whatever it looks like.
@@ -18,9 +19,8 @@ bool takes_value(std::string_view flag) {
          (flag.starts_with("-X") && !contains(flag, "="));
 }
 
-void add_host_flag(Language language, const std::string& flag, Strings& flags) {
-  if (language == Language::Cuda) flags.emplace_back("-Xcompiler");
-  if (language == Language::Hip) flags.emplace_back("-Xarch_host");
+void add_host_flag(Language language, bool nvcc, const std::string& flag, Strings& flags) {
+  if (is_gpu(language)) flags.emplace_back(nvcc ? "-Xcompiler" : "-Xarch_host");
   flags.push_back(flag);
 }
 
@@ -35,55 +35,6 @@ void drop_overridden(Strings& flags) {
   }
 }
 
-Error check_arch(const Toolchain& toolchain, const std::string& known_as, const std::string& name) {
-  if (toolchain.archs.empty() || std::ranges::count(toolchain.archs, known_as) > 0) {
-    return Error::success();
-  }
-  return usage_error(cat("'", toolchain.command[0], "' cannot compile for ", name,
-                         "; it knows: ", join(toolchain.archs, " ")));
-}
-
-template <class T>
-Expected<T> from_variable(const char* name, Expected<T> parsed) {
-  if (parsed) return parsed;
-  return usage_error(cat(name, ": ", llvm::toString(parsed.takeError())));
-}
-
-Expected<std::vector<Strings>> cuda_arch_flags(std::vector<CudaArch> archs,
-                                               const Toolchain& toolchain,
-                                               const Environment& environment) {
-  constexpr const char* kName = "TORCH_CUDA_ARCH_LIST";
-  if (const std::string list = variable(environment, kName); archs.empty() && !list.empty()) {
-    KNINJA_ASSIGN(archs, from_variable(kName, parse_cuda_archs(list)));
-  }
-  std::vector<Strings> flags;
-  for (const CudaArch& arch : normalized(archs)) {
-    const int first_with_suffix = arch.suffix == 'a' ? 90 : arch.suffix == 'f' ? 100 : 0;
-    KNINJA_TRY(check_arch(toolchain,
-                          arch.number < first_with_suffix ? arch.id() : std::to_string(arch.number),
-                          cat("sm_", arch.id(), " (", std::to_string(arch.number / 10), ".",
-                              arch.id().substr(std::to_string(arch.number / 10).size()), ")")));
-    flags.push_back(gencode_flags(arch));
-  }
-  return flags;
-}
-
-Expected<std::vector<Strings>> hip_arch_flags(Strings archs, const Toolchain& toolchain,
-                                              const Environment& environment) {
-  constexpr const char* kName = "PYTORCH_ROCM_ARCH";
-  if (archs.empty()) {
-    const std::string list = variable(environment, kName);
-    KNINJA_ASSIGN(archs,
-                  from_variable(kName, parse_hip_archs(list.empty() ? kDefaultHipArch : list)));
-  }
-  std::vector<Strings> flags;
-  for (const std::string& arch : archs) {
-    KNINJA_TRY(check_arch(toolchain, arch.substr(0, arch.find(':')), arch));
-    flags.push_back({"--offload-arch=" + arch});
-  }
-  return flags;
-}
-
 }  // namespace
 
 std::vector<Macro> Kernel::macros() const {
@@ -94,53 +45,60 @@ std::vector<Macro> Kernel::macros() const {
 
 bool names_gpu_arch(std::string_view flag) {
   return starts_with_any(flag, {"-arch", "-gencode", "--generate-code", "--gpu-architecture",
-                                "--offload-arch", "--amdgpu-target"});
+                                "--offload-arch", "--amdgpu-target", "--cuda-gpu-arch"});
 }
 
-Strings compile_flags(const CompileOptions& options, Language language, const std::string& root) {
+Strings compile_flags(const CompileOptions& options, std::string_view isa, Language language,
+                      bool nvcc, const std::string& root) {
   Strings flags;
   const auto given = [&](Words prefixes) {
     return std::ranges::any_of(options.flags,
                                [&](const auto& f) { return starts_with_any(f, prefixes); });
   };
   if (!given({"-O", "--optimize"})) flags.emplace_back("-O3");
-  if (language == Language::Cuda) flags.emplace_back("-Xcompiler");
+  if (nvcc) flags.emplace_back("-Xcompiler");
   flags.emplace_back("-fPIC");
-  if (language == Language::Hip && !given({"-std", "--std"})) flags.emplace_back("-std=c++17");
-  for (const std::string& flag : isa_flags(options.isa).value_or(Strings{})) {
-    add_host_flag(language, flag, flags);
+  const bool is_modern = is_gpu(language) ? !nvcc : language == Language::Halide;
+  if ((is_modern || (language != Language::C && !options.packages.empty())) &&
+      !given({"-std", "--std"}))
+    flags.emplace_back("-std=c++17");
+  if (nvcc && !options.packages.empty()) flags.emplace_back("--expt-relaxed-constexpr");
+  // A device link optimises only what was compiled for one.
+  if (nvcc && given({"-dlto", "--dlink-time-opt"}) && !given({"-rdc", "--relocatable"}))
+    flags.emplace_back("-rdc=true");
+  for (const std::string& flag : isa.empty() ? Strings() : split_words(find_isa(isa)->flags)) {
+    add_host_flag(language, nvcc, flag, flags);
   }
   for (const std::string& dir : options.include_dirs) flags.push_back("-I" + dir);
 
   for (size_t i = 0; i < options.flags.size(); ++i) {
     const std::string& flag = options.flags[i];
     const size_t path_at = flag.starts_with("-I") ? 2 : 0;
-    if (is_one_of(flag, {"-L", "-l", "-z", "-Xlinker"})) {
+    if (is_one_of(flag, {"-L", "-l", "-z", "-Xlinker", "-cudart", "--cudart"})) {
       ++i;
     } else if (takes_value(flag) && i + 1 < options.flags.size()) {
       append(flags, {flag, options.flags[++i]});
     } else if (std::string_view(flag).substr(path_at).starts_with(root + "/")) {
       flags.push_back(cat(flag.substr(0, path_at), ".", flag.substr(path_at + root.size())));
-    } else if (language == Language::Cuda && flag.starts_with("-m") &&
-               !starts_with_any(flag, {"-m64", "-maxrreg"})) {
-      add_host_flag(language, flag, flags);  // nvcc would read it as --machine.
+    } else if ((nvcc && flag.starts_with("-m") && !starts_with_any(flag, {"-m64", "-maxrreg"})) ||
+               flag == "-fopenmp") {
+      add_host_flag(language, nvcc, flag, flags);  // nvcc would read -m as --machine.
     } else if (!is_link_only(flag)) {
       flags.push_back(flag);
     }
   }
-  if (language == Language::Cuda) drop_overridden(flags);
+  if (nvcc) drop_overridden(flags);
   return flags;
 }
 
-Expected<CompileSetup> compile_setup(const CompileOptions& options, Language language,
-                                     const Strings& flags, const Toolchain& toolchain,
-                                     const Environment& environment, bool is_inline) {
+Expected<CompileSetup> compile_setup(Language language, const Strings& flags,
+                                     const Toolchain& toolchain, bool is_inline) {
   CompileSetup setup{language, toolchain};
-  if (language == Language::Cuda) setup.flags.emplace_back("-forward-unknown-to-host-compiler");
+  const bool nvcc = toolchain.family == Family::Nvcc;
+  if (nvcc) setup.flags.emplace_back("-forward-unknown-to-host-compiler");
   // Inline code has no folder of its own; its quoted includes start at the manifest's.
   if (is_inline)
-    append(setup.flags,
-           language == Language::Cuda ? Strings{"-Xcompiler", "-iquote."} : Strings{"-iquote."});
+    append(setup.flags, nvcc ? Strings{"-Xcompiler", "-iquote."} : Strings{"-iquote."});
   for (size_t i = 0; i < flags.size(); ++i) {
     const std::string& flag = flags[i];
     if (is_one_of(flag, {"--coverage", "-fprofile-arcs", "-ftest-coverage", "-gsplit-dwarf"})) {
@@ -159,13 +117,11 @@ Expected<CompileSetup> compile_setup(const CompileOptions& options, Language lan
     }
   }
 
-  const bool archs_in_flags = std::ranges::any_of(flags, names_gpu_arch);
-  if (language == Language::Cuda && !(archs_in_flags && options.cuda_archs.empty())) {
-    KNINJA_ASSIGN(setup.archs, cuda_arch_flags(options.cuda_archs, toolchain, environment));
-  } else if (language == Language::Hip && !(archs_in_flags && options.hip_archs.empty())) {
-    KNINJA_ASSIGN(setup.archs, hip_arch_flags(options.hip_archs, toolchain, environment));
-  }
   return setup;
+}
+
+CompileSetup generator_setup(const CompileSetup& setup) {
+  return {Language::Cpp, setup.generator, setup.generator_flags};
 }
 
 bool takes_link_value(std::string_view flag) {
@@ -184,7 +140,7 @@ Strings link_flags_among(const Strings& flags) {
       append(chosen, link_flags_among({host.begin(), host.end()}));
     } else if (takes_link_value(flag) && i + 1 < flags.size()) {
       append(chosen, {flag, flags[++i]});
-    } else if (is_link_only(flag) ||
+    } else if ((is_link_only(flag) && !contains(flag, "-cudart=")) ||
                starts_with_any(flag, {"-fopenmp", "-fsanitize=", "-flto", "-pthread", "--coverage",
                                       "-fprofile-", "-m32", "--target=", "--sysroot=", "-B",
                                       "--gcc-toolchain", "-stdlib="})) {
@@ -196,19 +152,29 @@ Strings link_flags_among(const Strings& flags) {
   return chosen;
 }
 
-std::string device_link_flag(const CompileSetup& setup) {
-  for (size_t i = 0; i < setup.flags.size(); ++i) {
+bool needs_device_link(const CompileSetup& setup) {
+  bool needed = false;
+  for (size_t i = 0; is_gpu(setup.language) && i < setup.flags.size(); ++i) {
     const std::string& flag = setup.flags[i];
-    const bool off =
-        flag.ends_with("=false") || (i + 1 < setup.flags.size() && setup.flags[i + 1] == "false");
-    if (starts_with_any(flag, {"-rdc", "--relocatable-device-code", "-fgpu-rdc"}) && !off)
-      return flag;
+    if (flag == "-fno-gpu-rdc") needed = false;
+    if (!starts_with_any(flag, {"-rdc", "--relocatable-device-code", "-fgpu-rdc"})) continue;
+    needed =
+        !flag.ends_with("=false") && (i + 1 == setup.flags.size() || setup.flags[i + 1] != "false");
   }
-  return "";
+  return needed;
+}
+
+Strings output_flags(const CompileSetup& setup) {
+  if (!setup.device_only) return {"-c"};
+  const bool ptx = setup.gpu_targets[0].starts_with("compute_");
+  if (setup.toolchain.family == Family::Nvcc) return {ptx ? "-ptx" : "-cubin"};
+  if (setup.language == Language::Hip)
+    return {"--cuda-device-only", "--no-gpu-bundle-output", "-c"};
+  return {"--cuda-device-only", ptx ? "-S" : "-c"};
 }
 
 bool makes_opaque_objects(const CompileSetup& setup) {
-  return !device_link_flag(setup).empty() ||
+  return setup.device_only || needs_device_link(setup) ||
          std::ranges::any_of(setup.flags, [](const std::string& flag) {
            return starts_with_any(flag, {"-flto", "-m32"});
          });
@@ -234,21 +200,23 @@ Strings plain_command(const CompileSetup& setup, const std::vector<Macro>& macro
   }
   if (!generated_headers.empty())
     append(argv, {nvcc ? "-isystem" : "-idirafter", generated_headers});
-  append(argv, {"-x", nvcc ? "cu" : gnu_language(setup.language), "-c", source, "-o", "/dev/null"});
+  append(argv, {"-x", nvcc ? "cu" : gnu_language(setup.language)});
+  append(argv, output_flags(setup));
+  append(argv, {source, "-o", "/dev/null"});
   return argv;
 }
 
 std::vector<Strings> preprocessor_passes(const CompileSetup& setup) {
   if (!is_gpu(setup.language)) return {{}};
-  const bool cuda = setup.language == Language::Cuda;
+  const bool nvcc = setup.toolchain.family == Family::Nvcc;
   std::vector<Strings> passes = setup.archs.empty() ? std::vector<Strings>{{}} : setup.archs;
   // nvcc -E shows a device pass. Its host pass differs in this one macro.
   Strings host = passes[0];
-  append(host, cuda ? Strings{"-Xcompiler", "-U__CUDA_ARCH__"} : Strings{"--cuda-host-only"});
-  if (!cuda) {
+  append(host, nvcc ? Strings{"-Xcompiler", "-U__CUDA_ARCH__"} : Strings{"--cuda-host-only"});
+  if (!nvcc) {
     for (Strings& pass : passes) pass.emplace_back("--cuda-device-only");
   }
-  passes.insert(passes.begin(), host);
+  if (!setup.device_only) passes.insert(passes.begin(), host);
   return passes;
 }
 

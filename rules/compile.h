@@ -14,7 +14,18 @@ struct CompileSetup {
   std::vector<Strings> archs;  ///< The flags for each GPU arch.
   Strings unkeyed_flags;       ///< Those that cannot change the object, such as nvcc's --threads.
 
-  KNINJA_FIELDS(language, toolchain, flags, archs, unkeyed_flags)
+  /// What `archs` ask for: "sm_80", "compute_90", "gfx90a".
+  Strings gpu_targets;
+  /// Set if the output is the code for the one GPU target alone, not an object.
+  bool device_only = false;
+
+  /// For a generator: its interpreter, or what compiles and links it. The fields above are then
+  /// about the C that goes with what it generates.
+  Toolchain generator;
+  Strings generator_flags;
+
+  KNINJA_FIELDS(language, toolchain, flags, archs, unkeyed_flags, gpu_targets, device_only,
+                generator, generator_flags)
 };
 
 /// One kernel, as the compile and batch rules see it.
@@ -28,21 +39,26 @@ struct Kernel {
   std::vector<Macro> variant;
   std::string text;  ///< The source's bytes.
 
+  std::vector<Macro> params;
+  Strings signature;
+
   /// Defines, then variant values.
   std::vector<Macro> macros() const;
 
-  KNINJA_FIELDS(name, source, is_inline, entry, symbol, defines, variant, text)
+  KNINJA_FIELDS(name, source, is_inline, entry, symbol, defines, variant, text, params, signature)
 };
 
 /// The flags for `options` that do not depend on which compiler it is. Paths in `root` become
 /// relative, and linker flags are left to link_flags_among().
-Strings compile_flags(const CompileOptions& options, Language language, const std::string& root);
+Strings compile_flags(const CompileOptions& options, std::string_view isa, Language language,
+                      bool nvcc, const std::string& root);
 
-/// Checks the GPU archs against the toolchain. Archs that `options` leaves open come from the
-/// environment.
-Expected<CompileSetup> compile_setup(const CompileOptions& options, Language language,
-                                     const Strings& flags, const Toolchain& toolchain,
-                                     const Environment& environment, bool is_inline);
+/// Without GPU archs: see rules/gpu.h.
+Expected<CompileSetup> compile_setup(Language language, const Strings& flags,
+                                     const Toolchain& toolchain, bool is_inline);
+
+/// How a C++ generator is compiled.
+CompileSetup generator_setup(const CompileSetup& setup);
 
 /// The compile flags that the link needs too, such as -fopenmp, and those meant for it alone.
 Strings link_flags_among(const Strings& flags);
@@ -52,10 +68,12 @@ bool takes_link_value(std::string_view flag);
 
 bool names_gpu_arch(std::string_view flag);
 
-/// The flag that makes this setup's objects need a device link, or "".
-std::string device_link_flag(const CompileSetup& setup);
+bool needs_device_link(const CompileSetup& setup);
 
-/// Whether objects hold a compiler's own intermediate form, whose symbols cannot be edited.
+/// What selects the output: -c, or a GPU format.
+Strings output_flags(const CompileSetup& setup);
+
+/// Whether outputs hold GPU code or an intermediate form, whose symbols cannot be edited.
 bool makes_opaque_objects(const CompileSetup& setup);
 
 /// The macros for compiling a kernel alone.

@@ -1,6 +1,7 @@
 #include "rules/description.h"
 
 #include "rules/json.h"
+#include "rules/object/mangling.h"
 
 namespace kninja {
 namespace {
@@ -17,10 +18,12 @@ void add_named_archs(std::string_view flag, Requirements& requirements) {
   }
 }
 
-llvm::json::Array json_strings(const Strings& strings) {
-  llvm::json::Array array;
-  for (const std::string& text : strings) array.push_back(json_string(text));
-  return array;
+/// In relocatable code a static function is "__nv_static_<size>_<module>_<its mangled name>".
+std::string without_module_prefix(const std::string& function) {
+  llvm::StringRef name = function;
+  size_t size = 0;
+  if (!name.consume_front("__nv_static_") || name.consumeInteger(10, size)) return function;
+  return demangled(name.substr(size + 2).str());
 }
 
 }  // namespace
@@ -34,10 +37,12 @@ void Requirements::add(const Requirements& more) {
 }
 
 Requirements requirements_of(const CompileSetup& setup) {
-  Requirements requirements{setup.toolchain.cpu_features};
+  Requirements requirements{setup.device_only ? Strings() : setup.toolchain.cpu_features};
+  for (const std::string& target : setup.gpu_targets)
+    (target.starts_with("gfx") ? requirements.hip_archs : requirements.cuda_archs)
+        .push_back(target);
   if (!is_gpu(setup.language)) return requirements;
-  Strings flags = setup.flags;
-  for (const Strings& arch : setup.archs) append(flags, arch);
+  const Strings& flags = setup.flags;
   for (size_t i = 0; i < flags.size(); ++i) {
     if (names_gpu_arch(flags[i]))
       add_named_archs(contains(flags[i], "=") || i + 1 == flags.size() ? flags[i] : flags[i + 1],
@@ -48,9 +53,36 @@ Requirements requirements_of(const CompileSetup& setup) {
   return requirements;
 }
 
-std::string description_json(const std::string& library, LibraryKind kind,
-                             const Requirements& requirements, const Strings& link,
-                             const Strings& exports, const Constants& constants) {
+void add_linked_usages(const GpuUsages& usages, Description& description) {
+  for (GpuUsage usage : usages) {
+    for (const std::string& arch : description.requirements.cuda_archs) {
+      if (usage.arch.empty() && arch.starts_with("sm_")) usage.arch = arch;
+    }
+    const auto known = std::ranges::find_if(description.gpu_kernels, [&](const auto& entry) {
+      return entry.second.function == usage.function && entry.second.arch == usage.arch;
+    });
+    if (known == description.gpu_kernels.end()) {
+      description.gpu_kernels.emplace_back("the device link", usage);
+    } else {
+      usage.spills = std::max(usage.spills, known->second.spills);
+      known->second = usage;
+    }
+  }
+}
+
+std::string description_json(const Description& description, const Constants& constants) {
+  const Requirements& requirements = description.requirements;
+  llvm::json::Array gpu_kernels;
+  for (const auto& [kernel, usage] : description.gpu_kernels) {
+    gpu_kernels.push_back(
+        llvm::json::Object{{"kernel", json_string(kernel)},
+                           {"function", json_string(without_module_prefix(usage.function))},
+                           {"arch", json_string(usage.arch)},
+                           {"registers", static_cast<int64_t>(usage.registers)},
+                           {"shared_memory", static_cast<int64_t>(usage.shared_memory)},
+                           {"stack", static_cast<int64_t>(usage.stack)},
+                           {"spills", static_cast<int64_t>(usage.spills)}});
+  }
   llvm::json::Array tensors;
   for (const Tensor& tensor : constants.tensors) {
     llvm::json::Array shape;
@@ -69,13 +101,15 @@ std::string description_json(const std::string& library, LibraryKind kind,
                                           {"size", static_cast<int64_t>(binary.bytes.size)}});
   }
   return json_line(llvm::json::Object{{"version", kDescriptionVersion},
-                                      {"name", library},
-                                      {"kind", std::string(kind_name(kind))},
+                                      {"name", description.library},
+                                      {"kind", std::string(kind_name(description.kind))},
                                       {"cpu_features", json_strings(requirements.cpu_features)},
                                       {"cuda_archs", json_strings(requirements.cuda_archs)},
                                       {"hip_archs", json_strings(requirements.hip_archs)},
-                                      {"link", json_strings(link)},
-                                      {"exports", json_strings(exports)},
+                                      {"link", json_strings(description.link)},
+                                      {"exports", json_strings(description.exports)},
+                                      {"isas", json_strings(description.isas)},
+                                      {"gpu_kernels", std::move(gpu_kernels)},
                                       {"tensors", std::move(tensors)},
                                       {"device_binaries", std::move(binaries)}});
 }

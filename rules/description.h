@@ -3,6 +3,7 @@
 
 #include "rules/compile.h"
 #include "rules/constants/constants.h"
+#include "rules/gpu_usage.h"
 
 namespace kninja {
 
@@ -21,10 +22,23 @@ struct Requirements {
 
 Requirements requirements_of(const CompileSetup& setup);
 
-/// `link` is what the user of a static library or an object must link it with.
-std::string description_json(const std::string& library, LibraryKind kind,
-                             const Requirements& requirements, const Strings& link,
-                             const Strings& exports, const Constants& constants);
+struct Description {
+  std::string library;
+  LibraryKind kind = LibraryKind::Shared;
+  Requirements requirements;
+  Strings link;  ///< What the user of a static library or an object must link it with.
+  Strings exports;
+  Strings isas;  ///< Those that it chooses among on load.
+  std::vector<std::pair<std::string, GpuUsage>> gpu_kernels;  ///< Each after its kernel's name.
+};
+
+/// What a device link reports replaces what was known of a function before its calls were bound.
+void add_linked_usages(const GpuUsages& usages, Description& description);
+
+std::string description_json(const Description& description, const Constants& constants);
+
+/// In a device-only library's folder, in place of the note.
+inline constexpr std::string_view kDescriptionFile = "kninja.json";
 
 /// The section .note.kninja: owner "kninja", type 1, and the JSON at `path`, of `size` bytes.
 std::string description_assembly(const std::string& path, size_t size);

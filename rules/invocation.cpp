@@ -69,8 +69,11 @@ void Invocation::set_kernel(const Kernel& kernel) {
              !(safe_root_ && is_safe_for_nvcc(kernel.source))) {
     const std::string path =
         join_path(alias(std::string(parent_path(kernel.source))), file_name(kernel.source));
-    source_ = add_file(name, contains(path, "\"") ? cat("#include <", path, ">\n")
-                                                  : cat("#include \"", path, "\"\n"));
+    // nvcc puts the file's name into symbols, which should not depend on where the project is.
+    const std::string own(file_name(kernel.source));
+    source_ = add_file(
+        is_safe_for_nvcc(own) && !own.starts_with("kninja.") ? own : name,
+        contains(path, "\"") ? cat("#include <", path, ">\n") : cat("#include \"", path, "\"\n"));
   } else {
     source_ = kernel.source;
   }
@@ -167,14 +170,19 @@ Strings Invocation::compile_command() {
     add_host_flags({"-Xpreprocessor", "-v"}, argv);
     // nvcc hashes the source's absolute path into the names of internal symbols.
     const std::string path = "--orig_src_path_name=" + seed_;
-    append(argv, {"-Xcudafe", path, "-Xcicc", path, "--keep", "--keep-dir", scratch_});
-  } else if (setup_.language == Language::Hip) {
+    append(argv,
+           {"-Xcudafe", path, "-Xcicc", path, "--keep", "--keep-dir", scratch_, "-Xptxas", "-v"});
+  } else if (is_gpu(setup_.language)) {
+    if (setup_.language == Language::Cuda && !setup_.gpu_targets.empty() &&
+        setup_.gpu_targets[0].starts_with("sm_"))
+      append(argv, {"-Xcuda-ptxas", "-v"});
     append(argv, {"-Wp,-v", "-cuid=" + seed_, "-Xclang", "-sys-header-deps", "-Xclang",
                   "-header-include-file", "-Xclang", dependency_file()});
   } else {
     append(argv, {"-Wp,-v", "-MD", "-MT", "object", "-MF", dependency_file()});
   }
-  append(argv, {"-c", "-o", object()});
+  append(argv, output_flags(setup_));
+  append(argv, {"-o", object()});
   return argv;
 }
 

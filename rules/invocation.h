@@ -48,8 +48,8 @@ class Invocation {
   /// The value for PWD, which a compiler writes into debug information.
   const std::string& root_name() const { return root_; }
   std::string object() const { return scratch_ + "/kninja.o"; }
-  /// A Makefile rule for C and C++, and a list of files for HIP. For nvcc the files are in the
-  /// line markers of the "*.ii" files in the scratch folder. Depfiles miss GPU passes.
+  /// A Makefile rule for C and C++, and a list of files for clang's GPU code. For nvcc the files
+  /// are in the line markers of the "*.ii" files in the scratch folder. Depfiles miss GPU passes.
   std::string dependency_file() const { return scratch_ + "/kninja.deps"; }
 
   /// `text` with aliases spelled as the user knows them.

@@ -10,6 +10,12 @@ inline std::string json_string(const std::string& text) {
   return llvm::json::isUTF8(text) ? text : llvm::json::fixUTF8(text);
 }
 
+inline llvm::json::Array json_strings(const std::vector<std::string>& strings) {
+  llvm::json::Array array;
+  for (const std::string& text : strings) array.push_back(json_string(text));
+  return array;
+}
+
 inline std::string json_line(const llvm::json::Value& value) {
   std::string text;
   llvm::raw_string_ostream out(text);

@@ -38,6 +38,7 @@ bool OutputNames::is_hashed(std::string_view file) const {
 }
 
 OutputNames output_names(const std::string& library, LibraryKind kind) {
+  if (is_device_only(kind)) return {"device", library, ""};
   if (kind == LibraryKind::Executable) return {"bin", library, ""};
   if (kind == LibraryKind::Object) return {"lib", library, ".o"};
   return {"lib", "lib" + library, kind == LibraryKind::Shared ? ".so" : ".a"};

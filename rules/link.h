@@ -1,8 +1,7 @@
 // The embed and link actions: from objects and constants to a library.
 #pragma once
 
-#include "rules/spec.h"
-#include "toolchains/toolchain.h"
+#include "rules/device_link.h"
 
 namespace kninja {
 
@@ -26,13 +25,16 @@ OutputNames side_file_names(const std::string& library, LibraryKind kind);
 struct LinkSetup {
   std::string name;
   LibraryKind kind = LibraryKind::Shared;
-  Toolchain linker;
+  Toolchain linker;    ///< For a device-only kind, the compiler.
   Toolchain archiver;  ///< For static libraries.
   Strings flags;       ///< What follows the objects.
   bool links_shared_sibling = false;
   bool has_segments = false;  ///< See rules/constants/segments.h.
 
-  KNINJA_FIELDS(name, kind, linker, archiver, flags, links_shared_sibling, has_segments)
+  std::vector<DeviceLink> device_links;
+
+  KNINJA_FIELDS(name, kind, linker, archiver, flags, links_shared_sibling, has_segments,
+                device_links)
 };
 
 /// The arguments for one item of `link:` that is not a library of the project.

@@ -24,10 +24,12 @@ struct Macro {
 
 /// The options of a library with those of one kernel laid over them, for one language.
 struct CompileOptions {
-  Strings include_dirs;              ///< The kernel's, then the library's.
-  std::vector<Macro> defines;        ///< Sorted by name. A kernel's value replaces its library's.
-  Strings flags;                     ///< The library's, then the kernel's.
-  std::string isa;                   ///< One of isa_names(), or empty.
+  Strings include_dirs;        ///< The kernel's, then the library's.
+  std::vector<Macro> defines;  ///< Sorted by name. A kernel's value replaces its library's.
+  Strings flags;               ///< The library's, then the kernel's.
+  Strings generator_flags;     ///< For a C++ generator itself. Its `flags` are those for C.
+  Strings isas;      ///< From isa_names(), in that order. Several are chosen among on load.
+  Strings packages;  ///< See toolchains/packages.h.
   std::vector<CudaArch> cuda_archs;  ///< Normalized. Empty leaves the choice to the environment.
   Strings hip_archs;                 ///< Likewise.
   bool batch = true;
@@ -45,6 +47,8 @@ struct KernelSpec {
   std::string symbol;                       ///< What `entry` is exported as. Empty if `entry` is.
   std::vector<Macro> variant;               ///< In the manifest's order.
   std::shared_ptr<const CompileOptions> options;
+  std::vector<Macro> params;  ///< What a generator is given, its variant's values included.
+  Strings signature;          ///< Triton's: "type" in order, or "name=type".
 };
 
 enum class ConstantFormat : uint8_t { Raw, Safetensors, SafetensorsIndex, Npy, Npz };
@@ -71,11 +75,21 @@ struct DeviceBinarySpec {
   KNINJA_FIELDS(file, kernel, arch, block, warps, shared_memory)
 };
 
-enum class LibraryKind : uint8_t { Shared, Static, Object, Executable };
+enum class LibraryKind : uint8_t { Shared, Static, Object, Executable, Ptx, Cubin, Fatbin, Hsaco };
+
+inline constexpr std::array<std::string_view, 8> kKindNames = {
+    "shared", "static", "object", "executable", "ptx", "cubin", "fatbin", "hsaco"};
+
+/// Whether it is a folder of GPU code, with nothing for the host.
+inline bool is_device_only(LibraryKind kind) { return kind >= LibraryKind::Ptx; }
+
+/// Whether it is ready to load, and so takes in the libraries that it links.
+inline bool is_linked(LibraryKind kind) {
+  return kind == LibraryKind::Shared || kind == LibraryKind::Executable;
+}
 
 inline std::string_view kind_name(LibraryKind kind) {
-  constexpr std::array<std::string_view, 4> kNames = {"shared", "static", "object", "executable"};
-  return kNames.at(static_cast<size_t>(kind));
+  return kKindNames.at(static_cast<size_t>(kind));
 }
 
 struct LibrarySpec {

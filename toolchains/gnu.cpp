@@ -25,6 +25,9 @@ void read_jobs(std::string_view output, Toolchain& toolchain) {
       toolchain.files.emplace_back(line.substr(line.find('=') + 1));
     } else if (line.starts_with("Configuration file: ")) {
       toolchain.files.emplace_back(line.substr(line.find(':') + 2));
+    } else if (line.starts_with("Target: ")) {
+      const std::string_view cpu = split(line, " -").at(1);
+      toolchain.machine = cpu == "powerpc64le" ? "ppc64le" : cpu == "arm64" ? "aarch64" : cpu;
     } else if (contains_any(line, {"gcc version ", "clang version "})) {
       toolchain.version = trim(line);
       toolchain.family = contains(line, "clang") ? Family::Clang : Family::Gcc;
@@ -39,33 +42,38 @@ void read_jobs(std::string_view output, Toolchain& toolchain) {
   toolchain.host = toolchain.family;
 }
 
-/// "avx2" for __AVX2__, "arm_feature_sve" for __ARM_FEATURE_SVE, and "" for most macros.
+/// "avx2" for __AVX2__, "sve" for __ARM_FEATURE_SVE, and "" for most macros.
 std::string cpu_feature(std::string_view macro) {
-  if (!macro.starts_with("__")) return "";
-  std::string name(macro.substr(2, macro.size() - (macro.ends_with("__") ? 4 : 2)));
-  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  const bool known =
-      starts_with_any(name, {"avx", "amx", "sse4"}) || is_one_of(name, {"sse3",
-                                                                        "ssse3",
-                                                                        "fma",
-                                                                        "f16c",
-                                                                        "bmi",
-                                                                        "bmi2",
-                                                                        "lzcnt",
-                                                                        "popcnt",
-                                                                        "movbe",
-                                                                        "aes",
-                                                                        "pclmul",
-                                                                        "sha",
-                                                                        "vaes",
-                                                                        "vpclmulqdq",
-                                                                        "gfni",
-                                                                        "adx",
-                                                                        "arm_feature_sve",
-                                                                        "arm_feature_sve2",
-                                                                        "arm_feature_dotprod",
-                                                                        "arm_feature_atomics"});
-  return known ? name : "";
+  const std::string lower = llvm::StringRef(macro).lower();
+  llvm::StringRef name = lower;
+  if (name.consume_front("__arm_feature_"))
+    return is_one_of(name, {"sve", "sve2", "dotprod", "atomics"}) ? name.str() : "";
+  if (!name.consume_front("__") || !name.consume_back("__")) return "";
+  // Older clang leaves out the underscore.
+  if (name.consume_front("amx")) return "amx_" + name.ltrim('_').str();
+  const bool known = starts_with_any(name, {"avx", "sse4"}) ||
+                     contains(
+                         " sse3 ssse3 fma f16c bmi bmi2 lzcnt popcnt movbe aes pclmul sha vaes "
+                         "vpclmulqdq gfni adx vsx vx ",
+                         cat(" ", name, " "));
+  return known ? name.str() : "";
+}
+
+/// gcc's driver knows only its own OpenMP runtime, and it may be the one that links.
+Error add_openmp_runtime(const ToolRequest& request, Prober& prober, Toolchain& toolchain) {
+  if (toolchain.family != Family::Clang || std::ranges::count(request.flags, "-fopenmp") == 0)
+    return Error::success();
+  KNINJA_ASSIGN(const std::string resources, ask(request, {"-print-resource-dir"}, prober));
+  const std::string beside(parent_path(parent_path(trim(resources))));
+  for (const std::string& dir : {beside, cat(beside, "/", toolchain.machine, "-unknown-linux-gnu"),
+                                 std::string("/usr/lib64"), std::string("/usr/lib")}) {
+    if (!prober.has(dir, "libomp.so")) continue;
+    toolchain.runtime_flags = {dir + "/libomp.so", "-Wl,-rpath," + dir};
+    return Error::success();
+  }
+  return failure(cat("'", request.command[0],
+                     "' has no OpenMP runtime: install libomp-dev for its ", "version (",
+                     toolchain.version, ")"));
 }
 
 Expected<std::string> program_name(const ToolRequest& request, const std::string& name,
@@ -77,7 +85,7 @@ Expected<std::string> program_name(const ToolRequest& request, const std::string
 }  // namespace
 
 std::string gnu_language(Language language) {
-  if (language == Language::Hip) return "hip";
+  if (is_gpu(language)) return std::string(language_name(language));
   return language == Language::C ? "c" : "c++";
 }
 
@@ -127,7 +135,7 @@ Expected<Toolchain> probe_gnu(const ToolRequest& request, Prober& prober) {
   }
 
   Strings question = {"-x", language, "-E", "-dM", "-Wp,-v", "/dev/null"};
-  if (request.language == Language::Hip) question.emplace_back("--cuda-host-only");
+  if (is_gpu(request.language)) question.emplace_back("--cuda-host-only");
   KNINJA_ASSIGN(const std::string macros, ask(request, question, prober));
   const SearchReport report = take_search_report(macros);
   for (const Strings& list : report.lists) append(toolchain.include_dirs, list);
@@ -139,6 +147,7 @@ Expected<Toolchain> probe_gnu(const ToolRequest& request, Prober& prober) {
       toolchain.cpu_features.push_back(std::move(feature));
   }
   sort_unique(toolchain.cpu_features);
+  KNINJA_TRY(add_openmp_runtime(request, prober, toolchain));
   return toolchain;
 }
 

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/StringRef.h>
 
+#include <array>
 #include <optional>
 
 #include "toolchains/text.h"
@@ -13,9 +14,30 @@ constexpr std::string_view kSeparators = ";, \t\r\n";
 /// Anything lower is a major version without its minor one, such as "12".
 constexpr int kOldestCudaArch = 30;
 
+/// The generations' names, as TORCH_CUDA_ARCH_LIST takes them. "" for any other entry.
+std::string_view named_archs(std::string_view entry) {
+  constexpr std::array<std::pair<const char*, const char*>, 9> kNames = {
+      {{"kepler", "3.5+PTX"},
+       {"maxwell", "5.0;5.2+PTX"},
+       {"pascal", "6.0;6.1+PTX"},
+       {"volta", "7.0+PTX"},
+       {"turing", "7.5+PTX"},
+       {"ampere", "8.0;8.6+PTX"},
+       {"ada", "8.9+PTX"},
+       {"hopper", "9.0+PTX"},
+       {"blackwell", "10.0;12.0+PTX"}}};
+  for (const auto& [name, archs] : kNames) {
+    if (llvm::StringRef(entry).equals_insensitive(name)) return archs;
+  }
+  return "";
+}
+
 std::optional<CudaArch> parse_cuda_arch(std::string_view entry) {
   const std::string lower = llvm::StringRef(entry).lower();
   llvm::StringRef text = lower;
+  if (text == "native") return CudaArch{CudaArch::kNative};
+  if (text == "all") return CudaArch{CudaArch::kAll};
+  if (text == "all-major") return CudaArch{CudaArch::kAllMajor};
   CudaArch arch;
   if (text.consume_front("compute_") || text.consume_back("-virtual")) {
     arch.sass = false;
@@ -40,6 +62,7 @@ std::optional<CudaArch> parse_cuda_arch(std::string_view entry) {
 
 std::optional<std::string> parse_hip_arch(std::string_view entry) {
   const std::string lower = llvm::StringRef(entry).lower();
+  if (lower == "native") return lower;
   const std::string processor = lower.substr(0, lower.find(':'));
   if (!processor.starts_with("gfx") || processor.size() < 6 || !is_digit(processor[3]) ||
       processor.ends_with('-') ||
@@ -70,10 +93,15 @@ std::string CudaArch::id() const {
 Expected<std::vector<CudaArch>> parse_cuda_archs(std::string_view text) {
   std::vector<CudaArch> archs;
   for (const std::string_view entry : split(text, kSeparators)) {
+    if (const std::string_view named = named_archs(entry); !named.empty()) {
+      append(archs, llvm::cantFail(parse_cuda_archs(named)));
+      continue;
+    }
     const std::optional<CudaArch> arch = parse_cuda_arch(entry);
     if (!arch) {
-      return usage_error(cat("'", entry, "' is not a CUDA arch; write it like 8.0, 9.0a, ",
-                             "12.0+PTX, 90, sm_90a, compute_80, 80-real or 80-virtual"));
+      return usage_error(
+          cat("'", entry, "' is not a CUDA arch; write it like 8.0, 9.0a, ",
+              "12.0+PTX, 90, sm_90a, compute_80, 80-real, 80-virtual, Hopper or native"));
     }
     archs.push_back(*arch);
   }

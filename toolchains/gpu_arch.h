@@ -11,6 +11,11 @@
 namespace kninja {
 
 struct CudaArch {
+  /// Values of `number` that stand for archs which depend on the machine or the compiler.
+  static constexpr int kNative = 1;
+  static constexpr int kAll = 2;
+  static constexpr int kAllMajor = 3;
+
   int number = 0;    ///< 90 for compute capability 9.0.
   char suffix = 0;   ///< 'a', 'f' or 0.
   bool sass = true;  ///< Machine code for it. False for "compute_90" and "90-virtual".
@@ -22,7 +27,8 @@ struct CudaArch {
 };
 
 /// Reads a list separated by ';', ',' or spaces: "8.0;9.0a 12.0+PTX", "sm_90a", "90", "compute_80",
-/// "80-real", "80-virtual". The error names the entry at fault and the spellings that work.
+/// "80-real", "80-virtual", "Hopper", "native", "all", "all-major". The error names the entry at
+/// fault and the spellings that work.
 Expected<std::vector<CudaArch>> parse_cuda_archs(std::string_view text);
 
 /// Sorted, with one entry for each id, so that order and repeats change nothing.
@@ -32,7 +38,8 @@ std::vector<CudaArch> normalized(std::vector<CudaArch> archs);
 /// "-gencode=arch=compute_90a,code=compute_90a".
 std::vector<std::string> gencode_flags(const CudaArch& arch);
 
-/// Reads a list separated in the same way: "gfx90a;gfx1030", "gfx90a:xnack-". Sorted, no repeats.
+/// Reads a list separated in the same way: "gfx90a;gfx1030", "gfx90a:xnack-", "native". Sorted, no
+/// repeats.
 Expected<std::vector<std::string>> parse_hip_archs(std::string_view text);
 
 }  // namespace kninja

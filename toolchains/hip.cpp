@@ -5,10 +5,27 @@
 namespace kninja {
 namespace {
 
-/// The clang command that hipcc would run, without what belongs to one compile. A compiler that
-/// is clang already prints no such line.
+/// What clang needs to find a ROCm that it does not look for: Debian's, which is spread over /usr.
+Strings rocm_flags(const Strings& command, Prober& prober) {
+  const std::string given = join(command, " ");
+  if ((contains(given, "--rocm-path") && !given.ends_with("--rocm-path=/usr")) ||
+      !command[0].starts_with("/usr/") || !prober.has("/usr/include/hip", "hip_runtime.h"))
+    return {};
+  for (const std::string& name : prober.list_directory("/usr/lib")) {
+    const std::string dir = cat("/usr/lib/", name, "/amdgcn/bitcode");
+    if (name.ends_with("-linux-gnu") && prober.has(dir, "ocml.bc"))
+      return {"--rocm-path=/usr", "--hip-device-lib-path=" + dir};
+  }
+  return {};
+}
+
+/// The clang command that hipcc would run, without what belongs to one compile.
 Expected<Strings> clang_behind(const Strings& command, const std::string& arch, Prober& prober) {
   Strings argv = command;
+  if (is_clang_command(command)) {
+    append(argv, rocm_flags(command, prober));
+    return argv;
+  }
   append(argv, {arch, "-x", "hip", "-E", "--cuda-host-only", "-###", "/dev/null"});
   KNINJA_ASSIGN(const std::string output, prober.run(argv, {{"HIPCC_VERBOSE", "1"}}));
   for (const std::string_view line : split(output, "\n")) {
@@ -46,14 +63,23 @@ Expected<Toolchain> probe_hip(const ToolRequest& request, Prober& prober) {
     }
   }
 
+  // A device link needs the LLVM tools of clang's own version, which a bare name may not give.
+  KNINJA_ASSIGN(const std::string resources,
+                prober.run({direct.command[0], "-print-resource-dir"}, {}));
+  const std::string bin = cat(parent_path(parent_path(parent_path(trim(resources)))), "/bin");
+  for (const char* name : {"lld", "llvm-mc"}) {
+    if (!prober.has(bin, name)) continue;
+    toolchain.files.push_back(join_path(bin, name));
+    toolchain.tool_dir = bin;
+  }
+
   // The runtime lies beside the compiler, unless the system's own packages installed both.
   std::string home(parent_path(parent_path(request.command[0])));
   for (const std::string& word : direct.command) {
     if (word.starts_with("--rocm-path=")) home = word.substr(word.find('=') + 1);
   }
-  const Strings libraries = prober.list_directory(home + "/lib");
-  if (std::ranges::find(libraries, "libamdhip64.so") != libraries.end()) {
-    toolchain.runtime_flags = {cat("-L", home, "/lib"), cat("-Wl,-rpath,", home, "/lib")};
+  if (prober.has(home + "/lib", "libamdhip64.so")) {
+    append(toolchain.runtime_flags, {cat("-L", home, "/lib"), cat("-Wl,-rpath,", home, "/lib")});
   }
   toolchain.runtime_flags.emplace_back("-lamdhip64");
   return toolchain;

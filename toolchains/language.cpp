@@ -3,13 +3,14 @@
 namespace kninja {
 
 std::string_view language_name(Language language) {
-  constexpr std::array<std::string_view, kLanguages.size()> kNames = {"c", "cpp", "cuda", "hip"};
+  constexpr std::array<std::string_view, kLanguages.size()> kNames = {
+      "c", "cpp", "cuda", "hip", "halide", "halide-python", "triton"};
   return kNames.at(static_cast<size_t>(language));
 }
 
 std::string_view language_suffix(Language language) {
-  constexpr std::array<std::string_view, kLanguages.size()> kSuffixes = {".c", ".cpp", ".cu",
-                                                                         ".hip"};
+  constexpr std::array<std::string_view, kLanguages.size()> kSuffixes = {
+      ".c", ".cpp", ".cu", ".hip", ".cpp", ".py", ".py"};
   return kSuffixes.at(static_cast<size_t>(language));
 }
 
@@ -23,7 +24,7 @@ std::optional<Language> language_from_name(std::string_view name) {
 
 std::optional<Language> language_from_path(std::string_view path) {
   for (const Language language : kLanguages) {
-    if (path.ends_with(language_suffix(language))) return language;
+    if (!is_generator(language) && path.ends_with(language_suffix(language))) return language;
   }
   if (path.ends_with(".cc") || path.ends_with(".cxx")) return Language::Cpp;
   return std::nullopt;

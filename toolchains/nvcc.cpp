@@ -41,7 +41,7 @@ void add_toolkit(const DryRun& run, Prober& prober, Toolchain& toolchain) {
   const std::string bin = variable(run.settings, "_HERE_");
   const std::string path =
       cat(variable(run.settings, "CICC_PATH"), ":", bin, ":", variable(run.settings, "PATH"));
-  for (const char* name : {"nvcc", "cudafe++", "cicc", "ptxas", "fatbinary"}) {
+  for (const char* name : {"nvcc", "cudafe++", "cicc", "ptxas", "fatbinary", "nvlink"}) {
     if (auto program = prober.find_program(name, path)) toolchain.files.push_back(*program);
   }
   for (const std::string& dir : {bin, variable(run.settings, "NVVMIR_LIBRARY_DIR")}) {
@@ -51,6 +51,7 @@ void add_toolkit(const DryRun& run, Prober& prober, Toolchain& toolchain) {
       }
     }
   }
+  if (prober.has(bin + "/crt", "link.stub")) toolchain.files.push_back(bin + "/crt/link.stub");
   for (const char* setting : {"INCLUDES", "SYSTEM_INCLUDES"}) {
     for (const std::string& word : split_words(variable(run.settings, setting))) {
       if (word == "-isystem") continue;
@@ -58,17 +59,30 @@ void add_toolkit(const DryRun& run, Prober& prober, Toolchain& toolchain) {
       toolchain.identity += word + '\n';
     }
   }
-  toolchain.runtime_flags = split_words(variable(run.settings, "LIBRARIES"));
-  append(toolchain.runtime_flags, {"-lcudart_static", "-lrt", "-lpthread", "-ldl"});
+  const Strings folders = split_words(variable(run.settings, "LIBRARIES"));
+  append(toolchain.runtime_flags, folders);
+  append(toolchain.runtime_flags, cuda_runtime_libraries());
+  // Link-time optimisation loads libnvvm, which a toolkit made of Python wheels keeps elsewhere.
+  Strings dirs = {cat(parent_path(variable(run.settings, "NVVMIR_LIBRARY_DIR")), "/lib64")};
+  for (const std::string& flag : folders) dirs.push_back(flag.substr(2));
+  for (const std::string& dir : dirs) {
+    if (!prober.has(dir, "libnvvm.so")) continue;
+    toolchain.files.push_back(dir + "/libnvvm.so");
+    break;
+  }
 }
 
 }  // namespace
+
+Strings cuda_runtime_libraries() { return {"-lcudart_static", "-lrt", "-lpthread", "-ldl"}; }
 
 Expected<Toolchain> probe_nvcc(const ToolRequest& request, Prober& prober) {
   KNINJA_ASSIGN(const std::string version, prober.run({request.command[0], "--version"}, {}));
   const size_t release = version.find("release ");
   if (release == std::string::npos) {
-    return failure(cat("'", request.command[0], "' is not nvcc, the only CUDA compiler supported"));
+    return failure(cat(
+        "'", request.command[0],
+        "' is not nvcc; to compile CUDA with clang, name a program that has 'clang' in its name"));
   }
 
   Strings argv = request.command;

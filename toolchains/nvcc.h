@@ -5,6 +5,8 @@
 
 namespace kninja {
 
+Strings cuda_runtime_libraries();
+
 Expected<Toolchain> probe_nvcc(const ToolRequest& request, Prober& prober);
 
 }  // namespace kninja

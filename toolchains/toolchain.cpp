@@ -1,15 +1,20 @@
 #include "toolchains/toolchain.h"
 
+#include "toolchains/clang_cuda.h"
 #include "toolchains/gnu.h"
 #include "toolchains/hip.h"
+#include "toolchains/isa.h"
 #include "toolchains/nvcc.h"
+#include "toolchains/packages.h"
+#include "toolchains/python.h"
 
 namespace kninja {
 namespace {
 
 struct CompilerSearch {
   const char* variable;
-  Strings home_variables;  ///< Each names a folder that holds bin/<first name>.
+  Strings home_variables;
+  Strings in_home;  ///< Paths from the folder that one of those names.
   Strings names;
   const char* advice;
 };
@@ -17,20 +22,28 @@ struct CompilerSearch {
 CompilerSearch search_for(Language language) {
   switch (language) {
     case Language::C:
-      return {"CC", {}, {"cc", "gcc", "clang"}, "install gcc or clang"};
+      return {"CC", {}, {}, {"cc", "gcc", "clang"}, "install gcc or clang"};
     case Language::Cpp:
-      return {"CXX", {}, {"c++", "g++", "clang++"}, "install g++ or clang"};
+      return {"CXX", {}, {}, {"c++", "g++", "clang++"}, "install g++ or clang"};
     case Language::Cuda:
       return {"CUDACXX",
-              {"CUDA_HOME", "CUDA_PATH"},
+              {"CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDAToolkit_ROOT"},
+              {"bin/nvcc"},
               {"nvcc", "/usr/local/cuda/bin/nvcc"},
               "install the CUDA toolkit"};
+    case Language::Halide:
+      // A generator runs here, and CXX may be a cross compiler.
+      return {"CXX_FOR_BUILD", {}, {}, {"c++", "g++", "clang++"}, "install g++ or clang"};
+    case Language::HalidePython:
+    case Language::Triton:
+      return {"KNINJA_PYTHON", {}, {}, {"python3", "python"}, "install Python 3.10 or later"};
     case Language::Hip:
       break;
   }
   return {"HIPCXX",
           {"ROCM_PATH", "ROCM_HOME"},
-          {"hipcc", "/opt/rocm/bin/hipcc"},
+          {"bin/hipcc", "llvm/bin/clang++", "lib/llvm/bin/clang++"},
+          {"hipcc", "/opt/rocm/bin/hipcc", "/opt/rocm/llvm/bin/clang++"},
           "install ROCm (on Debian: hipcc libamdhip64-dev rocm-device-libs)"};
 }
 
@@ -47,6 +60,13 @@ Expected<Strings> command_from(const char* name, const std::string& value, Probe
   return failure(cat(name, " is '", value, "', but there is no such program"));
 }
 
+std::string first_set(const Environment& environment, const Strings& names) {
+  for (const std::string& name : names) {
+    if (!variable(environment, name).empty()) return name;
+  }
+  return "";
+}
+
 Expected<Strings> locate_driver(Language language, const Environment& environment, Prober& prober) {
   const CompilerSearch search = search_for(language);
   if (const std::string value = variable(environment, search.variable); !value.empty()) {
@@ -55,7 +75,8 @@ Expected<Strings> locate_driver(Language language, const Environment& environmen
   Strings candidates;
   for (const std::string& name : search.home_variables) {
     const std::string home = variable(environment, name);
-    if (!home.empty()) candidates.push_back(cat(home, "/bin/", search.names[0]));
+    for (const std::string& path : home.empty() ? Strings() : search.in_home)
+      candidates.push_back(join_path(home, path));
   }
   append(candidates, search.names);
   for (const std::string& candidate : candidates) {
@@ -72,13 +93,29 @@ std::string variable(const Environment& environment, std::string_view name) {
   return found == environment.end() ? "" : found->second;
 }
 
+std::string Toolchain::file(std::string_view name) const {
+  const auto found = std::ranges::find(files, name, file_name);
+  return found == files.end() ? "" : *found;
+}
+
+bool is_clang_command(const Strings& command) { return contains(file_name(command[0]), "clang"); }
+
 Expected<Strings> locate_compiler(Language language, const Environment& environment,
                                   Prober& prober) {
   KNINJA_ASSIGN(Strings command, locate_driver(language, environment, prober));
-  const std::string host = variable(environment, "CUDAHOSTCXX");
-  if (language == Language::Cuda && !host.empty()) {
-    KNINJA_ASSIGN(const Strings host_command, command_from("CUDAHOSTCXX", host, prober));
-    append(command, {"-ccbin", host_command[0]});
+  if (is_gpu(language) && is_clang_command(command)) {
+    const std::string home = first_set(environment, search_for(language).home_variables);
+    const char* option = language == Language::Cuda ? "--cuda-path=" : "--rocm-path=";
+    if (!home.empty() && !contains(join(command, " "), option))
+      command.push_back(option + variable(environment, home));
+  } else if (const std::string name = first_set(environment, {"CUDAHOSTCXX", "NVCC_CCBIN"});
+             language == Language::Cuda && !name.empty()) {
+    // nvcc also takes the folder that holds its host compiler.
+    const std::string value = variable(environment, name);
+    KNINJA_ASSIGN(
+        const Strings host,
+        command_from(name.c_str(), prober.has(value, "g++") ? value + "/g++" : value, prober));
+    append(command, {"-ccbin", host[0]});
   }
   return command;
 }
@@ -100,15 +137,17 @@ Strings tool_choosing_flags(const Strings& flags) {
         flag, {"-Xcompiler", "--compiler-options", "-Xarch_host", "-arch", "--gpu-architecture"});
     if (i + 1 < flags.size() &&
         (is_one_of(flag, with_value) ||
-         (forwards && (contains(flags[i + 1], "native") || flags[i + 1].starts_with("-m"))))) {
+         (forwards && (contains(flags[i + 1], "native") ||
+                       starts_with_any(flags[i + 1], {"-m", "-fopenmp"}))))) {
       append(chosen, {flag, flags[++i]});
     } else if (flag == "-mllvm" || flag.starts_with("-X")) {
       i += contains(flag, "=") ? 0 : 1;
       if (contains(flag, "=-m")) chosen.push_back(flag);
     } else if (starts_with_any(flag, with_value) ||
-               starts_with_any(flag, {"--target", "--gcc-", "--specs", "-stdlib", "-fuse-ld",
-                                      "--ld-path", "-fno-integrated-as", "--rocm-", "--hip-", "@",
-                                      "-m", "-flto", "-allow-unsupp", "--allow-unsupp"}) ||
+               starts_with_any(
+                   flag, {"--target", "--gcc-", "--specs", "-stdlib", "-fuse-ld", "--ld-path",
+                          "-fno-integrated-as", "--rocm-", "--hip-", "--cuda-path", "-fopenmp", "@",
+                          "-m", "-flto", "-allow-unsupp", "--allow-unsupp"}) ||
                (flag.starts_with('-') && !flag.starts_with("-D") && contains(flag, "=native"))) {
       chosen.push_back(flag);
     }
@@ -129,14 +168,37 @@ bool is_volatile(const ToolRequest& request) {
 Expected<Toolchain> probe(const ToolRequest& request, Prober& prober) {
   if (request.role == Role::Linker) return probe_linker(request, prober);
   if (request.role == Role::Archiver) return probe_archiver(request, prober);
-  if (request.language == Language::Cuda) return probe_nvcc(request, prober);
+  if (request.role == Role::Package) return probe_package(request, prober);
+  if (is_python(request.language)) return probe_python(request, prober);
+  if (request.language == Language::Cuda)
+    return is_clang_command(request.command) ? probe_clang_cuda(request, prober)
+                                             : probe_nvcc(request, prober);
   if (request.language == Language::Hip) return probe_hip(request, prober);
-  return probe_gnu(request, prober);
+  Expected<Toolchain> toolchain = probe_gnu(request, prober);
+  if (request.isa.empty()) return toolchain;
+  Error error = toolchain ? confirm_isa(request, *toolchain, prober) : toolchain.takeError();
+  if (!error) return toolchain;
+  return failure(cat("'", request.command[0], "' cannot build for the isa ", request.isa, ": ",
+                     llvm::toString(std::move(error)),
+                     "\ninstall a newer compiler and binutils, or choose another isa"));
 }
 
 Strings compiler_variables(Language language) {
+  if (language == Language::HalidePython) return {"PYTHONPATH", "PYENV_VERSION", "HL_SEED"};
+  if (language == Language::Triton) {
+    return {"PYTHONPATH",
+            "PYENV_VERSION",
+            "TRITON_DEBUG",
+            "TRITON_DEFAULT_FP_FUSION",
+            "TRITON_DISABLE_LINE_INFO",
+            "TRITON_F32_DEFAULT",
+            "TRITON_LIBDEVICE_PATH",
+            "TRITON_PTXAS_PATH",
+            "TRITON_PTXAS_BLACKWELL_PATH"};
+  }
   Strings names = {"CPATH", language == Language::C ? "C_INCLUDE_PATH" : "CPLUS_INCLUDE_PATH"};
   if (language == Language::Cuda) append(names, {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"});
+  if (language == Language::Halide) names.emplace_back("HL_SEED");
   if (language == Language::Hip) {
     append(names, {"ROCM_PATH", "HIP_PATH", "HIP_CLANG_PATH", "DEVICE_LIB_PATH",
                    "HIP_DEVICE_LIB_PATH", "HIPCC_COMPILE_FLAGS_APPEND"});

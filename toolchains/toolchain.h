@@ -34,11 +34,16 @@ struct Toolchain {
   Strings runtime_flags;  ///< What a link needs for this toolchain's objects.
   Strings archs;          ///< GPU archs that it can compile for, such as "90" or "gfx90a".
 
+  std::string tool_dir;      ///< HIP's LLVM programs, or Halide's autoschedulers.
   std::string default_arch;  ///< nvcc's, such as "sm_75".
+  std::string machine;       ///< What the code is for, as uname spells it.
   Strings cpu_features;  ///< Beyond the baseline, that code built with the probe's flags may use.
 
   KNINJA_FIELDS(family, host, command, version, files, identity, include_dirs, library_dirs,
-                runtime_flags, archs, default_arch, cpu_features)
+                runtime_flags, archs, tool_dir, default_arch, machine, cpu_features)
+
+  /// The one of `files` that has this name, or "".
+  std::string file(std::string_view name) const;
 };
 
 /// The effects that probing needs.
@@ -47,28 +52,40 @@ class Prober {
   virtual ~Prober() = default;
   /// Standard output, then standard error. An exit status other than 0 is an error.
   virtual Expected<std::string> run(const Strings& argv, const Environment& extra) = 0;
+  /// As run(), with the name of a file that holds `text` as one more argument.
+  virtual Expected<std::string> run_on(const Strings& argv, const std::string& text) = 0;
   /// Looks on `search_path`, or on PATH if that is empty.
   virtual std::optional<std::string> find_program(const std::string& name,
                                                   const std::string& search_path) = 0;
   virtual Strings list_directory(const std::string& dir) = 0;
+
+  bool has(const std::string& dir, std::string_view name) {
+    return std::ranges::count(list_directory(dir), name) > 0;
+  }
 };
 
-enum class Role : uint8_t { Compiler, Linker, Archiver };
+enum class Role : uint8_t { Compiler, Linker, Archiver, Package };
 
 /// All that a probe's answer depends on, besides the environment and the tools' own files.
 struct ToolRequest {
   Role role = Role::Compiler;
   Language language = Language::Cpp;
   Strings command;  ///< From locate_compiler().
-  Strings flags;    ///< Only those that choose tools or targets.
+  Strings flags;    ///< Only those that choose tools or targets. For Role::Package, its name.
   Strings linkers;  ///< For Role::Linker: values for -fuse-ld to try, best first.
 
-  KNINJA_FIELDS(role, language, command, flags, linkers)
+  std::string isa;  ///< The one that `flags` select, to be confirmed. May be empty.
+  Strings places;   ///< For Role::Package: the folders that the environment names.
+
+  KNINJA_FIELDS(role, language, command, flags, linkers, isa, places)
 };
 
-/// The compiler that the environment selects. The error says what to install.
+/// The compiler or interpreter that the environment selects. The error says what to install.
 Expected<Strings> locate_compiler(Language language, const Environment& environment,
                                   Prober& prober);
+
+/// Whether a compiler for CUDA is clang, which takes other flags than nvcc.
+bool is_clang_command(const Strings& command);
 
 /// The fast linkers on PATH, best first.
 Strings locate_fast_linkers(Prober& prober);

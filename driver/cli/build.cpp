@@ -101,10 +101,11 @@ Expected<int> list_command(const Request& request) {
                     : load_manifest(request.manifest, request.build_dir, InputFiles::MayBeMissing));
   for (const LibrarySpec& library : project.libraries) {
     const bool has_side = std::ranges::any_of(library.constants, &ConstantSpec::side);
-    write_to_stdout(
-        cat(library.name, " ", kind_name(library.kind), " ",
-            output_names(library.name, library.kind).stable(), " include/", library.name, ".h",
-            has_side ? " " + side_file_names(library.name, library.kind).stable() : "", "\n"));
+    write_to_stdout(cat(library.name, " ", kind_name(library.kind), " ",
+                        output_names(library.name, library.kind).stable(),
+                        is_device_only(library.kind) ? "" : cat(" include/", library.name, ".h"),
+                        has_side ? " " + side_file_names(library.name, library.kind).stable() : "",
+                        "\n"));
   }
   return 0;
 }

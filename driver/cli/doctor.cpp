@@ -1,14 +1,16 @@
 // doctor: the toolchains and targets that are here, and how to get the rest.
+#include "driver/base/gpus.h"
 #include "driver/base/machine.h"
 #include "driver/cli/commands.h"
 #include "driver/ninja/supervisor.h"
 #include "toolchains/isa.h"
+#include "toolchains/packages.h"
 
 namespace kninja {
 namespace {
 
 void row(std::string_view name, std::string_view text) {
-  constexpr size_t kColumn = 9;
+  constexpr size_t kColumn = 15;
   const std::string indent(kColumn, ' ');
   write_to_stdout(
       cat(name, indent.substr(name.size()), replace_all(text, "\n", "\n" + indent), "\n"));
@@ -34,21 +36,35 @@ Expected<int> doctor_command(const Invoker& invoker) {
   Expected<std::string> ninja = find_ninja(invoker.environment);
   const bool has_ninja = static_cast<bool>(ninja);
   row("ninja", has_ninja ? *ninja : "missing: " + llvm::toString(ninja.takeError()));
-  for (const Language language : kLanguages)
-    row(language_name(language), describe(toolbox.get(Role::Compiler, language, {})));
+  for (const Language language : kLanguages) {
+    row(language_name(language),
+        describe(language == Language::Halide ? toolbox.get_package(kHalide)
+                                              : toolbox.get(Role::Compiler, language, {})));
+  }
+  row("cutlass", describe(toolbox.get_package(kCutlass)));
+  row("ck", describe(toolbox.get_package(kComposableKernel)));
 
   const std::optional<const Tool*> linker = value_of(toolbox.get(Role::Linker, Language::Cpp, {}));
   const std::string name =
       linker ? (*linker)->toolchain.version : "missing: install g++ and binutils";
   row("linker", name == "ld" ? "ld; install mold or lld for faster links" : name);
-  Strings isas;
-  for (const std::string_view isa : isa_names()) {
-    if (this_cpu_runs(isa)) isas.emplace_back(isa);
+  Strings usable;
+  std::string refusals;
+  for (const Isa& isa : isas()) {
+    if (!this_cpu_runs(isa)) continue;
+    Expected<const Tool*> tool =
+        toolbox.get(Role::Compiler, Language::Cpp, split_words(isa.flags), std::string(isa.name));
+    if (tool) usable.emplace_back(isa.name);
+    if (const std::string why = llvm::toString(tool.takeError()); !why.empty() && linker)
+      refusals += why + "\n";
   }
   const uint64_t memory = machine_capacity().memory;
   row("cpu",
-      cat("isa: ", join(isas, " "), "\n", counted(context.jobs, "job"), " at once, in ",
+      cat("isa: ", join(usable, " "), "\n", refusals, counted(context.jobs, "job"), " at once, in ",
           size_text(context.memory_limit == 0 ? memory : std::min(memory, context.memory_limit))));
+  const Strings gpus = find_gpus(invoker.environment);
+  row("gpu",
+      gpus.empty() ? "none found; GPU code can still be built for named archs" : join(gpus, " "));
   row("cache", context.store.writable);
   return has_ninja && linker ? 0 : 1;
 }

@@ -59,7 +59,7 @@ void Progress::redraw() {
 void Progress::add(const JobResult& result) {
   messages_.report(result);
   for (const KernelResult& kernel : result.kernels) {
-    compiled_ += kernel.compiled ? 1 : 0;
+    compiled_ += kernel.compiled && !kernel.is_support ? 1 : 0;
     saved_microseconds_ += kernel.compiled ? 0 : kernel.record.microseconds;
   }
   append(results_.libraries, result.libraries);
@@ -74,9 +74,9 @@ void Progress::on_result(const Edge& edge, const JobResult& result) {
     print(cat(to_compile_ == 0
                   ? "kninja: "
                   : cat("[", std::to_string(done_), "/", std::to_string(to_compile_), "] "),
-              edge.kernels == 0 ? "linked "
-              : own             ? "compiled "
-                                : "another process compiled ",
+              edge.links() ? "linked "
+              : own        ? "compiled "
+                           : "another process compiled ",
               edge.description, "\n"));
   }
   add(result);

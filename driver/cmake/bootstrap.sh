@@ -60,6 +60,29 @@ ensure_python() {
   [[ -x $PYTHON ]] || PYTHON=$(command -v python3) || die "Python 3.10 or later is needed"
 }
 
+# ensure_python_toolchain PACKAGE MODULE
+# Leaves in KNINJA_PYTHON a Python that has Triton, Halide or CUTLASS. If neither the one named
+# there nor python3 has it, it is installed in a virtual environment under build/.
+ensure_python_toolchain() {
+  local venv=$KNINJA_ROOT/build/toolchains-venv python
+  local has="import importlib.util as u; exit(not getattr(u.find_spec('$2'), 'submodule_search_locations', 0))"
+  for python in ${KNINJA_PYTHON:+"$KNINJA_PYTHON"} "$venv/bin/python" python3; do
+    export KNINJA_PYTHON=$python
+    "$python" -I -c "$has" 2>/dev/null && return
+  done
+  ensure_packages python3-venv
+  say "Installing $1 with pip in $venv"
+  [[ -x $venv/bin/pip ]] || quietly "$PYTHON" -m venv "$venv" || die "cannot create $venv"
+  quietly "$venv/bin/pip" install --no-deps --constraint "$KNINJA_ROOT/examples/toolchains.txt" "$1" ||
+    die "cannot install $1; install it yourself, and set KNINJA_PYTHON"
+  KNINJA_PYTHON=$venv/bin/python
+}
+
+ensure_nvcc() {
+  [[ -n ${CUDACXX:-} || -x ${CUDA_HOME:-/usr/local/cuda}/bin/nvcc ]] || command -v nvcc >/dev/null ||
+    die "nvcc was not found. Install the CUDA toolkit, 11.8 or later, or set CUDA_HOME."
+}
+
 # build_project PRESET DIR TARGET [NAME=VALUE...]
 # DIR is the preset's build directory. It is configured only if it is new or lacks a setting.
 build_project() (

@@ -51,5 +51,5 @@ find_library(KNINJA_TERMINFO NAMES libtinfo.a tinfo)
 add_library(kninja_llvm INTERFACE)
 target_include_directories(kninja_llvm SYSTEM INTERFACE ${llvm_include_dir})
 target_link_libraries(kninja_llvm INTERFACE
-  ${llvm_lib_dir}/libLLVMSupport.a ${llvm_lib_dir}/libLLVMDemangle.a
+  ${llvm_lib_dir}/libLLVMBinaryFormat.a ${llvm_lib_dir}/libLLVMSupport.a ${llvm_lib_dir}/libLLVMDemangle.a
   $<$<BOOL:${KNINJA_TERMINFO}>:${KNINJA_TERMINFO}> Threads::Threads ${CMAKE_DL_LIBS})

@@ -191,7 +191,7 @@ Expected<Constants> read_constants(const LibrarySpec& library, const std::string
   for (const Tensor& tensor : constants.tensors) side += tensor.side ? type_of(tensor) : "";
   if (std::ranges::any_of(library.constants, &ConstantSpec::side))
     constants.side_signature = digest_of(side).hex();
-  const bool links = library.kind == LibraryKind::Shared || library.kind == LibraryKind::Executable;
+  const bool links = is_linked(library.kind);
   if (!links && lay_out(constants, Area::ReadOnly).size + lay_out(constants, Area::Writable).size >
                     kLargestUnlinked) {
     return usage_error(

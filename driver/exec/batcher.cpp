@@ -1,7 +1,7 @@
 #include "driver/exec/batcher.h"
 
 #include "driver/exec/problem.h"
-#include "driver/exec/publish.h"
+#include "driver/exec/recorder.h"
 #include "driver/exec/surveyor.h"
 #include "rules/batch/audit.h"
 #include "rules/batch/diagnostics.h"
@@ -22,12 +22,7 @@ OwnedNames variant_macros(const Members& members) {
 std::string reproducing_command(const CompileJob& job, const Kernel& kernel) {
   const std::string source =
       kernel.is_inline ? join_path(job.context.build_dir, inline_file(kernel)) : kernel.source;
-  std::string variables;
-  for (const auto& [name, value] : job.context.tool_environment) {
-    if (!is_one_of(name, {"PATH", "HOME", "LC_ALL"}))
-      variables += cat(name, "=", shell_quote(value), " ");
-  }
-  return cat("cd ", shell_quote(job.context.root), " && ", variables,
+  return cat(shell_prefix(job.context),
              shell_join(plain_command(
                  job.setup, macros_alone(job.setup, kernel), source,
                  job.kernel_headers.empty() ? "" : job.context.build_dir + "/include")));
@@ -42,6 +37,7 @@ struct Batcher::Output {
   std::vector<Strings> diagnostics;
   uint64_t peak_memory = 0;
   int64_t begin = 0;
+  GpuUsages usages;
 };
 
 Batcher::Batcher(const CompileJob& job, const Store& store, const Slots& slots, JobResult& result,
@@ -49,7 +45,9 @@ Batcher::Batcher(const CompileJob& job, const Store& store, const Slots& slots, 
     : job_(job), store_(store), slots_(slots), finished_(std::move(finished)), result_(result) {
   for (const KernelAction& action : job.actions) {
     members_.push_back({&action.kernel,
-                        job.actions.size() > 1 ? make_outline(action.kernel) : Outline(),
+                        job.actions.size() > 1 && !is_generator(job.setup.language)
+                            ? make_outline(action.kernel)
+                            : Outline(),
                         action.alone_reason});
   }
 }
@@ -180,6 +178,7 @@ Error Batcher::run_alone(const Task& task) {
   }
   output.diagnostics = {split_diagnostics(run.out + run.err)};
   output.peak_memory = run.peak_memory;
+  output.usages = compiler.usages();
   KNINJA_TRY(finish(task.members, std::move(output), observer));
   if (!task.on_success.empty()) schedule_halves(task.on_success);
   return Error::success();
@@ -236,7 +235,7 @@ Error Batcher::compile_batch(Compiler& compiler, Observer& observer, const Membe
   if (exports) {
     return finish(members,
                   {object->serialize(), std::move(*exports), diagnostics_by_member(said, members),
-                   run.peak_memory, begin},
+                   run.peak_memory, begin, compiler.usages()},
                   observer);
   }
   Members rest;
@@ -266,57 +265,23 @@ void Batcher::split_after_failure(const Members& members, const ProcessResult& r
 }
 
 Error Batcher::finish(const Members& members, Output output, Observer& observer) {
-  if (const std::string changed = first_changed(job_.declared); !changed.empty()) {
-    observer.refuse(cat(changed, " changed during the build"));
-  }
-  const Digest digest = digest_of(output.object);
-  const std::string path = join_path(job_.context.build_dir, object_file(digest));
-  KNINJA_TRY(write_file(path, output.object));
-
-  const uint64_t share = std::max<int64_t>(now() - output.begin, 0) / 1000 / members.size();
-  std::vector<KernelResult> results(members.size());
-  std::vector<std::pair<RecipeKey, Record*>> records;
+  const GpuUsages usages =
+      job_.setup.language == Language::Hip ? amd_usages(output.object) : std::move(output.usages);
+  Compiled compiled{std::move(output.object), {}, {}, now() - output.begin, output.peak_memory};
   for (size_t i = 0; i < members.size(); ++i) {
-    const std::string declarations = prototypes(*members[i]->kernel, output.exports[i]);
-    results[i] = {action_of(members[i]).key,
-                  {{},
-                   digest,
-                   static_cast<uint32_t>(members.size()),
-                   static_cast<uint32_t>(i),
-                   std::move(output.exports[i]),
-                   declarations,
-                   std::move(output.diagnostics[i]),
-                   members.size() == 1 ? members[i]->obstacle : "",
-                   share,
-                   output.peak_memory},
-                  true};
-    records.emplace_back(results[i].key, &results[i].record);
+    compiled.actions.push_back(&action_of(members[i]));
+    Record& record = compiled.records.emplace_back();
+    record.prototypes = prototypes(*members[i]->kernel, output.exports[i]);
+    record.exports = std::move(output.exports[i]);
+    record.diagnostics = std::move(output.diagnostics[i]);
+    record.alone_reason = members.size() == 1 ? members[i]->obstacle : "";
+    record.gpu_usages = members.size() == 1 ? usages : usages_of_member(usages, i);
   }
-
-  Strings messages;
-  if (job_.mode != CompileMode::Compare) {
-    if (!observer.refusal().empty()) {
-      for (const Member* member : members) {
-        messages.push_back(
-            cat("kninja: ", member->kernel->name, " is not cached: ", observer.refusal(), "\n"));
-      }
-    } else if (Error error = publish(store_, observer, path, records)) {
-      messages.push_back(unstored_warning(std::move(error)));
-    }
-    const std::string setup = encode(job_.setup_parts);
-    const Digest setup_digest = digest_of(setup);
-    best_effort(store_.put_blob(setup_digest, setup));
-    for (const Member* member : members) {
-      const KernelAction& action = action_of(member);
-      best_effort(store_.add_history(
-          action.history_name,
-          {action.key, setup_digest, action.parts, observer.refusal(), share, output.peak_memory}));
-      finished_(action.key);
-    }
-  }
+  KNINJA_ASSIGN(const JobResult recorded,
+                record_compiled(job_, store_, std::move(compiled), observer));
+  for (const Member* member : members) finished_(action_of(member).key);
   const std::lock_guard lock(mutex_);
-  append(result_.kernels, results);
-  append(result_.messages, messages);
+  result_.add(recorded);
   return Error::success();
 }
 

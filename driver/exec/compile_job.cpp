@@ -4,6 +4,7 @@
 
 #include "driver/exec/batcher.h"
 #include "driver/exec/claims.h"
+#include "driver/exec/generator.h"
 
 namespace kninja {
 namespace {
@@ -14,6 +15,7 @@ class CompileRun {
  public:
   CompileRun(const CompileJob& job, const OuterBuild& outer, JobResult& result)
       : job_(job),
+        outer_(outer),
         result_(result),
         store_(job.context.store),
         claims_(store_),
@@ -25,7 +27,7 @@ class CompileRun {
   Error run() {
     Indices pending(job_.actions.size());
     std::iota(pending.begin(), pending.end(), 0);
-    if (job_.mode == CompileMode::Compare) return batcher_.compile(pending);
+    if (job_.mode == CompileMode::Compare) return compile(pending);
     if (job_.mode == CompileMode::Whole) {
       KNINJA_TRY(claims_.wait_and_claim(make_key(job_.actions[0].key)).takeError());
       return take_or_compile(pending);
@@ -58,6 +60,11 @@ class CompileRun {
     return keys;
   }
 
+  Error compile(const Indices& indices) {
+    return is_generator(job_.setup.language) ? run_generators(job_, indices, outer_, result_)
+                                             : batcher_.compile(indices);
+  }
+
   Error take_or_compile(const Indices& indices) {
     Lookup lookup = make_lookup(job_.context, store_, digests_);
     lookup.define(job_.kernel_headers);
@@ -74,12 +81,13 @@ class CompileRun {
         missing.push_back(index);
       }
     }
-    if (job_.mode == CompileMode::Whole && !missing.empty()) return batcher_.compile(indices);
+    if (job_.mode == CompileMode::Whole && !missing.empty()) return compile(indices);
     append(result_.kernels, hits);
-    return missing.empty() ? Error::success() : batcher_.compile(missing);
+    return missing.empty() ? Error::success() : compile(missing);
   }
 
   const CompileJob& job_;
+  const OuterBuild& outer_;
   JobResult& result_;
   Store store_;
   Claims claims_;

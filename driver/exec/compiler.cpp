@@ -127,6 +127,10 @@ Expected<ProcessResult> Compiler::compile() {
   KNINJA_ASSIGN(ProcessResult result, run(invocation_.compile_command()));
   search_ = take_search_report(result.err);
   result.err = search_.rest;
+  if (job_.setup.language == Language::Cuda) {
+    usages_ = take_usage_report(result.err);
+    if (asks_for_usage_report(job_.setup.flags)) result.err = search_.rest;
+  }
   return result;
 }
 
@@ -160,7 +164,7 @@ std::optional<Strings> Compiler::listed_files() const {
     }
   } else {
     const std::string text = read_if_present(invocation_.dependency_file()).value_or("");
-    if (job_.setup.language != Language::Hip) {
+    if (!is_gpu(job_.setup.language)) {
       files = parse_depfile(text);
     } else {
       for (const std::string_view line : split(text, "\n"))

@@ -30,6 +30,8 @@ class Compiler {
   Expected<ProcessResult> compile();
   /// Empty if the compiler wrote none.
   std::string read_object() const;
+  /// What ptxas said in the last compile().
+  const GpuUsages& usages() const { return usages_; }
 
   /// Reads these headers for what they do with macros.
   void scan_macros(const Strings& files, const OwnedNames& watched, HeaderMacros& macros) const;
@@ -53,6 +55,7 @@ class Compiler {
   std::vector<Macro> macros_;
   const Kernel* kernel_ = nullptr;  ///< The kernel, or the batch's first.
   SearchReport search_;
+  GpuUsages usages_;
 };
 
 }  // namespace kninja

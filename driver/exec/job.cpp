@@ -12,6 +12,14 @@ std::string inline_file(const Kernel& kernel) {
   return cat(kPrivateFolder, "/inline/", digest_of(kernel.text).short_hex(), "-", kernel.source);
 }
 
+void JobResult::add(const JobResult& more) {
+  append(kernels, more.kernels);
+  append(libraries, more.libraries);
+  append(messages, more.messages);
+  append(failures, more.failures);
+  append(events, more.events);
+}
+
 std::string first_changed(const DeclaredFiles& files) {
   for (const auto& [path, stamp] : files) {
     if (stamp_of(path) != stamp) return path;

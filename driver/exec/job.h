@@ -7,6 +7,7 @@
 #include "driver/store/digest_cache.h"
 #include "rules/compile.h"
 #include "rules/description.h"
+#include "rules/dispatch/dispatch.h"
 #include "rules/link.h"
 
 namespace kninja {
@@ -14,6 +15,7 @@ namespace kninja {
 /// Paths from the build directory, where Ninja runs.
 inline constexpr std::string_view kPrivateFolder = ".kninja";
 inline constexpr std::string_view kWorkFolder = ".kninja/work";
+inline constexpr std::string_view kFailedFolder = ".kninja/failed";
 inline constexpr std::string_view kDigestFile = ".kninja/digests";
 
 std::string job_file(std::string_view job);
@@ -53,7 +55,10 @@ struct KernelAction {
   std::string alone_reason;  ///< If the planner knows one.
   uint64_t expected_memory = 0;
 
-  KNINJA_FIELDS(kernel, key, history_name, parts, may_batch, alone_reason, expected_memory)
+  bool is_support = false;  ///< Halide's runtime: linked like a kernel, and not counted as one.
+
+  KNINJA_FIELDS(kernel, key, history_name, parts, may_batch, alone_reason, expected_memory,
+                is_support)
 };
 
 enum class CompileMode : uint8_t {
@@ -74,14 +79,20 @@ struct CompileJob {
   /// key: a kernel that reads one has it among its inputs, as a variable of that name.
   Environment kernel_headers;
 
-  KNINJA_FIELDS(context, setup, setup_parts, declared, mode, actions, kernel_headers)
+  /// Those of `setup_parts` that a C++ generator's own compile depends on.
+  KeyParts generator_parts;
+
+  KNINJA_FIELDS(context, setup, setup_parts, declared, mode, actions, kernel_headers,
+                generator_parts)
 };
 
 struct LinkMember {
   std::string name;
   RecipeKey key;
+  uint32_t group = 0;  ///< Into LinkJob::groups.
+  std::string file;    ///< For a device-only library: see device_file_name().
 
-  KNINJA_FIELDS(name, key)
+  KNINJA_FIELDS(name, key, group, file)
 };
 
 struct LinkJob {
@@ -95,8 +106,14 @@ struct LinkJob {
   Strings siblings;  ///< Libraries of the project that it links, users before what they use.
   Strings sources;   ///< The jobs whose results hold its members and siblings.
 
+  std::vector<IsaGroup> groups;
+
+  bool has_dispatch() const {
+    return std::ranges::any_of(groups, [](const IsaGroup& group) { return !group.list.empty(); });
+  }
+
   KNINJA_FIELDS(context, setup, parts, declared, constants, requirements, members, siblings,
-                sources)
+                sources, groups)
 };
 
 struct KernelResult {
@@ -104,7 +121,9 @@ struct KernelResult {
   Record record;
   bool compiled = false;  ///< By this job.
 
-  KNINJA_FIELDS(key, record, compiled)
+  bool is_support = false;
+
+  KNINJA_FIELDS(key, record, compiled, is_support)
 };
 
 struct LibraryResult {
@@ -141,6 +160,8 @@ struct JobResult {
   Strings messages;  ///< kninja's own notes, and the linker's warnings.
   std::vector<Failure> failures;
   std::vector<TraceEvent> events;
+
+  void add(const JobResult& more);
 
   KNINJA_FIELDS(kernels, libraries, messages, failures, events)
 };

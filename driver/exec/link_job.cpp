@@ -3,13 +3,14 @@
 #include "driver/base/scratch.h"
 #include "driver/constants/npz.h"
 #include "driver/exec/compile_job.h"
+#include "driver/exec/link_objects.h"
 #include "driver/exec/outputs.h"
 #include "driver/exec/problem.h"
 #include "driver/exec/publish.h"
 #include "driver/exec/slots.h"
 #include "rules/constants/segments.h"
 #include "rules/constants/tables.h"
-#include "rules/object/exports.h"
+
 #include "rules/object/mangling.h"
 #include "rules/source/includes.h"
 
@@ -20,8 +21,12 @@ constexpr uint64_t kLinkMemory = uint64_t{256} << 20;
 
 /// The linker would name two files in a scratch folder.
 std::string duplicate_export(const LinkJob& job, const LinkInputs& inputs) {
+  if (is_device_only(job.setup.kind)) return "";
   std::unordered_map<std::string_view, size_t> exporters;
   for (size_t i = 0; i < inputs.members.size(); ++i) {
+    // Of a kernel's builds for several ISAs, the first stands for all.
+    const IsaGroup& group = job.groups[job.members[i].group];
+    if (!group.list.empty() && group.isa != group.list[0]) continue;
     for (const std::string& symbol : inputs.members[i]->exports) {
       const auto [first, is_new] = exporters.emplace(symbol, i);
       if (is_new) continue;
@@ -47,17 +52,9 @@ class Linker {
 
   Error run() {
     const int64_t begin = now();
-    KNINJA_TRY(gather_objects());
-    KNINJA_ASSIGN(const bool embedded, embed());
-    if (!embedded) return Error::success();
-    for (const LibraryResult& sibling : inputs_.siblings) {
-      KNINJA_TRY(add_input(cat("sibling-", file_name(sibling.path)), sibling.path));
-    }
-    const std::string list = in_scratch("inputs");
     const std::string output = in_scratch("output");
-    KNINJA_TRY(write_file(list, response_text(files_)));
     KNINJA_ASSIGN(const bool linked,
-                  run_tool(link_command(job_.setup, list, output, in_scratch("deps")), output));
+                  is_device_only(job_.setup.kind) ? collect_device_files(output) : link(output));
     result_.events.push_back({"link " + job_.setup.name, "", begin, now()});
     if (!linked) return Error::success();
     record_.microseconds = std::max<int64_t>(now() - begin, 0) / 1000;
@@ -74,44 +71,125 @@ class Linker {
     return set_link(files_.back(), path).takeError();
   }
 
-  Error gather_objects() {
-    std::vector<Digest> order;
-    std::map<Digest, std::vector<const Record*>> users;
-    for (const Record* record : inputs_.members) {
-      if (!users.contains(record->output)) order.push_back(record->output);
-      users[record->output].push_back(record);
+  /// Returns the objects that wait for HIP's device link. The rest become inputs.
+  Expected<Strings> add_objects(const std::vector<LinkObject>& objects) {
+    Strings relocatable;
+    for (const LinkObject& object : objects) {
+      KNINJA_TRY(add_input(cat("kernels", std::to_string(files_.size() + relocatable.size()), ".o"),
+                           object.path));
+      if (!object.is_relocatable_hip) continue;
+      relocatable.push_back(files_.back());
+      files_.pop_back();
     }
-    for (const Digest& digest : order) {
-      const std::string name = cat("kernels", std::to_string(files_.size()), ".o");
-      const std::string path = join_path(job_.context.build_dir, object_file(digest));
-      KNINJA_ASSIGN(const std::string bytes, read_file(path));
-      if (digest_of(bytes) != digest)
-        return failure(cat("'", path, "' is damaged; run the build again"));
-      const bool whole = users[digest].size() >= users[digest][0]->batch_size;
-      std::optional<ObjectFile> object =
-          whole && !job_.setup.has_segments ? std::nullopt : value_of(ObjectFile::parse(bytes));
-      if (!object && !whole) return failure(cat("'", path, "' is not an object"));
-      const bool changed =
-          object && job_.setup.has_segments && keep_loads_from_got(*object, job_.constants);
-      if (whole && !changed) {
-        KNINJA_TRY(add_input(name, path));
-        continue;
+    return relocatable;
+  }
+
+  Expected<bool> link_device_code(const DeviceLink& link, const Strings& inputs) {
+    const std::string output = in_scratch(cat(language_name(link.language), "-link.o"));
+    const DeviceLinkRun step = device_link_run(link, inputs, scratch_, output);
+    for (const auto& [path, target] : step.links) KNINJA_TRY(set_link(path, target).takeError());
+    KNINJA_ASSIGN(const bool linked, run_tool(step.argv, output, step.first_on_path));
+    if (!linked) return false;
+    KNINJA_ASSIGN(const std::string bytes, read_file(output));
+    KNINJA_ASSIGN(ObjectFile object, ObjectFile::parse(bytes));
+    settle_device_link(link, object);
+    if (link.language == Language::Hip) append(linked_usages_, amd_usages(bytes));
+    files_.insert(files_.begin(), output);
+    KNINJA_TRY(write_file(output, object.serialize()));
+    return true;
+  }
+
+  Expected<bool> link(const std::string& output) {
+    KNINJA_ASSIGN(const LinkObjects gathered, gather_objects(job_, inputs_, scratch_));
+    KNINJA_ASSIGN(const Strings relocatable, add_objects(gathered.objects));
+    Strings siblings;
+    for (const LibraryResult& sibling : inputs_.siblings) {
+      siblings.push_back(in_scratch(cat("sibling-", file_name(sibling.path))));
+      KNINJA_TRY(set_link(siblings.back(), sibling.path).takeError());
+    }
+    Strings with_archives = files_;
+    std::ranges::copy_if(siblings, std::back_inserter(with_archives),
+                         [](const std::string& path) { return !path.ends_with(".so"); });
+    for (const DeviceLink& device_link : job_.setup.device_links) {
+      KNINJA_ASSIGN(
+          const bool linked,
+          link_device_code(device_link,
+                           device_link.language == Language::Hip ? relocatable : with_archives));
+      if (!linked) return false;
+    }
+    if (job_.has_dispatch()) {
+      KNINJA_ASSIGN(const bool compiled,
+                    compile_generated("dispatcher", ".c",
+                                      dispatcher_source(job_.setup.name, job_.setup.linker.machine,
+                                                        gathered.dispatch),
+                                      true));
+      if (!compiled) return false;
+    }
+    KNINJA_ASSIGN(const bool embedded, embed(gathered.dispatch));
+    if (!embedded) return false;
+    append(files_, siblings);
+    const std::string list = in_scratch("inputs");
+    KNINJA_TRY(write_file(list, response_text(files_)));
+    return run_tool(link_command(job_.setup, list, output, in_scratch("deps")), output);
+  }
+
+  /// The output is all of the folder's files in one.
+  Expected<bool> collect_device_files(const std::string& output) {
+    DeviceFiles files{{std::string(kDescriptionFile), describe({})}};
+    std::map<std::string, Strings> fatbins;
+    for (size_t i = 0; i < inputs_.members.size(); ++i) {
+      const std::string& name = job_.members[i].file;
+      KNINJA_ASSIGN(std::string bytes, read_output(job_.context, inputs_.members[i]->output));
+      if (job_.setup.kind == LibraryKind::Fatbin) {
+        KNINJA_TRY(write_file(
+            fatbins[name.substr(0, name.find('.')) + ".fatbin"].emplace_back(in_scratch(name)),
+            bytes));
+      } else {
+        files[name] = std::move(bytes);
       }
-      Strings wanted;
-      for (const Record* record : users[digest]) append(wanted, record->exports);
-      if (!whole) keep_only(*object, wanted);
-      files_.push_back(in_scratch(name));
-      KNINJA_TRY(write_file(files_.back(), object->serialize()));
     }
-    return Error::success();
+    for (const auto& [name, parts] : fatbins) {
+      KNINJA_ASSIGN(
+          const bool made,
+          run_tool(fatbin_command(job_.setup.linker, parts, in_scratch(name)), in_scratch(name)));
+      if (!made) return false;
+      KNINJA_ASSIGN(files[name], read_file(in_scratch(name)));
+    }
+    KNINJA_TRY(write_file(output, encode(files)));
+    return true;
+  }
+
+  std::string describe(const Dispatch& dispatch) const {
+    const LinkSetup& setup = job_.setup;
+    Description description{setup.name, setup.kind, job_.requirements,
+                            is_linked(setup.kind) ? Strings() : setup.flags};
+    std::set<std::tuple<Digest, std::string, std::string>> seen;
+    for (size_t i = 0; i < inputs_.members.size(); ++i) {
+      const Record& record = *inputs_.members[i];
+      std::ranges::copy_if(
+          record.exports, std::back_inserter(description.exports),
+          [&](const std::string& name) { return !dispatch.made_private.contains(name); });
+      for (const GpuUsage& usage : record.gpu_usages) {
+        // A batch's members each list the functions of its headers, if not their own.
+        if (usage.is_own || seen.emplace(record.output, usage.function, usage.arch).second)
+          description.gpu_kernels.emplace_back(job_.members[i].name, usage);
+      }
+    }
+    sort_unique(description.exports);
+    add_linked_usages(linked_usages_, description);
+    for (const IsaGroup& group : job_.groups) {
+      if (!group.list.empty() && std::ranges::count(description.isas, group.isa) == 0)
+        description.isas.push_back(group.isa);
+    }
+    return description_json(description, job_.constants);
   }
 
   Expected<bool> compile_generated(const std::string& name, const std::string& suffix,
-                                   const std::string& text) {
+                                   const std::string& text, bool apart = false) {
     const std::string source = in_scratch(name + suffix);
     KNINJA_TRY(write_file(source, text));
     // The driver that links can compile too, which saves a run of it.
-    if (job_.setup.kind != LibraryKind::Static) {
+    if (!apart && job_.setup.kind != LibraryKind::Static) {
       append(files_, embed_arguments(source));
       return true;
     }
@@ -120,15 +198,9 @@ class Linker {
   }
 
   /// The library's description, its constants, and the tables that find them.
-  Expected<bool> embed() {
+  Expected<bool> embed(const Dispatch& dispatch) {
     const LinkSetup& setup = job_.setup;
-    Strings exports;
-    for (const Record* record : inputs_.members) append(exports, record->exports);
-    sort_unique(exports);
-    const bool links = setup.kind == LibraryKind::Shared || setup.kind == LibraryKind::Executable;
-    const std::string description =
-        description_json(setup.name, setup.kind, job_.requirements, links ? Strings() : setup.flags,
-                         exports, job_.constants);
+    const std::string description = describe(dispatch);
     KNINJA_TRY(write_file(in_scratch("description"), description));
 
     const Embedding embedding = setup.has_segments ? Embedding::Segments : Embedding::Assembler;
@@ -154,11 +226,14 @@ class Linker {
                              constants_source(setup.name, constants, side, embedding));
   }
 
-  Expected<bool> run_tool(const Strings& argv, const std::string& output) {
+  Expected<bool> run_tool(const Strings& argv, const std::string& output,
+                          const std::string& first_on_path = "") {
     Command command{argv, job_.context.root, job_.context.tool_environment};
     command.environment["TMPDIR"] = scratch_;
+    if (!first_on_path.empty()) command.environment["PATH"].insert(0, first_on_path + ":");
     KNINJA_ASSIGN(const ProcessResult run, run_process(command));
-    const std::string said = replace_all(run.out + run.err, scratch_ + "/", "");
+    std::string said = replace_all(run.out + run.err, scratch_ + "/", "");
+    append(linked_usages_, take_usage_report(said));
     if (!run.ok() || stamp_of(output).value_or(Stamp{}).size == 0) {
       result_.failures.push_back(
           {cat("linking ", job_.setup.name, ": ", describe_problem(run, "linker", 0)), said, ""});
@@ -173,7 +248,7 @@ class Linker {
     if (const std::string changed = first_changed(job_.declared); !changed.empty()) {
       observer_.refuse(cat(changed, " changed during the build"));
     }
-    if (job_.setup.kind == LibraryKind::Static || job_.setup.kind == LibraryKind::Object) return;
+    if (!is_linked(job_.setup.kind)) return;
     Strings read = parse_linker_depfile(read_if_present(in_scratch("deps")).value_or(""));
     if (read.empty()) observer_.refuse("the linker did not say which files it read");
     // Link-time optimisation adds temporary files of its own, also in the scratch folder.
@@ -226,6 +301,7 @@ class Linker {
   JobResult& result_;
   Observer observer_;
   Strings files_;
+  GpuUsages linked_usages_;
   Record record_;
 };
 

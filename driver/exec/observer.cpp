@@ -101,6 +101,11 @@ void Observer::add_variable(const std::string& name, const std::string& value) {
   inputs_[cat("\n", name)] = {Input::Kind::Variable, name, {digest_of(value)}};
 }
 
+void Observer::add_all(const Inputs& inputs) {
+  for (const Input& input : inputs)
+    inputs_[cat(input.kind == Input::Kind::Variable ? "\n" : "", input.name)] = input;
+}
+
 Inputs Observer::inputs() const {
   Inputs inputs;
   inputs.reserve(inputs_.size());

@@ -25,6 +25,9 @@ class Observer {
   void add_if_copy(const std::string& path);
   void add_variable(const std::string& name, const std::string& value);
 
+  /// Adds what an earlier action, whose output this one used, depended on.
+  void add_all(const Inputs& inputs);
+
   void refuse(const std::string& reason);
   /// Why the action's result must not be stored, or "".
   const std::string& refusal() const { return refusal_; }

@@ -14,7 +14,7 @@ namespace {
 void remove_hashed_except(const std::string& build_dir, const OutputNames& names, Words kept) {
   const std::string folder = join_path(build_dir, names.folder);
   for (const std::string& file : list_directory(folder)) {
-    if (names.is_hashed(file) && !is_one_of(file, kept)) ::unlink(join_path(folder, file).c_str());
+    if (names.is_hashed(file) && !is_one_of(file, kept)) remove_tree(join_path(folder, file));
   }
 }
 
@@ -132,6 +132,42 @@ Error put_side_file_in_place(const LinkJob& job, LibraryResult& library) {
   return output.note_assembled();
 }
 
+/// A folder is never changed under its hashed name, except to mend it.
+Expected<bool> unpack_device_files(const LinkJob& job, const LinkedFile& linked,
+                                   const std::string& folder, DigestCache& digests) {
+  const std::string packed =
+      cat(job.context.build_dir, "/", kPrivateFolder, "/", job.setup.name, ".device");
+  if (value_of(digests.state_of(packed)).value_or(FileState()).digest != linked.digest) {
+    KNINJA_ASSIGN(const bool copied, linked.copy_to(packed, 0644));
+    if (!copied) return false;
+  }
+  const std::optional<DeviceFiles> files =
+      decode<DeviceFiles>(read_if_present(packed).value_or(""));
+  if (!files) return false;
+  KNINJA_TRY(make_directories(folder));
+  for (const auto& [name, bytes] : *files)
+    KNINJA_TRY(write_if_changed(join_path(folder, file_name(name)), bytes).takeError());
+  return true;
+}
+
+std::string declarations_of(const LinkJob& job, const std::vector<const Record*>& members) {
+  std::string text = constants_declarations(job.setup.name, job.constants, Audience::Caller);
+  if (job.has_dispatch()) text += dispatcher_declarations(job.setup.name);
+  // Of builds for several ISAs, only the functions that all of them have are exported.
+  std::map<std::string_view, size_t> builds;
+  for (size_t i = 0; i < members.size(); ++i) {
+    std::string_view own = members[i]->prototypes;
+    if (own.starts_with(device_binary_type()) && contains(text, device_binary_type()))
+      own.remove_prefix(device_binary_type().size());
+    const size_t isas = job.groups[job.members[i].group].list.size();
+    if (isas == 0) text += own;
+    for (const std::string_view line : split(isas == 0 ? "" : own, "\n")) {
+      if (++builds[line] == isas && !line.starts_with("/*")) text += cat(line, "\n");
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 Digest library_digest(const LinkJob& job, const Digest& linked) {
@@ -148,25 +184,28 @@ Expected<std::optional<LibraryResult>> put_in_place(const LinkJob& job, const Li
   const Digest digest = library_digest(job, linked.digest);
   const bool assembled = digest != linked.digest;
   const Output output(job.context, output_names(setup.name, setup.kind), digest);
+  if (is_device_only(setup.kind)) {
+    KNINJA_ASSIGN(const bool unpacked, unpack_device_files(job, linked, output.path(), digests));
+    if (!unpacked) return std::nullopt;
+    KNINJA_TRY(output.make_current());
+    return LibraryResult{setup.name, digest, output.path()};
+  }
   // The same bytes again must not look new to a build system that uses them.
   const bool whole =
       assembled ? output.is_as_assembled()
                 : value_of(digests.state_of(output.path())).value_or(FileState()).digest == digest;
   if (!whole) {
-    const mode_t mode =
-        setup.kind == LibraryKind::Shared || setup.kind == LibraryKind::Executable ? 0755 : 0644;
+    const mode_t mode = is_linked(setup.kind) ? 0755 : 0644;
     KNINJA_TRY(make_directories(std::string(parent_path(output.path()))));
     KNINJA_ASSIGN(const bool made, assembled ? assemble_library(job, linked, output.path(), mode)
                                              : linked.copy_to(output.path(), mode));
     if (!made) return std::nullopt;
   }
 
-  std::string declarations = constants_declarations(setup.name, job.constants, Audience::Caller);
-  for (const Record* record : members) declarations += record->prototypes;
   KNINJA_TRY(make_directories(build_dir + "/include"));
-  KNINJA_TRY(
-      write_if_changed(header_path(build_dir, setup.name), library_header(setup.name, declarations))
-          .takeError());
+  KNINJA_TRY(write_if_changed(header_path(build_dir, setup.name),
+                              library_header(setup.name, declarations_of(job, members)))
+                 .takeError());
   LibraryResult library{setup.name, digest, output.path()};
   KNINJA_TRY(put_side_file_in_place(job, library));
   KNINJA_TRY(output.make_current());

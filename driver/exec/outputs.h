@@ -6,6 +6,9 @@
 
 namespace kninja {
 
+/// By name. A device-only library is stored as this, encoded.
+using DeviceFiles = std::map<std::string, std::string>;
+
 /// Where the linker's output is to be had from.
 struct LinkedFile {
   Digest digest;

@@ -33,7 +33,8 @@ std::string problem_in_line(std::string_view line) {
   }
   if (contains_any(line, {"No space left on device", "Disk quota exceeded"}))
     return "the disk is full";
-  if (contains_any(line, {"undefined reference to", "undefined symbol: "}))
+  if (contains_any(line,
+                   {"undefined reference to", "Undefined reference to", "undefined symbol: "}))
     return "a symbol is not defined anywhere";
   return "";
 }

@@ -30,14 +30,6 @@ Expected<uint32_t> read_number(const Reader& reader, const Node* node, std::stri
   return reader.error(*node, cat(what, " must be a whole number, not ", in_quotes(text)));
 }
 
-Expected<bool> read_switch(const Reader& reader, const Node* node, std::string_view what) {
-  if (node == nullptr) return false;
-  if (is_one_of(node->text, {"True", "TRUE", "yes", "on"})) return true;
-  if (is_one_of(node->text, {"False", "FALSE", "no", "off"})) return false;
-  KNINJA_ASSIGN(const size_t choice, reader.choice(*node, {"false", "true"}, what));
-  return choice == 1;
-}
-
 ConstantFormat format_from_suffix(std::string_view path) {
   if (path.ends_with(".safetensors")) return ConstantFormat::Safetensors;
   if (path.ends_with(".safetensors.index.json")) return ConstantFormat::SafetensorsIndex;
@@ -108,8 +100,7 @@ Expected<ConstantSpec> read_constant(const Reader& reader, const Node& item) {
   if (!std::has_single_bit(constant.align) || constant.align > kLargestAlignment) {
     return reader.error(*item.find("align"), "'align' must be a power of two, up to 4096");
   }
-  KNINJA_ASSIGN(constant.writable,
-                read_switch(reader, item.find("writable"), "value of 'writable'"));
+  KNINJA_ASSIGN(constant.writable, reader.is_on(item.find("writable"), "value of 'writable'"));
   if (const Node* node = item.find("placement")) {
     KNINJA_ASSIGN(const size_t placement, reader.choice(*node, {"library", "side"}, "placement"));
     constant.side = placement == 1;

@@ -150,8 +150,9 @@ Expected<KernelEntry> read_kernel_entry(const Reader& reader, const Node& item, 
     KNINJA_TRY(read_source(reader, item, kernel));
     return kernel;
   }
-  static const Strings kKeys = with_option_keys(
-      {"source", "name", "language", "code", "entry", "symbol", "variants", "where", "link"});
+  static const Strings kKeys =
+      with_option_keys({"source", "name", "language", "code", "entry", "symbol", "variants",
+                        "where", "link", "params", "signature", "autoscheduler"});
   KNINJA_TRY(reader.expect_keys(item, kKeys, "a kernel"));
   KNINJA_TRY(read_origin(reader, item, kernel));
   if (const Node* variants = item.find("variants")) {
@@ -164,6 +165,11 @@ Expected<KernelEntry> read_kernel_entry(const Reader& reader, const Node& item, 
   }
   KNINJA_TRY(read_symbol(reader, item, kernel));
   KNINJA_ASSIGN(kernel.options, read_options(reader, item));
+  if (kernel.language == Language::Halide && kernel.source.ends_with(".py"))
+    kernel.language = Language::HalidePython;
+  KNINJA_ASSIGN(
+      kernel.generator,
+      read_generator_keys(reader, item, kernel.language.value_or(Language::Cpp), kernel.axes));
   kernel.link = item.find("link");
   return kernel;
 }

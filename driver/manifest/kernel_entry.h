@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "driver/manifest/generator.h"
 #include "driver/manifest/options.h"
 #include "driver/manifest/reader.h"
 #include "rules/variants.h"
@@ -28,6 +29,7 @@ struct KernelEntry {
   VariantAxes axes;
   std::vector<size_t> combinations;  ///< Those that `where` keeps. Never empty.
   OptionLayer options;
+  GeneratorKeys generator;
 };
 
 Expected<KernelEntry> read_kernel_entry(const Reader& reader, const Node& item, Budget& budget);

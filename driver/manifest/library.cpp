@@ -29,8 +29,13 @@ class LibraryBuilder {
     spec.name = name.text;
     if (const Node* node = body.find("kind")) {
       KNINJA_ASSIGN(const size_t kind,
-                    reader_.choice(*node, {"shared", "static", "object", "executable"}, "kind"));
+                    reader_.choice(*node, {kKindNames.begin(), kKindNames.end()}, "kind"));
       spec.kind = static_cast<LibraryKind>(kind);
+    }
+    for (const char* key : {"constants", "device_binaries", "link"}) {
+      if (const Node* node = body.find(key); node != nullptr && is_device_only(spec.kind))
+        return reader_.error(*node, cat("a ", kind_name(spec.kind),
+                                        " library has no host code, and so no '", key, "'"));
     }
     KNINJA_ASSIGN(OptionLayer options, read_options(reader_, body));
     pool_.set_library(std::move(options));
@@ -89,6 +94,15 @@ class LibraryBuilder {
     std::array<const SharedOptions*, kLanguages.size()> by_language{};
     for (const std::string& source : sources) {
       const Language language = entry.language ? *entry.language : *language_from_path(source);
+      if (const LibraryKind kind = library_.spec.kind; is_device_only(kind)) {
+        const Language wanted = kind == LibraryKind::Hsaco ? Language::Hip : Language::Cuda;
+        if (language != wanted) {
+          return reader_.error(
+              *entry.node,
+              cat("a ", kind_name(kind), " library takes only ", language_name(wanted),
+                  " kernels, and ", in_quotes(source), " is ", language_name(language)));
+        }
+      }
       const SharedOptions*& options = by_language.at(static_cast<size_t>(language));
       if (options == nullptr) {
         options = &pool_.get(entry.options, axis_names(entry.axes), language, budget_.spec_bytes);
@@ -115,6 +129,8 @@ class LibraryBuilder {
       KNINJA_ASSIGN(kernel.symbol,
                     reader_.locate(*entry.symbol_node, entry.symbol.symbol(kernel.variant)));
       KNINJA_TRY(claim_symbol(kernel.symbol, *entry.symbol_node));
+      if (is_generator(kernel.language))
+        KNINJA_TRY(apply_generator_keys(reader_, entry.generator, kernel));
     } else if (!entry.is_glob && !entry.code) {
       const auto [first, added] = listings_.try_emplace(
           cat(std::to_string(defines_id), ":", kernel.source, label), entry.node);
@@ -128,9 +144,11 @@ class LibraryBuilder {
     if (const size_t uses = ++name_uses_[kernel.name]; uses > 1) {
       kernel.name += cat("#", std::to_string(uses));
     }
-    const size_t bytes = kernel.name.size() + kernel.source.size() + kernel.entry.size() +
-                         kernel.symbol.size() + label.size() +
-                         sizeof(Macro) * kernel.variant.size();
+    size_t bytes = kernel.name.size() + kernel.source.size() + kernel.entry.size() +
+                   kernel.symbol.size() + label.size() + sizeof(Macro) * kernel.variant.size();
+    for (const Macro& param : kernel.params)
+      bytes += sizeof(Macro) + param.name.size() + param.value.size();
+    for (const std::string& type : kernel.signature) bytes += sizeof(std::string) + type.size();
     library_.spec.kernels.push_back(std::move(kernel));
     return reader_.charge(*entry.node, bytes, budget_);
   }

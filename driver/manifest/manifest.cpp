@@ -57,6 +57,8 @@ Expected<std::vector<LibrarySpec>> in_link_order(const Reader& reader,
         return reader.error(node, cat("cannot link ", in_quotes(name), ", which is an executable"),
                             "move the kernels that both need into a static or shared library");
       }
+      if (is_device_only(libraries[target].spec.kind))
+        return reader.error(node, cat("cannot link ", in_quotes(name), ", which has no host code"));
       if (states[target] == State::OnPath)
         return cycle_error(reader, node, libraries, path, target);
       if (states[target] == State::New) path.push_back({target});

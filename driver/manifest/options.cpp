@@ -1,10 +1,15 @@
 #include "driver/manifest/options.h"
 
+#include <set>
+
 #include "driver/manifest/paths.h"
 #include "toolchains/isa.h"
+#include "toolchains/packages.h"
 
 namespace kninja::manifest {
 namespace {
+
+constexpr const char* kOpenMp = "openmp";
 
 Error check_macro_value(const Reader& reader, const Node& node, std::string_view value) {
   if (contains_any(value, {"\n", "\r"})) {
@@ -82,26 +87,36 @@ Expected<Strings> read_flag_list(const Reader& reader, const Node& node) {
 Error read_flags(const Reader& reader, const Node& node, OptionLayer& layer) {
   if (node.kind != Node::Kind::Map) {
     KNINJA_ASSIGN(const Strings flags, read_flag_list(reader, node));
-    layer.flags.fill(flags);
+    for (const Language language : kLanguages) {
+      if (!is_generator(language)) layer.flags.at(static_cast<size_t>(language)) = flags;
+    }
   }
   for (const Entry& entry : node.entries) {
     KNINJA_ASSIGN(const Language language, read_language(reader, *entry.key));
+    if (is_python(language))
+      return reader.error(*entry.key, cat(language_name(language), " has no flags"),
+                          "give its options under a kernel's 'params'");
     KNINJA_ASSIGN(const Strings flags, read_flag_list(reader, *entry.value));
     append(layer.flags.at(static_cast<size_t>(language)), flags);
   }
   return Error::success();
 }
 
-Expected<std::string> read_isa(const Reader& reader, const Node& node) {
+Expected<Strings> read_isas(const Reader& reader, const Node& node) {
   KNINJA_ASSIGN(const auto items, reader.scalars(&node, "'isa'"));
-  if (items.empty()) return std::string();
-  if (items.size() > 1) {
-    return reader.error(node, "this version of kninja does not support a list of several ISAs",
-                        "name one ISA, or make one library for each");
+  const Strings names = isa_names();
+  std::set<size_t> chosen;
+  for (const Node* item : items) {
+    KNINJA_ASSIGN(const size_t index, reader.choice(*item, names, "isa"));
+    if (item->text == "native" && items.size() > 1) {
+      return reader.error(*item, "'native' cannot be in a list of ISAs",
+                          "a list is for other machines, so name each ISA");
+    }
+    chosen.insert(index);
   }
-  const std::vector<std::string_view> names = isa_names();
-  KNINJA_TRY(reader.choice(*items[0], Strings(names.begin(), names.end()), "isa").takeError());
-  return items[0]->text;
+  Strings isas;
+  for (const size_t index : chosen) isas.push_back(names[index]);
+  return isas;
 }
 
 template <class Arch>
@@ -143,13 +158,26 @@ CompileOptions merge(const OptionLayer& library, const OptionLayer& kernel,
   for (const std::string& name : variant_names) defines.erase(name);
   for (auto& [name, macro] : defines) options.defines.push_back(std::move(macro));
 
-  options.flags = library.flags.at(static_cast<size_t>(language));
-  append(options.flags, kernel.flags.at(static_cast<size_t>(language)));
-  options.isa = inherited(kernel.isa, library.isa);
-  if (language == Language::Cuda) {
+  const auto flags_for = [&](Language of) {
+    Strings flags = library.flags.at(static_cast<size_t>(of));
+    append(flags, kernel.flags.at(static_cast<size_t>(of)));
+    return flags;
+  };
+  options.flags = flags_for(is_generator(language) ? Language::C : language);
+  if (is_generator(language)) options.generator_flags = flags_for(language);
+  if (is_python(language)) options.defines.clear();
+  std::map<std::string, bool> switches = kernel.switches;
+  switches.insert(library.switches.begin(), library.switches.end());
+  if (switches[kOpenMp] && !is_generator(language)) options.flags.emplace_back("-fopenmp");
+  if (switches[kCutlass] && language == Language::Cuda) options.packages = {kCutlass};
+  if (switches[kComposableKernel] && language == Language::Hip)
+    options.packages = {kComposableKernel};
+  options.isas = inherited(kernel.isas, library.isas);
+  if (language == Language::Cuda || language == Language::Triton) {
     options.cuda_archs = inherited(kernel.cuda_archs, library.cuda_archs);
   }
-  if (language == Language::Hip) options.hip_archs = inherited(kernel.hip_archs, library.hip_archs);
+  if (language == Language::Hip || language == Language::Triton)
+    options.hip_archs = inherited(kernel.hip_archs, library.hip_archs);
   options.batch = inherited(kernel.batch, library.batch, true);
   return options;
 }
@@ -172,7 +200,9 @@ std::string defines_key(const CompileOptions& options) {
 std::string options_key(const CompileOptions& options, Language language) {
   std::string key;
   add_field(key, language_name(language));
-  add_field(key, options.isa);
+  add_list(key, options.isas);
+  add_list(key, options.packages);
+  add_list(key, options.generator_flags);
   add_field(key, options.batch ? "auto" : "off");
   add_list(key, options.include_dirs);
   add_list(key, options.flags);
@@ -185,16 +215,18 @@ std::string options_key(const CompileOptions& options, Language language) {
 /// All that a kernel adds to its library's options, including which of them it sets to nothing.
 std::string request_key(const OptionLayer& kernel, const Strings& variant_names,
                         Language language) {
-  std::string key = {kernel.isa ? 'i' : '-', kernel.cuda_archs ? 'c' : '-',
+  std::string key = {kernel.isas ? 'i' : '-', kernel.cuda_archs ? 'c' : '-',
                      kernel.hip_archs ? 'h' : '-', kernel.batch.has_value() ? 'b' : '-'};
   add_list(key, variant_names);
+  for (const auto& [name, on] : kernel.switches) add_field(key, cat(name, on ? "+" : "-"));
   return key + options_key(merge({}, kernel, variant_names, language), language);
 }
 
 }  // namespace
 
 Strings with_option_keys(Strings keys) {
-  append(keys, {"include_dirs", "defines", "flags", "isa", "cuda_archs", "hip_archs", "batch"});
+  append(keys, {"include_dirs", "defines", "flags", "isa", "cuda_archs", "hip_archs", "batch",
+                kOpenMp, kCutlass, kComposableKernel});
   return keys;
 }
 
@@ -205,7 +237,12 @@ Expected<OptionLayer> read_options(const Reader& reader, const Node& map) {
   if (const Node* node = map.find("defines")) KNINJA_TRY(read_defines(reader, *node, layer));
   if (const Node* node = map.find("flags")) KNINJA_TRY(read_flags(reader, *node, layer));
   if (const Node* node = map.find("isa")) {
-    KNINJA_ASSIGN(layer.isa, read_isa(reader, *node));
+    KNINJA_ASSIGN(layer.isas, read_isas(reader, *node));
+  }
+  for (const char* key : {kOpenMp, kCutlass, kComposableKernel}) {
+    if (const Node* node = map.find(key)) {
+      KNINJA_ASSIGN(layer.switches[key], reader.is_on(node, cat("value of '", key, "'")));
+    }
   }
   if (const Node* node = map.find("cuda_archs")) {
     KNINJA_ASSIGN(auto archs, read_archs(reader, *node, "'cuda_archs'", parse_cuda_archs));

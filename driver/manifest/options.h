@@ -18,10 +18,11 @@ struct OptionLayer {
   Strings include_dirs;
   std::map<std::string, Macro> defines;  ///< By name, without any parameter list.
   std::array<Strings, kLanguages.size()> flags;
-  std::optional<std::string> isa;
+  std::optional<Strings> isas;
   std::optional<std::vector<CudaArch>> cuda_archs;
   std::optional<Strings> hip_archs;
   std::optional<bool> batch;
+  std::map<std::string, bool> switches;  ///< "openmp", and the packages.
 };
 
 /// `keys`, then the keys of the compile options.

@@ -75,8 +75,11 @@ Error check_file(const std::string& root, const std::string& path, std::string_v
 
 Expected<Language> source_language(const std::string& path) {
   if (const std::optional<Language> language = language_from_path(path)) return *language;
-  return usage_error(cat("cannot tell the language of ", in_quotes(path), " from its suffix\n",
-                         "use .c, .cc, .cpp, .cxx, .cu or .hip, or give the kernel a 'language'"));
+  return usage_error(
+      cat("cannot tell the language of ", in_quotes(path), " from its suffix\n",
+          path.ends_with(".py")
+              ? "give the kernel 'language: triton' or 'language: halide'"
+              : "use .c, .cc, .cpp, .cxx, .cu or .hip, or give the kernel a 'language'"));
 }
 
 }  // namespace kninja::manifest

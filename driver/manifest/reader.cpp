@@ -96,6 +96,14 @@ Expected<size_t> Reader::choice(const Node& node, const Strings& choices,
   return error(node, cat("unknown ", what, " ", in_quotes(name)), suggestion(name, choices));
 }
 
+Expected<bool> Reader::is_on(const Node* node, std::string_view what) const {
+  if (node == nullptr) return false;
+  if (is_one_of(node->text, {"True", "TRUE", "yes", "on"})) return true;
+  if (is_one_of(node->text, {"False", "FALSE", "no", "off"})) return false;
+  KNINJA_ASSIGN(const size_t index, choice(*node, {"false", "true"}, what));
+  return index == 1;
+}
+
 Expected<std::vector<const Node*>> Reader::scalars(const Node* node, std::string_view what) const {
   if (node != nullptr && node->kind == Node::Kind::Map) {
     return expect(*node, Node::Kind::List, what);

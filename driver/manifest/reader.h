@@ -43,6 +43,8 @@ class Reader {
   Expected<std::string> identifier(const Node& node, std::string_view what) const;
   /// The place of a scalar in `choices`.
   Expected<size_t> choice(const Node& node, const Strings& choices, std::string_view what) const;
+  /// A boolean in any of YAML's spellings. Null is false.
+  Expected<bool> is_on(const Node* node, std::string_view what) const;
   /// A list of scalars that are not empty, or a lone one. Null gives none.
   Expected<std::vector<const Node*>> scalars(const Node* node, std::string_view what) const;
 

@@ -9,6 +9,7 @@
 #include "driver/base/process_info.h"
 #include "driver/exec/outputs.h"
 #include "rules/json.h"
+#include "toolchains/packages.h"
 
 namespace kninja {
 namespace {
@@ -31,10 +32,14 @@ bool another_ninja_is_here(const std::string& build_dir) {
 }
 
 bool is_remembered(std::string_view name) {
+  for (const char* package : {kCutlass, kComposableKernel, kHalide}) {
+    if (std::ranges::count(package_variables(package), name) > 0) return true;
+  }
   return name.starts_with("KNINJA_") ||
-         is_one_of(name, {"CC", "CXX", "CUDACXX", "CUDA_HOME", "CUDA_PATH", "CUDAHOSTCXX", "HIPCXX",
-                          "ROCM_PATH", "ROCM_HOME", "TORCH_CUDA_ARCH_LIST", "PYTORCH_ROCM_ARCH",
-                          "MAX_JOBS"});
+         is_one_of(name, {"CC", "CXX", "CXX_FOR_BUILD", "CUDA_ROOT", "CUDAToolkit_ROOT",
+                          "CUDAARCHS", "NVCC_CCBIN", "CUDACXX", "CUDA_HOME", "CUDA_PATH",
+                          "CUDAHOSTCXX", "HIPCXX", "ROCM_PATH", "ROCM_HOME", "TORCH_CUDA_ARCH_LIST",
+                          "PYTORCH_ROCM_ARCH", "MAX_JOBS"});
 }
 
 /// Ninja runs in the build directory, so a relative path must not be left to mean another place.
@@ -121,23 +126,28 @@ Error write_compile_commands(const JobContext& context, const Actions& actions) 
   std::set<std::string> stale(present.begin(), present.end());
   std::string text = "[";
   llvm::raw_string_ostream out(text);
+  bool is_first = true;
   for (const PlannedKernel& planned : actions.kernels) {
     const Kernel& kernel = planned.action.kernel;
-    const CompileSetup& setup = actions.setups[planned.job].setup;
+    const CompileSetup& own = actions.setups[planned.job].setup;
+    if (is_python(own.language) || planned.action.is_support) continue;
+    const std::optional<CompileSetup> generator =
+        is_generator(own.language) ? std::optional(generator_setup(own)) : std::nullopt;
+    const CompileSetup& setup = generator ? *generator : own;
     const std::string file = kernel.is_inline ? join_path(context.build_dir, inline_file(kernel))
                                               : join_path(context.root, kernel.source);
     if (kernel.is_inline && stale.erase(std::string(file_name(file))) == 0 && !is_file(file)) {
       KNINJA_TRY(make_directories(inline_folder));
       KNINJA_TRY(write_file(file, kernel.text));
     }
-    out << (&planned == actions.kernels.data() ? "\n" : ",\n");
+    out << (std::exchange(is_first, false) ? "\n" : ",\n");
     llvm::json::OStream json(out);
     json.object([&] {
       json.attribute("directory", json_string(context.root));
       json.attribute("file", json_string(file));
       json.attributeArray("arguments", [&] {
         for (const std::string& argument :
-             plain_command(setup, macros_alone(setup, kernel), file,
+             plain_command(setup, generator ? kernel.defines : macros_alone(setup, kernel), file,
                            actions.kernel_headers.empty() ? "" : context.build_dir + "/include"))
           json.value(json_string(argument));
       });

@@ -19,7 +19,7 @@ std::string preamble(const std::string& program) {
 std::string edges(const Plan& plan, bool described) {
   std::string text;
   for (const Edge& edge : plan.edges) {
-    text += cat("build ", result_file(edge.job), edge.kernels > 0 ? ": compile " : ": link ",
+    text += cat("build ", result_file(edge.job), edge.links() ? ": link " : ": compile ",
                 job_file(edge.job));
     for (const std::string& earlier : edge.after) text += cat(" ", result_file(earlier));
     text += cat("\n  job = ", edge.job, "\n",
@@ -47,7 +47,9 @@ std::string standalone_graph(const Plan& plan, const std::string& program, unsig
   std::string paths;
   for (const Target& target : plan.targets) {
     const std::string link = target.job.empty() ? "" : " " + result_file(target.job);
-    text += cat("build ", target.path, " include/", target.library, ".h: phony", link, "\n");
+    text +=
+        cat("build ", target.path, target.has_header ? cat(" include/", target.library, ".h") : "",
+            ": phony", link, "\n");
     if (!is_one_of(target.library, {"all", "build.ninja"}))
       text += cat("build ", target.library, ": phony ", target.path, "\n");
     paths += " " + target.path;

@@ -16,7 +16,9 @@ bool is_relative_input(std::string_view flag) {
 
 /// What kninja's own link gets from the compiler that drives it, and a C program's would lack.
 Strings language_runtimes(const LibrarySpec& library, const Strings& link) {
-  const auto is_c = [](const KernelSpec& kernel) { return kernel.language == Language::C; };
+  const auto is_c = [](const KernelSpec& kernel) {
+    return kernel.language == Language::C || is_generator(kernel.language);
+  };
   if (std::ranges::all_of(library.kernels, is_c)) return {"-lm"};
   return {std::ranges::count(link, "-stdlib=libc++") > 0 ? "-lc++" : "-lstdc++", "-lm"};
 }
@@ -73,19 +75,23 @@ class Packer {
   }
 
   Error add_library(const LibrarySpec& library) {
-    const bool is_linked =
-        library.kind == LibraryKind::Shared || library.kind == LibraryKind::Executable;
     const std::string name = output_names(library.name, library.kind).stable();
-    KNINJA_TRY(add_output(name, is_linked));
-    KNINJA_TRY(add_output(cat("include/", library.name, ".h"), false));
+    if (is_device_only(library.kind)) {
+      for (const std::string& file : list_directory(join_path(build_dir_, name)))
+        KNINJA_TRY(add_output(join_path(name, file), false));
+    } else {
+      KNINJA_TRY(add_output(name, is_linked(library.kind)));
+      KNINJA_TRY(add_output(cat("include/", library.name, ".h"), false));
+    }
     KNINJA_ASSIGN(const std::vector<LibraryInfo> found,
                   read_library_file(join_path(build_dir_, name)));
     const auto info = std::ranges::find(found, library.name, &LibraryInfo::name);
     if (info == found.end()) return failure(cat("the linker dropped the description of ", name));
     index_.libraries.push_back(*info);
+    if (is_device_only(library.kind)) return Error::success();
 
     Import import{library.name, library.kind};
-    if (!is_linked) {
+    if (!is_linked(library.kind)) {
       import.siblings = named_siblings(project_, library);
       import.link = flags_for_users(*info);
       append(import.link, language_runtimes(library, info->link));

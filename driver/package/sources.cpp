@@ -32,6 +32,20 @@ void erase_run(Strings& flags, const Strings& run) {
   erase_run(flags, run);
 }
 
+/// What the library needs that only kninja's own link or generators can do, or "".
+std::string export_obstacle(const PlannedLibrary& library, const Actions& actions) {
+  if (is_device_only(library.job.setup.kind)) return "is device-only";
+  if (library.job.has_dispatch()) return "has a list of ISAs";
+  if (!library.job.setup.device_links.empty()) return "has relocatable device code";
+  for (const size_t index : library.kernels) {
+    const CompileSetup& setup = actions.setups[actions.kernels[index].job].setup;
+    if (is_generator(setup.language)) return cat("has ", language_name(setup.language), " kernels");
+    if (setup.language == Language::Cuda && setup.toolchain.family != Family::Nvcc)
+      return "has CUDA for clang";
+  }
+  return "";
+}
+
 class Exporter {
  public:
   Exporter(const ProjectSpec& project, Planner& planner)
@@ -190,6 +204,11 @@ Error check_export_folder(const std::string& dir) {
 
 Error export_sources(const ProjectSpec& project, Planner& planner, const std::string& dir) {
   KNINJA_TRY(check_export_folder(dir));
+  for (const PlannedLibrary& library : planner.actions().libraries) {
+    if (const std::string obstacle = export_obstacle(library, planner.actions()); !obstacle.empty())
+      return usage_error(cat("cannot export ", library.job.setup.name, " as sources: it ", obstacle,
+                             "\npackage it without --sources"));
+  }
   return Exporter(project, planner).write(dir);
 }
 

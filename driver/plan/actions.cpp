@@ -1,17 +1,14 @@
 #include "driver/plan/actions.h"
 
 #include "driver/constants/reader.h"
-#include "driver/plan/settings.h"
+#include "driver/plan/setups.h"
 #include "rules/constants/segments.h"
 #include "rules/constants/tables.h"
+#include "rules/generate/halide.h"
 #include "rules/header.h"
 
 namespace kninja {
 namespace {
-
-/// Changes whenever the same recipe would give another object or library: a new flag in
-/// rules/invocation.cpp, a new rule for batches or symbols.
-constexpr std::string_view kRulesVersion = "1";
 
 Strings macro_texts(const std::vector<Macro>& macros) {
   Strings texts;
@@ -25,7 +22,25 @@ void set_key(PlannedKernel& planned, const RecipeKey& setup_key, const Digest& s
                           {"defines", macro_texts(kernel.defines)},
                           {"variant", macro_texts(kernel.variant)},
                           {"entry and symbol", {kernel.entry, kernel.symbol}}};
+  if (!kernel.params.empty() || !kernel.signature.empty())
+    append(planned.action.parts,
+           {{"params", macro_texts(kernel.params)}, {"signature", kernel.signature}});
   planned.action.key = make_key(setup_key, planned.action.parts);
+}
+
+/// Pipelines must come from the Halide that their shared runtime does.
+Error check_one_halide(const CompileJob& first, const CompileJob& other,
+                       const std::string& library) {
+  const auto halide = [](const CompileJob& job) {
+    const auto found = std::ranges::find_if(job.generator_parts, [](const KeyPart& part) {
+      return part.name.starts_with("tool libHalide");
+    });
+    return found == job.generator_parts.end() ? Strings() : found->values;
+  };
+  if (halide(first) == halide(other)) return Error::success();
+  return usage_error(cat("the C++ and Python generators of ", library,
+                         " would use different Halides\n",
+                         "unset HALIDE_ROOT, so that both use Python's"));
 }
 
 class ActionMaker {
@@ -34,12 +49,13 @@ class ActionMaker {
               Toolbox& toolbox, DigestCache& digests)
       : project_(project),
         context_(context),
-        environment_(environment),
         toolbox_(toolbox),
-        digests_(digests) {}
+        setups_(context, environment, toolbox, digests) {}
 
   Expected<Actions> make() {
     for (const LibrarySpec& library : project_.libraries) KNINJA_TRY(add_library(library));
+    actions_.setups = std::move(setups_.setups);
+    actions_.setup_keys = std::move(setups_.keys);
     return std::move(actions_);
   }
 
@@ -50,92 +66,41 @@ class ActionMaker {
     std::vector<size_t> siblings;
     Requirements requirements;
     bool cpp = false;
+    std::set<size_t> device_links;  ///< The setups of its relocatable device code.
   };
 
-  Error declare(const std::string& path, const std::string& label, KeyParts& parts,
-                DeclaredFiles& declared) {
-    const std::string full = join_path(context_.root, path);
-    KNINJA_ASSIGN(const FileState state, digests_.state_of(full));
-    parts.push_back({label, {state.digest.hex()}});
-    declared[full] = state.stamp;
-    return Error::success();
-  }
-
-  /// Any word of a flag that names a file is taken to be read: a plugin, a profile, a version
-  /// script, a response file and the files that one names.
-  Error declare_named_files(const Strings& flags, KeyParts& parts, DeclaredFiles& declared) {
-    for (const std::string& flag : flags) {
-      if (starts_with_any(flag, {"-D", "-I", "-L", "-l"})) continue;
-      std::vector<std::string_view> words = split(flag, "=,@");
-      append(words, {flag, std::string_view(flag).substr(
-                               flag.starts_with("-T") ? 2 : flag.find_first_of("=@") + 1)});
-      for (const std::string_view word : words) {
-        const std::string path(word);
-        const std::string full = join_path(context_.root, path);
-        const bool is_output =
-            contains_any(flag, {"-Map", "-fopt-info", "-fdump", "-ftime-trace", "record-file"});
-        if (path.starts_with('-') || is_output || declared.contains(full) || !is_file(full))
-          continue;
-        KNINJA_TRY(declare(path, "file " + path, parts, declared));
-        if (contains(flag, "@" + path))
-          KNINJA_TRY(declare_named_files(split_words(read_if_present(full).value_or("")), parts,
-                                         declared));
-      }
-    }
-    return Error::success();
-  }
-
-  Expected<size_t> setup_for(const KernelSpec& spec) {
-    const auto identity =
-        std::tuple(spec.options.get(), spec.language, spec.code != nullptr, spec.variant.empty());
-    if (const auto known = setup_of_options_.find(identity); known != setup_of_options_.end())
-      return known->second;
-
-    Strings flags = compile_flags(*spec.options, spec.language, context_.root);
-    // Variants define the same names, and only machine code can have them made private.
-    if (!spec.variant.empty())
-      std::erase_if(flags, [](const std::string& flag) { return flag.starts_with("-flto"); });
-    KNINJA_ASSIGN(const Tool* tool, toolbox_.get(Role::Compiler, spec.language, flags));
-    CompileJob job{context_, {}, tool->parts, tool->declared};
-    job.context.tool_environment = tool->environment;
-    KNINJA_ASSIGN(job.setup, compile_setup(*spec.options, spec.language, flags, tool->toolchain,
-                                           environment_, spec.code != nullptr));
-    Strings archs;
-    for (const Strings& arch : job.setup.archs) append(archs, arch);
-    Strings own_arguments(tool->toolchain.command.begin() + 1, tool->toolchain.command.end());
-    append(job.setup_parts, {{"kninja's rules", {std::string(kRulesVersion)}},
-                             {"language", {std::string(language_name(spec.language))}},
-                             {"compiler arguments", own_arguments},
-                             {"flags", job.setup.flags},
-                             {"archs", archs}});
-    KNINJA_TRY(declare_named_files(job.setup.flags, job.setup_parts, job.declared));
-
-    const RecipeKey key = make_key(job.setup_parts);
-    const auto [entry, is_new] = setup_of_key_.emplace(key, actions_.setups.size());
-    if (is_new) {
-      actions_.setups.push_back(std::move(job));
-      actions_.setup_keys.push_back(key);
-    }
-    return setup_of_options_[identity] = entry->second;
-  }
-
-  Expected<size_t> add_kernel(const KernelSpec& spec) {
-    PlannedKernel planned{.library = actions_.libraries.size(), .has_text = spec.code != nullptr};
-    KNINJA_ASSIGN(planned.job, setup_for(spec));
+  Expected<size_t> add_action(const KernelSpec& spec, const Build& build) {
+    PlannedKernel planned{
+        .job = build.setup, .library = actions_.libraries.size(), .has_text = spec.code != nullptr};
     KernelAction& action = planned.action;
-    action.kernel = {
-        spec.name,   spec.source,           spec.code != nullptr, spec.entry,
-        spec.symbol, spec.options->defines, spec.variant,         spec.code ? *spec.code : ""};
-    if (spec.code) {
-      set_key(planned, actions_.setup_keys[planned.job], digest_of(*spec.code));
-    } else {
-      KNINJA_ASSIGN(const FileState state,
-                    digests_.state_of(join_path(context_.root, spec.source)));
-      set_key(planned, actions_.setup_keys[planned.job], state.digest);
-    }
-
-    action.history_name = make_key(spec.name);
+    action.kernel = {build.label.empty() ? spec.name : cat(spec.name, " for ", build.label),
+                     spec.source,
+                     spec.code != nullptr,
+                     spec.entry,
+                     spec.symbol,
+                     spec.options->defines,
+                     spec.variant,
+                     spec.code ? *spec.code : "",
+                     spec.params,
+                     spec.signature};
+    KNINJA_ASSIGN(const Digest source,
+                  spec.code ? digest_of(*spec.code) : setups_.digest_of_source(spec.source));
+    set_key(planned, setups_.keys[planned.job], source);
+    action.history_name = make_key(action.kernel.name);
     action.may_batch = spec.options->batch;
+    action.is_support = is_halide(spec.language) && spec.entry.empty();
+
+    const CompileSetup& setup = setups_.setups[build.setup].setup;
+    if (is_halide(spec.language)) {
+      if (Expected<Strings> arguments = halide_arguments(setup, action.kernel); !arguments)
+        return usage_error(cat(spec.name, ": ", llvm::toString(arguments.takeError())));
+    } else if (!spec.variant.empty() && !setup.device_only && needs_device_link(setup)) {
+      Kernel kernel = action.kernel;
+      if (!spec.code)
+        kernel.text = read_if_present(join_path(context_.root, spec.source)).value_or("");
+      if (const std::string obstacle = variant_link_obstacle(kernel); !obstacle.empty())
+        return usage_error(cat(spec.source, ": ", obstacle));
+    }
 
     const auto [entry, is_new] = kernel_of_key_.emplace(action.key, actions_.kernels.size());
     if (is_new) actions_.kernels.push_back(std::move(planned));
@@ -143,7 +108,59 @@ class ActionMaker {
     return entry->second;
   }
 
-  Needs needs_of(const LibrarySpec& library, const std::vector<size_t>& kernels) const {
+  void add_needs(const KernelSpec& spec, const Build& build, std::vector<Strings>& added,
+                 Needs& needs) const {
+    const CompileSetup& setup = setups_.setups[build.setup].setup;
+    needs.cpp |= spec.language != Language::C && !is_generator(spec.language);
+    if (build.group.list.empty() || build.group.isa == build.group.list[0])
+      needs.requirements.add(requirements_of(setup));
+    if (setup.device_only) return;
+    if (needs_device_link(setup)) needs.device_links.insert(build.setup);
+    for (const Strings& flags : {link_flags_among(spec.options->flags), build.runtime_flags}) {
+      if (std::ranges::count(added, flags) > 0) continue;
+      added.push_back(flags);
+      append(needs.flags, flags);
+    }
+  }
+
+  Error add_members(const LibrarySpec& library, PlannedLibrary& planned, Needs& needs) {
+    LinkJob& job = planned.job;
+    std::vector<Strings> added;
+    std::map<const Build*, uint32_t> group_of;
+    std::map<std::string, std::string> files;
+    std::optional<size_t> halide;
+    const auto add = [&](const KernelSpec& spec) -> Error {
+      KNINJA_ASSIGN(const std::vector<Build>* builds, setups_.builds_of(spec, library.kind));
+      for (const Build& build : *builds) {
+        const auto [group, is_new] = group_of.try_emplace(&build);
+        if (is_new) {
+          add_needs(spec, build, added, needs);
+          group->second = std::ranges::find(job.groups, build.group) - job.groups.begin();
+          if (group->second == job.groups.size()) job.groups.push_back(build.group);
+          if (is_halide(spec.language) && !halide) halide = build.setup;
+          if (is_halide(spec.language))
+            KNINJA_TRY(check_one_halide(setups_.setups[*halide], setups_.setups[build.setup],
+                                        library.name));
+        }
+        KNINJA_ASSIGN(planned.kernels.emplace_back(), add_action(spec, build));
+        const Kernel& kernel = actions_.kernels[planned.kernels.back()].action.kernel;
+        LinkMember& member = job.members.emplace_back(LinkMember{kernel.name, {}, group->second});
+        if (!is_device_only(library.kind)) continue;
+        member.file = device_file_name(kernel, setups_.setups[build.setup].setup);
+        if (const auto [first, is_free] = files.emplace(member.file, spec.name); !is_free) {
+          return usage_error(cat(first->second, " and ", spec.name, " would both be ", member.file,
+                                 " in ", library.name,
+                                 "\ngive one an 'entry' and a 'symbol', or rename its file"));
+        }
+      }
+      return Error::success();
+    };
+    for (const KernelSpec& spec : library.kernels) KNINJA_TRY(add(spec));
+    const auto pipeline = std::ranges::find_if(library.kernels, is_halide, &KernelSpec::language);
+    return pipeline == library.kernels.end() ? Error::success() : add(halide_runtime(*pipeline));
+  }
+
+  Needs needs_of_links(const LibrarySpec& library) const {
     Needs needs;
     bool is_value = false;
     for (const std::string& item : library.link) {
@@ -169,73 +186,88 @@ class ActionMaker {
       append(needs.siblings, needs_[index].siblings);
       append(needs.flags, needs_[index].flags);
       needs.cpp |= needs_[index].cpp;
+      needs.device_links.insert(needs_[index].device_links.begin(),
+                                needs_[index].device_links.end());
     }
     sort_unique(needs.siblings);
     std::ranges::reverse(needs.siblings);  // The project lists a library after those that it links.
-
-    std::vector<Strings> added;
-    const CompileOptions* previous = nullptr;
-    for (size_t i = 0; i < kernels.size(); ++i) {
-      const KernelSpec& spec = library.kernels[i];
-      needs.cpp |= spec.language != Language::C;
-      if (std::exchange(previous, spec.options.get()) == spec.options.get() &&
-          library.kernels[i - 1].language == spec.language)
-        continue;
-      const CompileSetup& setup = actions_.setups[actions_.kernels[kernels[i]].job].setup;
-      needs.requirements.add(requirements_of(setup));
-      for (const Strings& flags :
-           {link_flags_among(spec.options->flags), setup.toolchain.runtime_flags}) {
-        if (std::ranges::count(added, flags) > 0) continue;
-        added.push_back(flags);
-        append(needs.flags, flags);
-      }
-    }
     return needs;
   }
 
-  Error add_library(const LibrarySpec& library) {
-    PlannedLibrary planned;
-    LinkJob& job = planned.job;
-    for (const KernelSpec& spec : library.kernels) {
-      KNINJA_ASSIGN(const size_t index, add_kernel(spec));
-      planned.kernels.push_back(index);
+  /// A static library or an object leaves its CUDA code to the libraries that link it, if any do.
+  Error add_device_links(const LibrarySpec& library, Needs& needs, LinkJob& job) const {
+    const bool has_users = std::ranges::any_of(project_.libraries, [&](const LibrarySpec& other) {
+      return std::ranges::count(other.link, library.name) > 0;
+    });
+    for (const size_t index : std::exchange(needs.device_links, {})) {
+      const CompileJob& compile = setups_.setups[index];
+      if (compile.setup.language == Language::Cuda && has_users && !is_linked(library.kind)) {
+        needs.device_links.insert(index);
+        continue;
+      }
+      KNINJA_TRY(add_device_link(device_link_for(compile.setup), job.setup.device_links));
+      append(job.parts, compile.setup_parts);
+      job.declared.insert(compile.declared.begin(), compile.declared.end());
     }
-    const Needs needs = needs_of(library, planned.kernels);
-    needs_.push_back(needs);
-    const bool links =
-        library.kind == LibraryKind::Shared || library.kind == LibraryKind::Executable;
-    for (const size_t index : links ? planned.kernels : std::vector<size_t>()) {
-      const std::string flag = device_link_flag(actions_.setups[actions_.kernels[index].job].setup);
-      if (flag.empty()) continue;
-      return usage_error(cat("the flag ", flag, " needs a device link, which kninja does not do\n",
-                             "make ", library.name,
-                             " a static library, and link that with the GPU compiler"));
+    return Error::success();
+  }
+
+  Error add_linker(const LibrarySpec& library, const Needs& needs, PlannedLibrary& planned) {
+    LinkJob& job = planned.job;
+    const CompileJob* first = planned.kernels.empty()
+                                  ? nullptr
+                                  : &setups_.setups[actions_.kernels[planned.kernels[0]].job];
+    if (is_device_only(library.kind) && first != nullptr) {
+      job.setup.linker = first->setup.toolchain;
+      job.parts = first->setup_parts;
+      job.declared = first->declared;
+      return Error::success();
     }
     const Language driver = needs.cpp ? Language::Cpp : Language::C;
     KNINJA_ASSIGN(const Tool* linker, toolbox_.get(Role::Linker, driver, needs.flags));
-    job = {context_,
-           {library.name, library.kind, linker->toolchain, {}, needs.flags},
-           linker->parts,
-           linker->declared};
+    job.setup.linker = linker->toolchain;
+    if (first != nullptr) job.setup.linker.machine = first->setup.toolchain.machine;
+    job.parts = linker->parts;
+    job.declared = linker->declared;
     job.context.tool_environment = linker->environment;
     if (library.kind == LibraryKind::Static) {
       KNINJA_ASSIGN(const Tool* archiver, toolbox_.get(Role::Archiver, driver, needs.flags));
       job.setup.archiver = archiver->toolchain;
       append(job.parts, archiver->parts);
     }
-    if (links) planned.siblings = needs.siblings;
+    return Error::success();
+  }
+
+  Error add_library(const LibrarySpec& library) {
+    PlannedLibrary planned{{context_, {library.name, library.kind}}};
+    LinkJob& job = planned.job;
+    Needs& needs = needs_.emplace_back(needs_of_links(library));
+    KNINJA_TRY(add_members(library, planned, needs));
+    KNINJA_TRY(add_linker(library, needs, planned));
+    KNINJA_TRY(add_device_links(library, needs, job));
+    job.setup.flags = needs.flags;
+    job.requirements = needs.requirements;
+    if (is_linked(library.kind)) planned.siblings = needs.siblings;
     for (const size_t sibling : planned.siblings) {
       job.siblings.push_back(project_.libraries[sibling].name);
       job.setup.links_shared_sibling |= project_.libraries[sibling].kind == LibraryKind::Shared;
     }
 
-    Strings flags(linker->toolchain.command.begin() + 1, linker->toolchain.command.end());
+    Strings flags(job.setup.linker.command.begin() + 1, job.setup.linker.command.end());
     append(flags, needs.flags);
     append(job.parts, {{"kninja's rules", {std::string(kRulesVersion)}},
-                       {"output", {output_names(library.name, library.kind).stable()}},
+                       {"output",
+                        {output_names(library.name, library.kind).stable(),
+                         std::string(kind_name(library.kind))}},
                        {"link flags", flags},
-                       {"libraries", job.siblings}});
-    if (links) KNINJA_TRY(declare_named_files(needs.flags, job.parts, job.declared));
+                       {"libraries", job.siblings},
+                       {"what it needs of a machine", {make_key(job.requirements).digest.hex()}}});
+    if (job.groups.size() > 1 || job.has_dispatch() || !job.requirements.cuda_archs.empty() ||
+        !job.requirements.hip_archs.empty())
+      job.parts.push_back(
+          {"the list of its kernels' builds", {make_key(job.members, job.groups).digest.hex()}});
+    if (is_linked(library.kind))
+      KNINJA_TRY(setups_.declare_named_files(needs.flags, job.parts, job.declared));
     KNINJA_ASSIGN(job.constants,
                   read_constants(library, context_.root, Store(context_.store), job.declared));
     append(job.parts, constants_key_parts(job.constants));
@@ -244,21 +276,16 @@ class ActionMaker {
           library.name, constants_declarations(library.name, job.constants, Audience::Kernel));
     }
     job.setup.has_segments = has_segments(library.kind, job.constants);
-    job.requirements = needs.requirements;
     actions_.libraries.push_back(std::move(planned));
     return Error::success();
   }
 
   const ProjectSpec& project_;
   const JobContext& context_;
-  const Environment& environment_;
   Toolbox& toolbox_;
-  DigestCache& digests_;
+  SetupMaker setups_;
   Actions actions_;
-
   std::vector<Needs> needs_;
-  std::map<std::tuple<const CompileOptions*, Language, bool, bool>, size_t> setup_of_options_;
-  std::map<RecipeKey, size_t> setup_of_key_;
   std::map<RecipeKey, size_t> kernel_of_key_;
 };
 

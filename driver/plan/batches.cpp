@@ -25,7 +25,15 @@ Expected<std::vector<Batch>> make_groups(Actions& actions, const std::vector<siz
     action.alone_reason =
         action.may_batch ? setup_obstacle(actions.setups[planned.job].setup) : "batch is off";
     size_t group = groups.size();
-    if (action.alone_reason.empty()) {
+    const Language language = actions.setups[planned.job].setup.language;
+    if (is_generator(language)) {
+      // One Python serves many sources. A C++ generator is a program of its own.
+      const std::string program =
+          is_python(language) ? "" : encode(action.kernel.source, action.kernel.defines);
+      if (action.may_batch)
+        group = group_of.emplace(std::tuple(planned.job, planned.library, program), group)
+                    .first->second;
+    } else if (action.alone_reason.empty()) {
       const Outline outline = make_outline(action.kernel);
       action.alone_reason = outline.obstacle;
       if (outline.obstacle.empty()) {
@@ -63,12 +71,14 @@ size_t divide_up(size_t count, size_t size) { return (count + size - 1) / size; 
 }  // namespace
 
 uint64_t usual_microseconds(Language language) {
-  constexpr std::array<uint64_t, kLanguages.size()> kMilliseconds = {300, 1000, 5000, 2000};
+  constexpr std::array<uint64_t, kLanguages.size()> kMilliseconds = {300,  1000, 5000, 2000,
+                                                                     2000, 1000, 500};
   return kMilliseconds.at(static_cast<size_t>(language)) * 1000;
 }
 
 uint64_t usual_memory(Language language) {
-  constexpr std::array<uint64_t, kLanguages.size()> kMebibytes = {256, 512, 1024, 1024};
+  constexpr std::array<uint64_t, kLanguages.size()> kMebibytes = {256,  512, 1024, 1024,
+                                                                  1024, 512, 1024};
   return kMebibytes.at(static_cast<size_t>(language)) << 20;
 }
 

@@ -45,6 +45,7 @@ class Explainer {
  private:
   Error try_batch(const Batch& batch) {
     const CompileJob job = planner_.job_for(batch);
+    if (is_generator(job.setup.language)) return Error::success();
     std::vector<Member> members;
     for (const KernelAction& action : job.actions)
       members.push_back({&action.kernel, make_outline(action.kernel), action.alone_reason});
@@ -111,7 +112,7 @@ class Explainer {
             batch_size > 1 ? cat(", in a batch of ", std::to_string(batch_size)) : "", "\n");
     for (const std::string& reason : record ? Strings() : reasons_to_compile(kernel))
       text += cat("    ", reason, "\n");
-    if (batch_size <= 1)
+    if (batch_size <= 1 && !is_generator(actions_.setups[kernel.job].setup.language))
       text +=
           cat("    not batched: ", alone.empty() ? "it was the only one left of its batch" : alone,
               "\n");

@@ -78,6 +78,7 @@ CompileJob Planner::job_for(const Batch& batch) const {
 Error Planner::clear_work_folder() const {
   const std::string folder = join_path(context_.build_dir, kWorkFolder);
   for (const std::string& name : list_directory(folder)) remove_tree(join_path(folder, name));
+  remove_tree(join_path(context_.build_dir, kFailedFolder));
   return make_directories(folder);
 }
 
@@ -131,7 +132,10 @@ Error Planner::add_compile_edges(std::vector<Batch> batches, std::optional<Compi
     KNINJA_TRY(write_work_file(join_path(context_.build_dir, job_file(name)), job));
     const std::string others =
         batch.size() == 1 ? "" : cat(" and ", std::to_string(batch.size() - 1), " more");
-    plan.edges.push_back({name, job.actions[0].kernel.name + others, {}, batch.size()});
+    plan.edges.push_back({name,
+                          job.actions[0].kernel.name + others,
+                          {},
+                          job.actions[0].is_support ? 0 : batch.size()});
     for (const size_t index : batch) job_of_kernel[index] = name;
   }
   return Error::success();
@@ -144,12 +148,14 @@ Error Planner::add_link_edges(const std::vector<bool>& in_place, const Strings& 
     LinkJob& job = library.job;
     Edge edge{cat(kLinkPrefix, job.setup.name),
               output_names(job.setup.name, job.setup.kind).stable()};
-    plan.targets.push_back({job.setup.name, edge.description, in_place[i] ? "" : edge.job});
-    plan.total_kernels += library.kernels.size();
+    plan.targets.push_back({job.setup.name, edge.description, in_place[i] ? "" : edge.job,
+                            !is_device_only(job.setup.kind)});
+    plan.total_kernels += std::ranges::count_if(
+        library.kernels, [&](size_t index) { return !actions_.kernels[index].action.is_support; });
     if (in_place[i]) continue;
-    for (const size_t index : library.kernels) {
+    for (size_t member = 0; const size_t index : library.kernels) {
       const KernelAction& action = actions_.kernels[index].action;
-      job.members.push_back({action.kernel.name, action.key});
+      job.members[member++].key = action.key;
       if (!job_of_kernel[index].empty()) edge.after.push_back(job_of_kernel[index]);
     }
     for (const size_t sibling : library.siblings) {

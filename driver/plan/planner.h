@@ -1,6 +1,7 @@
 // Decides by content what is fresh, and makes jobs of the rest.
 #pragma once
 
+#include "driver/exec/runner.h"
 #include "driver/plan/batches.h"
 #include "driver/plan/settings.h"
 #include "driver/store/lookup.h"
@@ -13,12 +14,15 @@ struct Edge {
   std::string description;
   Strings after;       ///< Jobs whose results it needs.
   size_t kernels = 0;  ///< How many it compiles.
+
+  bool links() const { return job.starts_with(kLinkPrefix); }
 };
 
 struct Target {
   std::string library;
   std::string path;  ///< The stable link, from the build directory.
   std::string job;   ///< Empty if it is in place.
+  bool has_header = true;
 };
 
 struct Plan {

@@ -37,7 +37,7 @@ void add_flags(const std::map<Language, Strings>& flags, ProjectSpec& project) {
       changed;
   for (LibrarySpec& library : project.libraries) {
     for (KernelSpec& kernel : library.kernels) {
-      const auto extra = flags.find(kernel.language);
+      const auto extra = flags.find(is_generator(kernel.language) ? Language::C : kernel.language);
       if (extra == flags.end()) continue;
       std::shared_ptr<CompileOptions>& options = changed[{kernel.options, kernel.language}];
       if (!options) {
@@ -110,7 +110,8 @@ Environment base_tool_environment(const Environment& environment) {
 }
 
 Environment keyed_environment(Role role, Language language, const Environment& environment) {
-  Strings names = role == Role::Compiler ? compiler_variables(language) : Strings{"LIBRARY_PATH"};
+  Strings names = role == Role::Compiler || role == Role::Package ? compiler_variables(language)
+                                                                  : Strings{"LIBRARY_PATH"};
   const std::string extra = variable(environment, "KNINJA_PASS_ENV");
   for (const std::string_view name : split(extra, ", ")) names.emplace_back(name);
   return select(environment, names);

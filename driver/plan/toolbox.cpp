@@ -7,6 +7,7 @@
 #include "driver/base/scratch.h"
 #include "driver/exec/problem.h"
 #include "driver/plan/settings.h"
+#include "toolchains/packages.h"
 
 namespace kninja {
 namespace {
@@ -55,6 +56,13 @@ Expected<std::string> Toolbox::run(const Strings& argv, const Environment& extra
   return failure(cat("'", shell_join(argv), "' failed, so this toolchain cannot be used: ",
                      describe_problem(result, "compiler", kTimeLimit * 1000), "\n",
                      trim(result.err + result.out)));
+}
+
+Expected<std::string> Toolbox::run_on(const Strings& argv, const std::string& text) {
+  KNINJA_ASSIGN(const Scratch scratch, Scratch::create(context_.temp_dir));
+  Strings command = argv;
+  KNINJA_TRY(write_file(command.emplace_back(scratch.path() + "/probe"), text));
+  return run(command, {});
 }
 
 std::optional<std::string> Toolbox::find_program(const std::string& name,
@@ -148,13 +156,31 @@ Expected<Tool> Toolbox::load(const ToolRequest& request) {
     answer.path_folders = path_folders;
     if (!is_volatile(request)) best_effort(store_.write(Shelf::Probes, key, encode(answer)));
   }
+  // A package's variables only say where to look.
+  if (request.role == Role::Package) keyed.clear();
   for (const auto& [name, value] : keyed) tool->parts.push_back({"$" + name, {value}});
   tool->environment = all;
   return std::move(*tool);
 }
 
-Expected<const Tool*> Toolbox::get(Role role, Language language, const Strings& flags) {
-  ToolRequest request{role, language, {}, tool_choosing_flags(flags)};
+Expected<const Tool*> Toolbox::get_package(const std::string& name) {
+  if (const auto known = tools_.find(name); known != tools_.end()) return &known->second;
+  ToolRequest request = package_request(name, environment_, *this);
+  for (std::string& place : request.places)
+    place = place.empty() ? "" : join_path(absolute_path("."), place);
+  KNINJA_ASSIGN(Tool tool, load(request));
+  return &tools_.emplace(name, std::move(tool)).first->second;
+}
+
+Expected<bool> Toolbox::is_nvcc(Language language) {
+  if (language != Language::Cuda) return false;
+  KNINJA_ASSIGN(const Strings command, locate_compiler(language, environment_, *this));
+  return !is_clang_command(command);
+}
+
+Expected<const Tool*> Toolbox::get(Role role, Language language, const Strings& flags,
+                                   const std::string& isa) {
+  ToolRequest request{role, language, {}, tool_choosing_flags(flags), {}, isa};
   const std::string name = encode(request);
   if (const auto known = tools_.find(name); known != tools_.end()) return &known->second;
   KNINJA_ASSIGN(request.command, locate_compiler(language, environment_, *this));

@@ -19,12 +19,17 @@ class Toolbox : private Prober {
           DigestCache& digests);
 
   /// The result lives as long as the toolbox. A linker is the language's compiler driver.
-  Expected<const Tool*> get(Role role, Language language, const Strings& flags);
+  Expected<const Tool*> get(Role role, Language language, const Strings& flags,
+                            const std::string& isa = "");
+  /// See toolchains/packages.h.
+  Expected<const Tool*> get_package(const std::string& name);
+  Expected<bool> is_nvcc(Language language);
 
  private:
   struct Answer;
 
   Expected<std::string> run(const Strings& argv, const Environment& extra) override;
+  Expected<std::string> run_on(const Strings& argv, const std::string& text) override;
   std::optional<std::string> find_program(const std::string& name,
                                           const std::string& search_path) override;
   Strings list_directory(const std::string& dir) override;

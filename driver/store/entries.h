@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver/base/digest.h"
-#include "toolchains/text.h"
+#include "rules/gpu_usage.h"
 
 namespace kninja {
 
@@ -37,9 +37,10 @@ struct Record {
   std::string alone_reason;   ///< Why it was not batched.
   uint64_t microseconds = 0;  ///< Its share of the batch's time.
   uint64_t peak_memory = 0;
+  GpuUsages gpu_usages;
 
   KNINJA_FIELDS(inputs, output, batch_size, batch_position, exports, prototypes, diagnostics,
-                alone_reason, microseconds, peak_memory)
+                alone_reason, microseconds, peak_memory, gpu_usages)
 };
 
 /// One named ingredient of a recipe key.

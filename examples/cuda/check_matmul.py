@@ -5,6 +5,7 @@ import math
 import random
 import sys
 
+from checking import expect
 from device_code import cuda_images
 
 IMAGES = {("elf", 80), ("elf", 90), ("ptx", 90)}
@@ -15,12 +16,6 @@ VARIANTS: list[tuple[str, type[ctypes.c_float] | type[ctypes.c_double], int]] = 
 ]
 # No multiple of a tile, so that the edges are exercised.
 M, N, K = 37, 70, 45
-
-
-def expect(what: str, found: object, wanted: object) -> None:
-    if found != wanted:
-        sys.exit(f"WRONG: {what}: found {found!s:.200}, expected {wanted!s:.200}")
-    print(f"ok: {what}")
 
 
 def main(path: str) -> None:

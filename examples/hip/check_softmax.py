@@ -5,8 +5,9 @@ import math
 import random
 import re
 import sys
-from collections.abc import Iterable
 
+
+from checking import expect, expect_close
 from device_code import hip_images
 
 ARCHS = ["gfx90a", "gfx1030"]
@@ -16,22 +17,12 @@ ROWS, COLUMNS = 5, 300
 DESCRIPTOR = re.compile(rb"\w*normalize_rows[\w.]*\.kd\0")
 
 
-def expect(what: str, holds: bool) -> None:
-    if not holds:
-        sys.exit(f"WRONG: {what}")
-    print(f"ok: {what}")
-
-
-def close(found: Iterable[float], wanted: list[float]) -> bool:
-    return all(math.isclose(x, y, rel_tol=1e-4) for x, y in zip(found, wanted, strict=True))
-
-
 def main(path: str) -> None:
     images = hip_images(path)
-    expect(f"device code for just {' and '.join(ARCHS)}", {a for a, _ in images} == set(ARCHS))
+    expect(f"device code for just {' and '.join(ARCHS)}", {a for a, _ in images}, set(ARCHS))
     for arch in ARCHS:
         count = sum(len(set(DESCRIPTOR.findall(code))) for a, code in images if a == arch)
-        expect(f"{len(BLOCKS)} GPU kernels for {arch}", count == len(BLOCKS))
+        expect(f"{len(BLOCKS)} GPU kernels for {arch}", count, len(BLOCKS))
 
     generator = random.Random(1)
     rows = [[generator.uniform(-4, 4) for _ in range(COLUMNS)] for _ in range(ROWS)]
@@ -44,13 +35,13 @@ def main(path: str) -> None:
     library = ctypes.CDLL(path)
     matrix = (ctypes.c_float * len(values))(*values)
     library.softmax_reference(matrix, ROWS, COLUMNS)
-    expect("the C kernel's softmax", close(matrix, wanted))
+    expect_close("the C kernel's softmax", matrix, wanted)
 
     launch = (ctypes.c_int * 3)()
     for block in BLOCKS:
         library[f"softmax_{block}"](None, ROWS, COLUMNS, launch)
         shape = [ROWS, block, math.ceil(COLUMNS / block)]
-        expect(f"softmax_{block}'s launch shape, on the host", list(launch) == shape)
+        expect(f"softmax_{block}'s launch shape, on the host", list(launch), shape)
 
     if library.gpu_count() == 0:
         print("No AMD GPU here: the HIP kernels were compiled but not run.")
@@ -60,7 +51,7 @@ def main(path: str) -> None:
         status = library[f"softmax_{block}"](matrix, ROWS, COLUMNS, launch)
         if status != 0:
             sys.exit(f"softmax_{block} failed with HIP error {status}. Is this GPU in hip_archs?")
-        expect(f"softmax_{block}'s softmax, on the GPU", close(matrix, wanted))
+        expect_close(f"softmax_{block}'s softmax, on the GPU", matrix, wanted)
 
 
 if __name__ == "__main__":

@@ -191,7 +191,8 @@ class Audit {
       for (const Elf64_Rela& relocation : section.relocations) {
         const uint32_t target = object_.target(relocation).section;
         const std::string& name = object_.sections[target].name;
-        if (!contains_any(name, {"cudaRegisterAll", "__hip_module_"})) roots.push_back(target);
+        if (!contains_any(name, {"cudaRegisterAll", "__hip_module_", "__cuda_module_"}))
+          roots.push_back(target);
       }
     }
     const std::vector<bool> reached = object_.reachable(roots);

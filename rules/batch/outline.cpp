@@ -136,6 +136,7 @@ Outline make_outline(const Kernel& kernel) {
 }
 
 std::string setup_obstacle(const CompileSetup& setup) {
+  if (setup.device_only) return "its output is a file of its own";
   if (makes_opaque_objects(setup)) return "its flags ask for objects that cannot be checked";
   size_t archs = setup.archs.empty() ? 0 : 1;
   for (const std::string& flag : setup.flags) {

@@ -12,10 +12,6 @@ constexpr std::string_view kPackedBundleMark = "CCOB";
 
 Error truncated() { return usage_error("it is truncated"); }
 
-uint64_t number_at(std::string_view bytes, uint64_t offset, size_t size = 8) {
-  return fits(bytes, offset, size) ? little_endian(bytes.substr(offset, size)) : UINT64_MAX;
-}
-
 Error check_elf(std::string_view bytes, const std::string& kernel) {
   const std::optional<Elf64_Ehdr> header = elf_header(bytes);
   if (!header || !fits(bytes, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)) ||

@@ -66,9 +66,8 @@ bool keep_loads_from_got(ObjectFile& object, const Constants& constants) {
 }
 
 bool has_segments(LibraryKind kind, const Constants& constants) {
-  return (kind == LibraryKind::Shared || kind == LibraryKind::Executable) &&
-         (is_segment(lay_out(constants, Area::ReadOnly)) ||
-          is_segment(lay_out(constants, Area::Writable)));
+  return is_linked(kind) && (is_segment(lay_out(constants, Area::ReadOnly)) ||
+                             is_segment(lay_out(constants, Area::Writable)));
 }
 
 Expected<Assembly> place_segments(std::string linked, const Constants& constants) {

@@ -229,6 +229,8 @@ std::string constants_source(const std::string& library, const Constants& consta
   return text;
 }
 
+std::string_view device_binary_type() { return kBinaryType; }
+
 std::string constants_declarations(const std::string& library, const Constants& constants,
                                    Audience audience) {
   std::string text;

@@ -10,6 +10,9 @@ std::string constants_source(const std::string& library, const Constants& consta
                              const std::string& side_file,
                              Embedding embedding = Embedding::Assembler);
 
+/// The definition of kninja_device_binary, which may be repeated.
+std::string_view device_binary_type();
+
 enum class Audience : uint8_t { Caller, Kernel };
 /// The part of the library's header that declares all of this.
 std::string constants_declarations(const std::string& library, const Constants& constants,

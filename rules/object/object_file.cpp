@@ -143,11 +143,24 @@ std::string ObjectFile::serialize() const {
     strings.append(symbol.name).push_back('\0');
   }
 
+  const uint32_t name_table =
+      header_.e_shstrndx != SHN_XINDEX ? header_.e_shstrndx : sections[0].header.sh_link;
+  std::string own_names = sections[name_table].data;
+  std::string& names = name_table == string_table ? strings : own_names;
+  std::vector<uint32_t> name_offsets;
+  for (const Section& section : sections) {
+    const bool same = name_at(names, section.header.sh_name) == section.name;
+    name_offsets.push_back(same ? section.header.sh_name : names.size());
+    if (!same) names.append(section.name).push_back('\0');
+  }
+
   std::string bytes(sizeof(Elf64_Ehdr), '\0');
   const auto align = [&] { bytes.resize((bytes.size() + 7) / 8 * 8); };
   std::vector<Elf64_Shdr> headers;
   for (const Section& section : sections) {
     Elf64_Shdr& header = headers.emplace_back(section.header);
+    const size_t index = headers.size() - 1;
+    header.sh_name = name_offsets[index];
     if (header.sh_type == SHT_NULL) continue;
     align();
     header.sh_offset = bytes.size();
@@ -168,7 +181,7 @@ std::string ObjectFile::serialize() const {
       header.sh_link = 0;  // Tells linkers that its symbol numbers are out of date.
     } else {
       if (header.sh_type == SHT_GROUP) header.sh_info = new_index[header.sh_info];
-      bytes += headers.size() - 1 == string_table ? strings : section.data;
+      bytes += index == string_table ? strings : index == name_table ? names : section.data;
     }
     header.sh_size = bytes.size() - header.sh_offset;
   }

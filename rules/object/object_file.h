@@ -1,4 +1,5 @@
-// A relocatable ELF object that can be read, have its symbols changed, and be written again.
+// A relocatable ELF object that can be read, have its symbols and section names changed, and be
+// written again.
 #pragma once
 
 #include <elf.h>

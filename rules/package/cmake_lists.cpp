@@ -34,7 +34,7 @@ std::string linker_word(const std::string& word, const ExportedLibrary& library,
 }
 
 Expected<std::string> link_text(const ExportedLibrary& library, const TreeLayout& layout) {
-  const bool links = library.kind == LibraryKind::Shared || library.kind == LibraryKind::Executable;
+  const bool links = is_linked(library.kind);
   const std::string start = cat(target_of(library.name), links ? " PRIVATE " : " INTERFACE ");
   std::string text;
   const auto link = [&](const std::string& items) {

@@ -60,7 +60,7 @@ void judge_cpu(const LibraryInfo& library, const Host& host, Fit& fit) {
   Strings missing;
   Strings unknown;
   for (const std::string& feature : library.cpu_features) {
-    const auto known = host.cpu_features.find(replace_all(feature, "arm_feature_", ""));
+    const auto known = host.cpu_features.find(feature);
     if (known == host.cpu_features.end()) {
       unknown.push_back(feature);
     } else if (!known->second) {
@@ -130,7 +130,7 @@ bool has_gpu_code(const LibraryInfo& library) {
 Fit judge_fit(const std::vector<LibraryInfo>& libraries, const Host& host) {
   Fit fit;
   for (const LibraryInfo& library : libraries) {
-    judge_cpu(library, host, fit);
+    if (!library.machine.empty()) judge_cpu(library, host, fit);
     if (has_gpu_code(library)) judge_gpu(library, host, fit);
   }
   return fit;

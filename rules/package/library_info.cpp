@@ -21,6 +21,15 @@ static bool fromJSON(const llvm::json::Value& value, LibraryInfo::DeviceBinary& 
   return fields && fields.map("kernel", binary.kernel) && fields.map("arch", binary.arch) &&
          fields.map("size", binary.size) && binary.size >= 0;
 }
+
+static bool fromJSON(const llvm::json::Value& value, LibraryInfo::GpuKernel& kernel,
+                     llvm::json::Path path) {
+  llvm::json::ObjectMapper fields(value, path);
+  return fields && fields.map("kernel", kernel.kernel) && fields.map("function", kernel.function) &&
+         fields.map("arch", kernel.arch) && fields.map("registers", kernel.registers) &&
+         fields.map("shared_memory", kernel.shared_memory) && fields.map("stack", kernel.stack) &&
+         fields.map("spills", kernel.spills);
+}
 // NOLINTEND(readability-identifier-naming)
 
 namespace {
@@ -45,7 +54,8 @@ Expected<LibraryInfo> library_info_from_json(const llvm::json::Value& value) {
       fields.map("machine", info.machine) && fields.map("cpu_features", info.cpu_features) &&
       fields.map("cuda_archs", info.cuda_archs) && fields.map("hip_archs", info.hip_archs) &&
       fields.map("link", info.link) && fields.map("exports", info.exports) &&
-      fields.map("tensors", info.tensors) && fields.map("device_binaries", info.device_binaries);
+      fields.map("tensors", info.tensors) && fields.map("device_binaries", info.device_binaries) &&
+      fields.mapOptional("isas", info.isas) && fields.mapOptional("gpu_kernels", info.gpu_kernels);
   if (!good) return failure(cat(kWhat, " is damaged: ", llvm::toString(root.getError())));
   info.json = *value.getAsObject();
   return info;

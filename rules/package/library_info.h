@@ -20,6 +20,16 @@ struct LibraryInfo {
     int64_t size = 0;
   };
 
+  struct GpuKernel {
+    std::string kernel;
+    std::string function;
+    std::string arch;
+    int64_t registers = 0;
+    int64_t shared_memory = 0;
+    int64_t stack = 0;
+    int64_t spills = 0;
+  };
+
   std::string name;
   std::string kind;
   std::string machine;  ///< From the ELF header: "x86_64", "aarch64".
@@ -30,6 +40,8 @@ struct LibraryInfo {
   Strings exports;
   std::vector<Tensor> tensors;
   std::vector<DeviceBinary> device_binaries;
+  Strings isas;
+  std::vector<GpuKernel> gpu_kernels;
 
   /// The description as it was read, with "machine" added. Keeps keys that this version ignores.
   llvm::json::Object json;

@@ -34,11 +34,23 @@ std::string library_text(const LibraryInfo& library) {
   Strings binaries;
   for (const LibraryInfo::DeviceBinary& binary : library.device_binaries)
     binaries.push_back(cat(binary.kernel, ": ", binary.arch, ", ", counted(binary.size, "byte")));
-  return cat(line(cat(library.name, ": ", library.kind, ", for ", library.machine)),
+  Strings kernels;
+  for (const LibraryInfo::GpuKernel& kernel : library.gpu_kernels) {
+    constexpr size_t kLongestName = 100;
+    kernels.push_back(cat(kernel.kernel, ": ", kernel.function.substr(0, kLongestName),
+                          kernel.function.size() > kLongestName ? "..." : "", " on ", kernel.arch,
+                          ": ", counted(kernel.registers, "register"), ", ",
+                          std::to_string(kernel.shared_memory), " B shared memory, ",
+                          std::to_string(kernel.stack), " B stack, ", std::to_string(kernel.spills),
+                          " B spills"));
+  }
+  return cat(line(cat(library.name, ": ", library.kind, library.machine.empty() ? "" : ", for ",
+                      library.machine)),
+             words("ISAs, chosen on load", library.isas),
              words("CPU features", library.cpu_features), words("CUDA archs", library.cuda_archs),
              words("HIP archs", library.hip_archs), words("link with", library.link),
              list("  ", "export", library.exports), list("  ", "tensor", tensors),
-             list("  ", "device kernel", binaries));
+             list("  ", "device kernel", binaries), list("  ", "GPU function", kernels));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 """A project in a temporary folder, built by the real program, with a cache of its own."""
 
 import ctypes
+import functools
 import itertools
 import json
 import os
@@ -22,12 +23,36 @@ INHERITED = ("PATH", "CUDA_HOME", "ROCM_PATH", "LD_LIBRARY_PATH", "ASAN_OPTIONS"
 _copies = itertools.count()
 
 
+def missing(what):
+    """Skips the test, or fails it in CI."""
+    required = os.environ.get("KNINJA_TEST_REQUIRE_TOOLS") == "1"
+    (pytest.fail if required else pytest.skip)(f"{what} is not installed")
+
+
+@functools.cache
+def _python_with(package):
+    venv = Path(__file__).parents[2] / "build/toolchains-venv/bin/python"
+    code = f"import importlib.util as u; print(u.find_spec('{package}').submodule_search_locations[0])"
+    for python in (os.environ.get("KNINJA_PYTHON"), venv, "python3"):
+        if python and shutil.which(python):
+            found = subprocess.run([python, "-Ic", code], capture_output=True, text=True)
+            if found.returncode == 0:
+                return shutil.which(python), Path(found.stdout.strip())
+    return None
+
+
+def need_package(project, package):
+    """Gives the project a Python that has this package, and returns the package's folder."""
+    python, folder = _python_with(package) or missing(f"the Python package {package}")
+    project.env["KNINJA_PYTHON"] = python
+    return folder
+
+
 def need(*tools):
     """Returns the first tool's path. A missing one skips the test, or fails it in CI."""
     for tool in tools:
         if shutil.which(tool) is None:
-            required = os.environ.get("KNINJA_TEST_REQUIRE_TOOLS") == "1"
-            (pytest.fail if required else pytest.skip)(f"{tool} is not installed")
+            missing(tool)
     return shutil.which(tools[0])
 
 
@@ -109,6 +134,14 @@ class Project:
 
     def compiled(self, *arguments, **options):
         return self.build(*arguments, **options)["kernels"]["compiled"]
+
+    def inspect(self, path=None):
+        """The description of the library at `path`, or of "ops"."""
+        report = self.kninja("inspect", "--json", path or self.library())
+        return json.loads(report.stdout)["libraries"][0]
+
+    def header(self, name="ops"):
+        return (self.out / "include" / f"{name}.h").read_text()
 
     def make_command(self, env=None):
         """The command for this project's front. For plain ninja, generates the graph once."""

@@ -4,17 +4,27 @@ from pathlib import Path
 
 import pytest
 
-from harness import KNINJA, need
+from harness import KNINJA, need, need_package
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.mark.parametrize(
-    ("example", "tool", "library"),
-    [("quickstart", "cc", "net"), ("cuda", "nvcc", "matmul"), ("hip", "hipcc", "softmax")],
+    ("example", "tools", "package", "library"),
+    [
+        ("quickstart", ["cc"], None, "net"),
+        ("dispatch", ["qemu-x86_64", "aarch64-linux-gnu-g++"], None, "vec"),
+        ("cuda", ["nvcc"], None, "matmul"),
+        ("cutlass", ["nvcc"], "cutlass_library", "gemm"),
+        ("hip", ["hipcc"], None, "softmax"),
+        ("halide", ["c++"], "halide", "filters"),
+        ("triton", ["cc"], "triton", "softmax"),
+    ],
 )
-def test_example(project, example, tool, library):
-    need(tool)
+def test_example(project, example, tools, package, library):
+    need(*tools)
+    if package:
+        need_package(project, package)
     project.out = project.base / "example output"
     before = sorted((EXAMPLES / example).rglob("*"))
     env = {"KNINJA": KNINJA, "KNINJA_EXAMPLE_OUT": project.out, "MAX_JOBS": 1}

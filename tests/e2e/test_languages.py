@@ -106,21 +106,6 @@ def test_unbatched_gpu_variants_in_an_archive_reach_an_executable(project):
         assert cuda_images(project.out / output) == [("elf", 86)] * 2
 
 
-@pytest.mark.parametrize(
-    ("tool", "source", "flag"), [("nvcc", "k.cu", "-rdc=true"), ("hipcc", "k.hip", "-fgpu-rdc")]
-)
-def test_relocatable_device_code_loads_or_is_refused(project, tool, source, flag):
-    need(tool)
-    project.write(source, GPU_KERNEL)
-    project.manifest(source, defines={"N": 1}, flags=flag)
-    result = project.kninja("build", status=None)
-    if result.returncode == 0:
-        assert project.value("launch", None) == 1
-    else:
-        assert result.returncode == 2
-        assert flag in result.stderr
-
-
 def test_host_flags_given_through_nvcc_reach_the_link(project):
     need("nvcc")
     project.write("k.cu", '#include <omp.h>\nextern "C" int k() { return omp_get_num_threads(); }')
@@ -136,6 +121,7 @@ def test_cuda_arch_spellings_give_exact_gencode_flags(project):
     spellings = {
         "8.0;9.0a 10.0f 12.0+PTX": ["sm_80", "sm_90a", "sm_100f", "sm_120", "compute_120"],
         "sm_90a": ["sm_90a"],
+        "Ampere;hopper": ["sm_80", "sm_86", "compute_86", "sm_90", "compute_90"],
         "90": ["sm_90"],
         "9.0": ["sm_90"],
         "[9.0, 10.0, 12.0]": ["sm_90", "sm_100", "sm_120"],

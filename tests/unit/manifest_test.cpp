@@ -134,7 +134,7 @@ TEST_F(Manifest, ReadsEveryKey) {
   EXPECT_EQ(defines(gemm), "EPS=1.50 F(x)=x FAST=1 ON=true PTR=NULL SET=1 UNROLL=8");
   EXPECT_EQ(gemm.options->include_dirs, (Strings{"mine", "include"}));
   EXPECT_EQ(gemm.options->flags, (Strings{"-lineinfo", "-g", "-DX=a b"}));
-  EXPECT_EQ(gemm.options->isa, "avx2");
+  EXPECT_EQ(gemm.options->isas, Strings{"avx2"});
   EXPECT_EQ(gemm.options->cuda_archs.at(1).id(), "90a");
   EXPECT_TRUE(gemm.options->batch);
 }
@@ -228,7 +228,7 @@ TEST_F(Manifest, RefusesBadLibraries) {
   expect_error(library(""), "has nothing in it");
   expect_error(library("kernels: src/*.hip"), "'src/*.hip' matches no source");
   expect_error(library("kind: statik"), "did you mean 'static'?");
-  expect_error(library("isa: [baseline, avx2]"), "does not support a list of several ISAs");
+  expect_error(library("isa: [baseline, native]"), "'native' cannot be in a list of ISAs");
   expect_error(library("constants: [{file: table.bin}]"), "raw bytes need a 'name'");
   expect_error(library("constants: {name: t, file: tabel.bin}"), "did you mean 'table.bin'?");
   expect_error(library("constants: [&t {name: t, file: table.bin}, *t]"), "duplicate constant");

@@ -3,8 +3,8 @@
 
 #include <random>
 
+#include "driver/base/gpus.h"
 #include "driver/base/scratch.h"
-#include "driver/package/host.h"
 #include "rules/package/index.h"
 #include "rules/package/note_reader.h"
 #include "rules/package/report.h"

@@ -1,0 +1,60 @@
+#include "driver/exec/recorder.h"
+
+#include "driver/exec/publish.h"
+
+namespace kninja {
+
+Expected<JobResult> record_compiled(const CompileJob& job, const Store& store, Compiled compiled,
+                                    Observer& observer) {
+  if (const std::string changed = first_changed(job.declared); !changed.empty()) {
+    observer.refuse(cat(changed, " changed during the build"));
+  }
+  const Digest digest = digest_of(compiled.object);
+  const std::string path = join_path(job.context.build_dir, object_file(digest));
+  KNINJA_TRY(write_file(path, compiled.object));
+
+  const size_t count = compiled.actions.size();
+  const uint64_t share = std::max<int64_t>(compiled.nanoseconds, 0) / 1000 / count;
+  JobResult result;
+  for (size_t i = 0; i < count; ++i) {
+    Record& record = compiled.records[i];
+    record.output = digest;
+    record.batch_size = count;
+    record.batch_position = i;
+    record.microseconds = share;
+    record.peak_memory = compiled.peak_memory;
+    result.kernels.push_back(
+        {compiled.actions[i]->key, std::move(record), true, compiled.actions[i]->is_support});
+  }
+  if (job.mode == CompileMode::Compare) return result;
+
+  std::vector<std::pair<RecipeKey, Record*>> records;
+  for (KernelResult& kernel : result.kernels) records.emplace_back(kernel.key, &kernel.record);
+  if (!observer.refusal().empty()) {
+    for (const KernelAction* action : compiled.actions)
+      result.messages.push_back(
+          cat("kninja: ", action->kernel.name, " is not cached: ", observer.refusal(), "\n"));
+  } else if (Error error = publish(store, observer, path, records)) {
+    result.messages.push_back(unstored_warning(std::move(error)));
+  }
+  const std::string setup = encode(job.setup_parts);
+  const Digest setup_digest = digest_of(setup);
+  best_effort(store.put_blob(setup_digest, setup));
+  for (const KernelAction* action : compiled.actions) {
+    best_effort(
+        store.add_history(action->history_name, {action->key, setup_digest, action->parts,
+                                                 observer.refusal(), share, compiled.peak_memory}));
+  }
+  return result;
+}
+
+std::string shell_prefix(const JobContext& context) {
+  std::string prefix = cat("cd ", shell_quote(context.root), " && ");
+  for (const auto& [name, value] : context.tool_environment) {
+    if (!is_one_of(name, {"PATH", "HOME", "LC_ALL"}))
+      prefix += cat(name, "=", shell_quote(value), " ");
+  }
+  return prefix;
+}
+
+}  // namespace kninja

@@ -1,0 +1,197 @@
+#include "driver/plan/setups.h"
+
+#include "driver/base/gpus.h"
+#include "toolchains/isa.h"
+#include "toolchains/packages.h"
+
+namespace kninja {
+namespace {
+
+/// What goes with a generator's output is C.
+Language compiled_language(Language language) {
+  return is_generator(language) ? Language::C : language;
+}
+
+void add_tool(const Tool& tool, KeyParts& parts, CompileJob& job) {
+  append(parts, tool.parts);
+  job.declared.insert(tool.declared.begin(), tool.declared.end());
+}
+
+}  // namespace
+
+SetupMaker::SetupMaker(const JobContext& context, const Environment& environment, Toolbox& toolbox,
+                       DigestCache& digests)
+    : context_(context),
+      toolbox_(toolbox),
+      digests_(digests),
+      archs_{environment, [this, &environment] {
+               if (!gpus_) gpus_ = find_gpus(environment);
+               return *gpus_;
+             }} {}
+
+Expected<Digest> SetupMaker::digest_of_source(const std::string& path) {
+  KNINJA_ASSIGN(const FileState state, digests_.state_of(join_path(context_.root, path)));
+  return state.digest;
+}
+
+Error SetupMaker::declare_named_files(const Strings& flags, KeyParts& parts,
+                                      DeclaredFiles& declared) {
+  for (const std::string& flag : flags) {
+    if (starts_with_any(flag, {"-D", "-I", "-L", "-l"})) continue;
+    std::vector<std::string_view> words = split(flag, "=,@");
+    append(words, {flag, std::string_view(flag).substr(
+                             flag.starts_with("-T") ? 2 : flag.find_first_of("=@") + 1)});
+    for (const std::string_view word : words) {
+      const std::string path(word);
+      const std::string full = join_path(context_.root, path);
+      const bool is_output =
+          contains_any(flag, {"-Map", "-fopt-info", "-fdump", "-ftime-trace", "record-file"});
+      if (path.starts_with('-') || is_output || declared.contains(full) || !is_file(full)) continue;
+      KNINJA_ASSIGN(const FileState state, digests_.state_of(full));
+      parts.push_back({"file " + path, {state.digest.hex()}});
+      declared[full] = state.stamp;
+      if (contains(flag, "@" + path))
+        KNINJA_TRY(
+            declare_named_files(split_words(read_if_present(full).value_or("")), parts, declared));
+    }
+  }
+  return Error::success();
+}
+
+/// A list may name the ISAs of several machines. Only the compiler knows which it builds for.
+Expected<Strings> SetupMaker::isas_of(const KernelSpec& kernel, const CompileOptions& options) {
+  Strings isas = options.isas;
+  if (isas.empty()) return Strings{""};
+  if (isas.size() == 1 && find_isa(isas[0])->machine.empty()) return isas;
+  KNINJA_ASSIGN(const CompileJob plain, make_job(kernel, options, ""));
+  const Toolchain& toolchain = plain.setup.toolchain;
+  std::erase_if(isas,
+                [&](const std::string& name) { return !find_isa(name)->suits(toolchain.machine); });
+  if (isas.empty()) {
+    return usage_error(
+        cat(kernel.name, ": the isa ", join(options.isas, ", "), " is not for ", toolchain.machine,
+            ", which '", toolchain.command[0],
+            "' builds for\nadd one that is, or set CC and CXX to a cross compiler, such as ",
+            find_isa(options.isas[0])->machine, "-linux-gnu-gcc"));
+  }
+  if (options.isas.size() > 1 && !is_one_of(toolchain.machine, {"x86_64", "aarch64"}))
+    return usage_error(cat(kernel.name, ": a list of ISAs works on x86_64 and aarch64, not on ",
+                           toolchain.machine, "\nname one isa"));
+  return isas;
+}
+
+Expected<CompileJob> SetupMaker::make_job(const KernelSpec& kernel, const CompileOptions& options,
+                                          const std::string& isa) {
+  const Language language = compiled_language(kernel.language);
+  KNINJA_ASSIGN(const bool nvcc, toolbox_.is_nvcc(language));
+  Strings flags = compile_flags(options, isa, language, nvcc, context_.root);
+  // Variants and ISAs define the same names, and only machine code can have them made private.
+  if (!kernel.variant.empty() || options.isas.size() > 1 || is_generator(kernel.language))
+    std::erase_if(flags, [](const std::string& flag) { return flag.starts_with("-flto"); });
+  if (is_generator(kernel.language)) flags = tool_choosing_flags(flags);
+  KNINJA_ASSIGN(const Tool* tool,
+                toolbox_.get(Role::Compiler, language, flags, is_gpu(language) ? "" : isa));
+  if (!isa.empty() && !is_gpu(language)) {
+    const Strings macros = isa_macros(*find_isa(isa), tool->toolchain);
+    flags.insert(flags.begin(), macros.begin(), macros.end());
+  }
+  CompileJob job{context_, {}, tool->parts, tool->declared};
+  job.context.tool_environment = tool->environment;
+  KNINJA_ASSIGN(job.setup,
+                compile_setup(kernel.language, flags, tool->toolchain, kernel.code != nullptr));
+  return job;
+}
+
+Error SetupMaker::add_generator(const KernelSpec& kernel, CompileJob& job) {
+  CompileSetup& setup = job.setup;
+  const CompileOptions& options = *kernel.options;
+  Strings flags;
+  if (is_python(kernel.language)) {
+    for (const std::string& dir : options.include_dirs) flags.push_back("-I" + dir);
+  } else {
+    // It runs once for each variant, and nearly all of that time is spent within libHalide.
+    CompileOptions own{.include_dirs = options.include_dirs, .flags = {"-O0"}};
+    append(own.flags, options.generator_flags);
+    flags = compile_flags(own, "", kernel.language, false, context_.root);
+  }
+  KNINJA_ASSIGN(const Tool* tool, toolbox_.get(Role::Compiler, kernel.language, flags));
+  add_tool(*tool, job.generator_parts, job);
+  job.context.tool_environment.insert(tool->environment.begin(), tool->environment.end());
+  setup.generator = tool->toolchain;
+  if (!is_python(kernel.language)) {
+    KNINJA_ASSIGN(const Tool* halide, toolbox_.get_package(kHalide));
+    add_tool(*halide, job.generator_parts, job);
+    append(setup.generator.files, halide->toolchain.files);
+    setup.generator.runtime_flags = halide->toolchain.runtime_flags;
+    setup.generator.tool_dir = halide->toolchain.tool_dir;
+    KNINJA_TRY(declare_named_files(flags, job.generator_parts, job.declared));
+    append(flags, {"-isystem", halide->toolchain.include_dirs.at(0)});
+    KNINJA_ASSIGN(const CompileSetup compile,
+                  compile_setup(Language::Cpp, flags, setup.generator, kernel.code != nullptr));
+    flags = compile.flags;
+  }
+  setup.generator_flags = flags;
+  job.generator_parts.push_back({"the generator's flags", flags});
+  append(job.setup_parts, job.generator_parts);
+  job.generator_parts.push_back({"kninja's rules", {std::string(kRulesVersion)}});
+  return Error::success();
+}
+
+Expected<size_t> SetupMaker::add_setup(CompileJob job) {
+  const CompileSetup& setup = job.setup;
+  Strings archs = setup.archs.empty() ? setup.gpu_targets : Strings();
+  for (const Strings& arch : setup.archs) append(archs, arch);
+  append(job.setup_parts, {{"kninja's rules", {std::string(kRulesVersion)}},
+                           {"language", {std::string(language_name(setup.language))}},
+                           {"compiler arguments",
+                            {setup.toolchain.command.begin() + 1, setup.toolchain.command.end()}},
+                           {"flags", setup.flags},
+                           {"archs", archs},
+                           {"output", output_flags(setup)}});
+  KNINJA_TRY(declare_named_files(setup.flags, job.setup_parts, job.declared));
+  const RecipeKey key = make_key(job.setup_parts);
+  const auto [entry, is_new] = setup_of_key_.emplace(key, setups.size());
+  if (is_new) {
+    setups.push_back(std::move(job));
+    keys.push_back(key);
+  }
+  return entry->second;
+}
+
+Expected<const std::vector<Build>*> SetupMaker::builds_of(const KernelSpec& kernel,
+                                                          LibraryKind kind) {
+  const auto [entry, is_new] = builds_.try_emplace(
+      {kernel.options, kernel.language, kernel.code != nullptr, kernel.variant.empty(),
+       is_device_only(kind) ? kind : LibraryKind::Shared});
+  std::vector<Build>& builds = entry->second;
+  if (!is_new) return &builds;
+
+  CompileOptions options = *kernel.options;
+  for (const std::string& name : options.packages) {
+    KNINJA_ASSIGN(const Tool* package, toolbox_.get_package(name));
+    append(options.include_dirs, package->toolchain.include_dirs);
+  }
+  KNINJA_ASSIGN(Strings isas, isas_of(kernel, options));
+  // Device code is the same whatever the CPU, so its host code takes the least demanding ISA.
+  const bool dispatched =
+      options.isas.size() > 1 && !is_gpu(kernel.language) && kernel.language != Language::Triton;
+  if (!dispatched) isas.resize(1);
+  for (const std::string& isa : isas) {
+    KNINJA_ASSIGN(CompileJob job, make_job(kernel, options, isa));
+    if (is_generator(kernel.language)) KNINJA_TRY(add_generator(kernel, job));
+    KNINJA_ASSIGN(const std::vector<CompileSetup> for_archs,
+                  with_gpu_archs(job.setup, options, kind, archs_));
+    for (const CompileSetup& setup : for_archs) {
+      job.setup = setup;
+      Build& build = builds.emplace_back();
+      KNINJA_ASSIGN(build.setup, add_setup(job));
+      KNINJA_ASSIGN(build.runtime_flags, runtime_flags(setup, options.flags));
+      build.label = setup.device_only ? setup.gpu_targets[0] : dispatched ? isa : "";
+      build.group = {setup.toolchain.cpu_features, dispatched ? isas : Strings(),
+                     dispatched ? isa : ""};
+    }
+  }
+  return &builds;
+}
+
+}  // namespace kninja

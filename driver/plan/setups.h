@@ -1,0 +1,57 @@
+// From a kernel's options to the compiler setups that it is built with, each with its key.
+#pragma once
+
+#include "driver/plan/toolbox.h"
+#include "rules/gpu.h"
+
+namespace kninja {
+
+/// Changes whenever the same recipe would give another object or library: a new flag in
+/// rules/invocation.cpp, a new rule for batches or symbols, an edit in rules/embedded/.
+inline constexpr std::string_view kRulesVersion = "1";
+
+/// One of the builds of a kernel: there is one for each ISA of a list, and for a device-only
+/// library one for each arch.
+struct Build {
+  size_t setup = 0;
+  std::string label;  ///< What tells it from the kernel's other builds, or "".
+  IsaGroup group;
+  Strings runtime_flags;
+};
+
+class SetupMaker {
+ public:
+  SetupMaker(const JobContext& context, const Environment& environment, Toolbox& toolbox,
+             DigestCache& digests);
+
+  /// The result lives as long as this object.
+  Expected<const std::vector<Build>*> builds_of(const KernelSpec& kernel, LibraryKind kind);
+
+  /// Any word of a flag that names a file is taken to be read: a plugin, a profile, a version
+  /// script, a response file and the files that one names.
+  Error declare_named_files(const Strings& flags, KeyParts& parts, DeclaredFiles& declared);
+
+  Expected<Digest> digest_of_source(const std::string& path);
+
+  std::vector<CompileJob> setups;  ///< Without their actions.
+  std::vector<RecipeKey> keys;
+
+ private:
+  Expected<Strings> isas_of(const KernelSpec& kernel, const CompileOptions& options);
+  Expected<CompileJob> make_job(const KernelSpec& kernel, const CompileOptions& options,
+                                const std::string& isa);
+  Error add_generator(const KernelSpec& kernel, CompileJob& job);
+  Expected<size_t> add_setup(CompileJob job);
+
+  const JobContext& context_;
+  Toolbox& toolbox_;
+  DigestCache& digests_;
+  ArchSource archs_;
+  std::optional<Strings> gpus_;
+  std::map<std::tuple<std::shared_ptr<const CompileOptions>, Language, bool, bool, LibraryKind>,
+           std::vector<Build>>
+      builds_;
+  std::map<RecipeKey, size_t> setup_of_key_;
+};
+
+}  // namespace kninja

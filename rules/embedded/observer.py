@@ -1,0 +1,90 @@
+"""Notes what a generator's result depends on: the files it reads and the modules it looks for."""
+
+import json
+import os
+import sys
+import sysconfig
+from collections.abc import Sequence
+from importlib.machinery import SourceFileLoader, all_suffixes
+from types import CodeType, FrameType
+from typing import Any
+
+UNTRACKED = ("os.listdir", "os.scandir", "glob.glob", "subprocess.Popen", "os.system", "socket.connect")
+
+
+class Observer:
+    def __init__(self, scratch: str, package: str) -> None:
+        self.ignored = ("/proc/", "/sys/", "/dev/", scratch + "/", os.environ.get("TMPDIR", scratch) + "/")
+        self.package = package + "/"
+        self.standard = sysconfig.get_path("stdlib") + "/"
+        self.root = os.getcwd() + "/"
+        self.paths: set[str] = set()
+        self.searches: set[tuple[str, tuple[str, ...]]] = set()
+        self.refusal = ""
+        self.get_installed_code = SourceFileLoader.get_code
+        SourceFileLoader.get_code = lambda loader, name: self.get_code(loader, name)  # type: ignore[method-assign,assignment]
+        sys.meta_path.insert(0, self)
+        sys.addaudithook(self.on_event)
+
+    def is_installed(self, path: str) -> bool:
+        return path.startswith((self.standard, self.package)) or "-packages/" in path
+
+    def get_code(self, loader: SourceFileLoader, name: str) -> CodeType | None:
+        """Python trusts a .pyc whose source has kept its size and mtime, so users' are passed over."""
+        if self.is_installed(loader.path):
+            return self.get_installed_code(loader, name)
+        # The file's name goes into line tables, and should not say where the project is.
+        shown = loader.path.removeprefix(self.root)
+        return compile(loader.get_data(loader.path), shown, "exec", dont_inherit=True)
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
+        self.searches.add((name, tuple(sys.path if path is None else path)))
+
+    def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open":
+            if arguments[2] & os.O_ACCMODE == os.O_RDONLY:
+                self.add(arguments[0])
+        elif event in ("ctypes.dlopen", "subprocess.Popen"):
+            self.add(arguments[0] if "/" in str(arguments[0]) else None)
+        if event in UNTRACKED and (caller := self.users_caller(sys._getframe(1))):
+            self.refusal = f"{caller} uses {event}, whose result cannot be tracked"
+
+    def users_caller(self, frame: FrameType | None) -> str:
+        while frame is not None:
+            path = frame.f_code.co_filename
+            if "importlib" in path or "-packages/" in path or path.startswith((self.package, *self.ignored)):
+                break
+            if not path.startswith(("<", self.standard)):
+                return path
+            frame = frame.f_back
+        return ""
+
+    def add(self, path: object) -> None:
+        if isinstance(path, (str, bytes, os.PathLike)):
+            self.paths.add(os.path.join(self.root, os.fsdecode(path)))
+
+    def add_search(self, name: str, folders: tuple[str, ...]) -> None:
+        """Adds each file that would have been found before the one that was."""
+        found = getattr(sys.modules.get(name), "__file__", None) or ""
+        stem = name.rpartition(".")[2]
+        if found.startswith((self.package, self.standard)) and stem != name:
+            return
+        for folder in folders if name not in sys.builtin_module_names else ():
+            start = os.path.join(self.root, folder, stem)
+            files = [start + part + suffix for part in ("/__init__", "") for suffix in all_suffixes()]
+            self.paths.update(files)
+            if found in files:
+                break
+
+    def report(self) -> str:
+        for name, folders in list(self.searches):
+            self.add_search(name, folders)
+        for module in list(sys.modules.values()):
+            if (spec := getattr(module, "__spec__", None)) and spec.has_location:
+                self.add(spec.origin)
+        paths = [
+            path.removeprefix(self.root)
+            for path in sorted(self.paths)
+            if not path.startswith(self.ignored) and "/__pycache__/" not in path
+        ]
+        return json.dumps({"paths": paths, "refusal": self.refusal})

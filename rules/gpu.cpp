@@ -1,0 +1,268 @@
+#include "rules/gpu.h"
+
+#include "rules/source/declarations.h"
+#include "toolchains/hip.h"
+
+namespace kninja {
+namespace {
+
+Error check_arch(const Toolchain& toolchain, const std::string& known_as, const std::string& name) {
+  if (toolchain.archs.empty() || std::ranges::count(toolchain.archs, known_as) > 0)
+    return Error::success();
+  return usage_error(cat("'", toolchain.command[0], "' cannot compile for ", name,
+                         "; it knows: ", join(toolchain.archs, " "),
+                         "\nchoose among those, or install a toolkit that has it"));
+}
+
+template <class T>
+Expected<T> from_variables(const Environment& environment, Words names,
+                           Expected<T> (*parse)(std::string_view)) {
+  for (const std::string_view name : names) {
+    Expected<T> parsed = parse(variable(environment, name));
+    if (!parsed) return usage_error(cat(name, ": ", llvm::toString(parsed.takeError())));
+    if (!parsed->empty()) return parsed;
+  }
+  return T();
+}
+
+Expected<Strings> native_gpus(const ArchSource& source, bool nvidia) {
+  Strings gpus = source.gpus();
+  std::erase_if(gpus, [&](const std::string& gpu) { return gpu.starts_with("sm_") != nvidia; });
+  if (!gpus.empty()) return gpus;
+  return usage_error(nvidia ? "the arch 'native' needs an NVIDIA GPU, and none was found\nname the "
+                              "archs, as in cuda_archs: [8.0, 9.0]"
+                            : "the arch 'native' needs an AMD GPU, and none was found\nname the "
+                              "archs, as in hip_archs: [gfx90a]");
+}
+
+/// As nvcc reads them: machine code for each, and PTX for the newest generation.
+std::vector<CudaArch> all_archs(const Toolchain& toolchain, bool major_only) {
+  std::vector<CudaArch> archs;
+  for (const std::string& id : toolchain.archs) archs.push_back({std::atoi(id.c_str())});
+  archs = normalized(archs);
+  for (size_t i = archs.size(); major_only && i-- > 1;) {
+    if (archs[i].number % 10 != 0) archs.erase(archs.begin() + static_cast<ptrdiff_t>(i));
+  }
+  for (CudaArch& arch : archs) arch.ptx = arch.number == archs.back().number / 10 * 10;
+  return archs;
+}
+
+Expected<std::vector<CudaArch>> cuda_archs(std::vector<CudaArch> given, const Toolchain& toolchain,
+                                           const ArchSource& source) {
+  if (given.empty()) {
+    KNINJA_ASSIGN(given, from_variables(source.environment, {"TORCH_CUDA_ARCH_LIST", "CUDAARCHS"},
+                                        parse_cuda_archs));
+  }
+  std::vector<CudaArch> archs;
+  for (const CudaArch& arch : given) {
+    if (arch.number == CudaArch::kNative) {
+      KNINJA_ASSIGN(const Strings gpus, native_gpus(source, true));
+      KNINJA_ASSIGN(const std::vector<CudaArch> found, parse_cuda_archs(join(gpus, " ")));
+      append(archs, found);
+    } else if (arch.number == CudaArch::kAll || arch.number == CudaArch::kAllMajor) {
+      if (toolchain.archs.empty())
+        return usage_error("this compiler does not list its archs, so 'all' has no meaning");
+      append(archs, all_archs(toolchain, arch.number == CudaArch::kAllMajor));
+    } else {
+      archs.push_back(arch);
+    }
+  }
+  for (const CudaArch& arch : archs) {
+    const int first_with_suffix = arch.suffix == 'a' ? 90 : arch.suffix == 'f' ? 100 : 0;
+    const std::string major = std::to_string(arch.number / 10);
+    KNINJA_TRY(check_arch(
+        toolchain, arch.number < first_with_suffix ? arch.id() : std::to_string(arch.number),
+        cat("sm_", arch.id(), " (", major, ".", arch.id().substr(major.size()), ")")));
+  }
+  return normalized(archs);
+}
+
+Expected<Strings> hip_archs(Strings archs, const Toolchain& toolchain, const ArchSource& source) {
+  if (archs.empty()) {
+    KNINJA_ASSIGN(archs,
+                  from_variables(source.environment, {"PYTORCH_ROCM_ARCH"}, parse_hip_archs));
+  }
+  if (std::erase(archs, "native") > 0) {
+    KNINJA_ASSIGN(const Strings gpus, native_gpus(source, false));
+    append(archs, gpus);
+    sort_unique(archs);
+  }
+  for (const std::string& arch : archs)
+    KNINJA_TRY(check_arch(toolchain, arch.substr(0, arch.find(':')), arch));
+  return archs;
+}
+
+Error add_cuda_arch(const CudaArch& arch, CompileSetup& setup) {
+  const std::string name = "sm_" + arch.id();
+  if (arch.sass) setup.gpu_targets.push_back(name);
+  if (arch.ptx) setup.gpu_targets.push_back("compute_" + arch.id());
+  if (setup.toolchain.family == Family::Nvcc) {
+    setup.archs.push_back(gencode_flags(arch));
+  } else if (arch.sass || setup.device_only) {
+    setup.archs.push_back(
+        {"--offload-arch=" + name, cat(arch.ptx ? "--" : "--no-", "cuda-include-ptx=", name)});
+  } else {
+    return usage_error(
+        cat("clang cannot embed PTX without machine code; write ", arch.id(), "+PTX"));
+  }
+  return Error::success();
+}
+
+Expected<std::vector<CompileSetup>> device_setups(CompileSetup setup, std::vector<CudaArch> archs,
+                                                  LibraryKind kind) {
+  if (archs.empty()) {
+    KNINJA_ASSIGN(archs, parse_cuda_archs(setup.toolchain.default_arch));
+  }
+  std::vector<CompileSetup> setups;
+  for (const CudaArch& arch : archs) {
+    if (kind == LibraryKind::Cubin && !arch.sass)
+      return usage_error(
+          cat("a cubin is machine code, and compute_", arch.id(), " is not; write sm_", arch.id()));
+    for (const bool ptx : {false, true}) {
+      if (kind == LibraryKind::Fatbin ? !(ptx ? arch.ptx : arch.sass)
+                                      : ptx != (kind == LibraryKind::Ptx))
+        continue;
+      KNINJA_TRY(add_cuda_arch({arch.number, arch.suffix, !ptx, ptx}, setups.emplace_back(setup)));
+    }
+  }
+  return setups;
+}
+
+/// nvcc takes -dlto only with -arch. With a list of archs, each asks for the intermediate form.
+void ask_for_lto(CompileSetup& setup) {
+  const auto is_lto = [](const std::string& flag) {
+    return is_one_of(flag, {"-dlto", "--dlink-time-opt"});
+  };
+  if (setup.archs.empty() || std::erase_if(setup.flags, is_lto) == 0) return;
+  for (Strings& arch : setup.archs) arch[0] = replace_all(arch[0], "code=sm_", "code=lto_");
+}
+
+Expected<std::vector<CompileSetup>> cuda_setups(CompileSetup setup, const CompileOptions& options,
+                                                LibraryKind kind, const ArchSource& source) {
+  if (needs_device_link(setup) && setup.toolchain.family != Family::Nvcc)
+    return usage_error("relocatable CUDA code needs nvcc: unset CUDACXX, or drop -fgpu-rdc");
+  KNINJA_ASSIGN(const std::vector<CudaArch> archs,
+                cuda_archs(options.cuda_archs, setup.toolchain, source));
+  if (setup.device_only) return device_setups(std::move(setup), archs, kind);
+  for (const CudaArch& arch : archs) KNINJA_TRY(add_cuda_arch(arch, setup));
+  if (archs.empty() && setup.toolchain.family != Family::Nvcc) {
+    // clang's own default is older than any toolkit that is still kept.
+    KNINJA_ASSIGN(const std::vector<CudaArch> usual,
+                  parse_cuda_archs(setup.toolchain.default_arch + "+PTX"));
+    KNINJA_TRY(add_cuda_arch(usual[0], setup));
+  }
+  ask_for_lto(setup);
+  return std::vector{std::move(setup)};
+}
+
+Expected<std::vector<CompileSetup>> hip_setups(const CompileSetup& setup,
+                                               const CompileOptions& options,
+                                               const ArchSource& source) {
+  KNINJA_ASSIGN(Strings archs, hip_archs(options.hip_archs, setup.toolchain, source));
+  if (archs.empty()) archs = {kDefaultHipArch};
+  std::vector<CompileSetup> setups;
+  for (const std::string& arch : archs) {
+    if (setups.empty() || setup.device_only) setups.push_back(setup);
+    setups.back().archs.push_back({"--offload-arch=" + arch});
+    setups.back().gpu_targets.push_back(arch);
+  }
+  return setups;
+}
+
+/// Naming one vendor's archs in the manifest leaves the other's out, whatever the environment has.
+Expected<Strings> triton_targets(const CompileOptions& options, const ArchSource& given) {
+  const Environment nothing;
+  const bool named = !options.cuda_archs.empty() || !options.hip_archs.empty();
+  const ArchSource source{named ? nothing : given.environment, given.gpus};
+  KNINJA_ASSIGN(std::vector<CudaArch> nvidia, cuda_archs(options.cuda_archs, {}, source));
+  KNINJA_ASSIGN(Strings targets, hip_archs(options.hip_archs, {}, source));
+  for (const std::string& gpu : nvidia.empty() && targets.empty() ? source.gpus() : Strings()) {
+    if (!gpu.starts_with("sm_")) targets.push_back(gpu);
+    if (gpu.starts_with("sm_")) nvidia.push_back({std::atoi(gpu.c_str() + 3)});
+  }
+  for (const CudaArch& arch : nvidia) {
+    if (!arch.sass)
+      return usage_error(cat("Triton makes machine code, and compute_", arch.id(),
+                             " is not; write sm_", arch.id()));
+    // From Hopper on, Triton always uses the instructions that only the one arch has.
+    targets.push_back(cat("sm_", std::to_string(arch.number), arch.number >= 90 ? "a" : ""));
+  }
+  for (const std::string& target : targets) {
+    if (contains(target, ":"))
+      return usage_error(cat("Triton takes no feature suffix, and ", target, " has one"));
+  }
+  sort_unique(targets);
+  if (!targets.empty()) return targets;
+  return usage_error(
+      "a Triton kernel needs archs, and this machine has no GPU to take them from\n"
+      "add cuda_archs: [8.0, 9.0] or hip_archs: [gfx90a]");
+}
+
+}  // namespace
+
+Expected<std::vector<CompileSetup>> with_gpu_archs(CompileSetup setup,
+                                                   const CompileOptions& options, LibraryKind kind,
+                                                   const ArchSource& source) {
+  setup.device_only = is_device_only(kind);
+  if (setup.language == Language::Triton) {
+    KNINJA_ASSIGN(setup.gpu_targets, triton_targets(options, source));
+  }
+  const auto flag = std::ranges::find_if(setup.flags, names_gpu_arch);
+  if (flag != setup.flags.end() && setup.device_only) {
+    return usage_error(cat("a ", kind_name(kind),
+                           " library takes its archs from cuda_archs or hip_archs, not from ",
+                           *flag));
+  }
+  if (setup.language == Language::Cuda &&
+      (flag == setup.flags.end() || !options.cuda_archs.empty()))
+    return cuda_setups(std::move(setup), options, kind, source);
+  if (setup.language == Language::Hip && (flag == setup.flags.end() || !options.hip_archs.empty()))
+    return hip_setups(setup, options, source);
+  return std::vector{std::move(setup)};
+}
+
+Expected<Strings> runtime_flags(const CompileSetup& setup, const Strings& flags) {
+  Strings runtime = setup.toolchain.runtime_flags;
+  if (is_generator(setup.language)) return Strings{"-ldl", "-lpthread"};
+  if (setup.language != Language::Cuda) return runtime;
+  std::string kind = "static";
+  for (size_t i = 0; i < flags.size(); ++i) {
+    if (is_one_of(flags[i], {"-cudart", "--cudart"}) && i + 1 < flags.size()) kind = flags[i + 1];
+    if (starts_with_any(flags[i], {"-cudart=", "--cudart="}))
+      kind = flags[i].substr(flags[i].find('=') + 1);
+  }
+  if (!is_one_of(kind, {"static", "shared", "none"}))
+    return usage_error(cat("-cudart takes static, shared or none, not '", kind, "'"));
+  const auto at = std::ranges::find(runtime, "-lcudart_static");
+  if (needs_device_link(setup)) runtime.insert(at, "-lcudadevrt");
+  if (kind != "static") std::erase(runtime, "-lcudart_static");
+  if (kind != "shared") return runtime;
+  for (const std::string& flag : setup.toolchain.runtime_flags) {
+    if (flag.starts_with("-L") && !flag.ends_with("/stubs"))
+      append(runtime, {"-Xlinker", "-rpath", "-Xlinker", flag.substr(2)});
+  }
+  runtime.emplace_back("-lcudart");
+  return runtime;
+}
+
+std::string variant_link_obstacle(const Kernel& kernel) {
+  Tokens tokens = tokenize(kernel.text);
+  std::erase_if(tokens, [](const Token& token) {
+    return token.kind == TokenKind::Directive ||
+           is_one_of(token.text,
+                     {"__global__", "__device__", "__host__", "__forceinline__", "__noinline__"});
+  });
+  for (const Declaration& declaration : find_declarations(tokens, 0, tokens.size())) {
+    for (const Name& name :
+         declaration.internal || declaration.unsure ? std::vector<Name>() : declaration.names) {
+      const bool is_class = name.kind == NameKind::Type && tokens[declaration.end - 2].is("}");
+      if (name.text != kernel.entry &&
+          (is_class || (name.kind == NameKind::Function && declaration.defines(name))))
+        return cat("its variants are relocatable device code, so they would share '", name.text,
+                   "'; make it static, or put it in an unnamed namespace");
+    }
+  }
+  return "";
+}
+
+}  // namespace kninja
