@@ -15,7 +15,7 @@ _BUNDLE_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 def cuda_images(path: str | os.PathLike[str]) -> list[tuple[str, int]]:
     """Each image of each fatbin, as ("elf", 90) for machine code or ("ptx", 90)."""
     images = []
-    for data in _sections(path, b".nv_fatbin"):
+    for data in elf_sections(path, b".nv_fatbin"):
         start = _skip_padding(data, 0)
         while start < len(data):
             if not data.startswith(_FATBIN_MAGIC, start):
@@ -37,7 +37,7 @@ def cuda_images(path: str | os.PathLike[str]) -> list[tuple[str, int]]:
 def hip_images(path: str | os.PathLike[str]) -> list[tuple[str, bytes]]:
     """Each device entry of each offload bundle, as ("gfx90a", its code object)."""
     images = []
-    for data in _sections(path, b".hip_fatbin"):
+    for data in elf_sections(path, b".hip_fatbin"):
         start = _skip_padding(data, 0)
         while start < len(data):
             if not data.startswith(_BUNDLE_MAGIC, start):
@@ -62,14 +62,14 @@ def _skip_padding(data: bytes, offset: int) -> int:
     return offset
 
 
-def _sections(path: str | os.PathLike[str], name: bytes) -> Iterator[bytes]:
+def elf_sections(path: str | os.PathLike[str], name: bytes) -> Iterator[bytes]:
     data = Path(path).read_bytes()
     if data.startswith(_ARCHIVE_MAGIC):
         for member in _archive_members(data):
             if member.startswith(_ELF64_LITTLE_ENDIAN):
-                yield from _elf_sections(member, name)
+                yield from _sections_of(member, name)
     elif data.startswith(_ELF64_LITTLE_ENDIAN):
-        yield from _elf_sections(data, name)
+        yield from _sections_of(data, name)
     else:
         raise ValueError(f"{path} is neither a little-endian 64-bit ELF file nor an archive")
 
@@ -82,7 +82,7 @@ def _archive_members(archive: bytes) -> Iterator[bytes]:
         header += 60 + size + size % 2
 
 
-def _elf_sections(elf: bytes, name: bytes) -> Iterator[bytes]:
+def _sections_of(elf: bytes, name: bytes) -> Iterator[bytes]:
     table, entry_size, count, names_index = struct.unpack_from("<Q10x3H", elf, 0x28)
     headers = [struct.unpack_from("<I20xQQ", elf, table + i * entry_size) for i in range(count)]
     for name_offset, offset, size in headers:

@@ -84,7 +84,7 @@ std::string device_file_name(const Kernel& kernel, const CompileSetup& setup) {
     for (const Macro& macro : kernel.variant) stem += "_" + macro.value;
   }
   const std::string& target = setup.gpu_targets[0];
-  return cat(as_identifier(stem), ".", target,
+  return cat(as_identifier(stem), ".", replace_all(target, ":", "_"),
              setup.language == Language::Hip ? ".hsaco"
              : target.starts_with("sm_")     ? ".cubin"
                                              : ".ptx");

@@ -23,15 +23,30 @@ std::string define_line(const Macro& macro) {
 
 Invocation::Invocation(const CompileSetup& setup, std::string root, std::string scratch,
                        std::string seed)
-    : setup_(setup), root_(std::move(root)), scratch_(std::move(scratch)), seed_(std::move(seed)) {
+    : setup_(setup),
+      root_(std::move(root)),
+      scratch_(std::move(scratch)),
+      inputs_(scratch_),
+      seed_(std::move(seed)) {
   if (setup.toolchain.family == Family::Nvcc) {
-    safe_root_ = is_safe_for_nvcc(root_);
-    root_ = alias(".");
+    // It puts the source's full path between double quotes, for a shell.
+    safe_root_ = root_.find_first_of("$`\"\\\n") == std::string::npos;
+    // nvcc puts the working directory into line tables, and no flag maps it to another name.
+    root_ = aliases_.emplace_back(Alias{kWorkingDirectory, "."}).link;
+    // With these it also keeps the source's path. Only then, since a wrapper may close descriptors.
+    Strings flags = setup.flags;
+    for (const Strings& arch : setup.archs) append(flags, arch);
+    if (std::ranges::any_of(flags, [](const std::string& flag) {
+          return is_one_of(flag, {"-lineinfo", "--generate-line-info", "-G", "--device-debug",
+                                  "-dlto"}) ||
+                 contains(flag, "=lto_");
+        }))
+      inputs_ = "/proc/self/fd/" + std::to_string(kScratchDescriptor);
   }
 }
 
 std::string Invocation::add_file(const std::string& name, std::string text) {
-  std::string path = join_path(scratch_, name);
+  std::string path = join_path(inputs_, name);
   std::erase_if(files_, [&](const File& file) { return file.path == path; });
   files_.push_back({path, std::move(text)});
   return path;
@@ -46,7 +61,9 @@ std::string Invocation::alias(const std::string& path) {
   for (const Alias& known : aliases_) {
     if (known.target == path) return known.link;
   }
-  aliases_.push_back({cat(scratch_, "/kninja.", std::to_string(aliases_.size()), ".alias"), path});
+  if (root_ == kWorkingDirectory && !path.starts_with('/') && is_safe_for_nvcc(path))
+    return join_path(root_, path);
+  aliases_.push_back({cat(inputs_, "/kninja.", std::to_string(aliases_.size()), ".alias"), path});
   return aliases_.back().link;
 }
 
@@ -56,7 +73,7 @@ std::string Invocation::without_aliases(std::string_view text) const {
     result = replace_all(result, known.link + "/", join_path(known.target, ""));
     result = replace_all(result, known.link, known.target);
   }
-  return result;
+  return names_scratch_by_descriptor() ? replace_all(result, inputs_, scratch_) : result;
 }
 
 void Invocation::set_kernel(const Kernel& kernel) {
@@ -139,6 +156,7 @@ Strings Invocation::common_arguments() {
   }
   add_host_flags({"-ffile-prefix-map=" + scratch_ + "=.", "-fdebug-prefix-map=" + root_ + "=."},
                  argv);
+  if (names_scratch_by_descriptor()) add_host_flags({"-ffile-prefix-map=" + inputs_ + "=."}, argv);
   for (const Alias& known : aliases_) {
     // A target that cannot be passed leaves the alias's name in __FILE__, which is still stable.
     add_host_flags({cat("-ffile-prefix-map=", known.link, "/=", join_path(known.target, ""))},

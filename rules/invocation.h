@@ -20,6 +20,12 @@ class Invocation {
     std::string target;  ///< As the user spells it: absolute, or from the root.
   };
 
+  /// The one alias that is there already, and the same for every build.
+  static constexpr const char* kWorkingDirectory = "/proc/self/cwd";
+
+  /// Where a command finds the scratch folder open, if names_scratch_by_descriptor().
+  static constexpr int kScratchDescriptor = 99;
+
   /// `scratch` is absolute and shell-safe. `seed` replaces what a compiler would take from chance
   /// or from the path of the source.
   Invocation(const CompileSetup& setup, std::string root, std::string scratch, std::string seed);
@@ -32,7 +38,7 @@ class Invocation {
 
   /// Lets any file include this one by its name, if no folder on the include path has such a file.
   void add_header(const std::string& name, std::string text);
-  std::string header_folder() const { return scratch_ + "/kninja.include"; }
+  std::string header_folder() const { return inputs_ + "/kninja.include"; }
 
   /// A safe spelling of `path`.
   std::string alias(const std::string& path);
@@ -44,6 +50,12 @@ class Invocation {
   /// To be created before a command runs.
   const std::vector<File>& files() const { return files_; }
   const std::vector<Alias>& aliases() const { return aliases_; }
+
+  bool names_scratch_by_descriptor() const { return inputs_ != scratch_; }
+  /// Where one of those paths is for any other process.
+  std::string on_disk(const std::string& path) const {
+    return scratch_ + path.substr(inputs_.size());
+  }
 
   /// The value for PWD, which a compiler writes into debug information.
   const std::string& root_name() const { return root_; }
@@ -64,6 +76,7 @@ class Invocation {
   const CompileSetup& setup_;
   std::string root_;
   std::string scratch_;
+  std::string inputs_;  ///< The scratch folder, as the names of inputs spell it.
   std::string seed_;
   std::string source_;
   size_t members_ = 1;

@@ -49,6 +49,7 @@ struct KernelSpec {
   std::shared_ptr<const CompileOptions> options;
   std::vector<Macro> params;  ///< What a generator is given, its variant's values included.
   Strings signature;          ///< Triton's: "type" in order, or "name=type".
+  bool is_support = false;  ///< What kninja adds for generated kernels, and does not count as one.
 };
 
 enum class ConstantFormat : uint8_t { Raw, Safetensors, SafetensorsIndex, Npy, Npz };

@@ -59,7 +59,9 @@ int become(const Child& child) {
     for (int fd = 3; fd < kInherited; ++fd) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
   }
   for (int stream = 0; stream < 3; ++stream) ::dup2(child.streams[stream], stream);
-  if (child.command.inherited_fd >= 0) ::fcntl(child.command.inherited_fd, F_SETFD, 0);
+  if (const int fd = child.command.inherited_fd; fd >= 0)
+    ::fcntl(child.command.inherited_as < 0 ? fd : ::dup2(fd, child.command.inherited_as), F_SETFD,
+            0);
   sigset_t none;
   ::sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);

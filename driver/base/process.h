@@ -17,6 +17,7 @@ struct Command {
   /// to stop; any other gets a group of its own, which is killed.
   bool is_supervisor = false;
   int inherited_fd = -1;
+  int inherited_as = -1;  ///< Its number in the child, if not the same.
   /// If set, gets standard output as it comes, and an empty piece ten times a second.
   std::function<void(std::string_view)> on_output;
 };

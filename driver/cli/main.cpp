@@ -62,7 +62,7 @@ struct ProjectArguments {
     for (const std::string& item : flags) {
       const size_t equals = item.find('=');
       const std::optional<Language> language = language_from_name(item.substr(0, equals));
-      if (!language || equals == std::string::npos)
+      if (!language || is_generator(*language) || equals == std::string::npos)
         return usage_error(
             cat("--flags is '", item, "'; write c=, cpp=, cuda= or hip= before the flags"));
       append(made.flags[*language], split_words(item.substr(equals + 1)));

@@ -1,5 +1,6 @@
 #include "driver/exec/compiler.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <ctime>
@@ -101,16 +102,24 @@ void Compiler::use_batch(const Kernel& first, size_t members,
 }
 
 Expected<ProcessResult> Compiler::run(const Strings& argv) {
-  if (!job_.kernel_headers.empty()) KNINJA_TRY(make_directories(invocation_.header_folder()));
+  if (!job_.kernel_headers.empty())
+    KNINJA_TRY(make_directories(invocation_.on_disk(invocation_.header_folder())));
   for (const Invocation::File& file : invocation_.files())
-    KNINJA_TRY(write_file(file.path, file.text));
+    KNINJA_TRY(write_file(invocation_.on_disk(file.path), file.text));
   for (const Invocation::Alias& alias : invocation_.aliases()) {
-    KNINJA_TRY(set_link(alias.link, join_path(job_.context.root, alias.target)).takeError());
+    if (alias.link == Invocation::kWorkingDirectory) continue;
+    KNINJA_TRY(set_link(invocation_.on_disk(alias.link), join_path(job_.context.root, alias.target))
+                   .takeError());
   }
   Command command{argv, job_.context.root, job_.context.tool_environment,
                   static_cast<double>(job_.context.time_limit_ms) / 1000};
   command.environment["TMPDIR"] = scratch_.path();
   command.environment["PWD"] = invocation_.root_name();
+  const FileDescriptor folder = invocation_.names_scratch_by_descriptor()
+                                    ? open_file(scratch_.path(), O_RDONLY | O_DIRECTORY)
+                                    : FileDescriptor();
+  command.inherited_fd = folder.get();
+  command.inherited_as = Invocation::kScratchDescriptor;
   KNINJA_ASSIGN(ProcessResult result, run_process(command));
   result.err = replace_all(invocation_.without_aliases(result.err), scratch_.path() + "/", "");
   return result;

@@ -64,7 +64,7 @@ class GeneratorRun {
         fail(generated, cat(shell_join(python_job_command(job_.setup, kept)), "; cat ",
                             shell_quote(kept + "/0/log")));
       } else {
-        // Variants of a source read nearly the same files, so each is hashed once.
+        // A variant's report leaves out what those of the same source before it have listed.
         Observer& observer = observers.try_emplace(actions[i]->kernel.source, unused).first->second;
         KNINJA_TRY(observe_python(generated.folder, observer));
         KNINJA_TRY(finish(generated, observer));

@@ -55,7 +55,7 @@ struct KernelAction {
   std::string alone_reason;  ///< If the planner knows one.
   uint64_t expected_memory = 0;
 
-  bool is_support = false;  ///< Halide's runtime: linked like a kernel, and not counted as one.
+  bool is_support = false;  ///< See KernelSpec.
 
   KNINJA_FIELDS(kernel, key, history_name, parts, may_batch, alone_reason, expected_memory,
                 is_support)

@@ -5,6 +5,7 @@
 #include "rules/constants/segments.h"
 #include "rules/constants/tables.h"
 #include "rules/generate/halide.h"
+#include "rules/generate/triton.h"
 #include "rules/header.h"
 
 namespace kninja {
@@ -88,7 +89,7 @@ class ActionMaker {
     set_key(planned, setups_.keys[planned.job], source);
     action.history_name = make_key(action.kernel.name);
     action.may_batch = spec.options->batch;
-    action.is_support = is_halide(spec.language) && spec.entry.empty();
+    action.is_support = spec.is_support;
 
     const CompileSetup& setup = setups_.setups[build.setup].setup;
     if (is_halide(spec.language)) {
@@ -156,6 +157,8 @@ class ActionMaker {
       return Error::success();
     };
     for (const KernelSpec& spec : library.kernels) KNINJA_TRY(add(spec));
+    const auto triton = std::ranges::find(library.kernels, Language::Triton, &KernelSpec::language);
+    if (triton != library.kernels.end()) KNINJA_TRY(add(triton_launcher(*triton)));
     const auto pipeline = std::ranges::find_if(library.kernels, is_halide, &KernelSpec::language);
     return pipeline == library.kernels.end() ? Error::success() : add(halide_runtime(*pipeline));
   }

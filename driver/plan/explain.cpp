@@ -112,7 +112,8 @@ class Explainer {
             batch_size > 1 ? cat(", in a batch of ", std::to_string(batch_size)) : "", "\n");
     for (const std::string& reason : record ? Strings() : reasons_to_compile(kernel))
       text += cat("    ", reason, "\n");
-    if (batch_size <= 1 && !is_generator(actions_.setups[kernel.job].setup.language))
+    if (batch_size <= 1 && !kernel.action.is_support &&
+        !is_generator(actions_.setups[kernel.job].setup.language))
       text +=
           cat("    not batched: ", alone.empty() ? "it was the only one left of its batch" : alone,
               "\n");

@@ -110,7 +110,7 @@ Expected<Tool> Toolbox::fingerprint(const Toolchain& toolchain, std::vector<Dige
   std::set<std::pair<std::string, Digest>> files;
   for (const std::string& file : toolchain.files) {
     const std::string path = locate(file);
-    KNINJA_ASSIGN(const FileState state, digests_.state_of(path));
+    KNINJA_ASSIGN(const FileState state, digests_.state_of_tool(path));
     contents.push_back(state.digest);
     files.emplace(file_name(path), state.digest);
     tool.declared[path] = state.stamp;

@@ -1,6 +1,7 @@
 #include "driver/store/digest_cache.h"
 
 #include "driver/base/machine.h"
+#include "driver/store/tool_digest.h"
 
 namespace kninja {
 namespace {
@@ -20,27 +21,28 @@ DigestCache::DigestCache(const Store& store, std::string local_file)
                 .value_or(Table());
 }
 
-Expected<FileState> DigestCache::state_of(const std::string& path) {
+Expected<FileState> DigestCache::state_of(const std::string& path, bool is_tool) {
   const int64_t read_at = now();
   const auto stamp = stamp_of(path);
   if (!stamp) return system_failure("read", path);
   if (!stamp->is_file()) return failure(cat("cannot read '", path, "': it is not a regular file"));
 
   const bool large = stamp->size >= kLargeFile;
-  Table& kept = large ? large_ : used_;
+  Table& kept = !large ? used_ : is_tool ? tools_ : large_;
   for (const Table* table : {&kept, &loaded_}) {
     const auto known = table->find(path);
     if (known != table->end() && known->second.stamp == *stamp) return kept[path] = known->second;
   }
   // Keyed by the file, not its path, which links and moved checkouts vary.
-  const RecipeKey key = large ? make_key(host_, stamp->device, stamp->inode) : RecipeKey();
+  const RecipeKey key = large ? make_key(host_, stamp->device, stamp->inode, is_tool) : RecipeKey();
   if (const auto known = large ? store_.read<FileState>(Shelf::Hosts, key) : std::nullopt;
       known && known->stamp == *stamp) {
     store_.mark_used(Shelf::Hosts, key.digest);
     return kept[path] = *known;
   }
 
-  KNINJA_ASSIGN(const Digest digest, digest_file(path));
+  KNINJA_ASSIGN(const Digest digest,
+                large&& is_tool ? digest_tool(path, stamp->size) : digest_file(path));
   const FileState state{*stamp, digest};
   if (is_settled(*stamp, read_at) && stamp_of(path) == stamp) {
     kept[path] = state;

@@ -28,12 +28,16 @@ class DigestCache {
   DigestCache(const Store& store, std::string local_file);
 
   /// Follows links. The stamp is from before the file was read.
-  Expected<FileState> state_of(const std::string& path);
+  Expected<FileState> state_of(const std::string& path) { return state_of(path, false); }
+  /// For a fingerprint: the digest of a large file is that of digest_tool().
+  Expected<FileState> state_of_tool(const std::string& path) { return state_of(path, true); }
 
   void save();
 
  private:
   using Table = std::map<std::string, FileState>;
+
+  Expected<FileState> state_of(const std::string& path, bool is_tool);
 
   const Store& store_;
   std::string local_file_;
@@ -41,6 +45,7 @@ class DigestCache {
   Table loaded_;
   Table used_;  ///< The small files asked about, which are the ones to keep.
   Table large_;
+  Table tools_;
   bool changed_ = false;
 };
 

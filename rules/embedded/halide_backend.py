@@ -8,6 +8,9 @@ from typing import Any
 
 import halide
 
+# The names that Halide makes up depend on how many it has made before.
+IS_REENTRANT = False
+
 
 def prepare(targets: list[str]) -> None:
     """Halide reads a parameter's text with bool(), to which "false" is true."""

@@ -20,6 +20,7 @@ class Observer:
         self.root = os.getcwd() + "/"
         self.paths: set[str] = set()
         self.searches: set[tuple[str, tuple[str, ...]]] = set()
+        self.modules: set[str] = set()
         self.refusal = ""
         self.get_installed_code = SourceFileLoader.get_code
         SourceFileLoader.get_code = lambda loader, name: self.get_code(loader, name)  # type: ignore[method-assign,assignment]
@@ -77,14 +78,17 @@ class Observer:
                 break
 
     def report(self) -> str:
-        for name, folders in list(self.searches):
-            self.add_search(name, folders)
-        for module in list(sys.modules.values()):
-            if (spec := getattr(module, "__spec__", None)) and spec.has_location:
+        """What has been noted since the last report of this process."""
+        while self.searches:
+            self.add_search(*self.searches.pop())
+        for name in sys.modules.keys() - self.modules:
+            self.modules.add(name)
+            if (spec := getattr(sys.modules[name], "__spec__", None)) and spec.has_location:
                 self.add(spec.origin)
         paths = [
             path.removeprefix(self.root)
             for path in sorted(self.paths)
             if not path.startswith(self.ignored) and "/__pycache__/" not in path
         ]
+        self.paths.clear()
         return json.dumps({"paths": paths, "refusal": self.refusal})

@@ -12,11 +12,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-os.environ["TRITON_DUMP_PTXAS_LOG"] = "1"
+os.environ.update(TRITON_DUMP_PTXAS_LOG="1", TRITON_STORE_BINARY_ONLY="1")
 
 import triton  # noqa: E402
 from triton.backends.compiler import GPUTarget  # noqa: E402
 
+IS_REENTRANT = True
 # Each would need more than a plain launch.
 UNSUPPORTED = {
     "launch_cooperative_grid": "launch_cooperative_grid",
@@ -131,9 +132,11 @@ def generate(module: ModuleType, kernel: dict[str, Any], targets: list[str], fol
         if divisor:
             attributes[(function.arg_names.index(name),)] = [["tt.divisibility", int(divisor)]]
     source = triton.compiler.ASTSource(function, signature, constants, attributes)
+    root = os.getcwd()
     os.chdir(folder)  # ptxas puts the mtime of each source that it can find into the line table.
     binaries = [
         compile_for(arch, source, {k: v for k, v in values.items() if k in options[arch]}, folder)
         for arch in targets
     ]
+    os.chdir(root)
     (folder / "launch.json").write_text(json.dumps({"arguments": arguments, "binaries": binaries}))

@@ -1,19 +1,22 @@
-/* Launches one Triton kernel. The drivers are found at run time, so the library loads without them.
-   The kernel's binaries and its entry follow this text. */
+/* Launches a library's Triton kernels. The drivers are found at run time, so the library loads
+   without them. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { kNoDriver = -1, kNoBinary = -2, kNotDivisible = -3, kMostDevices = 64 };
+enum { kNoDriver = -1, kNoBinary = -2, kMostDevices = 64 };
 
+/* The header's kninja_device_binary. */
 struct Binary {
-  const char* arch;
   const char* function;
+  const char* arch;
   const void* data;
-  unsigned threads, shared_memory;
+  unsigned long long size;
+  unsigned block[3], warps, shared_memory;
 };
 
+/* Each kernel has one for each device. */
 struct Loaded {
   const struct Binary* binary;
   void* function;
@@ -24,13 +27,16 @@ typedef int Launch(void* function, unsigned grid_x, unsigned grid_y, unsigned gr
                    void* stream, void** arguments, void** extra);
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct Loaded loaded[kMostDevices];
-static void* driver;
-static int is_nvidia;
-static Launch* launch_kernel;
-static int (*current_device)(int* device);
+/* NVIDIA's and AMD's, once each has been looked for. */
+static struct Driver {
+  int tried;
+  void* handle;
+  Launch* launch;
+  int (*current_device)(int* device);
+} nvidia, amd;
 
-#define CALL(name, types, ...) ((int(*) types)dlsym(driver, name))(__VA_ARGS__)
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is a parameter list. */
+#define CALL(driver, name, types, ...) ((int(*) types)dlsym((driver).handle, name))(__VA_ARGS__)
 
 static void* open_nvidia(void) {
   void* found = dlopen("libcuda.so.1", RTLD_LAZY);
@@ -53,34 +59,44 @@ static void* open_amd(void) {
   return NULL;
 }
 
+static int is_present(struct Driver* driver) {
+  const int is_nvidia = driver == &nvidia;
+  if (!driver->tried) {
+    driver->tried = 1;
+    driver->handle = is_nvidia ? open_nvidia() : open_amd();
+    if (driver->handle == NULL) return 0;
+    driver->launch =
+        (Launch*)dlsym(driver->handle, is_nvidia ? "cuLaunchKernel" : "hipModuleLaunchKernel");
+    driver->current_device =
+        (int (*)(int*))dlsym(driver->handle, is_nvidia ? "cuCtxGetDevice" : "hipGetDevice");
+  }
+  return driver->handle != NULL;
+}
+
 /* The binaries are sorted by arch, so AMD's come first. */
-static int open_driver(const struct Binary* binaries, int count) {
-  if (binaries[count - 1].arch[0] == 's') driver = open_nvidia();
-  is_nvidia = driver != NULL;
-  if (!is_nvidia && binaries[0].arch[0] == 'g') driver = open_amd();
-  if (driver == NULL) return kNoDriver;
-  launch_kernel = (Launch*)dlsym(driver, is_nvidia ? "cuLaunchKernel" : "hipModuleLaunchKernel");
-  current_device = (int (*)(int*))dlsym(driver, is_nvidia ? "cuCtxGetDevice" : "hipGetDevice");
-  return 0;
+static const struct Driver* driver_for(const struct Binary* binaries, int count) {
+  if (binaries[count - 1].arch[0] == 's' && is_present(&nvidia)) return &nvidia;
+  return binaries[0].arch[0] == 'g' && is_present(&amd) ? &amd : NULL;
 }
 
 /* A thread that has no context yet gets that of device 0, as it would from the CUDA runtime. */
-static int find_device(int* device) {
-  int status = current_device(device);
+static int find_device(const struct Driver* driver, int* device) {
+  int status = driver->current_device(device);
   void* context = NULL;
-  if (status == 0 || !is_nvidia) return status;
-  status = CALL("cuDevicePrimaryCtxRetain", (void**, int), &context, 0);
-  if (status == 0) status = CALL("cuCtxSetCurrent", (void*), context);
-  return status == 0 ? current_device(device) : status;
+  if (status == 0 || driver != &nvidia) return status;
+  status = CALL(nvidia, "cuDevicePrimaryCtxRetain", (void**, int), &context, 0);
+  if (status == 0) status = CALL(nvidia, "cuCtxSetCurrent", (void*), context);
+  return status == 0 ? driver->current_device(device) : status;
 }
 
 static int load_nvidia(const struct Binary* binaries, int count, int device,
                        struct Loaded* result) {
   const int major_version = 75, minor_version = 76, max_dynamic_shared_size = 8;
   int major = 0, minor = 0;
-  int status = CALL("cuDeviceGetAttribute", (int*, int, int), &major, major_version, device);
+  int status =
+      CALL(nvidia, "cuDeviceGetAttribute", (int*, int, int), &major, major_version, device);
   if (status == 0)
-    status = CALL("cuDeviceGetAttribute", (int*, int, int), &minor, minor_version, device);
+    status = CALL(nvidia, "cuDeviceGetAttribute", (int*, int, int), &minor, minor_version, device);
   const struct Binary* best = NULL;
   for (int i = 0; i < count; ++i) {
     char* suffix = NULL;
@@ -91,14 +107,14 @@ static int load_nvidia(const struct Binary* binaries, int count, int device,
   }
   if (status != 0 || best == NULL) return status != 0 ? status : kNoBinary;
   void* library = NULL;
-  status = CALL("cuLibraryLoadData",
+  status = CALL(nvidia, "cuLibraryLoadData",
                 (void**, const void*, void*, void*, unsigned, void*, void*, unsigned), &library,
                 best->data, NULL, NULL, 0, NULL, NULL, 0);
   if (status == 0)
-    status = CALL("cuLibraryGetKernel", (void**, void*, const char*), &result->function, library,
-                  best->function);
+    status = CALL(nvidia, "cuLibraryGetKernel", (void**, void*, const char*), &result->function,
+                  library, best->function);
   if (status == 0 && best->shared_memory > 48 * 1024) {
-    status = CALL("cuKernelSetAttribute", (int, int, void*, int), max_dynamic_shared_size,
+    status = CALL(nvidia, "cuKernelSetAttribute", (int, int, void*, int), max_dynamic_shared_size,
                   (int)best->shared_memory, result->function, device);
   }
   if (status == 0) result->binary = best;
@@ -110,32 +126,43 @@ static int load_nvidia(const struct Binary* binaries, int count, int device,
 static int load_amd(const struct Binary* binaries, int count, struct Loaded* result) {
   for (int i = 0; i < count && binaries[i].arch[0] == 'g'; ++i) {
     void* module = NULL;
-    if (CALL("hipModuleLoadData", (void**, const void*), &module, binaries[i].data) == 0 &&
-        CALL("hipModuleGetFunction", (void**, void*, const char*), &result->function, module,
+    if (CALL(amd, "hipModuleLoadData", (void**, const void*), &module, binaries[i].data) == 0 &&
+        CALL(amd, "hipModuleGetFunction", (void**, void*, const char*), &result->function, module,
              binaries[i].function) == 0) {
       result->binary = &binaries[i];
       return 0;
     }
-    ((int (*)(void))dlsym(driver, "hipGetLastError"))();
+    ((int (*)(void))dlsym(amd.handle, "hipGetLastError"))();
   }
   return kNoBinary;
 }
 
-static int launch(const struct Binary* binaries, int count, void* stream, unsigned x, unsigned y,
-                  unsigned z, void** arguments) {
+/* Weak, because each of several archives has these. */
+__attribute__((weak, visibility("hidden"))) const struct Binary* kninja_find_binary(
+    const struct Binary* binaries, int count, const char* arch) {
+  for (int i = 0; arch != NULL && i < count; ++i) {
+    if (strcmp(arch, binaries[i].arch) == 0) return &binaries[i];
+  }
+  return NULL;
+}
+
+__attribute__((weak, visibility("hidden"))) int kninja_launch(const struct Binary* binaries,
+                                                              int count, struct Loaded* loaded,
+                                                              void* stream, unsigned x, unsigned y,
+                                                              unsigned z, void** arguments) {
   int device = 0;
   if (x == 0 || y == 0 || z == 0) return 0;
   pthread_mutex_lock(&lock);
-  int status = driver == NULL ? open_driver(binaries, count) : 0;
-  if (status == 0) status = find_device(&device);
+  const struct Driver* driver = driver_for(binaries, count);
+  int status = driver == NULL ? kNoDriver : find_device(driver, &device);
   if (status == 0 && (device < 0 || device >= kMostDevices)) status = kNoBinary;
   if (status == 0 && loaded[device].binary == NULL) {
-    status = is_nvidia ? load_nvidia(binaries, count, device, &loaded[device])
-                       : load_amd(binaries, count, &loaded[device]);
+    status = driver == &nvidia ? load_nvidia(binaries, count, device, &loaded[device])
+                               : load_amd(binaries, count, &loaded[device]);
   }
   pthread_mutex_unlock(&lock);
   if (status != 0) return status;
   const struct Binary* binary = loaded[device].binary;
-  return launch_kernel(loaded[device].function, x, y, z, binary->threads, 1, 1,
-                       binary->shared_memory, stream, arguments, NULL);
+  return driver->launch(loaded[device].function, x, y, z, binary->block[0], 1, 1,
+                        binary->shared_memory, stream, arguments, NULL);
 }

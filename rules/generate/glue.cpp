@@ -22,7 +22,7 @@ Strings glue_command(const CompileSetup& setup, const std::string& source,
                      const std::string& generated, const std::string& output) {
   Strings argv = setup.toolchain.command;
   append(argv, setup.flags);
-  append(argv, {"-O1", "-fPIC", "-w", source});
+  append(argv, {"-fPIC", "-w", source});
   append(argv, generated.empty() ? Strings{"-c"} : Strings{generated, "-r", "-nostdlib"});
   append(argv, {"-o", output});
   return argv;

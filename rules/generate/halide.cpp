@@ -126,7 +126,8 @@ KernelSpec halide_runtime(const KernelSpec& pipeline) {
           .source = "runtime",
           .code = std::make_shared<const std::string>(),
           .options = std::make_shared<const CompileOptions>(
-              CompileOptions{.flags = pipeline.options->flags, .batch = false})};
+              CompileOptions{.flags = pipeline.options->flags, .batch = false}),
+          .is_support = true};
 }
 
 Expected<Strings> halide_arguments(const CompileSetup& setup, const Kernel& kernel) {

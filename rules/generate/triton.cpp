@@ -32,6 +32,13 @@ namespace {
 
 using std::to_string;
 
+/// Of rules/embedded/triton_launch.c. `loaded` has room for two pointers for each of 64 devices.
+constexpr const char* kLauncherInterface = R"(
+const kninja_device_binary* kninja_find_binary(const kninja_device_binary*, int, const char*);
+int kninja_launch(const kninja_device_binary*, int, void*, void*, unsigned, unsigned, unsigned, void**);
+static void* loaded[2 * 64];
+)";
+
 /// Empty for an unknown type. A float that C lacks is passed as its bits.
 std::string scalar_type(std::string_view type) {
   if (type == "fp32") return "float";
@@ -66,6 +73,17 @@ Expected<TritonLaunch> parse_triton_launch(std::string_view json) {
   return root.getError();
 }
 
+KernelSpec triton_launcher(const KernelSpec& kernel) {
+  CompileOptions options{.flags = tool_choosing_flags(kernel.options->flags), .batch = false};
+  append(options.flags, {"-O1", "-fno-lto"});
+  return {.name = "Triton's launcher",
+          .language = Language::C,
+          .source = "triton_launch.c",
+          .code = std::make_shared<const std::string>(embedded_text("triton_launch.c")),
+          .options = std::make_shared<const CompileOptions>(options),
+          .is_support = true};
+}
+
 Error check_triton_type(std::string_view type) {
   const size_t colon = type.find(':');
   if (c_type(type.substr(0, colon)).empty())
@@ -87,7 +105,6 @@ Error check_triton_type(std::string_view type) {
 Glue triton_glue(const Kernel& kernel, const TritonLaunch& launch, const std::string& folder) {
   std::string assembly = ".pushsection .rodata\n";
   std::string declarations;
-  std::string binaries;
   std::string described;
   for (const TritonLaunch::Binary& binary : launch.binaries) {
     const std::string data = "kninja_" + replace_all(binary.arch, "-", "_");
@@ -95,8 +112,6 @@ Glue triton_glue(const Kernel& kernel, const TritonLaunch& launch, const std::st
         cat(".balign 64\n", data, ":\n.incbin ", c_quote(join_path(folder, binary.arch)), "\n");
     declarations +=
         cat("extern const char ", data, "[] __attribute__((visibility(\"hidden\")));\n");
-    binaries += cat("  {", c_quote(binary.arch), ", ", c_quote(binary.function), ", ", data, ", ",
-                    to_string(binary.threads), ", ", to_string(binary.shared_memory), "},\n");
     described += cat("  {", c_quote(binary.function), ", ", c_quote(binary.arch), ", ", data, ", ",
                      to_string(binary.size), ", {", to_string(binary.threads), ", 1, 1}, ",
                      to_string(binary.warps), ", ", to_string(binary.shared_memory), "},\n");
@@ -114,27 +129,24 @@ Glue triton_glue(const Kernel& kernel, const TritonLaunch& launch, const std::st
     parameters += cat(", ", c_type(argument.type), " ", name);
     addresses += cat("&", name, ", ");
     if (argument.divisor > 1)
-      checks += cat("  if ((uintptr_t)", name, " % ", to_string(argument.divisor),
-                    " != 0) return kNotDivisible;\n");
+      checks +=
+          cat("  if ((uintptr_t)", name, " % ", to_string(argument.divisor), " != 0) return -3;\n");
   }
 
   const std::string count = to_string(launch.binaries.size());
   const std::string finder = kernel.symbol + "_binary";
-  return {
-      cat("#include <stdbool.h>\n#include <stdint.h>\n", embedded_text("triton_launch.c"),
-          device_binary_type(), "__asm__(", c_quote(assembly + ".popsection\n"), ");\n",
-          declarations, "static const struct Binary kninja_binaries[] = {\n", binaries, "};\n",
-          "static const kninja_device_binary kninja_described[] = {\n", described, "};\n",
-          "const kninja_device_binary* ", kGlueEntry, "_binary(const char* arch) {\n",
-          "  for (int i = 0; arch != NULL && i < ", count, "; ++i) {\n",
-          "    if (strcmp(arch, kninja_described[i].arch) == 0) return &kninja_described[i];\n  "
-          "}\n  return NULL;\n}\n",
-          "int ", kGlueEntry, "(", parameters, ") {\n", checks,
-          "  void* none = NULL; /* For the scratch buffers that Triton adds to every kernel. */\n",
-          "  void* arguments[] = {", addresses, "&none, &none};\n",
-          "  return launch(kninja_binaries, ", count, ", stream, x, y, z, arguments);\n}\n"),
-      cat(device_binary_type(), "int ", kernel.symbol, "(", named,
-          ");\nconst kninja_device_binary* ", finder, "(const char* arch);\n")};
+  return {cat("#include <stdbool.h>\n#include <stdint.h>\n", device_binary_type(),
+              kLauncherInterface, "__asm__(", c_quote(assembly + ".popsection\n"), ");\n",
+              declarations, "static const kninja_device_binary binaries[] = {\n", described, "};\n",
+              "const kninja_device_binary* ", kGlueEntry, "_binary(const char* arch) {\n",
+              "  return kninja_find_binary(binaries, ", count, ", arch);\n}\n", "int ", kGlueEntry,
+              "(", parameters, ") {\n", checks,
+              "  void* none = 0; /* For the scratch buffers that Triton adds to every kernel. */\n",
+              "  void* arguments[] = {", addresses, "&none, &none};\n",
+              "  return kninja_launch(binaries, ", count,
+              ", loaded, stream, x, y, z, arguments);\n}\n"),
+          cat(device_binary_type(), "int ", kernel.symbol, "(", named,
+              ");\nconst kninja_device_binary* ", finder, "(const char* arch);\n")};
 }
 
 }  // namespace kninja

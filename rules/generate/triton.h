@@ -27,6 +27,9 @@ struct TritonLaunch {
 /// From the launch.json of rules/embedded/triton_backend.py. Leaves the sizes to the caller.
 Expected<TritonLaunch> parse_triton_launch(std::string_view json);
 
+/// The C that all of a library's Triton kernels launch through, given one of them.
+KernelSpec triton_launcher(const KernelSpec& kernel);
+
 /// Checks one item of a signature, such as "*fp32:16".
 Error check_triton_type(std::string_view type);
 

@@ -2,7 +2,8 @@
 
 All use the same compiler, flags, linker and -j. kninja's cold time includes everything, from an
 empty cache and build directory. CMake's leaves out its configure step. The weights workload
-times the embedding of 1 GiB instead, against hashing and copying it and against .incbin.
+times the embedding of 1 GiB instead, against hashing and copying it and against .incbin, and the
+triton workload has Ninja with one process for each variant as its peer.
 """
 
 import argparse
@@ -13,13 +14,15 @@ import tempfile
 from pathlib import Path
 
 import report
+import triton_variants
 import weights
 from builders import BenchError, Builder, CMake, Kninja, Setup, best_linker, compiler_name
 from library import Library, Values, differing, run_time_ratios
 from report import Results
 from workloads import WORKLOADS, Workload
 
-NAMES = [*WORKLOADS, "weights"]
+OTHERS = {"weights": weights, "triton": triton_variants}
+NAMES = [*WORKLOADS, *OTHERS]
 
 
 def reason_to_skip(workload: Workload) -> str | None:
@@ -108,11 +111,12 @@ def run_kernels(setup: Setup, name: str, scale: float, repeat: int, directory: P
     return report.render(results, workload.target if scale == 1 else None)
 
 
-def run_weights(setup: Setup, name: str, scale: float, repeat: int, directory: Path) -> str:
-    print(f"\n{name}: {weights.title(scale)}", flush=True)
-    if reason := weights.reason_to_skip(directory, scale):
+def run_other(setup: Setup, name: str, scale: float, repeat: int, directory: Path) -> str:
+    workload = OTHERS[name]
+    print(f"\n{name}: {workload.title(scale)}", flush=True)
+    if reason := workload.reason_to_skip(directory, scale):
         return f"  Skipped: {reason}."
-    return weights.measure(setup, scale, repeat, directory / name)
+    return str(workload.measure(setup, scale, repeat, directory / name))
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -140,7 +144,7 @@ def main() -> int:
     directory = Path(tempfile.mkdtemp(prefix="kninja-bench-"))
     try:
         for name in dict.fromkeys(arguments.workloads or NAMES):
-            run = run_kernels if name in WORKLOADS else run_weights
+            run = run_kernels if name in WORKLOADS else run_other
             print(run(setup, name, arguments.scale, arguments.repeat, directory))
     except BenchError as error:
         print(f"error: {error}", file=sys.stderr)

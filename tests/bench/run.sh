@@ -6,4 +6,5 @@ source "$(dirname -- "$0")/../../driver/cmake/bootstrap.sh"
 
 ensure_kninja
 ensure_python
+if [[ " $* " == *" triton "* || ! " $* " =~ \ [a-z]+\  ]]; then ensure_python_toolchain triton triton; fi
 PYTHONPATH=$KNINJA_ROOT/examples exec "$PYTHON" -B "$KNINJA_ROOT/tests/bench/bench.py" "$@"

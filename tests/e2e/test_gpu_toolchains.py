@@ -49,7 +49,7 @@ def files_of(summary):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix != ".json"}
 
 
-@pytest.mark.parametrize("flags", [["-rdc=true"], ["-dlto", "--use_fast_math", "-lineinfo"]])
+@pytest.mark.parametrize("flags", [["-rdc=true"], ["-dlto"]])
 def test_cuda_device_link_reaches_into_an_archive_and_is_reproducible(tmp_path, flags):
     need("nvcc")
     outputs = []
@@ -96,6 +96,21 @@ def test_relocatable_variants_that_would_share_a_function_are_refused(project):
     project.write("k.cu", "inline __device__ int scale() { return SIZE; }\n" + CALLER)
     project.manifest([variants("k.cu", "launch")], flags="-rdc=true")
     assert "would share 'scale'" in project.kninja("build", status=2).stderr
+
+
+def test_fast_math_and_line_info(project):
+    need("nvcc")
+    project.write("src/k.cu", '#include "k.h"\nextern "C" __global__ void k(float* p) { *p = wave(*p); }')
+    project.write("src/k.h", "inline __device__ float wave(float x) { return sinf(x); }")
+    for flags in ([], ["--use_fast_math", "-lineinfo"]):
+        project.manifest("src/k.cu", kind="ptx", cuda_archs=8.0, flags=flags)
+        ptx = files_of(project.build())["k.compute_80.ptx"].decode()
+        assert ("sin.approx" in ptx) == bool(flags)
+    assert all(f'"/proc/self/cwd/src/{name}"' in ptx for name in ("k.cu", "k.h"))
+
+    project.manifest([variants("src/k.cu", "k")], flags=flags)
+    project.build("-j", 1)
+    assert b"kninja-scratch" not in project.library().read_bytes()
 
 
 def test_the_cuda_runtime_is_static_or_shared(project):
@@ -152,8 +167,9 @@ def test_hsaco_for_archs_with_features_tracks_a_header_that_one_arch_sees(projec
     project.manifest("k.hip", kind="hsaco", hip_archs=["gfx90a:xnack-", "gfx90a:xnack+", "gfx1030"])
     files = files_of(project.build())
     for arch in ("gfx90a:xnack-", "gfx90a:xnack+", "gfx1030"):
-        assert files[f"k.{arch}.hsaco"].startswith(b"\x7fELF")
-        assert arch.encode() in files[f"k.{arch}.hsaco"]
+        code = files[f"k.{arch.replace(':', '_')}.hsaco"]
+        assert code.startswith(b"\x7fELF")
+        assert arch.encode() in code
     project.write("n.h", "#define SIZE 3")
     summary = project.build()
     assert summary["kernels"]["compiled"] == 1

@@ -116,8 +116,8 @@ def test_a_batch_gives_the_bytes_of_lone_compiles_anywhere(tmp_path):
         project.write("a.py", "import helper, triton\n" + (project.root / "k.py").read_text() + "helper.mark = None\n")
         inline = {**KERNEL, "name": "inline", "code": "\ufeff" + (project.root / "k.py").read_text().replace("\n", "\r\n")}
         del inline["source"]
-        kernels = [{**KERNEL, "source": "a.py", "symbol": "first"}, {**inline, "symbol": "second"}]
-        kernels = [{**kernel, "params": {"BLOCK": 64, "TWICE": True}} for kernel in kernels]
+        kernels = [{**KERNEL, "source": "a.py", "symbol": "first_{BLOCK}"}, {**inline, "symbol": "second_{BLOCK}"}]
+        kernels = [{**k, "variants": {"BLOCK": [64, 512]}, "params": {"TWICE": True}} for k in kernels]
         project.manifest(kernels, cuda_archs=8.0, hip_archs="gfx1100", batch=batch)
         project.build("-j", 1)
         outputs.append(project.library().read_bytes())
