@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(kninja VERSION 0.1.0 LANGUAGES C CXX)
 
 option(KNINJA_TESTS "Build the unit tests" OFF)
+option(KNINJA_PYTHON_MODULE "Build the Python package, in python/ of the build directory" OFF)
 option(KNINJA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(KNINJA_WERROR "Treat warnings as errors" OFF)
 
@@ -15,6 +16,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
@@ -83,7 +86,10 @@ if(NOT KNINJA_SANITIZE)
 endif()
 target_link_options(kninja PRIVATE -Wl,--as-needed)
 
-include(driver/cmake/install.cmake)
+include(driver/cmake/libraries.cmake)
+if(NOT SKBUILD)
+  include(driver/cmake/install.cmake)
+endif()
 
 if(KNINJA_TESTS)
   enable_testing()

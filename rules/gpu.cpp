@@ -143,6 +143,9 @@ Expected<std::vector<CompileSetup>> cuda_setups(CompileSetup setup, const Compil
     return usage_error("relocatable CUDA code needs nvcc: unset CUDACXX, or drop -fgpu-rdc");
   KNINJA_ASSIGN(const std::vector<CudaArch> archs,
                 cuda_archs(options.cuda_archs, setup.toolchain, source));
+  if (setup.device_only && std::ranges::count(setup.flags, "-dlto") > 0)
+    return usage_error(
+        cat("-dlto needs a device link, which a ", kind_name(kind), " library does not have"));
   if (setup.device_only) return device_setups(std::move(setup), archs, kind);
   for (const CudaArch& arch : archs) KNINJA_TRY(add_cuda_arch(arch, setup));
   if (archs.empty() && setup.toolchain.family != Family::Nvcc) {
@@ -252,13 +255,22 @@ std::string variant_link_obstacle(const Kernel& kernel) {
            is_one_of(token.text,
                      {"__global__", "__device__", "__host__", "__forceinline__", "__noinline__"});
   });
+  for (size_t i = 0; i + 1 < tokens.size(); ++i) {
+    if (!tokens[i].text.starts_with("__") || !tokens[i].text.ends_with("__") ||
+        !tokens[i + 1].is("("))
+      continue;
+    const size_t end = skip_brackets(tokens, i + 1, tokens.size());
+    tokens.erase(tokens.begin() + static_cast<ptrdiff_t>(i),
+                 tokens.begin() + static_cast<ptrdiff_t>(end));
+    --i;
+  }
   for (const Declaration& declaration : find_declarations(tokens, 0, tokens.size())) {
-    for (const Name& name :
-         declaration.internal || declaration.unsure ? std::vector<Name>() : declaration.names) {
+    for (const Name& name : declaration.internal ? std::vector<Name>() : declaration.names) {
       const bool is_class = name.kind == NameKind::Type && tokens[declaration.end - 2].is("}");
-      if (name.text != kernel.entry &&
-          (is_class || (name.kind == NameKind::Function && declaration.defines(name))))
-        return cat("its variants are relocatable device code, so they would share '", name.text,
+      const bool has_code = declaration.body < declaration.end ||
+                            (declaration.is_template && name.kind == NameKind::Variable);
+      if (name.text != kernel.entry && (is_class || has_code))
+        return cat("its builds are relocatable device code, so they would share '", name.text,
                    "'; make it static, or put it in an unnamed namespace");
     }
   }

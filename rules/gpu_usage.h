@@ -16,6 +16,7 @@ struct GpuUsage {
 
   bool is_own = true;  ///< False if it comes from the headers that a batch shares.
 
+  bool operator==(const GpuUsage&) const = default;
   KNINJA_FIELDS(function, arch, registers, shared_memory, stack, spills, is_own)
 };
 

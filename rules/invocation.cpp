@@ -101,6 +101,24 @@ void Invocation::set_batch(std::string text, size_t members) {
   members_ = members;
 }
 
+void Invocation::set_prelude(std::string prelude) {
+  aliases_.push_back({kWorkingDirectory, "."});
+  source_ = add_file("kninja.prelude.h", std::move(prelude));
+  makes_header_ = true;
+}
+
+void Invocation::set_body(std::string prelude, std::string body, const std::string& header) {
+  aliases_.push_back({kWorkingDirectory, "."});
+  // Each compiler looks for its own kind beside the text, which gcc reads if it cannot use that.
+  const std::string text = add_file("kninja.prelude.h", std::move(prelude));
+  const bool gcc = setup_.toolchain.family == Family::Gcc;
+  aliases_.push_back({text + (gcc ? ".gch" : ".pch"), header});
+  prelude_flags_ = {"-include", text};
+  // clang would go by mtimes. The store has checked the headers' content.
+  if (!gcc) append(prelude_flags_, {"-Xclang", "-fno-validate-pch"});
+  source_ = add_file(cat("kninja.unit", language_suffix(setup_.language)), std::move(body));
+}
+
 void Invocation::add_host_flags(const Strings& flags, Strings& argv) const {
   for (const std::string& flag : flags) {
     if (setup_.toolchain.family != Family::Nvcc) {
@@ -162,7 +180,10 @@ Strings Invocation::common_arguments() {
     add_host_flags({cat("-ffile-prefix-map=", known.link, "/=", join_path(known.target, ""))},
                    argv);
   }
-  append(argv, {"-x", nvcc ? "cu" : gnu_language(setup_.language), source_});
+  append(argv, prelude_flags_);
+  append(argv,
+         {"-x", nvcc ? "cu" : gnu_language(setup_.language) + (makes_header_ ? "-header" : ""),
+          source_});
   return argv;
 }
 

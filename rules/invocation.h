@@ -36,6 +36,11 @@ class Invocation {
   /// Compiles generated text that holds `members` kernels.
   void set_batch(std::string text, size_t members);
 
+  /// Makes a precompiled header of `prelude`, in place of an object.
+  void set_prelude(std::string prelude);
+  /// Compiles `body` after `prelude`, which is precompiled in the file `header`.
+  void set_body(std::string prelude, std::string body, const std::string& header);
+
   /// Lets any file include this one by its name, if no folder on the include path has such a file.
   void add_header(const std::string& name, std::string text);
   std::string header_folder() const { return inputs_ + "/kninja.include"; }
@@ -79,6 +84,8 @@ class Invocation {
   std::string inputs_;  ///< The scratch folder, as the names of inputs spell it.
   std::string seed_;
   std::string source_;
+  Strings prelude_flags_;
+  bool makes_header_ = false;
   size_t members_ = 1;
   bool safe_root_ = true;
   bool has_headers_ = false;

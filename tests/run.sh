@@ -26,24 +26,15 @@ done
 settings=(KNINJA_TESTS=ON)
 [[ ${KNINJA_WERROR:-} != 1 ]] || settings+=(KNINJA_WERROR=ON)
 
-# Debian 12 has no safetensors. The venv also sees the system's packages, and so pytest.
-venv=$KNINJA_ROOT/build/test-venv
-ensure_venv() (
-  cmp -s {"$KNINJA_ROOT/tests","$venv"}/requirements.txt && [[ -x $venv/bin/python ]] && exit
-  ensure_packages python3-venv
-  say "Installing NumPy and safetensors with pip in $venv"
-  quietly "$PYTHON" -m venv --clear --system-site-packages "$venv" &&
-    quietly "$venv/bin/python" -m pip install -r "$KNINJA_ROOT/tests/requirements.txt" &&
-    cp "$KNINJA_ROOT/tests/requirements.txt" "$venv/"
-)
-
 ensure_build_packages
 ensure_packages libgtest-dev libgmock-dev python3-pytest python3-pytest-xdist
 ensure_python
-if ensure_venv; then
-  PYTHON=$venv/bin/python
+if ! ensure_python_environment; then
+  say "warning: pip failed; the tests that need NumPy or the Python package will not run"
 else
-  say "warning: cannot install NumPy and safetensors; the tests that need them will not run"
+  PYTHON=$PACKAGE_PYTHON
+  # Python cannot load a module that needs a sanitizer's runtime.
+  [[ $preset == sanitize ]] || settings+=(KNINJA_PYTHON_MODULE=ON "Python_EXECUTABLE=$PYTHON")
 fi
 build_project "$preset" "$dir" all "${settings[@]}"
 

@@ -180,7 +180,8 @@ Expected<Toolchain> probe(const ToolRequest& request, Prober& prober) {
   if (!error) return toolchain;
   return failure(cat("'", request.command[0], "' cannot build for the isa ", request.isa, ": ",
                      llvm::toString(std::move(error)),
-                     "\ninstall a newer compiler and binutils, or choose another isa"));
+                     "\nremove any flag that overrides it, install a newer compiler and binutils, "
+                     "or choose another isa"));
 }
 
 Strings compiler_variables(Language language) {

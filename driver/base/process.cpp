@@ -47,16 +47,18 @@ struct Child {
 
 /// Runs in the parent's memory, so it makes system calls and nothing else. Returns errno.
 int become(const Child& child) {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ, SIGCHLD}) {
     if (::signal(signal, SIG_DFL) == SIG_IGN && signal == SIGHUP) ::signal(signal, SIG_IGN);
   }
   ::prctl(PR_SET_PDEATHSIG, SIGTERM);
   if (::getppid() != child.parent) return ESRCH;
-  if (!child.command.is_supervisor) {
+  if (!child.command.is_supervisor || child.command.stop != nullptr) {
     ::setpgid(0, 0);
     // A daemon that a compiler starts must not go on holding the build directory's lock.
     constexpr int kInherited = 64;
-    for (int fd = 3; fd < kInherited; ++fd) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
+    constexpr unsigned kCloseOnExec = 1U << 2;
+    const bool marked = ::syscall(SYS_close_range, 3U, ~0U, kCloseOnExec) == 0;
+    for (int fd = 3; !marked && fd < kInherited; ++fd) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
   }
   for (int stream = 0; stream < 3; ++stream) ::dup2(child.streams[stream], stream);
   if (const int fd = child.command.inherited_fd; fd >= 0)
@@ -136,7 +138,8 @@ void collect(const Command& command, pid_t pid, int out, int err, ProcessResult&
     const bool late =
         command.time_limit > 0 &&
         std::chrono::duration<double>(Clock::now() - start).count() > command.time_limit;
-    if (!stopping && (late || interrupt_signal() != 0)) {
+    if (!stopping &&
+        (late || interrupt_signal() != 0 || (command.stop != nullptr && *command.stop))) {
       stopping = true;
       result.timed_out = late;
       events[2].fd = -1;
@@ -159,7 +162,8 @@ Expected<ProcessResult> run_process(const Command& command) {
   collect(command, pid, out.read.get(), err.read.get(), result);
   int status = 0;
   rusage usage{};
-  while (::wait4(pid, &status, 0, &usage) < 0) {
+  // A host program that ignores SIGCHLD, or reaps every child, leaves only the output to go by.
+  while (::wait4(pid, &status, 0, &usage) < 0 && errno != ECHILD) {
     if (errno != EINTR) return system_failure("wait for", command.argv[0]);
   }
   KNINJA_TRY(check_interrupt());

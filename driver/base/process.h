@@ -1,6 +1,7 @@
 // Runs a program, with no shell, and collects what it printed and what it cost.
 #pragma once
 
+#include <atomic>
 #include <functional>
 
 #include "toolchains/toolchain.h"
@@ -16,6 +17,9 @@ struct Command {
   /// For a program that manages children of its own. It stays in this process group and is asked
   /// to stop; any other gets a group of its own, which is killed.
   bool is_supervisor = false;
+  /// For a supervisor within a host program: it is stopped when this becomes true, and gets a
+  /// process group of its own, since the host decides what Ctrl-C means.
+  const std::atomic<bool>* stop = nullptr;
   int inherited_fd = -1;
   int inherited_as = -1;  ///< Its number in the child, if not the same.
   /// If set, gets standard output as it comes, and an empty piece ten times a second.

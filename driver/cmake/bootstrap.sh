@@ -52,7 +52,7 @@ ensure_packages() {
 
 ensure_build_packages() {
   ensure_packages g++ cmake ninja-build lld llvm-dev libssl-dev libyaml-cpp-dev libcli11-dev \
-    libarchive-dev libminizip-dev zlib1g-dev
+    libarchive-dev libminizip-dev zlib1g-dev libffi-dev
 }
 
 ensure_python() {
@@ -76,6 +76,30 @@ ensure_python_toolchain() {
   quietly "$venv/bin/pip" install --no-deps --constraint "$KNINJA_ROOT/examples/toolchains.txt" "$1" ||
     die "cannot install $1; install it yourself, and set KNINJA_PYTHON"
   KNINJA_PYTHON=$venv/bin/python
+}
+
+# Leaves in PACKAGE_PYTHON a Python with NumPy, safetensors and nanobind.
+ensure_python_environment() {
+  local venv=$KNINJA_ROOT/build/test-venv
+  PACKAGE_PYTHON=$venv/bin/python
+  cmp -s {"$KNINJA_ROOT/tests","$venv"}/requirements.txt && [[ -x $PACKAGE_PYTHON ]] && return
+  ensure_packages python3-venv python3-dev
+  say "Installing NumPy, safetensors and nanobind with pip in $venv"
+  # It also sees the system's packages, and so pytest.
+  quietly "$PYTHON" -m venv --clear --system-site-packages "$venv" &&
+    quietly "$PACKAGE_PYTHON" -m pip install -r "$KNINJA_ROOT/tests/requirements.txt" &&
+    cp "$KNINJA_ROOT/tests/requirements.txt" "$venv/"
+}
+
+# Builds the Python package, and puts it on PYTHONPATH for PACKAGE_PYTHON.
+ensure_python_package() {
+  ensure_python
+  ensure_python_environment || die "cannot set up a Python environment"
+  if [[ -z ${KNINJA:-} ]]; then
+    ensure_build_packages
+    build_project default build _core KNINJA_PYTHON_MODULE=ON "Python_EXECUTABLE=$PACKAGE_PYTHON"
+  fi
+  export PYTHONPATH=$KNINJA_ROOT/build/python${PYTHONPATH:+:$PYTHONPATH}
 }
 
 ensure_nvcc() {
@@ -128,7 +152,8 @@ ensure_kninja() {
     KNINJA=$found
   else
     ensure_build_packages
-    build_project default build kninja
+    build_project default build kninja_library
+
     KNINJA=$KNINJA_ROOT/build/bin/kninja
   fi
   export KNINJA

@@ -10,7 +10,10 @@ find_path(KNINJA_YAML_INCLUDE yaml-cpp/yaml.h REQUIRED)
 find_library(KNINJA_YAML_LIBRARY NAMES libyaml-cpp.a yaml-cpp REQUIRED)
 add_library(kninja_yaml INTERFACE)
 target_include_directories(kninja_yaml SYSTEM INTERFACE ${KNINJA_YAML_INCLUDE})
-target_link_libraries(kninja_yaml INTERFACE ${KNINJA_YAML_LIBRARY})
+# Its archive is not position-independent, so only programs can have it.
+find_library(KNINJA_YAML_SHARED yaml-cpp REQUIRED)
+target_link_libraries(kninja_yaml INTERFACE
+  $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${KNINJA_YAML_LIBRARY},${KNINJA_YAML_SHARED}>)
 
 find_path(KNINJA_MINIZIP_INCLUDE minizip/unzip.h REQUIRED)
 find_library(KNINJA_MINIZIP_LIBRARY NAMES libminizip.a minizip REQUIRED)

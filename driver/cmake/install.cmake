@@ -3,6 +3,8 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS kninja)
+install(TARGETS kninja_library DESTINATION lib)
+install(DIRECTORY driver/include/kninja DESTINATION include)
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
@@ -24,8 +26,8 @@ function(kninja_write_package dir program_from_package)
   endforeach()
 endfunction()
 
-# The package holds no library, so it stays out of lib64 and the multiarch folders: a project finds
-# it whatever that project compiles for. The build tree gets one too, and so serves as a prefix.
+# The package and its library stay out of lib64 and the multiarch folders: a project finds
+# them whatever that project compiles for. The build tree gets one too, and so serves as a prefix.
 set(package_dir lib/cmake/kninja)
 set(staging_dir "${PROJECT_BINARY_DIR}/to-install")
 kninja_write_package("${PROJECT_BINARY_DIR}/${package_dir}" ../../../bin/kninja)
@@ -40,7 +42,7 @@ kninja_path_to_program(program "${data_dir}")
 file(WRITE "${staging_dir}/program-path" "${program}\n")
 install(FILES "${staging_dir}/program-path" DESTINATION "${data_dir}")
 install(FILES driver/cmake/bootstrap.sh DESTINATION "${data_dir}/driver/cmake")
-install(DIRECTORY examples/quickstart examples/cmake examples/external-project
+install(DIRECTORY examples/quickstart examples/cmake examples/external-project examples/jit
   DESTINATION "${data_dir}/examples"
   PATTERN kninja-out EXCLUDE
   PATTERN compile_flags.txt EXCLUDE

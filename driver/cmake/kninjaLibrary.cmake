@@ -10,7 +10,7 @@ include("${CMAKE_CURRENT_LIST_DIR}/kninjaSettings.cmake")
 
 # Sets `out` to the lines of `kninja list`: <name> <kind> <file> <header> [<side file>].
 function(_kninja_list out manifest)
-  get_target_property(program kninja::kninja IMPORTED_LOCATION)
+  get_target_property(program kninja::program IMPORTED_LOCATION)
   execute_process(COMMAND "${program}" list "${manifest}"
     RESULT_VARIABLE status OUTPUT_VARIABLE lines ERROR_VARIABLE errors
     OUTPUT_STRIP_TRAILING_WHITESPACE)

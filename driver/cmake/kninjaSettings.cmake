@@ -107,7 +107,7 @@ function(_kninja_write_script dir manifest config)
     _kninja_append("\nexport PYTORCH_ROCM_ARCH=" "${CMAKE_HIP_ARCHITECTURES}")
   endif()
 
-  get_target_property(program kninja::kninja IMPORTED_LOCATION)
+  get_target_property(program kninja::program IMPORTED_LOCATION)
   _kninja_append("\nexec " "${program}")
   _kninja_append(" \"$@\" " "${manifest}")
   _kninja_append(" -B " "${dir}")

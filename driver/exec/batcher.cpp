@@ -19,6 +19,10 @@ OwnedNames variant_macros(const Members& members) {
   return names;
 }
 
+Privacy privacy(const CompileSetup& setup, bool headers_see_variant) {
+  return {headers_see_variant, !setup.toolchain.cpu_features.empty()};
+}
+
 std::string reproducing_command(const CompileJob& job, const Kernel& kernel) {
   const std::string source =
       kernel.is_inline ? join_path(job.context.build_dir, inline_file(kernel)) : kernel.source;
@@ -38,6 +42,7 @@ struct Batcher::Output {
   uint64_t peak_memory = 0;
   int64_t begin = 0;
   GpuUsages usages;
+  bool used_precompiled_header = false;
 };
 
 Batcher::Batcher(const CompileJob& job, const Store& store, const Slots& slots, JobResult& result,
@@ -45,9 +50,7 @@ Batcher::Batcher(const CompileJob& job, const Store& store, const Slots& slots, 
     : job_(job), store_(store), slots_(slots), finished_(std::move(finished)), result_(result) {
   for (const KernelAction& action : job.actions) {
     members_.push_back({&action.kernel,
-                        job.actions.size() > 1 && !is_generator(job.setup.language)
-                            ? make_outline(action.kernel)
-                            : Outline(),
+                        is_generator(job.setup.language) ? Outline() : make_outline(action.kernel),
                         action.alone_reason});
   }
 }
@@ -121,10 +124,12 @@ void Batcher::note_event(const char* what, const Members& members, int64_t begin
 
 void Batcher::fail(const Member* member, const std::string& problem, const std::string& output) {
   const std::lock_guard lock(mutex_);
-  result_.failures.push_back({cat(member->kernel->name, ": ", problem), output,
+  result_.failures.push_back({cat(member->kernel->name, ": ", problem),
+                              output,
                               output.empty() && problem.starts_with("its ")
                                   ? ""
-                                  : reproducing_command(job_, *member->kernel)});
+                                  : reproducing_command(job_, *member->kernel),
+                              {action_of(member).key}});
 }
 
 Error Batcher::run_alone(const Task& task) {
@@ -133,12 +138,26 @@ Error Batcher::run_alone(const Task& task) {
   Output output{.begin = now()};
   KNINJA_ASSIGN(Compiler compiler, Compiler::create(job_, action_of(member).key));
   Observer observer(job_.context.root);
-  compiler.use_kernel(kernel);
+  const std::optional<Prelude> prelude =
+      task.may_use_precompiled ? prelude_of(job_, *member) : std::nullopt;
+  const std::optional<PrecompiledHeader> header =
+      prelude ? find_precompiled(job_, store_, *prelude) : std::nullopt;
+  if (header) {
+    compiler.use_body(*member, *prelude, *header);
+  } else {
+    compiler.use_kernel(kernel);
+  }
+  output.used_precompiled_header = header.has_value();
   KNINJA_ASSIGN(const ProcessResult run, compiler.compile());
   note_event("compile", task.members, output.begin);
 
+  // An error is only ever reported from a plain compile.
+  if (header && !run.ok()) {
+    schedule({task.members, task.needs_all_memory, task.on_success, false});
+    return Error::success();
+  }
   if (ran_out_of_memory(run) && !task.needs_all_memory) {
-    schedule({task.members, true, task.on_success});
+    schedule({task.members, true, task.on_success, false});
     return Error::success();
   }
   output.object = run.ok() ? compiler.read_object() : "";
@@ -158,6 +177,14 @@ Error Batcher::run_alone(const Task& task) {
   KNINJA_ASSIGN(const bool headers_see_variant,
                 compiler.observe(observer, variant_macros(task.members)));
 
+  if (headers_see_variant && needs_device_link(job_.setup) && !job_.setup.device_only) {
+    fail(member,
+         "its variants are relocatable device code, and would share what a header makes of their "
+         "macros; use those in the source alone",
+         "");
+    return Error::success();
+  }
+  if (!header) note_prelude(*member, observer);
   output.exports.emplace_back();
   if (!makes_opaque_objects(job_.setup)) {
     auto object = ObjectFile::parse(output.object);
@@ -166,7 +193,7 @@ Error Batcher::run_alone(const Task& task) {
            run.out + run.err);
       return Error::success();
     }
-    auto exports = settle_exports(*object, kernel, headers_see_variant);
+    auto exports = settle_exports(*object, kernel, privacy(job_.setup, headers_see_variant));
     if (!exports) {
       fail(member, llvm::toString(exports.takeError()), "");
       return Error::success();
@@ -229,10 +256,12 @@ Error Batcher::compile_batch(Compiler& compiler, Observer& observer, const Membe
     return Error::success();
   }
 
-  AuditContext audit{job_.setup.language};
-  KNINJA_ASSIGN(audit.headers_see_variant, compiler.observe(observer, variant_macros(members)));
+  KNINJA_ASSIGN(const bool headers_see_variant,
+                compiler.observe(observer, variant_macros(members)));
+  const AuditContext audit{job_.setup.language, privacy(job_.setup, headers_see_variant)};
   std::optional<std::vector<Strings>> exports = audit_batch(*object, members, audit);
   if (exports) {
+    note_prelude(*members[0], observer);
     return finish(members,
                   {object->serialize(), std::move(*exports), diagnostics_by_member(said, members),
                    run.peak_memory, begin, compiler.usages()},
@@ -250,6 +279,13 @@ Error Batcher::compile_batch(Compiler& compiler, Observer& observer, const Membe
   return Error::success();
 }
 
+void Batcher::note_prelude(const Member& member, const Observer& observer) {
+  std::optional<Prelude> prelude = prelude_of(job_, member);
+  if (!prelude || !is_worth_precompiling(store_, *prelude, observer.text_size())) return;
+  const std::lock_guard lock(mutex_);
+  wanted_prelude_ = std::move(prelude);
+}
+
 /// An error is only ever reported from a kernel's compile alone, so it is the kernel's own.
 void Batcher::split_after_failure(const Members& members, const ProcessResult& run) {
   if (ran_out_of_memory(run) || run.timed_out) return schedule_halves(members);
@@ -260,7 +296,9 @@ void Batcher::split_after_failure(const Members& members, const ProcessResult& r
   if (suspects.empty()) std::swap(suspects, rest);
   // A fault in a header, or in the source of many variants, would fail once for each of them.
   suspects[0]->obstacle = "its batch did not compile";
-  schedule({{suspects[0]}, false, {suspects.begin() + 1, suspects.end()}});
+  const Members others(suspects.begin() + 1, suspects.end());
+  schedule({{suspects[0]}, false, job_.context.independent ? Members() : others});
+  if (job_.context.independent) schedule_halves(others);
   schedule({rest});
 }
 
@@ -272,6 +310,7 @@ Error Batcher::finish(const Members& members, Output output, Observer& observer)
     compiled.actions.push_back(&action_of(members[i]));
     Record& record = compiled.records.emplace_back();
     record.prototypes = prototypes(*members[i]->kernel, output.exports[i]);
+    record.used_precompiled_header = output.used_precompiled_header;
     record.exports = std::move(output.exports[i]);
     record.diagnostics = std::move(output.diagnostics[i]);
     record.alone_reason = members.size() == 1 ? members[i]->obstacle : "";

@@ -22,12 +22,16 @@ class Batcher {
   /// result; an Error is about the machine, or an interrupt.
   Error compile(const std::vector<size_t>& indices);
 
+  /// One that what was compiled has shown to be worth precompiling.
+  const std::optional<Prelude>& wanted_prelude() const { return wanted_prelude_; }
+
  private:
   struct Task {
     Members members;
     bool needs_all_memory = false;
     /// From a batch that failed for no one's fault: halved and tried if this kernel compiles.
     Members on_success;
+    bool may_use_precompiled = true;
   };
   struct Output;
 
@@ -40,6 +44,7 @@ class Batcher {
   Error run_batch(const Members& members);
   Error compile_batch(Compiler& compiler, Observer& observer, const Members& members,
                       int64_t begin);
+  void note_prelude(const Member& member, const Observer& observer);
   void split_after_failure(const Members& members, const ProcessResult& run);
   void fail(const Member* member, const std::string& problem, const std::string& output);
   Error finish(const Members& members, Output output, Observer& observer);
@@ -58,6 +63,7 @@ class Batcher {
   std::vector<std::thread> helpers_;
   size_t busy_ = 0;
   std::optional<std::string> error_;
+  std::optional<Prelude> wanted_prelude_;
 };
 
 }  // namespace kninja

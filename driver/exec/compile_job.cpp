@@ -32,7 +32,8 @@ class CompileRun {
       KNINJA_TRY(claims_.wait_and_claim(make_key(job_.actions[0].key)).takeError());
       return take_or_compile(pending);
     }
-    for (bool patient = true; !pending.empty() && result_.failures.empty();) {
+    for (bool patient = true;
+         !pending.empty() && (result_.failures.empty() || job_.context.independent);) {
       KNINJA_ASSIGN(const std::vector<bool> held, claims_.try_claim(keys_of(pending)));
       Indices mine;
       Indices theirs;
@@ -53,6 +54,8 @@ class CompileRun {
     return Error::success();
   }
 
+  const std::optional<Prelude>& wanted_prelude() const { return batcher_.wanted_prelude(); }
+
  private:
   std::vector<RecipeKey> keys_of(const Indices& indices) const {
     std::vector<RecipeKey> keys;
@@ -61,8 +64,8 @@ class CompileRun {
   }
 
   Error compile(const Indices& indices) {
-    return is_generator(job_.setup.language) ? run_generators(job_, indices, outer_, result_)
-                                             : batcher_.compile(indices);
+    if (is_generator(job_.setup.language)) return run_generators(job_, indices, outer_, result_);
+    return batcher_.compile(indices);
   }
 
   Error take_or_compile(const Indices& indices) {
@@ -99,7 +102,14 @@ class CompileRun {
 }  // namespace
 
 Error run_compile_job(const CompileJob& job, const OuterBuild& outer, JobResult& result) {
-  return CompileRun(job, outer, result).run();
+  std::optional<Prelude> wanted;
+  {
+    CompileRun run(job, outer, result);
+    KNINJA_TRY(run.run());
+    wanted = run.wanted_prelude();
+  }
+  if (wanted) precompile_in_background(job, *wanted);
+  return Error::success();
 }
 
 Expected<std::optional<Record>> fetch_kernel(const Store& store, Lookup& lookup,

@@ -101,6 +101,20 @@ void Compiler::use_batch(const Kernel& first, size_t members,
   invocation_.set_batch(std::move(batch.text), members);
 }
 
+void Compiler::use_prelude(const Kernel& kernel, const Prelude& prelude) {
+  kernel_ = &kernel;
+  set_macros(prelude.text.macros);
+  invocation_.set_prelude(prelude.text.text);
+}
+
+void Compiler::use_body(const Member& member, const Prelude& prelude,
+                        const PrecompiledHeader& header) {
+  kernel_ = member.kernel;
+  set_macros(prelude.text.macros);
+  invocation_.set_body(prelude.text.text, body_text(member), header.path);
+  precompiled_files_ = header.files;
+}
+
 Expected<ProcessResult> Compiler::run(const Strings& argv) {
   if (!job_.kernel_headers.empty())
     KNINJA_TRY(make_directories(invocation_.on_disk(invocation_.header_folder())));
@@ -174,7 +188,7 @@ std::optional<Strings> Compiler::listed_files() const {
   } else {
     const std::string text = read_if_present(invocation_.dependency_file()).value_or("");
     if (!is_gpu(job_.setup.language)) {
-      files = parse_depfile(text);
+      files = precompiled_files_.empty() ? parse_depfile(text) : precompiled_files_;
     } else {
       for (const std::string_view line : split(text, "\n"))
         files.push_back(string_value(cat("\"", line, "\"")));

@@ -5,6 +5,7 @@
 #include "driver/base/scratch.h"
 #include "driver/exec/job.h"
 #include "driver/exec/observer.h"
+#include "driver/exec/precompiled.h"
 #include "rules/batch/headers.h"
 #include "rules/batch/text.h"
 #include "rules/invocation.h"
@@ -25,11 +26,16 @@ class Compiler {
   void use_batch(const Kernel& first, size_t members,
                  const std::function<BatchText(const IncludeResolver&)>& text);
 
+  /// `kernel` has the prelude for its text.
+  void use_prelude(const Kernel& kernel, const Prelude& prelude);
+  void use_body(const Member& member, const Prelude& prelude, const PrecompiledHeader& header);
+
   /// Paths in `err` are as the user spells them.
   Expected<ProcessResult> preprocess(const Strings& pass);
   Expected<ProcessResult> compile();
   /// Empty if the compiler wrote none.
   std::string read_object() const;
+  std::string output_path() const { return invocation_.object(); }
   /// What ptxas said in the last compile().
   const GpuUsages& usages() const { return usages_; }
 
@@ -56,6 +62,7 @@ class Compiler {
   const Kernel* kernel_ = nullptr;  ///< The kernel, or the batch's first.
   SearchReport search_;
   GpuUsages usages_;
+  Strings precompiled_files_;
 };
 
 }  // namespace kninja

@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include <climits>
 #include <csignal>
 
 #include "driver/base/scratch.h"
@@ -108,7 +109,7 @@ class GeneratorRun {
       generated.nanoseconds += now();
       if (generated.run.ok()) {
         for (const Macro& param : action->kernel.params) {
-          if (contains_any(param.value, {"/", "."}))
+          if (param.value.size() <= NAME_MAX || contains(param.value, "/"))
             observer.add(param.value, Input::Kind::Content);
         }
         KNINJA_TRY(finish(generated, observer));
@@ -154,7 +155,9 @@ class GeneratorRun {
     result_.failures.push_back(
         {cat(generated.action->kernel.name, ": ",
              describe_problem(generated.run, "generator", job_.context.time_limit_ms)),
-         output, shell_prefix(job_.context) + command});
+         output,
+         shell_prefix(job_.context) + command,
+         {generated.action->key}});
   }
 
   Error write_python_job(const Actions& actions, const std::string& folder) const {
@@ -207,6 +210,7 @@ class GeneratorRun {
     JobResult compiled;
     KNINJA_TRY(run_compile_job(job, outer_, compiled));
     const std::vector<KernelResult> kernels = std::exchange(compiled.kernels, {});
+    for (Failure& failure : compiled.failures) failure.kernels.clear();
     result_.add(compiled);
     if (kernels.empty()) return "";
     warnings_ = kernels[0].record.diagnostics;
@@ -264,7 +268,10 @@ class GeneratorRun {
     Expected<ObjectFile> object = compile_glue(generated, record);
     if (!object) {
       result_.failures.push_back(
-          {cat(generated.action->kernel.name, ": ", llvm::toString(object.takeError())), said});
+          {cat(generated.action->kernel.name, ": ", llvm::toString(object.takeError())),
+           said,
+           "",
+           {generated.action->key}});
       return Error::success();
     }
     record.exports = settle_glue(*object, generated.action->kernel);

@@ -36,9 +36,11 @@ struct JobContext {
   uint64_t time_limit_ms = 0;
   uint64_t memory_limit = 0;  ///< 0 leaves it to the machine and its control groups.
   bool colors = true;
+  bool independent = false;  ///< See Request.
+  bool precompiles = true;
 
   KNINJA_FIELDS(root, build_dir, store, tool_environment, temp_dir, source_date_epoch, jobs,
-                time_limit_ms, memory_limit, colors)
+                time_limit_ms, memory_limit, colors, independent, precompiles)
 };
 
 /// Files whose digests are in a key, as they were when it was made. By absolute path.
@@ -141,7 +143,9 @@ struct Failure {
   std::string output;
   std::string command;  ///< For a shell, to see it fail again.
 
-  KNINJA_FIELDS(summary, output, command)
+  std::vector<RecipeKey> kernels;  ///< Those that it is about, if not all of its job's.
+
+  KNINJA_FIELDS(summary, output, command, kernels)
 };
 
 /// A stretch of work, for the trace. Nanoseconds on the wall clock.

@@ -48,7 +48,7 @@ class Linker {
         digests_(digests),
         scratch_(scratch.path()),
         result_(result),
-        observer_(job.context.root) {}
+        observer_(job.context.root, &digests) {}
 
   Error run() {
     const int64_t begin = now();
@@ -338,18 +338,29 @@ Expected<bool> use_cached_library(const LinkJob& job, const LinkInputs& inputs, 
 Error run_link_job(const LinkJob& job, const OuterBuild& outer, JobResult& result) {
   std::map<RecipeKey, Record> records;
   std::map<std::string, LibraryResult> libraries;
+  std::vector<Failure> failures;
   for (const std::string& source : job.sources) {
     KNINJA_ASSIGN(JobResult earlier,
                   read_work_file<JobResult>(join_path(job.context.build_dir, result_file(source))));
     for (KernelResult& kernel : earlier.kernels) records[kernel.key] = std::move(kernel.record);
     for (const LibraryResult& library : earlier.libraries) libraries[library.name] = library;
+    append(failures, earlier.failures);
   }
   LinkInputs inputs;
   for (const LinkMember& member : job.members) {
-    if (!records.contains(member.key))
+    if (records.contains(member.key)) {
+      inputs.members.push_back(&records[member.key]);
+      continue;
+    }
+    // Only an independent library comes to be linked after a failure.
+    auto cause = std::ranges::find(failures, std::vector{member.key}, &Failure::kernels);
+    if (cause == failures.end())
+      cause = std::ranges::find(failures, std::vector<RecipeKey>(), &Failure::kernels);
+    if (cause == failures.end())
       return failure(cat(member.name, " was not compiled; run the build again"));
-    inputs.members.push_back(&records[member.key]);
+    result.failures.push_back(*cause);
   }
+  if (!result.failures.empty()) return Error::success();
   for (const std::string& name : job.siblings) {
     if (!libraries.contains(name))
       return failure(cat(name, " was not linked; run the build again"));

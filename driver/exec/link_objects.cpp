@@ -26,7 +26,7 @@ Expected<LinkObjects> gather_objects(const LinkJob& job, const LinkInputs& input
     users[use].push_back(inputs.members[i]);
   }
 
-  const bool has_isas = job.groups.size() > 1 || job.has_dispatch();
+  const bool has_isas = job.has_dispatch();
   LinkObjects result;
   std::deque<std::pair<std::string, ObjectFile>> changed;
   std::vector<GroupedObject> grouped;
@@ -43,8 +43,11 @@ Expected<LinkObjects> gather_objects(const LinkJob& job, const LinkInputs& input
     const bool relaxed =
         object && job.setup.has_segments && keep_loads_from_got(*object, job.constants);
     if (!object || (whole && !relaxed && !has_isas)) continue;
-    Strings wanted;
-    for (const Record* record : users[use]) append(wanted, record->exports);
+    std::vector<MemberExport> wanted;
+    for (const Record* record : users[use]) {
+      for (const std::string& name : record->exports)
+        wanted.push_back({record->batch_position, name});
+    }
     if (!whole) keep_only(*object, wanted);
     linked.path = cat(scratch, "/changed", std::to_string(changed.size()), ".o");
     grouped.push_back({&changed.emplace_back(linked.path, std::move(*object)).second, use.second});

@@ -23,7 +23,8 @@ int64_t next_tick() {
 
 }  // namespace
 
-Observer::Observer(std::string root) : root_(std::move(root)), start_(next_tick()) {}
+Observer::Observer(std::string root, DigestCache* digests)
+    : root_(std::move(root)), digests_(digests), start_(next_tick()) {}
 
 void Observer::refuse(const std::string& reason) {
   if (refusal_.empty()) refusal_ = reason;
@@ -73,7 +74,12 @@ void Observer::add(const std::string& path, Input::Kind if_present) {
   if (!stamp || !stamp->is_file()) return;
   entry->second.kind = if_present;
   if (if_present == Input::Kind::Content) {
-    const auto digest = value_of(digest_file(full));
+    std::optional<Digest> digest;
+    if (digests_ == nullptr) {
+      digest = value_of(digest_file(full));
+    } else if (const auto state = value_of(digests_->state_of(full))) {
+      digest = state->digest;
+    }
     if (!digest) refuse(cat(path, " cannot be read"));
     entry->second.digest = {digest.value_or(Digest())};
   }
@@ -104,6 +110,12 @@ void Observer::add_variable(const std::string& name, const std::string& value) {
 void Observer::add_all(const Inputs& inputs) {
   for (const Input& input : inputs)
     inputs_[cat(input.kind == Input::Kind::Variable ? "\n" : "", input.name)] = input;
+}
+
+uint64_t Observer::text_size() const {
+  uint64_t total = 0;
+  for (const auto& [size, digest] : texts_) total += size;
+  return total;
 }
 
 Inputs Observer::inputs() const {

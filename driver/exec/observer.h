@@ -4,8 +4,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "driver/base/files.h"
-#include "driver/store/entries.h"
+#include "driver/store/digest_cache.h"
 
 namespace kninja {
 
@@ -13,7 +12,8 @@ namespace kninja {
 /// known, so that content is right only if the file's ctime is older than this object.
 class Observer {
  public:
-  explicit Observer(std::string root);
+  /// `digests`, if given, spares it reading large files again.
+  explicit Observer(std::string root, DigestCache* digests = nullptr);
 
   /// Adds a file that the action read, and returns its bytes.
   std::string add_text(const std::string& path);
@@ -33,6 +33,8 @@ class Observer {
   const std::string& refusal() const { return refusal_; }
 
   Inputs inputs() const;
+  /// The size of all that add_text() has read.
+  uint64_t text_size() const;
 
  private:
   bool is_recent(const Stamp& stamp) const;
@@ -40,6 +42,7 @@ class Observer {
   void check_unchanged(const std::string& path);
 
   std::string root_;
+  DigestCache* digests_;
   int64_t start_;
   std::map<std::string, Input> inputs_;
   std::unordered_map<std::string, bool> swapped_;

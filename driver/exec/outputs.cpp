@@ -150,7 +150,9 @@ Expected<bool> unpack_device_files(const LinkJob& job, const LinkedFile& linked,
   return true;
 }
 
-std::string declarations_of(const LinkJob& job, const std::vector<const Record*>& members) {
+}  // namespace
+
+std::string header_text(const LinkJob& job, const std::vector<const Record*>& members) {
   std::string text = constants_declarations(job.setup.name, job.constants, Audience::Caller);
   if (job.has_dispatch()) text += dispatcher_declarations(job.setup.name);
   // Of builds for several ISAs, only the functions that all of them have are exported.
@@ -165,10 +167,8 @@ std::string declarations_of(const LinkJob& job, const std::vector<const Record*>
       if (++builds[line] == isas && !line.starts_with("/*")) text += cat(line, "\n");
     }
   }
-  return text;
+  return library_header(job.setup.name, text);
 }
-
-}  // namespace
 
 Digest library_digest(const LinkJob& job, const Digest& linked) {
   return has_segments(job.setup.kind, job.constants)
@@ -203,9 +203,8 @@ Expected<std::optional<LibraryResult>> put_in_place(const LinkJob& job, const Li
   }
 
   KNINJA_TRY(make_directories(build_dir + "/include"));
-  KNINJA_TRY(write_if_changed(header_path(build_dir, setup.name),
-                              library_header(setup.name, declarations_of(job, members)))
-                 .takeError());
+  KNINJA_TRY(
+      write_if_changed(header_path(build_dir, setup.name), header_text(job, members)).takeError());
   LibraryResult library{setup.name, digest, output.path()};
   KNINJA_TRY(put_side_file_in_place(job, library));
   KNINJA_TRY(output.make_current());

@@ -23,6 +23,8 @@ Expected<std::optional<LibraryResult>> put_in_place(const LinkJob& job, const Li
                                                     const std::vector<const Record*>& members,
                                                     DigestCache& digests);
 
+std::string header_text(const LinkJob& job, const std::vector<const Record*>& members);
+
 /// The library's digest: that of its bytes, unless constants are added after the link.
 Digest library_digest(const LinkJob& job, const Digest& linked);
 

@@ -25,7 +25,7 @@ Expected<bool> run(const std::string& name,
       write_to_stderr(cat("kninja: error: ", failure.summary, "\n"));
   }
   KNINJA_TRY(write_work_file(result_file(name), result));
-  return result.failures.empty();
+  return result.failures.empty() || job.context.independent;
 }
 
 }  // namespace

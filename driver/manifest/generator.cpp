@@ -108,11 +108,6 @@ Expected<GeneratorKeys> read_generator_keys(const Reader& reader, const Node& ma
   for (const std::vector<Item>* items : {&keys.params, &keys.signature}) {
     for (const Item& item : *items) KNINJA_TRY(check_names(reader, item, names));
   }
-  for (const Item& item : keys.params) {
-    if (is_halide(language) && item.name == "target")
-      return reader.error(*item.node, "Halide's target is not a parameter here",
-                          "it follows from 'isa' and the C compiler");
-  }
   return keys;
 }
 

@@ -93,6 +93,14 @@ Expected<ProjectSpec> read_project(const Reader& reader, const Node& top,
   return project;
 }
 
+Expected<ProjectSpec> read_source(const SourceText& source, std::string root,
+                                  const std::string& build_dir, InputFiles inputs) {
+  std::deque<Node> nodes;
+  KNINJA_ASSIGN(const Node* top, parse_yaml(source, nodes));
+  return read_project(Reader(source, std::move(root), inputs == InputFiles::MustExist), *top,
+                      build_dir);
+}
+
 }  // namespace
 }  // namespace manifest
 
@@ -100,10 +108,14 @@ Expected<ProjectSpec> load_manifest(const std::string& path, const std::string& 
                                     InputFiles inputs) {
   KNINJA_ASSIGN(const manifest::SourceText source, manifest::SourceText::read(path));
   KNINJA_ASSIGN(std::string root, manifest::real_folder(std::string(parent_path(path))));
-  std::deque<manifest::Node> nodes;
-  KNINJA_ASSIGN(const manifest::Node* top, manifest::parse_yaml(source, nodes));
-  return manifest::read_project(
-      manifest::Reader(source, std::move(root), inputs == InputFiles::MustExist), *top, build_dir);
+  return manifest::read_source(source, std::move(root), build_dir, inputs);
+}
+
+Expected<ProjectSpec> parse_manifest(const std::string& name, std::string text,
+                                     const std::string& root) {
+  KNINJA_ASSIGN(const manifest::SourceText source,
+                manifest::SourceText::from_bytes(name, std::move(text)));
+  return manifest::read_source(source, root, root + "/kninja-out", InputFiles::MustExist);
 }
 
 Expected<ProjectSpec> project_from_sources(const std::string& root, const Strings& sources) {

@@ -17,6 +17,10 @@ enum class InputFiles : uint8_t { MustExist, MayBeMissing };
 Expected<ProjectSpec> load_manifest(const std::string& path, const std::string& build_dir,
                                     InputFiles inputs = InputFiles::MustExist);
 
+/// The same for a manifest that is not in a file. `root` is absolute, and `name` is for errors.
+Expected<ProjectSpec> parse_manifest(const std::string& name, std::string text,
+                                     const std::string& root);
+
 /// One shared library of these source files, named after the first, with its root at `root`.
 Expected<ProjectSpec> project_from_sources(const std::string& root, const Strings& sources);
 

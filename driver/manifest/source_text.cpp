@@ -90,7 +90,11 @@ std::string underline(std::string_view text, char fill) {
 
 Expected<SourceText> SourceText::read(const std::string& path) {
   KNINJA_ASSIGN(std::string bytes, read_bytes(path));
-  SourceText source(path, clean(to_utf8(std::move(bytes))));
+  return from_bytes(path, std::move(bytes));
+}
+
+Expected<SourceText> SourceText::from_bytes(const std::string& name, std::string bytes) {
+  SourceText source(name, clean(to_utf8(std::move(bytes))));
   // YAML forbids these, and yaml-cpp takes some of them for the end of the file.
   const std::string& text = source.text_;
   const auto bad = std::ranges::find_if(text, [](char c) { return is_control(c) && c != '\f'; });

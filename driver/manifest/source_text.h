@@ -14,6 +14,9 @@ class SourceText {
   /// Takes UTF-8 or UTF-16, with or without a byte order mark, with any line ends.
   static Expected<SourceText> read(const std::string& path);
 
+  /// `name` stands for the path in errors.
+  static Expected<SourceText> from_bytes(const std::string& name, std::string bytes);
+
   /// UTF-8 with "\n" line ends and no byte order mark. Spans count its bytes.
   std::string_view text() const { return text_; }
 

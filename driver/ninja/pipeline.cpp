@@ -17,6 +17,11 @@ Pipeline::Pipeline(Request request, ProjectSpec project, Environment environment
 Expected<Pipeline> Pipeline::prepare(const Request& request, Environment environment,
                                      std::string program) {
   KNINJA_ASSIGN(ProjectSpec project, load_project(request));
+  return prepare(request, std::move(project), std::move(environment), std::move(program));
+}
+
+Expected<Pipeline> Pipeline::prepare(const Request& request, ProjectSpec project,
+                                     Environment environment, std::string program) {
   const std::string graph = read_if_present(request.build_dir + "/build.ninja").value_or("");
   if (!graph.empty() && !graph.starts_with(kGraphMark) &&
       !stamp_of(join_path(request.build_dir, kPrivateFolder))) {

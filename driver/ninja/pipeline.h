@@ -12,6 +12,10 @@ class Pipeline {
   static Expected<Pipeline> prepare(const Request& request, Environment environment,
                                     std::string program);
 
+  /// For a project that is not the request's manifest.
+  static Expected<Pipeline> prepare(const Request& request, ProjectSpec project,
+                                    Environment environment, std::string program);
+
   /// Plans, puts cached libraries in place, and writes compile_commands.json.
   Error plan();
   /// Plans to compile cached kernels again, for comparison.

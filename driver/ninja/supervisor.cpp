@@ -12,7 +12,8 @@ constexpr std::string_view kStatusPrefix = "kninja-ended ";
 }  // namespace
 
 Expected<std::string> find_ninja(const Environment& environment) {
-  for (const char* name : {"ninja", "ninja-build"}) {
+  for (const std::string& name :
+       Strings{variable(environment, "KNINJA_NINJA"), "ninja", "ninja-build"}) {
     if (auto path = find_program(name, variable(base_tool_environment(environment), "PATH")))
       return *path;
   }
@@ -51,6 +52,7 @@ Error run_ninja(const Plan& plan, const JobContext& context, const std::string& 
       {ninja, "-f", graph, "-j", std::to_string(context.jobs)}, context.build_dir, environment};
   command.environment["NINJA_STATUS"] = kStatusPrefix;
   command.is_supervisor = true;
+  command.stop = listener.stop;
   command.inherited_fd = lock.fd();
   command.on_output = [&](std::string_view piece) {
     unread += piece;

@@ -1,6 +1,8 @@
 // Runs Ninja on a plan and passes on each job's result as it ends.
 #pragma once
 
+#include <atomic>
+
 #include "driver/base/lock_file.h"
 #include "driver/plan/planner.h"
 
@@ -9,6 +11,7 @@ namespace kninja {
 struct Listener {
   std::function<void(const Edge&, const JobResult&)> on_result;
   std::function<void()> on_tick = [] {};
+  const std::atomic<bool>* stop = nullptr;  ///< See Command.
 };
 
 Expected<std::string> find_ninja(const Environment& environment);

@@ -95,7 +95,8 @@ class ActionMaker {
     if (is_halide(spec.language)) {
       if (Expected<Strings> arguments = halide_arguments(setup, action.kernel); !arguments)
         return usage_error(cat(spec.name, ": ", llvm::toString(arguments.takeError())));
-    } else if (!spec.variant.empty() && !setup.device_only && needs_device_link(setup)) {
+    } else if (!setup.device_only && needs_device_link(setup) &&
+               (!spec.variant.empty() || !relocatable_sources_.insert(spec.source).second)) {
       Kernel kernel = action.kernel;
       if (!spec.code)
         kernel.text = read_if_present(join_path(context_.root, spec.source)).value_or("");
@@ -130,6 +131,7 @@ class ActionMaker {
     std::map<const Build*, uint32_t> group_of;
     std::map<std::string, std::string> files;
     std::optional<size_t> halide;
+    relocatable_sources_.clear();
     const auto add = [&](const KernelSpec& spec) -> Error {
       KNINJA_ASSIGN(const std::vector<Build>* builds, setups_.builds_of(spec, library.kind));
       for (const Build& build : *builds) {
@@ -157,6 +159,13 @@ class ActionMaker {
       return Error::success();
     };
     for (const KernelSpec& spec : library.kernels) KNINJA_TRY(add(spec));
+    const bool has_lto = std::ranges::any_of(
+        needs.flags, [](const std::string& flag) { return flag.starts_with("-flto"); });
+    if (has_lto && std::ranges::count(job.groups, Strings(), &IsaGroup::list) > 1) {
+      return usage_error(cat("the kernels of ", library.name,
+                             " are built for different ISAs, and -flto would let them share code\n",
+                             "drop -flto, or make a library for each ISA"));
+    }
     const auto triton = std::ranges::find(library.kernels, Language::Triton, &KernelSpec::language);
     if (triton != library.kernels.end()) KNINJA_TRY(add(triton_launcher(*triton)));
     const auto pipeline = std::ranges::find_if(library.kernels, is_halide, &KernelSpec::language);
@@ -265,7 +274,7 @@ class ActionMaker {
                        {"link flags", flags},
                        {"libraries", job.siblings},
                        {"what it needs of a machine", {make_key(job.requirements).digest.hex()}}});
-    if (job.groups.size() > 1 || job.has_dispatch() || !job.requirements.cuda_archs.empty() ||
+    if (job.has_dispatch() || !job.requirements.cuda_archs.empty() ||
         !job.requirements.hip_archs.empty())
       job.parts.push_back(
           {"the list of its kernels' builds", {make_key(job.members, job.groups).digest.hex()}});
@@ -289,6 +298,7 @@ class ActionMaker {
   SetupMaker setups_;
   Actions actions_;
   std::vector<Needs> needs_;
+  std::set<std::string> relocatable_sources_;  ///< Of the library at hand.
   std::map<RecipeKey, size_t> kernel_of_key_;
 };
 

@@ -25,21 +25,20 @@ Expected<std::vector<Batch>> make_groups(Actions& actions, const std::vector<siz
     action.alone_reason =
         action.may_batch ? setup_obstacle(actions.setups[planned.job].setup) : "batch is off";
     size_t group = groups.size();
+    const size_t library = actions.setups[planned.job].context.independent ? 0 : planned.library;
     const Language language = actions.setups[planned.job].setup.language;
     if (is_generator(language)) {
       // One Python serves many sources. A C++ generator is a program of its own.
       const std::string program =
           is_python(language) ? "" : encode(action.kernel.source, action.kernel.defines);
       if (action.may_batch)
-        group = group_of.emplace(std::tuple(planned.job, planned.library, program), group)
-                    .first->second;
+        group = group_of.emplace(std::tuple(planned.job, library, program), group).first->second;
     } else if (action.alone_reason.empty()) {
       const Outline outline = make_outline(action.kernel);
       action.alone_reason = outline.obstacle;
       if (outline.obstacle.empty()) {
         group = group_of
-                    .emplace(std::tuple(planned.job, planned.library,
-                                        batch_group(action.kernel, outline)),
+                    .emplace(std::tuple(planned.job, library, batch_group(action.kernel, outline)),
                              group)
                     .first->second;
       }

@@ -109,7 +109,8 @@ class Explainer {
     const std::string& alone = record ? record->alone_reason : kernel.action.alone_reason;
     std::string text =
         cat("  ", kernel.action.kernel.name, record ? ": cached" : ": would be compiled",
-            batch_size > 1 ? cat(", in a batch of ", std::to_string(batch_size)) : "", "\n");
+            batch_size > 1 ? cat(", in a batch of ", std::to_string(batch_size)) : "",
+            record && record->used_precompiled_header ? ", with a precompiled header" : "", "\n");
     for (const std::string& reason : record ? Strings() : reasons_to_compile(kernel))
       text += cat("    ", reason, "\n");
     if (batch_size <= 1 && !kernel.action.is_support &&

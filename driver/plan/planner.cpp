@@ -208,7 +208,9 @@ Expected<Plan> Planner::plan_comparison() {
   const std::vector<std::optional<Record>> records = look_up();
   std::map<Digest, std::map<uint32_t, size_t>> members;
   for (size_t i = 0; i < records.size(); ++i) {
-    if (records[i]) members[records[i]->output][records[i]->batch_position] = i;
+    // The header that it used may be gone, and without one the same code may lie in another order.
+    if (records[i] && !records[i]->used_precompiled_header)
+      members[records[i]->output][records[i]->batch_position] = i;
   }
   Plan plan{.total_kernels = records.size()};
   std::vector<Batch> batches;

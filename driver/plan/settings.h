@@ -16,6 +16,9 @@ struct Request {
   uint64_t time_limit_ms = 0;
   std::map<Language, Strings> flags;  ///< They come before the manifest's.
 
+  /// Each library stands alone: one that fails stops no other, and their kernels may share a batch.
+  bool independent = false;
+
   KNINJA_FIELDS(manifest, sources, directory, build_dir, jobs, reproducible, time_limit_ms, flags)
 };
 

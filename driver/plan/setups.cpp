@@ -1,6 +1,7 @@
 #include "driver/plan/setups.h"
 
 #include "driver/base/gpus.h"
+#include "rules/generate/halide.h"
 #include "toolchains/isa.h"
 #include "toolchains/packages.h"
 
@@ -91,6 +92,8 @@ Expected<CompileJob> SetupMaker::make_job(const KernelSpec& kernel, const Compil
   if (is_generator(kernel.language)) flags = tool_choosing_flags(flags);
   KNINJA_ASSIGN(const Tool* tool,
                 toolbox_.get(Role::Compiler, language, flags, is_gpu(language) ? "" : isa));
+  if (options.isas.size() > 1 && !nvcc && contains(join(tool->toolchain.command, " "), " -flto"))
+    flags.emplace_back("-fno-lto");
   if (!isa.empty() && !is_gpu(language)) {
     const Strings macros = isa_macros(*find_isa(isa), tool->toolchain);
     flags.insert(flags.begin(), macros.begin(), macros.end());
@@ -118,6 +121,7 @@ Error SetupMaker::add_generator(const KernelSpec& kernel, CompileJob& job) {
   add_tool(*tool, job.generator_parts, job);
   job.context.tool_environment.insert(tool->environment.begin(), tool->environment.end());
   setup.generator = tool->toolchain;
+  if (is_halide(kernel.language)) add_halide_features(setup.toolchain.cpu_features);
   if (!is_python(kernel.language)) {
     KNINJA_ASSIGN(const Tool* halide, toolbox_.get_package(kHalide));
     add_tool(*halide, job.generator_parts, job);

@@ -43,7 +43,26 @@ struct Toolbox::Answer {
 
 Toolbox::Toolbox(const JobContext& context, const Environment& environment, const Store& store,
                  DigestCache& digests)
-    : context_(context), environment_(environment), store_(store), digests_(digests) {}
+    : context_(context),
+      environment_(environment),
+      store_(store),
+      digests_(digests),
+      path_folders_(stamp_path()) {}
+
+std::vector<Stamp> Toolbox::stamp_path() const {
+  std::vector<Stamp> stamps;
+  const std::string path = variable(context_.tool_environment, "PATH");
+  for (const std::string_view dir : split(path, ":"))
+    stamps.push_back(stamp_of(std::string(dir)).value_or(Stamp()));
+  return stamps;
+}
+
+void Toolbox::forget_changed() {
+  const std::vector<Stamp> before = std::exchange(path_folders_, stamp_path());
+  if (std::exchange(has_volatile_, false) || before != path_folders_) tools_.clear();
+  std::erase_if(tools_,
+                [](const auto& entry) { return !first_changed(entry.second.declared).empty(); });
+}
 
 Expected<std::string> Toolbox::run(const Strings& argv, const Environment& extra) {
   KNINJA_ASSIGN(const Scratch scratch, Scratch::create(context_.temp_dir));
@@ -136,15 +155,13 @@ Expected<Tool> Toolbox::load(const ToolRequest& request) {
     return entry.first == "CPATH" || entry.first.ends_with("_INCLUDE_PATH");
   });
 
-  std::vector<Stamp> path_folders;
-  for (const std::string_view dir : split(all["PATH"], ":"))
-    path_folders.push_back(stamp_of(std::string(dir)).value_or(Stamp()));
+  has_volatile_ |= is_volatile(request);
   const RecipeKey key = make_key(kProbeVersion, request, probe_environment_, cpu_identity());
 
   std::optional<Tool> tool;
   if (const auto known =
           is_volatile(request) ? std::nullopt : store_.read<Answer>(Shelf::Probes, key);
-      known && known->path_folders == path_folders) {
+      known && known->path_folders == path_folders_) {
     std::vector<Digest> contents;
     tool = value_of(fingerprint(known->toolchain, contents));
     if (contents != known->contents) tool.reset();
@@ -153,7 +170,7 @@ Expected<Tool> Toolbox::load(const ToolRequest& request) {
   if (!tool) {
     KNINJA_ASSIGN(Answer answer, ask(request));
     KNINJA_ASSIGN(tool, fingerprint(answer.toolchain, answer.contents));
-    answer.path_folders = path_folders;
+    answer.path_folders = path_folders_;
     if (!is_volatile(request)) best_effort(store_.write(Shelf::Probes, key, encode(answer)));
   }
   // A package's variables only say where to look.

@@ -25,6 +25,9 @@ class Toolbox : private Prober {
   Expected<const Tool*> get_package(const std::string& name);
   Expected<bool> is_nvcc(Language language);
 
+  /// For a toolbox that serves many builds. Tools that it has handed out may be destroyed.
+  void forget_changed();
+
  private:
   struct Answer;
 
@@ -39,6 +42,7 @@ class Toolbox : private Prober {
   Expected<Tool> fingerprint(const Toolchain& toolchain, std::vector<Digest>& contents);
   Strings shared_libraries_of(const std::string& program);
   std::string locate(const std::string& file);
+  std::vector<Stamp> stamp_path() const;
 
   const JobContext& context_;
   const Environment& environment_;
@@ -46,6 +50,8 @@ class Toolbox : private Prober {
   DigestCache& digests_;
   Environment probe_environment_;
   std::map<std::string, Tool> tools_;
+  std::vector<Stamp> path_folders_;  ///< As they were before any of those was found.
+  bool has_volatile_ = false;
 };
 
 }  // namespace kninja

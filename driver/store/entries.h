@@ -38,9 +38,10 @@ struct Record {
   uint64_t microseconds = 0;  ///< Its share of the batch's time.
   uint64_t peak_memory = 0;
   GpuUsages gpu_usages;
+  bool used_precompiled_header = false;
 
   KNINJA_FIELDS(inputs, output, batch_size, batch_position, exports, prototypes, diagnostics,
-                alone_reason, microseconds, peak_memory, gpu_usages)
+                alone_reason, microseconds, peak_memory, gpu_usages, used_precompiled_header)
 };
 
 /// One named ingredient of a recipe key.

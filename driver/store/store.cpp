@@ -60,6 +60,13 @@ std::optional<std::string> Store::read_blob(const Digest& digest) const {
   return std::nullopt;
 }
 
+std::optional<std::string> Store::find_blob(const Digest& digest) const {
+  for (const std::string& path : paths_of(Shelf::Blobs, digest)) {
+    if (value_of(digest_file(path)) == digest) return path;
+  }
+  return std::nullopt;
+}
+
 Expected<bool> Store::copy_blob(const Digest& digest, const std::string& to,
                                 std::optional<mode_t> mode) const {
   for (const std::string& path : paths_of(Shelf::Blobs, digest)) {

@@ -33,6 +33,8 @@ class Store {
   std::string own_file(std::string_view name) const;
 
   std::optional<std::string> read_blob(const Digest& digest) const;
+  /// The path of a blob that is whole. It may vanish at any moment.
+  std::optional<std::string> find_blob(const Digest& digest) const;
   /// False if no layer has the blob whole.
   Expected<bool> copy_blob(const Digest& digest, const std::string& to,
                            std::optional<mode_t> mode = std::nullopt) const;

@@ -137,10 +137,9 @@ class Audit {
       return blame(member,
                    cat("it exports '", readable(symbol), "', whose symbol a batch would change"));
     }
-    if (!exporters_.emplace(name, index).second)
-      blame(member, cat("another kernel also exports '", name, "'"));
+    if (!exporters_.emplace(name, index).second) new_names_[index] = repeated_export(name, *member);
     exports_[*member].push_back(name);
-    if (name == kernel.symbol) entries_.insert(name);
+    if (name == kernel.symbol) entries_.insert(new_names_[index]);
   }
 
   void check_inline(size_t index, std::optional<size_t> member) {
@@ -153,9 +152,12 @@ class Audit {
       }
       new_names_[index] = "";
     } else if (is_variant && object_.sections[symbol.section].group != 0 &&
-               is_private_to_variant(object_, symbol, context_.headers_see_variant)) {
+               is_private_to_variant(object_, symbol, context_.privacy.headers_see_variant)) {
       if (is_state)
         blame(std::nullopt, cat("a header gives each variant its own '", readable(symbol), "'"));
+      new_names_[index] = "";
+    } else if (context_.privacy.above_baseline && object_.sections[symbol.section].group != 0 &&
+               leads_to_code(object_, symbol)) {
       new_names_[index] = "";
     }
   }

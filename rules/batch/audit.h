@@ -2,14 +2,14 @@
 #pragma once
 
 #include "rules/batch/member.h"
-#include "rules/object/object_file.h"
+#include "rules/object/exports.h"
 
 namespace kninja {
 
 struct AuditContext {
   Language language = Language::Cpp;
 
-  bool headers_see_variant = false;
+  Privacy privacy;
 };
 
 /// Proves that the members share no state, run nothing on load, do not refer to each other and

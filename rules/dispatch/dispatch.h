@@ -53,8 +53,7 @@ struct Dispatch {
   std::set<std::string> made_private;  ///< Symbols that the library no longer exports.
 };
 
-/// Changes the objects so that no inline function or template of one group serves another, and so
-/// that a list's builds can stand side by side.
+/// Changes the objects so that a list's builds can stand side by side, and share no code.
 Expected<Dispatch> separate_isas(const std::string& library, const std::vector<IsaGroup>& groups,
                                  const std::vector<GroupedObject>& objects);
 

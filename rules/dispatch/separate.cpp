@@ -15,28 +15,6 @@ bool is_same_for_all_isas(const ObjectFile& object, const Symbol& symbol) {
           object.sections[symbol.section].is_mutable());
 }
 
-/// Without a choice on load, the least demanding group's copy keeps the name.
-void keep_inline_code_apart(const std::vector<IsaGroup>& groups,
-                            std::vector<GroupedObject> objects) {
-  std::erase_if(objects,
-                [&](const GroupedObject& item) { return !groups[item.group].list.empty(); });
-  std::ranges::stable_sort(
-      objects, {}, [&](const GroupedObject& item) { return groups[item.group].features.size(); });
-  std::map<std::string, size_t> first_group;
-  for (const auto& [object, group] : objects) {
-    for (size_t i = 0; i < object->symbols.size(); ++i) {
-      const Symbol& symbol = object->symbols[i];
-      const ObjectFile::Section& section = object->sections[symbol.section];
-      if (symbol.binding() != STB_WEAK || symbol.section == 0 || section.is_mutable() ||
-          is_same_for_all_isas(*object, symbol) ||
-          (section.group == 0 && !symbol.name.starts_with("_Z")) ||
-          (!section.is_code() && section.relocations.empty()))
-        continue;
-      if (first_group.emplace(symbol.name, group).first->second != group) object->make_local(i);
-    }
-  }
-}
-
 struct Definition {
   bool is_function = false;
   bool is_inline = false;
@@ -155,7 +133,6 @@ Error add_list(const std::string& library, const Strings& isas, const std::vecto
 
 Expected<Dispatch> separate_isas(const std::string& library, const std::vector<IsaGroup>& groups,
                                  const std::vector<GroupedObject>& objects) {
-  keep_inline_code_apart(groups, objects);
   std::set<Strings> lists;
   for (const IsaGroup& group : groups) lists.insert(group.list);
   lists.erase(Strings());

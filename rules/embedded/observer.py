@@ -2,6 +2,7 @@
 
 import json
 import os
+import site
 import sys
 import sysconfig
 from collections.abc import Sequence
@@ -14,9 +15,11 @@ UNTRACKED = ("os.listdir", "os.scandir", "glob.glob", "subprocess.Popen", "os.sy
 
 class Observer:
     def __init__(self, scratch: str, package: str) -> None:
-        self.ignored = ("/proc/", "/sys/", "/dev/", scratch + "/", os.environ.get("TMPDIR", scratch) + "/")
+        self.ignored = ("/proc/", "/sys/", scratch + "/", os.environ.get("TMPDIR", scratch) + "/")
         self.package = package + "/"
         self.standard = sysconfig.get_path("stdlib") + "/"
+        folders = [*site.getsitepackages(), site.getusersitepackages()]
+        self.packages = (self.package, *(folder + "/" for folder in folders))
         self.root = os.getcwd() + "/"
         self.paths: set[str] = set()
         self.searches: set[tuple[str, tuple[str, ...]]] = set()
@@ -28,7 +31,7 @@ class Observer:
         sys.addaudithook(self.on_event)
 
     def is_installed(self, path: str) -> bool:
-        return path.startswith((self.standard, self.package)) or "-packages/" in path
+        return path.startswith((self.standard, *self.packages))
 
     def get_code(self, loader: SourceFileLoader, name: str) -> CodeType | None:
         """Python trusts a .pyc whose source has kept its size and mtime, so users' are passed over."""
@@ -39,7 +42,7 @@ class Observer:
         return compile(loader.get_data(loader.path), shown, "exec", dont_inherit=True)
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
-        self.searches.add((name, tuple(sys.path if path is None else path)))
+        self.searches.add((name, tuple(map(os.path.abspath, sys.path if path is None else path))))
 
     def on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
@@ -53,7 +56,7 @@ class Observer:
     def users_caller(self, frame: FrameType | None) -> str:
         while frame is not None:
             path = frame.f_code.co_filename
-            if "importlib" in path or "-packages/" in path or path.startswith((self.package, *self.ignored)):
+            if path.startswith(("<frozen importlib", *self.packages, *self.ignored)):
                 break
             if not path.startswith(("<", self.standard)):
                 return path
@@ -62,7 +65,7 @@ class Observer:
 
     def add(self, path: object) -> None:
         if isinstance(path, (str, bytes, os.PathLike)):
-            self.paths.add(os.path.join(self.root, os.fsdecode(path)))
+            self.paths.add(os.path.join(os.getcwd(), os.fsdecode(path)))
 
     def add_search(self, name: str, folders: tuple[str, ...]) -> None:
         """Adds each file that would have been found before the one that was."""
@@ -71,7 +74,7 @@ class Observer:
         if found.startswith((self.package, self.standard)) and stem != name:
             return
         for folder in folders if name not in sys.builtin_module_names else ():
-            start = os.path.join(self.root, folder, stem)
+            start = os.path.join(folder, stem)
             files = [start + part + suffix for part in ("/__init__", "") for suffix in all_suffixes()]
             self.paths.update(files)
             if found in files:

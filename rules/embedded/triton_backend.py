@@ -2,9 +2,13 @@
 
 import ast
 import difflib
+import functools
 import importlib
+import inspect
 import json
 import os
+import re
+import subprocess
 import sys
 from contextlib import redirect_stdout
 from io import StringIO
@@ -83,7 +87,23 @@ def argument_types(function: Any, given: list[str], constants: dict[str, object]
     return {name: named[name] for name in names} if named else dict(zip(names, given, strict=True))
 
 
+@functools.cache
+def check_arch(arch: str) -> None:
+    """Triton itself would fail deep in its passes, and ask for a bug report."""
+    if arch.startswith("sm_"):
+        nvidia = importlib.import_module("triton.backends.nvidia.compiler")
+        takes_arch = inspect.signature(nvidia.get_ptxas).parameters
+        ptxas = nvidia.get_ptxas(*([gpu_target(arch).arch] if takes_arch else [])).path
+        listed = subprocess.run([ptxas, "--help"], capture_output=True, text=True).stdout
+        known = f"'{arch}'" in listed
+    else:
+        known = bool(re.fullmatch("gfx(90[0-9a]|94[0-2]|95.|1[0-3][0-9][0-9a-f])", arch))
+    if not known:
+        raise KernelError(f"Triton {triton.__version__} cannot compile for {arch}")
+
+
 def compile_for(arch: str, source: Any, options: dict[str, object], folder: Path) -> dict[str, object]:
+    check_arch(arch)
     target = gpu_target(arch)
     printed = StringIO()
     try:
@@ -96,6 +116,8 @@ def compile_for(arch: str, source: Any, options: dict[str, object], folder: Path
     used = [what for field, what in UNSUPPORTED.items() if getattr(metadata, field, 0)]
     if used or metadata.num_ctas > 1:
         raise KernelError(f"the launcher does not support {used[0] if used else 'num_ctas above 1'}")
+    if metadata.num_warps * target.warp_size > 1024:
+        raise KernelError(f"num_warps={metadata.num_warps} is more than 1,024 threads on {arch}")
     print(printed.getvalue().strip())
     (folder / arch).write_bytes(compiled.asm["cubin" if target.backend == "cuda" else "hsaco"])
     return {
@@ -112,7 +134,7 @@ def generate(module: ModuleType, kernel: dict[str, Any], targets: list[str], fol
     function = find_function(module, kernel["entry"])
     values = {name: value_of(text) for name, text in kernel["params"].items()}
     constants = {p.name: p.default for p in function.params if p.is_constexpr and p.has_default}
-    constants |= {name: values.pop(name) for name in function.arg_names if name in values}
+    constants |= {name: values[name] for name in function.arg_names if name in values}
 
     # An option of one vendor's is passed over by the other.
     options = {

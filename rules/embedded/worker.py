@@ -70,6 +70,10 @@ def run_source(kernel: Kernel, file: Path) -> types.ModuleType:
     module = types.ModuleType("kninja_source")
     module.__file__ = name
     sys.modules[module.__name__] = module
+    # Its folder stands for its package, so that relative imports work.
+    package = sys.modules["kninja_package"] = types.ModuleType("kninja_package")
+    package.__path__ = [os.path.abspath(kernel["search"][0])]
+    module.__package__ = package.__name__
     sys.path[:0] = [os.path.abspath(folder) for folder in kernel["search"]]
     exec(compile(text, name, "exec", dont_inherit=True), vars(module))
     return module

@@ -21,7 +21,7 @@ Expected<std::string> halide_target(const Toolchain& toolchain) {
   if (toolchain.machine == "ppc64le") return cat("powerpc-64-linux", has({"vsx"}) ? "-vsx" : "");
   if (toolchain.machine != "x86_64")
     return failure(cat("Halide has no target for ", toolchain.machine));
-  // Each of Halide's levels stands for a CPU model, so it is given only with all that it implies.
+
   return cat("x86-64-linux", has({"sse4_1"}) ? "-sse41" : "", has({"avx"}) ? "-avx" : "",
              has({"avx2", "fma", "f16c"}) ? "-avx2-fma-f16c" : "",
              has({"avx512f", "avx512dq", "avx512vl", "avx512bw"}) ? "-avx512-avx512_skylake" : "");
@@ -130,6 +130,12 @@ KernelSpec halide_runtime(const KernelSpec& pipeline) {
           .is_support = true};
 }
 
+void add_halide_features(Strings& features) {
+  if (std::ranges::count(features, "avx2") > 0) append(features, {"bmi", "bmi2", "lzcnt", "movbe"});
+  if (std::ranges::count(features, "avx512bw") > 0) features.emplace_back("avx512cd");
+  sort_unique(features);
+}
+
 Expected<Strings> halide_arguments(const CompileSetup& setup, const Kernel& kernel) {
   KNINJA_ASSIGN(const std::string target, halide_target(setup.toolchain));
   if (kernel.entry.empty()) return Strings{"-e", "object", "-r", "generated", "target=" + target};
@@ -138,6 +144,9 @@ Expected<Strings> halide_arguments(const CompileSetup& setup, const Kernel& kern
                        "-n",         "generated", cat("target=", target, "-no_runtime")};
   for (const Macro& param : kernel.params) {
     arguments.push_back(cat(param.name, "=", param.value));
+    if (param.name == "target")
+      return failure(
+          "Halide's target is not a parameter here; it follows from 'isa' and the C compiler");
     if (param.name != "autoscheduler") continue;
     const std::string plugin =
         setup.generator.file(cat("libautoschedule_", llvm::StringRef(param.value).lower(), ".so"));

@@ -11,6 +11,9 @@ inline constexpr std::string_view kHalideObject = "generated.o";
 /// The runtime that all of a library's pipelines share, given one of them. It has no entry.
 KernelSpec halide_runtime(const KernelSpec& pipeline);
 
+/// Each of Halide's targets stands for a CPU model, and may use more than the ISA that it is for.
+void add_halide_features(Strings& features);
+
 /// All of a generator's arguments but its output folder.
 Expected<Strings> halide_arguments(const CompileSetup& setup, const Kernel& kernel);
 

@@ -1,6 +1,7 @@
 #include "rules/object/exports.h"
 
 #include <cstring>
+#include <map>
 
 #include "rules/object/mangling.h"
 #include "rules/source/declarations.h"
@@ -73,6 +74,39 @@ bool is_own(const std::string& symbol, const NameSet& own_names) {
                              [&](std::string_view name) { return own_names.contains(name); });
 }
 
+bool instantiates_explicitly(std::string_view text) {
+  const Tokens tokens = tokenize(text, false);
+  for (size_t i = 0; i + 1 < tokens.size(); ++i) {
+    if (tokens[i].is("template") && !tokens[i + 1].is("<") &&
+        (i == 0 || !is_one_of(tokens[i - 1].text, {".", "::", "->", "extern"})))
+      return true;
+  }
+  return false;
+}
+
+/// By section: whether it may be the one definition of something that other files only declare.
+/// That is an explicit instantiation, or the vtable of a class whose key function is here.
+std::vector<bool> wanted_by_others(const ObjectFile& object, std::string_view text) {
+  std::vector<bool> wanted(object.sections.size(), true);
+  if (instantiates_explicitly(text)) return wanted;
+  std::vector<uint32_t> roots;
+  for (size_t i = 0; i < object.sections.size(); ++i) {
+    const ObjectFile::Section& section = object.sections[i];
+    if (section.is_loaded() && section.name != ".eh_frame" &&
+        (section.group == 0 || section.lists_initializers()))
+      roots.push_back(i);
+  }
+  wanted = object.reachable(roots);
+  wanted.flip();
+  for (const ObjectFile::Symbol& symbol : object.symbols) {
+    if (!symbol.name.starts_with("_ZTV")) continue;
+    for (const Elf64_Rela& relocation : object.sections[symbol.section].relocations) {
+      if (object.target(relocation).is_strong()) wanted[symbol.section] = true;
+    }
+  }
+  return wanted;
+}
+
 }  // namespace
 
 NameSet names_declared_in(std::string_view text) {
@@ -121,8 +155,17 @@ bool is_private_to_variant(const ObjectFile& object, const ObjectFile::Symbol& s
   return headers_see_variant && !(standard && section.is_mutable());
 }
 
-Expected<Strings> settle_exports(ObjectFile& object, const Kernel& kernel,
-                                 bool headers_see_variant) {
+bool leads_to_code(const ObjectFile& object, const ObjectFile::Symbol& symbol) {
+  const ObjectFile::Section& section = object.sections[symbol.section];
+  return section.is_code() || starts_with_any(symbol.name, {"_ZTV", "_ZTC", "_ZTT"}) ||
+         std::ranges::any_of(section.relocations, [&](const Elf64_Rela& relocation) {
+           return object.sections[object.target(relocation).section].is_code();
+         });
+}
+
+Expected<Strings> settle_exports(ObjectFile& object, const Kernel& kernel, Privacy privacy) {
+  const std::vector<bool> wanted =
+      privacy.above_baseline ? wanted_by_others(object, kernel.text) : std::vector<bool>();
   const NameSet own_names = names_declared_in(kernel.text);
   const bool is_variant = !kernel.variant.empty();
   bool has_entry = kernel.entry.empty();
@@ -144,16 +187,17 @@ Expected<Strings> settle_exports(ObjectFile& object, const Kernel& kernel,
     } else if (section.group != 0) {
       const bool own = is_own(symbol.name, own_names);
       const bool is_private =
-          is_variant ? own || is_private_to_variant(object, symbol, headers_see_variant)
+          is_variant ? own || is_private_to_variant(object, symbol, privacy.headers_see_variant)
                      : own && !section.is_mutable();
-      if (!is_private) continue;
+      const bool is_for_isa = privacy.above_baseline && leads_to_code(object, symbol);
+      if (!is_private && !is_for_isa) continue;
       // Its references now stay within the object. Others may still need the definition, as they
       // do an explicit instantiation's, so a second symbol offers it under the old name.
       ObjectFile::Symbol offered = symbol;
-      const bool is_state = section.is_mutable();
+      const bool is_offered = !section.is_mutable() && (!is_for_isa || wanted[symbol.section]);
       offered.set_binding(STB_WEAK);
       object.make_local(i);
-      if (!is_state) object.symbols.push_back(std::move(offered));
+      if (is_offered) object.symbols.push_back(std::move(offered));
     }
   }
   if (!has_entry) return missing_entry(object, kernel);
@@ -161,13 +205,23 @@ Expected<Strings> settle_exports(ObjectFile& object, const Kernel& kernel,
   return exports;
 }
 
-void keep_only(ObjectFile& object, const Strings& wanted) {
-  const NameSet kept(wanted.begin(), wanted.end());
-  std::vector<size_t> unwanted;
+std::string repeated_export(const std::string& name, size_t member) {
+  return cat(name, ".kninja", std::to_string(member));
+}
+
+void keep_only(ObjectFile& object, const std::vector<MemberExport>& wanted) {
+  std::map<std::string, size_t> others;
   for (size_t i = 0; i < object.symbols.size(); ++i) {
-    if (object.symbols[i].is_strong() && !kept.contains(object.symbols[i].name))
-      unwanted.push_back(i);
+    if (object.symbols[i].is_strong()) others.emplace(object.symbols[i].name, i);
   }
+  for (const auto& [member, name] : wanted) {
+    const auto repeated = others.find(repeated_export(name, member));
+    if (repeated != others.end()) object.symbols[repeated->second].name = name;
+    others.erase(repeated != others.end() ? repeated_export(name, member) : name);
+  }
+  std::vector<size_t> unwanted;
+  for (const auto& [name, index] : others) unwanted.push_back(index);
+  std::ranges::sort(unwanted);
   const std::vector<bool> dead = sections_of_others(object, unwanted);
   const std::vector<bool> fixed = shorten_unwind_entries(object, dead);
 

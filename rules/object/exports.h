@@ -26,12 +26,28 @@ bool is_compiler_internal(std::string_view symbol);
 bool is_private_to_variant(const ObjectFile& object, const ObjectFile::Symbol& symbol,
                            bool headers_see_variant);
 
+/// Whether an inline function or variable is, or leads to, code. In a build for more than the
+/// baseline ISA it is private, since another file's callers may run where it cannot.
+bool leads_to_code(const ObjectFile& object, const ObjectFile::Symbol& symbol);
+
+struct Privacy {
+  bool headers_see_variant = false;
+  bool above_baseline = false;
+};
+
 /// For a kernel compiled alone. Returns the strong symbols that it exports, sorted.
-Expected<Strings> settle_exports(ObjectFile& object, const Kernel& kernel,
-                                 bool headers_see_variant);
+Expected<Strings> settle_exports(ObjectFile& object, const Kernel& kernel, Privacy privacy);
+
+/// In a batch's object, the name of an export that an earlier member has too. They are then for
+/// different libraries.
+std::string repeated_export(const std::string& name, size_t member);
 
 /// Turns a batch's object into one with only the members that export `wanted`. The code and data
 /// of the others shrink to nothing, and nothing of theirs can be linked to. GPU code stays.
-void keep_only(ObjectFile& object, const Strings& wanted);
+struct MemberExport {
+  size_t member;
+  std::string name;
+};
+void keep_only(ObjectFile& object, const std::vector<MemberExport>& wanted);
 
 }  // namespace kninja

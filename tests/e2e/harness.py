@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 
 KNINJA = os.environ.get("KNINJA", str(Path(__file__).parents[2] / "build/bin/kninja"))
+PREFIX = Path(KNINJA).resolve().parents[1]
 # Only a guard against a hang: no test measures speed.
 PATIENCE = 600
 INHERITED = ("PATH", "CUDA_HOME", "ROCM_PATH", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS")
@@ -77,6 +78,8 @@ class Project:
             (self.base / folder).mkdir(parents=True, exist_ok=True)
             self.env[variable] = str(self.base / folder)
         self.env["KNINJA_CACHE_DIR"] = str(self.cache)
+        # It would go on in the background, after the test has ended.
+        self.env["KNINJA_PRECOMPILE"] = "0"
         self.root.mkdir(parents=True, exist_ok=True)
 
     def write(self, name, content):
@@ -125,6 +128,13 @@ class Project:
 
     def kninja(self, *arguments, **options):
         return self.run(KNINJA, *arguments, **options)
+
+    def python(self, code, interpreter=sys.executable, env=None, **options):
+        """Runs a script that can import the kninja package."""
+        if not list(PREFIX.glob("python/kninja/_core*.so")):
+            missing("the Python package")
+        env = {"PYTHONPATH": PREFIX / "python", "PYTHONDONTWRITEBYTECODE": 1, **(env or {})}
+        return self.run(interpreter, self.write("script.py", code), env=env, **options)
 
     def build(self, *arguments, **options):
         """Runs kninja build and returns what --json prints."""

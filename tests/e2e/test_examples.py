@@ -31,3 +31,11 @@ def test_example(project, example, tools, package, library):
     project.run(EXAMPLES / example / "run.sh", env=env)
     assert project.library(library).is_file()
     assert sorted((EXAMPLES / example).rglob("*")) == before
+
+
+@pytest.mark.parametrize(("example", "said"), [("jit", "0 were compiled"), ("python", "refused")])
+def test_example_of_a_library(project, example, said):
+    if example == "python":
+        project.python("import kninja")
+    env = {"KNINJA": KNINJA, "KNINJA_EXAMPLE_OUT": project.base / "out"}
+    assert said in project.run(EXAMPLES / example / "run.sh", env=env).stdout

@@ -91,11 +91,18 @@ def test_an_archive_of_relocatable_code_links_with_a_host_compiler(project, tool
         assert all(bytes(ctypes.c_int(0x5EED11)) in code for code in images.values())
 
 
-def test_relocatable_variants_that_would_share_a_function_are_refused(project):
+def test_relocatable_builds_of_one_source_that_would_share_a_function_are_refused(project):
     need("nvcc")
-    project.write("k.cu", "inline __device__ int scale() { return SIZE; }\n" + CALLER)
+    shared = "template <class T> __global__ void __launch_bounds__(128) fill(T* p) { *p = SIZE; }\n"
+    project.write("k.cu", shared + CALLER)
+    twice = [{"source": "k.cu", "entry": "launch", "symbol": f"k{n}", "defines": {"SIZE": n}} for n in (1, 2)]
+    for kernels in ([variants("k.cu", "launch")], twice):
+        project.manifest(kernels, flags="-rdc=true")
+        assert "would share 'fill'" in project.kninja("build", status=2).stderr
+    project.write("shared.h", shared)
+    project.write("k.cu", '#include "shared.h"\n' + CALLER)
     project.manifest([variants("k.cu", "launch")], flags="-rdc=true")
-    assert "would share 'scale'" in project.kninja("build", status=2).stderr
+    assert "would share what a header makes" in project.kninja("build", status=1).stderr
 
 
 def test_fast_math_and_line_info(project):

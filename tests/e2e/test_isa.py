@@ -208,3 +208,25 @@ def test_openmp_is_one_option(project, cc, cxx):
     if "has no OpenMP runtime" in result.stderr:
         need("libomp-dev")
     assert printed(project) == 331
+
+
+def test_no_library_for_an_isa_serves_a_baseline_one(project):
+    need("qemu-x86_64")
+    project.write("level.h", LEVEL)
+    table = "APART inline int by_pointer() { static int (*volatile f)() = by_inline; return f(); }"
+    project.write("shared.h", SHARED + table + "\nstruct Keyed { virtual int key(); };\ntemplate <class T> T listed();")
+    body = '#include "shared.h"\nextern "C" int %s() { return by_vtable() * 100 + by_inline() * 10 + by_pointer(); }\n'
+    project.write("fast.cpp", body % "fast" + "int Keyed::key() { return 4; }\ntemplate <class T> APART T listed() { return 5; }\ntemplate int listed<int>();")
+    project.write("own.cpp", body % "own")
+    project.write("slow.cpp", body % "slow")
+    project.write("main.cpp", body % "main_" + 'extern "C" int slow();\nint main() { return slow() + main_() != 222 || Keyed().key() + listed<int>() != 9; }')
+    for kind in ("shared", "static"):
+        project.libraries(
+            fast={"kind": kind, "kernels": "fast.cpp", "isa": "avx2"},
+            slow={"kind": kind, "kernels": "slow.cpp"},
+            app={"kind": "executable", "kernels": [{"source": "own.cpp", "isa": "avx2"}, "main.cpp"], "link": ["fast", "slow"]},
+        )
+        project.build()
+        project.run(*HASWELL, project.out / "bin/app")
+    project.manifest([{"source": "own.cpp", "isa": "avx2"}, "slow.cpp"], flags="-flto")
+    assert "-flto would let them share code" in project.kninja("build", status=2).stderr

@@ -94,6 +94,18 @@ def test_imported_modules_and_files_that_are_read_are_inputs(either):
     assert either.compiled() == 0
 
 
+def test_a_source_that_changes_folder_and_imports_relatively(tmp_path):
+    project = Project(tmp_path, name="my-packages/project")
+    write_sources(project)
+    start = "import os\nos.chdir('data')\nfrom .helper import mark\nMORE = __import__('triton').language.constexpr(int(open('more').read()))"
+    project.write("k.py", (project.root / "k.py").read_text().replace("from helper import mark", start).replace("+ BLOCK)", "+ MORE)"))
+    project.manifest([{**KERNEL, "params": {"BLOCK": 64}}], cuda_archs=8.0)
+    for more in (1, 2):
+        project.write("data/more", str(more))
+        project.build()
+        assert holds(project, "fill", 0x5EED00 + more)
+
+
 def test_a_change_in_triton_is_noticed(project):
     write_sources(project)
     copy = project.base / "packages/triton"
@@ -204,7 +216,9 @@ def test_a_bad_variant_fails_alone_and_can_be_repeated(project):
         ({"signature": "*i32, i32"}, 1, "a type to each of: out, count, value"),
         ({"signature": "*i32, int, fp32"}, 2, "'int' is not a type"),
         ({"signature": "*i32:12, i32, fp32"}, 2, "a power of two"),
-        ({"cuda_archs": [], "hip_archs": "gfx9999"}, 1, "gfx9999"),
+        ({"cuda_archs": [], "hip_archs": "gfx9999"}, 1, "cannot compile for gfx9999"),
+        ({"cuda_archs": 8.5}, 1, "cannot compile for sm_85"),
+        ({"params": {"BLOCK": 64, "num_warps": 64}}, 1, "more than 1,024 threads"),
         ({"cuda_archs": "compute_80"}, 2, "write sm_80"),
         ({"cuda_archs": 9.0, "params": {"BLOCK": 1024, "num_ctas": 2}}, 1, "does not support num_ctas"),
         ({"source": "broken.py"}, 1, 'File "broken.py", line 2'),

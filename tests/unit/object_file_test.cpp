@@ -112,14 +112,14 @@ TEST(ObjectFile, ReferencesFollowASymbolThatMoves) {
 
 TEST(ObjectFile, KeepsOnlyWhatIsWanted) {
   ObjectFile object = sample();
-  keep_only(object, {"b"});
+  keep_only(object, {{0, "b"}});
   const std::string bytes = object.serialize();
   EXPECT_EQ(strong_symbols(parsed(bytes).value()), "b");
   EXPECT_TRUE(contains(bytes, "code of b"));
   EXPECT_FALSE(contains_any(bytes, {"code of a", "shared code"}));
 
   object = sample();
-  keep_only(object, {"a"});
+  keep_only(object, {{0, "a"}});
   EXPECT_TRUE(contains(object.serialize(), "shared code"));
   EXPECT_EQ(object.symbols[4].binding(), STB_GLOBAL);
 }
@@ -141,7 +141,7 @@ TEST(ObjectFile, WhatParsesCanBeChangedAndWritten) {
     }
     std::optional<ObjectFile> object = parsed(bytes);
     if (!object) continue;
-    keep_only(*object, {"b"});
+    keep_only(*object, {{0, "b"}});
     ASSERT_TRUE(object->serialize().starts_with("\177ELF")) << seed;
   }
 }

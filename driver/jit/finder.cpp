@@ -1,0 +1,70 @@
+#include "driver/jit/finder.h"
+
+#include <unistd.h>
+
+#include "driver/exec/compile_job.h"
+#include "driver/exec/link_job.h"
+#include "driver/exec/messages.h"
+#include "driver/exec/outputs.h"
+#include "driver/plan/actions.h"
+#include "driver/plan/settings.h"
+
+namespace kninja::jit {
+
+Finder::Finder(JobContext context, Environment environment, std::shared_ptr<const Scratch> folder)
+    : context_(std::move(context)),
+      environment_(std::move(environment)),
+      folder_(std::move(folder)),
+      store_(context_.store),
+      digests_(store_, ""),
+      toolbox_(context_, environment_, store_, digests_) {}
+
+Expected<std::unique_ptr<Finder>> Finder::create(const std::string& root,
+                                                 const Environment& environment,
+                                                 std::shared_ptr<const Scratch> folder) {
+  KNINJA_ASSIGN(JobContext context, make_context({.build_dir = folder->path()}, root, environment));
+  return std::unique_ptr<Finder>(new Finder(std::move(context), environment, std::move(folder)));
+}
+
+void Finder::look_again() {
+  toolbox_.forget_changed();
+  lookup_.emplace(make_lookup(context_, store_, digests_));
+}
+
+Expected<std::optional<Outcome>> Finder::find(const LibrarySpec& library) {
+  KNINJA_ASSIGN(const Actions actions, make_actions({context_.root, {library}}, context_,
+                                                    environment_, toolbox_, digests_));
+  const LinkJob& job = actions.libraries[0].job;
+  // These are more than the linker's output, and are put together in a build directory.
+  if (!job.constants.empty() || is_device_only(library.kind)) return std::nullopt;
+
+  JobResult found;
+  for (const size_t index : actions.libraries[0].kernels) {
+    const KernelAction& action = actions.kernels[index].action;
+    std::optional<Record> record = lookup_->find(
+        action.key, action.may_batch ? Lookup::Batched::Allowed : Lookup::Batched::Refused);
+    if (!record) return std::nullopt;
+    found.kernels.push_back({action.key, std::move(*record)});
+  }
+  LinkInputs inputs;
+  for (const KernelResult& kernel : found.kernels) inputs.members.push_back(&kernel.record);
+  const std::optional<Record> linked = lookup_->find(link_key(job, inputs));
+  if (!linked) return std::nullopt;
+
+  // A name of its own gives it variables of its own, in this process and in any fork of it.
+  const OutputNames names = output_names(library.name, library.kind);
+  Outcome outcome{.path = cat(folder_->path(), "/", names.stem, "-", random_name(), names.suffix)};
+  KNINJA_ASSIGN(const bool copied, store_.copy_blob(linked->output, outcome.path, 0700));
+  if (!copied) return std::nullopt;
+  outcome.files = std::shared_ptr<const void>(
+      nullptr, [folder = folder_, path = outcome.path, owner = ::getpid()](const void*) {
+        if (::getpid() == owner) ::unlink(path.c_str());
+      });
+  outcome.header = header_text(job, inputs.members);
+  outcome.gpu_archs = gpu_archs_of(job.requirements);
+  found.messages = linked->diagnostics;
+  MessageWriter(false, [&](std::string_view text) { outcome.warnings += text; }).report(found);
+  return outcome;
+}
+
+}  // namespace kninja::jit

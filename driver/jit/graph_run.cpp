@@ -1,0 +1,103 @@
+#include "driver/jit/graph_run.h"
+
+#include <dlfcn.h>
+
+#include "driver/exec/messages.h"
+#include "driver/ninja/pipeline.h"
+
+namespace kninja::jit {
+namespace {
+
+/// The program that edges run must be of this library's own version, so PATH is not asked.
+Expected<std::string> find_own_program() {
+  static const std::string library = [] {
+    Dl_info info{};
+    return ::dladdr(reinterpret_cast<void*>(&find_own_program), &info) != 0
+               ? absolute_path(info.dli_fname)
+               : "";
+  }();
+  for (const char* path : {"bin/kninja", KNINJA_PROGRAM_FROM_LIBRARY, "../bin/kninja"}) {
+    if (const std::string program = join_path(parent_path(library), path); is_file(program))
+      return program;
+  }
+  return failure(
+      cat("the kninja program that belongs with '", library, "' is missing; install kninja again"));
+}
+
+class Collector {
+ public:
+  Collector(GraphRun& run, Pipeline& pipeline, std::shared_ptr<const Scratch> folder)
+      : run_(run), actions_(pipeline.planner().actions()), folder_(std::move(folder)) {}
+
+  void add(const JobResult& result) {
+    for (const KernelResult& kernel : result.kernels) kernels_[kernel.key] = kernel;
+  }
+
+  void settle(const std::string& name, const JobResult& link) {
+    const auto planned =
+        std::ranges::find(actions_.libraries, name,
+                          [](const PlannedLibrary& library) { return library.job.setup.name; });
+    const auto built = std::ranges::find(link.libraries, name, &LibraryResult::name);
+    JobResult own{.messages = link.messages, .failures = link.failures};
+    Outcome outcome;
+    for (const size_t index : planned->kernels) {
+      const auto kernel = kernels_.find(actions_.kernels[index].action.key);
+      if (kernel == kernels_.end()) continue;
+      own.kernels.push_back(kernel->second);
+      outcome.compiled += kernel->second.compiled && !kernel->second.is_support ? 1 : 0;
+    }
+    MessageWriter(false, [&](std::string_view text) { outcome.warnings += text; }).report(own);
+    if (built == link.libraries.end()) {
+      Strings summaries;
+      for (const Failure& failure : link.failures) summaries.push_back(failure.summary);
+      // The command that repeats a failure names files in the folder.
+      outcome = {.error = std::string(trim(cat(join(summaries, "\n"), "\n", outcome.warnings))),
+                 .files = folder_};
+    } else {
+      outcome.path = built->path;
+      outcome.header = read_if_present(cat(folder_->path(), "/include/", name, ".h")).value_or("");
+      outcome.gpu_archs = gpu_archs_of(planned->job.requirements);
+      outcome.files = folder_;
+    }
+    for (auto [entry, end] = run_.promises.equal_range(name); entry != end; ++entry)
+      entry->second->settle(outcome);
+  }
+
+ private:
+  GraphRun& run_;
+  const Actions& actions_;
+  std::shared_ptr<const Scratch> folder_;
+  std::map<RecipeKey, KernelResult> kernels_;
+};
+
+Error build(GraphRun& run) {
+  KNINJA_ASSIGN(const std::string program, find_own_program());
+  KNINJA_ASSIGN(const std::shared_ptr<const Scratch> folder, loadable_folder(run.environment));
+  const Request request{.build_dir = folder->path(), .independent = true};
+  KNINJA_ASSIGN(Pipeline pipeline,
+                Pipeline::prepare(request, std::move(run.project), run.environment, program));
+  KNINJA_TRY(pipeline.plan());
+  const Plan& plan = pipeline.current_plan();
+  for (const Edge& edge : plan.edges) run.graph->total += edge.kernels;
+
+  Collector collector(run, pipeline, folder);
+  collector.add(plan.cached);
+  for (const LibraryResult& library : plan.cached.libraries)
+    collector.settle(library.name, plan.cached);
+  const auto on_result = [&](const Edge& edge, const JobResult& result) {
+    run.graph->done += edge.kernels;
+    collector.add(result);
+    if (edge.links()) collector.settle(edge.job.substr(kLinkPrefix.size()), result);
+  };
+  return pipeline.run({on_result, [] {}, &run.graph->stop});
+}
+
+}  // namespace
+
+void GraphRun::run() {
+  const std::string error = llvm::toString(build(*this));
+  for (const auto& [name, promise] : promises)
+    promise->settle({error.empty() ? "the build ended without a result" : error});
+}
+
+}  // namespace kninja::jit

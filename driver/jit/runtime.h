@@ -1,0 +1,30 @@
+// What the library keeps for a whole process: the finder, and the graphs that are running.
+#pragma once
+
+#include <sys/types.h>
+
+#include "driver/jit/outcome.h"
+
+namespace kninja::jit {
+
+/// A future's hold on its promise.
+class Ticket {
+ public:
+  Ticket(Spec spec, Environment environment, std::shared_ptr<Promise> promise);
+  ~Ticket();
+
+  /// A child of fork() has neither the thread that would settle it nor the right to its files, so
+  /// there the library is submitted again.
+  Promise& promise();
+
+ private:
+  struct Hold;
+
+  Spec spec_;
+  Environment environment_;
+  std::atomic<Hold*> hold_;
+};
+
+std::vector<Future> submit_all(std::vector<Spec> specs, const Environment& environment);
+
+}  // namespace kninja::jit

@@ -1,0 +1,3 @@
+from kninja._program import main
+
+main()

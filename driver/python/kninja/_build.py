@@ -1,0 +1,135 @@
+"""Specs, futures, and the three ways to build."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from kninja import _core, _progress
+from kninja._library import Library, open_library
+from kninja._program import PROGRAM, defaults
+
+Path = str | os.PathLike[str]
+Source = Path | Mapping[str, Any]
+
+_KERNEL_KEYS = ("language", "entry", "symbol", "variants", "where", "params", "signature", "autoscheduler")
+
+
+def _yaml(options: Mapping[str, Any]) -> str:
+    given = {key: value for key, value in options.items() if value is not None}
+    return json.dumps(given, default=os.fspath, ensure_ascii=False) if given else ""
+
+
+class Spec:
+    """One library to build.
+
+    Each source is a path, a glob, or a dict of a kernel's manifest keys such as `code`. The options
+    are a library's manifest keys; a kernel's, such as `variants`, go to every source. Relative
+    paths start from `directory`, or else the working directory. `name` is needed only where
+    symbols have it, as those of constants do.
+    """
+
+    def __init__(self, sources: Source | Iterable[Source], *, name: str = "", directory: Path = "", **options: Any) -> None:
+        shared = {key: options.pop(key) for key in _KERNEL_KEYS if key in options}
+        entries = []
+        for source in [sources] if isinstance(sources, (str, os.PathLike, Mapping)) else sources:
+            keys = shared | (dict(source) if isinstance(source, Mapping) else {"source": source})
+            code, file = keys.pop("code", ""), os.fspath(keys.pop("source", ""))
+            if not isinstance(code, str):
+                raise TypeError(f"a kernel's code must be a str, not {type(code).__name__}")
+            entries.append((code, file, _yaml(keys)))
+        self._tuple = (entries, _yaml(options), name, os.fspath(directory))
+
+
+class Future:
+    """A library on its way."""
+
+    def __init__(self, future: _core.Future) -> None:
+        self._future = future
+        self._library: Library | None = None
+        self._warned = False
+
+    def done(self) -> bool:
+        return self._future.wait_for(0)
+
+    def cancel(self) -> None:
+        """Ends it with an error. Compilers stop once no other future needs them."""
+        self._future.cancel()
+
+    def result(self, timeout: float | None = None) -> Library:
+        """Raises BuildError with the compiler's message, or TimeoutError. Ctrl-C cancels it."""
+        if self._library is None:
+            self._wait(timeout)
+            self._library = Library(self._future.get())
+        return self._library
+
+    def path(self, timeout: float | None = None) -> str:
+        """As result(), for a kind that cannot be loaded. The file lasts as long as this future."""
+        self._wait(timeout)
+        return self._future.path()
+
+    def compiled(self) -> int:
+        """How many of its kernels were not in the cache."""
+        self._wait(None)
+        return self._future.compiled()
+
+    def _wait(self, timeout: float | None) -> None:
+        try:
+            if not _progress.wait(self._future, timeout):
+                raise TimeoutError(f"the build did not end in {timeout} s")
+        except KeyboardInterrupt:
+            self.cancel()
+            raise
+        if not self._warned and (warnings := self._future.warnings()):
+            self._warned = True
+            print(warnings, end="", file=sys.stderr)
+
+
+def submit(specs: Iterable[Spec]) -> list[Future]:
+    """Starts one Ninja graph for all that are not cached. Their kernels share batches."""
+    return submit_with(specs, {})
+
+
+def submit_with(specs: Iterable[Spec], variables: dict[str, str]) -> list[Future]:
+    """`variables` stand in for those of the environment, which is left as it is."""
+    futures = _core.submit([spec._tuple for spec in specs], defaults(), variables)
+    return [Future(future) for future in futures]
+
+
+def load(sources: Source | Iterable[Source], **options: Any) -> Library:
+    """Builds and loads one library. The arguments are those of Spec."""
+    return submit([Spec(sources, **options)])[0].result()
+
+
+def load_inline(code: str, **options: Any) -> Library:
+    """As load(), for source text. It is C++ unless `language` says otherwise."""
+    return load({"code": code}, **options)
+
+
+def build(manifest: Path = "kninja.yaml", *, directory: Path | None = None, jobs: int | None = None) -> dict[str, Library]:
+    """Runs `kninja build` into `directory`, and returns its shared libraries by name, loaded."""
+    command = [PROGRAM, "build", "--json"]
+    command += ["-B", os.fspath(directory)] if directory else []
+    command += ["-j", str(jobs)] if jobs else []
+    with subprocess.Popen([*command, "--", os.fspath(manifest)], env=defaults() | dict(os.environ), stdout=subprocess.PIPE,
+                          stderr=subprocess.PIPE, text=True, errors="replace") as process:
+        assert process.stdout is not None and process.stderr is not None
+        said = []
+        try:
+            # The summary comes last, and a reader of its own keeps a long one from blocking.
+            reader = ThreadPoolExecutor(1).submit(process.stdout.read)
+            for line in process.stderr:
+                said.append(line)
+                if sys.stderr is not None and sys.stderr.isatty():
+                    sys.stderr.write(line)
+            summary = reader.result()
+        except KeyboardInterrupt:
+            process.terminate()
+            raise
+    if not summary:
+        raise _core.BuildError("".join(said).strip())
+    paths = {name: library["path"] for name, library in json.loads(summary)["libraries"].items()}
+    return {name: open_library(path) for name, path in paths.items() if path.endswith(".so")}

@@ -1,0 +1,138 @@
+"""Carries out PyTorch's commands with kninja.
+
+Generated sources go in as text, so where PyTorch keeps them is no part of any key. An object is
+remembered by what it was made from, so that a later link builds one library of all its sources.
+"""
+
+import os
+import re
+import shutil
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from kninja._build import Future, Spec, submit_with
+from kninja.torch._command import Command, Untranslatable
+
+_VARIABLES = {"cpp": "CXX", "cuda": "CUDACXX", "hip": "HIPCXX"}
+_NAME_MACRO = "TORCH_EXTENSION_NAME"
+# Inductor finds these bytes in the object of its constants, and writes the weights over them.
+_WEIGHTS_MARK = 0x1234567899ABCDEF
+
+
+@dataclass
+class Parts:
+    """What an object stands for."""
+
+    kernels: list[dict[str, Any]] = field(default_factory=list)
+    constants: list[dict[str, Any]] = field(default_factory=list)
+    variables: dict[str, str] = field(default_factory=dict)
+
+
+_objects: dict[str, Parts] = {}
+
+
+def portable(text: str) -> str:
+    """Without what Inductor writes into a source that names its own cache folder."""
+    text = re.sub(r"\n*^// (\w+ )?(Compil\w+|Link\w*) cmd\n//.*\n?", "", text, flags=re.MULTILINE)
+
+    def original(match: re.Match[str]) -> str:
+        from torch._inductor import codecache
+
+        header = Path(codecache.__file__).with_name("codegen") / "cpp_prefix.h"
+        copy = Path(match[1])
+        is_copy = header.is_file() and copy.is_file() and header.read_text().strip() == copy.read_text().strip()
+        return f'#include "{header}"' if is_copy else match[0]
+
+    return re.sub(r'#include "(/[^"]+\.h)"', original, text)
+
+
+def compile_flags(command: Command) -> list[str]:
+    """kninja optimises by default, and a compiler does not. PyTorch shows no warnings."""
+    level = [] if any(flag.startswith("-O") for flag in command.flags) else ["-O0"]
+    return [*level, *command.flags, *([] if any("-Werror" in f for f in command.flags) else ["-w"])]
+
+
+def _kernel(command: Command, source: str, generated: bool) -> dict[str, Any]:
+    keys: dict[str, Any] = {"language": command.language_of(source), "flags": compile_flags(command)}
+    try:
+        text = portable(Path(source).read_text(encoding="utf-8")) if generated else ""
+    except UnicodeDecodeError:
+        generated = False
+    if not generated or re.search(r'#\s*include\s*"[^/]', text):
+        return keys | {"source": source}
+    # As a macro, each extension's name would keep it from sharing a precompiled header.
+    for flag in [flag for flag in keys["flags"] if flag.startswith(f"-D{_NAME_MACRO}=")]:
+        if includes := list(re.finditer(r"^#include.*\n", text, re.MULTILINE)):
+            head, body = text[: includes[-1].end()], text[includes[-1].end() :]
+            if re.fullmatch(r"(\s*#include <(torch|ATen|c10|\w+>)\S*\s*)*", head):
+                line = head.count("\n") + 1
+                text = f"{head}#define {_NAME_MACRO} {flag.partition('=')[2]}\n#line {line}\n{body}"
+                keys["flags"] = [other for other in keys["flags"] if other != flag]
+    return keys | {"code": text}
+
+
+def _constants(command: Command) -> Parts:
+    """The "object" that this leaves is the raw weights, which go past assembler and linker."""
+    text = Path(command.sources[0]).read_text()
+    alignment = re.search(r"\.balign (\d+)", text)
+    if command.kind != "object" or not alignment or "_binary_constants_bin_start" not in text:
+        raise Untranslatable(command.sources[0])
+    if hex(_WEIGHTS_MARK) in text:
+        data = _WEIGHTS_MARK.to_bytes(8, "little")
+    else:
+        data = bytes(map(int, re.findall(r"\.byte (\d+)", text))) or b"\0"
+    Path(command.output).write_bytes(data)
+    keys = {"name": "_binary_constants_bin", "file": command.output, "format": "raw", "align": int(alignment[1])}
+    return Parts(constants=[keys | {"writable": '"aw"' in text}])
+
+
+def _parts_of(command: Command, generated_in: str) -> Parts:
+    parts = Parts()
+    for source in command.sources:
+        if (language := command.language_of(source)) not in _VARIABLES:
+            raise Untranslatable(source)
+        if command.is_nvcc != (language == "cuda"):
+            raise Untranslatable(source)
+        parts.kernels.append(_kernel(command, source, source.startswith(generated_in)))
+        parts.variables[_VARIABLES[language]] = command.compiler
+    return parts
+
+
+def defer(command: Command, generated_in: str = "/") -> None:
+    """Notes an object without compiling it, for a link that is sure to come through here."""
+    is_assembly = [command.language_of(source) for source in command.sources] == ["assembly"]
+    _objects[command.output] = _constants(command) if is_assembly else _parts_of(command, generated_in)
+
+
+def start(command: Command, parts: Parts, link: list[str]) -> Future:
+    variables = parts.variables if command.is_nvcc or "HIPCXX" in parts.variables else parts.variables | {"CXX": command.compiler}
+    options = {"constants": parts.constants or None, "link": link if command.kind != "object" else None}
+    # A folder with no headers, so that none is found by accident.
+    spec = Spec(parts.kernels, directory=os.path.dirname(__file__), kind=command.kind, **options)
+    return submit_with([spec], variables)[0]
+
+
+def run(command: Command, generated_in: str = "/") -> None:
+    """Leaves a copy at the command's output, which PyTorch may go on to change."""
+    parts = _parts_of(command, generated_in)
+    link = []
+    for path in command.inputs:
+        if known := _objects.get(path):
+            parts.kernels += known.kernels
+            parts.constants += known.constants
+            parts.variables |= known.variables
+        else:
+            link.append(path)
+    if not parts.kernels:
+        raise Untranslatable(command.output)
+    future = start(command, parts, link + command.link_flags())
+    built = future.path()
+    os.makedirs(os.path.dirname(command.output), exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=os.path.dirname(command.output)) as folder:
+        copy = shutil.copyfile(built, os.path.join(folder, "output"))
+        os.chmod(copy, 0o644 if command.kind == "object" else 0o755)
+        os.replace(copy, command.output)
+    if command.kind == "object":
+        _objects[command.output] = parts
