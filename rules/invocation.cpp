@@ -8,6 +8,10 @@ namespace {
 /// nvcc also splits its arguments at commas.
 bool is_safe_for_nvcc(std::string_view text) { return is_shell_safe(text) && !contains(text, ","); }
 
+std::string descriptor_path() {
+  return "/proc/self/fd/" + std::to_string(Invocation::kScratchDescriptor);
+}
+
 Macro macro_from_flag(std::string_view definition) {
   const size_t equals = definition.find('=');
   if (equals == std::string_view::npos) return {std::string(definition), "1"};
@@ -41,7 +45,7 @@ Invocation::Invocation(const CompileSetup& setup, std::string root, std::string 
                                   "-dlto"}) ||
                  contains(flag, "=lto_");
         }))
-      inputs_ = "/proc/self/fd/" + std::to_string(kScratchDescriptor);
+      inputs_ = descriptor_path();
   }
 }
 
@@ -101,16 +105,21 @@ void Invocation::set_batch(std::string text, size_t members) {
   members_ = members;
 }
 
-void Invocation::set_prelude(std::string prelude) {
+/// clang wants to find it again where it was when it was precompiled.
+std::string Invocation::add_prelude(std::string prelude) {
   aliases_.push_back({kWorkingDirectory, "."});
-  source_ = add_file("kninja.prelude.h", std::move(prelude));
+  if (setup_.toolchain.family == Family::Clang) inputs_ = descriptor_path();
+  return add_file("kninja.prelude.h", std::move(prelude));
+}
+
+void Invocation::set_prelude(std::string prelude) {
+  source_ = add_prelude(std::move(prelude));
   makes_header_ = true;
 }
 
 void Invocation::set_body(std::string prelude, std::string body, const std::string& header) {
-  aliases_.push_back({kWorkingDirectory, "."});
   // Each compiler looks for its own kind beside the text, which gcc reads if it cannot use that.
-  const std::string text = add_file("kninja.prelude.h", std::move(prelude));
+  const std::string text = add_prelude(std::move(prelude));
   const bool gcc = setup_.toolchain.family == Family::Gcc;
   aliases_.push_back({text + (gcc ? ".gch" : ".pch"), header});
   prelude_flags_ = {"-include", text};

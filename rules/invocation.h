@@ -76,6 +76,7 @@ class Invocation {
   Strings common_arguments();
   Strings nvcc_arguments();
   void add_host_flags(const Strings& flags, Strings& argv) const;
+  std::string add_prelude(std::string prelude);
   std::string add_file(const std::string& name, std::string text);
 
   const CompileSetup& setup_;

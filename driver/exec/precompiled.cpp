@@ -7,6 +7,7 @@
 #include "driver/exec/claims.h"
 #include "driver/exec/compile_job.h"
 #include "driver/exec/compiler.h"
+#include "driver/exec/problem.h"
 #include "driver/exec/publish.h"
 #include "driver/store/upkeep.h"
 
@@ -24,7 +25,7 @@ Expected<std::string> precompile(const CompileJob& job, const Store& store,
   const Kernel kernel{.source = "<includes>", .text = prelude.text.text};
   compiler.use_prelude(kernel, prelude);
   KNINJA_ASSIGN(const ProcessResult run, compiler.compile());
-  if (!run.ok()) return "";
+  if (!run.ok()) return ran_out_of_memory(run) ? "" : "it does not compile by itself";
   // A kernel that uses it would not be told.
   if (!trim(run.err + run.out).empty()) return "its headers have warnings";
   KNINJA_TRY(compiler.observe(observer, {}).takeError());

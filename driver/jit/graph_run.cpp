@@ -72,7 +72,8 @@ class Collector {
 
 Error build(GraphRun& run) {
   KNINJA_ASSIGN(const std::string program, find_own_program());
-  KNINJA_ASSIGN(const std::shared_ptr<const Scratch> folder, loadable_folder(run.environment));
+  KNINJA_ASSIGN(const std::shared_ptr<const Scratch> folder,
+                loadable_folder({{"TMPDIR", run.parent->path()}}));
   const Request request{.build_dir = folder->path(), .independent = true};
   KNINJA_ASSIGN(Pipeline pipeline,
                 Pipeline::prepare(request, std::move(run.project), run.environment, program));

@@ -9,6 +9,7 @@ struct GraphRun {
   ProjectSpec project;
   std::multimap<std::string, std::shared_ptr<Promise>> promises;  ///< By library.
   Environment environment;
+  std::shared_ptr<const Scratch> parent;  ///< The process's own folder, which goes when it exits.
   std::shared_ptr<Graph> graph = std::make_shared<Graph>();
 
   /// Settles each promise as soon as its library is linked or has failed.

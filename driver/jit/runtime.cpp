@@ -74,7 +74,7 @@ class Runtime {
              });
     };
     auto run = std::ranges::find_if(runs, has_room);
-    if (run == runs.end()) run = runs.insert(runs.end(), {{root}, {}, environment});
+    if (run == runs.end()) run = runs.insert(runs.end(), {{root}, {}, environment, folder_});
     promise->graph = run->graph;
     ++run->graph->awaited;
     const std::string name = library.name;
@@ -105,8 +105,7 @@ class Runtime {
     std::unique_lock lock(mutex_);
     for (const std::shared_ptr<Graph>& graph : running_) graph->stop = true;
     ended_.wait_for(lock, std::chrono::seconds(10), [&] { return running_.empty(); });
-    finder_.reset();
-    folder_.reset();
+    if (folder_) remove_tree(folder_->path());
   }
 
   static inline std::atomic<Runtime*> current_ = nullptr;  // NOLINT(readability-identifier-naming)

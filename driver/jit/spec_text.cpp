@@ -33,10 +33,13 @@ std::string library_text(const Spec& spec) {
     const Source& source = spec.sources[i];
     // The code is put in afterwards: it may be large, and need not be UTF-8.
     const std::string number = std::to_string(i);
-    text += source.file.empty()
-                ? cat("{code: ", number, ", <<: [{", merged(source.options), "}, {name: kernel",
-                      i == 0 ? "" : number, "}]},")
-                : cat("{", merged(source.options), field("source", json_string(source.file)), "},");
+    // Messages tell the members of a batch apart by their names.
+    const std::string name =
+        cat("kernel_", digest_of(source.code).hex().substr(0, 8), i == 0 ? "" : "_" + number);
+    text +=
+        source.file.empty()
+            ? cat("{code: ", number, ", <<: [{", merged(source.options), "}, {name: ", name, "}]},")
+            : cat("{", merged(source.options), field("source", json_string(source.file)), "},");
   }
   return text + "]";
 }

@@ -230,7 +230,9 @@ nb::object Function::call(const nb::args& arguments) {
   }
   Value result{};
   try {
-    const nb::gil_scoped_release unlocked;
+    // Inductor's kernels share variables, and count on the lock as their own glue would hold it.
+    std::optional<nb::gil_scoped_release> unlocked;
+    if (data_pointer_ == nullptr) unlocked.emplace();
     ffi_call(&interface_, address_, &result, addresses.data());
   } catch (const std::exception& error) {
     // Its type may be gone with the library, by the time that Python looks at it.

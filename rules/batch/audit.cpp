@@ -16,6 +16,14 @@ bool is_harmless_at_load(std::string_view symbol) {
                    {"__cxa_atexit", "__dso_handle", "_GLOBAL_OFFSET_TABLE_", "__stack_chk_fail"});
 }
 
+/// What it takes to fill a container, and to fail at that.
+bool only_manages_memory(std::string_view symbol) {
+  return starts_with_any(symbol, {"_Znw", "_Zna", "_Zdl", "_Zda"}) ||
+         (symbol.starts_with("_ZSt") && contains(symbol, "__throw_")) ||
+         is_one_of(symbol,
+                   {"memcpy", "memmove", "memset", "_Unwind_Resume", "__gxx_personality_v0"});
+}
+
 class Audit {
  public:
   Audit(ObjectFile& object, const Members& members, const AuditContext& context)
@@ -186,6 +194,21 @@ class Audit {
     }
   }
 
+  /// The static members of templates that are set on load, with their guards. A compiler sets each
+  /// once in a program, in no given order, so none can count on another.
+  NameSet template_statics() const {
+    NameSet names;
+    for (const Symbol& symbol : object_.symbols) {
+      if (symbol.name.starts_with("_ZGVN") && contains(demangled(symbol.name), ">::"))
+        names.insert(symbol.name);
+    }
+    for (const Symbol& symbol : object_.symbols) {
+      if (symbol.name.starts_with("_ZN") && names.contains("_ZGV" + symbol.name.substr(2)))
+        names.insert(symbol.name);
+    }
+    return names;
+  }
+
   void check_initializers() {
     std::vector<uint32_t> roots;
     for (const ObjectFile::Section& section : object_.sections) {
@@ -199,7 +222,10 @@ class Audit {
     }
     const std::vector<bool> reached = object_.reachable(roots);
     const std::string reason = "it runs code when the library loads";
+    const NameSet statics = template_statics();
     std::string touched;
+    std::string state;
+    bool sets_statics = false;
     bool blamed = false;
     for (size_t i = 0; i < reached.size(); ++i) {
       if (!reached[i]) continue;
@@ -211,9 +237,18 @@ class Audit {
       }
       for (const Elf64_Rela& relocation : object_.sections[i].relocations) {
         const Symbol& target = object_.target(relocation);
-        if (!target.is_local() && !is_harmless_at_load(target.name)) touched = readable(target);
+        const ObjectFile::Section& home = object_.sections[target.section];
+        if (is_harmless_at_load(target.name) || contains(home.name, "__ioinit")) continue;
+        const bool is_static = statics.contains(target.name);
+        sets_statics |= is_static;
+        if (is_static || only_manages_memory(target.name) ||
+            (home.group != 0 && !home.is_mutable()))
+          continue;
+        if (!target.is_local()) touched = readable(target);
+        if (home.is_mutable()) state = home.name;
       }
     }
+    if (sets_statics && touched.empty()) touched = state;
     if (!blamed && !touched.empty())
       blame(std::nullopt, cat("it or a header uses '", touched, "' when the library loads"));
   }

@@ -314,7 +314,8 @@ void HeaderFacts::find_hazards(const Declaration& declaration) {
     if (per_file && name.kind == NameKind::Variable && declaration.defines(name) &&
         !declaration.is_const && !declaration.is_constexpr) {
       taint(declaration,
-            cat("it reaches '", name.text, "', which a header gives each file a copy of"));
+            cat("it reaches '", name.text, "', which a header gives each file a copy of"),
+            is_device(declaration));
     }
   }
   if (declaration.has_asm && declaration.names.empty())
@@ -327,20 +328,30 @@ void HeaderFacts::find_hazards(const Declaration& declaration) {
       const InnerStatic inner = read_inner_static(tokens_, i, declaration.end);
       if (!inner.is_const && !inner.is_constexpr && !inner.is_shared && !inner.names.empty() &&
           (i > declaration.body || !inner.has_parentheses)) {
-        taint(declaration, cat("it reaches a static variable in '",
-                               declaration.names.empty() ? "" : declaration.names.back().text,
-                               "', which a header gives each file a copy of"));
+        taint(declaration,
+              cat("it reaches a static variable in '",
+                  declaration.names.empty() ? "" : declaration.names.back().text,
+                  "', which a header gives each file a copy of"),
+              is_device(declaration));
       }
-    } else if (is_one_of(token.text, {"typeid", "source_location", "__builtin_FUNCTION"}) ||
+    } else if (token.is("__builtin_FUNCTION")) {
+      reads_callers_names_ = true;
+    } else if (token.is("typeid") || (token.is("source_location") && tokens_[i + 1].is("::")) ||
                (token.is("__PRETTY_FUNCTION__") && !tokens_[i - 1].is("__extension__"))) {
       taint(declaration,
-            cat("it reaches a header's use of ", token.text, ", which would see the batch"));
+            cat("it reaches a header's use of ", token.text, ", which would see the batch"), true);
     }
   }
 }
 
-/// Marks the declaration's names, and those of every declaration of the user's that mentions one.
-void HeaderFacts::taint(const Declaration& declaration, const std::string& reason) {
+/// Marks the declaration's names and, if it `spreads`, those of every declaration of the user's
+/// that mentions one. By names alone that soon covers a whole library, so it is only for what the
+/// object cannot show.
+void HeaderFacts::taint(const Declaration& declaration, const std::string& reason, bool spreads) {
+  if (!spreads) {
+    for (const Name& name : declaration.names) directly_tainted_.emplace(name.text, reason);
+    return;
+  }
   for (std::vector<const Declaration*> pending = {&declaration}; !pending.empty();) {
     const Declaration* next = pending.back();
     pending.pop_back();
@@ -362,8 +373,10 @@ void HeaderFacts::taint(const Declaration& declaration, const std::string& reaso
 }
 
 std::string_view HeaderFacts::hazard_behind(std::string_view name) const {
-  const auto found = tainted_.find(name);
-  return found == tainted_.end() ? std::string_view() : found->second;
+  for (const auto* names : {&tainted_, &directly_tainted_}) {
+    if (const auto found = names->find(name); found != names->end()) return found->second;
+  }
+  return {};
 }
 
 }  // namespace kninja

@@ -58,6 +58,8 @@ class HeaderFacts {
 
   /// Why a member that mentions `name` must compile alone, or "".
   std::string_view hazard_behind(std::string_view name) const;
+  /// Whether a header can learn the name of the function that calls it, as no namespace changes.
+  bool reads_callers_names() const { return reads_callers_names_; }
   /// Why every member must, or "".
   const std::string& obstacle() const { return obstacle_; }
 
@@ -70,7 +72,7 @@ class HeaderFacts {
   bool has_word(const Declaration& declaration, Words words) const;
   void note_global_type(const Declaration& declaration);
   void find_hazards(const Declaration& declaration);
-  void taint(const Declaration& declaration, const std::string& reason);
+  void taint(const Declaration& declaration, const std::string& reason, bool spreads);
   void find_global_hook(const Declaration& declaration);
 
   const Preprocessed& unit_;
@@ -81,6 +83,8 @@ class HeaderFacts {
   std::unordered_multimap<std::string_view, std::pair<const Declaration*, NameKind>> declared_;
   std::unordered_multimap<std::string_view, std::string_view> opens_;  ///< Namespace to namespace.
   std::unordered_map<std::string_view, std::string> tainted_;
+  std::unordered_map<std::string_view, std::string> directly_tainted_;
+  bool reads_callers_names_ = false;
   OwnedNames global_hooks_;
   bool has_global_types_ = false;
   bool has_converting_types_ = false;

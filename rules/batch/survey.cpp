@@ -301,7 +301,8 @@ class MemberReader {
           });
       for (const Name& name : declaration.names) {
         const bool has_linkage = name.kind == NameKind::Function || name.kind == NameKind::Variable;
-        if (names_itself) self_naming.insert(name.text);
+        if (names_itself || (headers_.reads_callers_names() && name.kind == NameKind::Function))
+          self_naming.insert(name.text);
         if (!is_c() && !(declaration.c_linkage && has_linkage && name.qualifier.empty())) continue;
         if (has_linkage && !declaration.internal && !declaration.defines(name)) {
           member_.imported[std::string(name.text)] += signature(declaration);

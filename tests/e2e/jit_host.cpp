@@ -75,7 +75,7 @@ void failures() {
   specs[5].link = {"no_such_library"};
   const std::vector<kninja::Future> futures = kninja::submit_all(specs);
   CHECK(value_of(futures[0]) + value_of(futures[2]) + value_of(futures[8]) == 13);
-  CHECK(has(error_of(futures[1]), "kernel.cpp:3:") && has(error_of(futures[1]), "undeclared"));
+  CHECK(has(error_of(futures[1]), ".cpp:3:") && has(error_of(futures[1]), "undeclared"));
   CHECK(!has(error_of(futures[1]), "also_bad") && has(error_of(futures[6]), "also_bad"));
   CHECK(has(error_of(futures[3]), "did you mean 'avx2'?"));
   CHECK(has(error_of(futures[4]), "'missing.cpp' does not exist"));

@@ -49,7 +49,8 @@ def test_arrays_and_scalars_are_checked_against_the_signature(project):
     assert [library.is_null(p) for p in (None, 0, x, 16)] == [True, True, False, False]
 
     class OnlyDLPack:
-        __dlpack__, __dlpack_device__ = out.__dlpack__, out.__dlpack_device__
+        def __dlpack__(self, **options):
+            return out.__dlpack__(**options)
     library.scale(x, OnlyDLPack(), 6, 3.0)
     assert out[5] == 15
 
@@ -91,7 +92,7 @@ def test_futures_errors_manifests_and_packages(project):
     codes = [f"int f(void) {{ return {value}; }}" for value in (1, "nope", 3)]
     first, bad, third = kninja.submit(kninja.Spec({"code": code}, language="c") for code in codes)
     assert (first.result().f(), third.result().f(), third.done(), third.compiled()) == (1, 3, True, 1)
-    with pytest.raises(kninja.BuildError, match=r"kernel.c:1:\\d+: error: .nope."):
+    with pytest.raises(kninja.BuildError, match=r"kernel_\\w+.c:1:\\d+: error: .nope."):
         bad.result()
     with pytest.raises(kninja.BuildError, match="did you mean 'flags'"):
         kninja.load_inline("", flag="-O2")
