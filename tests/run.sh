@@ -7,6 +7,7 @@
 # KNINJA_TEST_REQUIRE_TOOLS=1   fail, rather than skip, a test whose optional tool is missing
 # KNINJA_TEST_LARGE=1           embed 2.5 and 4.5 GiB with every linker, and strip the results
 # KNINJA_TEST_DOWNLOAD=1        also run the model example on the real checkpoint
+# KNINJA_TEST_WHEEL=1           also build the Python package with pip, and install it
 set -euo pipefail
 # shellcheck source=driver/cmake/bootstrap.sh
 source "$(dirname -- "$0")/../driver/cmake/bootstrap.sh"

@@ -102,6 +102,19 @@ ensure_python_package() {
   export PYTHONPATH=$KNINJA_ROOT/build/python${PYTHONPATH:+:$PYTHONPATH}
 }
 
+# Leaves in TORCH_PYTHON a Python with PyTorch, torchvision and transformers.
+ensure_torch() {
+  [[ -z ${TORCH_PYTHON:-} ]] || return 0
+  local venv=$KNINJA_ROOT/build/torch-venv
+  export TORCH_PYTHON=$venv/bin/python
+  [[ -f $venv/complete ]] && return
+  say "Installing PyTorch, torchvision and transformers with pip in $venv: several GiB"
+  quietly "$PYTHON" -m venv "$venv" || die "cannot create $venv"
+  quietly "$venv/bin/pip" install torch torchvision transformers ||
+    die "cannot install PyTorch; install it yourself, and set TORCH_PYTHON"
+  touch "$venv/complete"
+}
+
 ensure_nvcc() {
   [[ -n ${CUDACXX:-} || -x ${CUDA_HOME:-/usr/local/cuda}/bin/nvcc ]] || command -v nvcc >/dev/null ||
     die "nvcc was not found. Install the CUDA toolkit, 11.8 or later, or set CUDA_HOME."

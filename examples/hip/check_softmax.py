@@ -6,7 +6,6 @@ import random
 import re
 import sys
 
-
 from checking import expect, expect_close
 from device_code import hip_images
 

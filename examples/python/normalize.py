@@ -17,8 +17,13 @@ extern "C" void normalize(const T* rows, T* out, int64_t count, int64_t width) {
 }
 """
 
-library = kninja.load_inline(SOURCE, entry="normalize", variants={"T": ["float", "double"]}, isa="native")
-for function, dtype in ((library.normalize_float, "float32"), (library.normalize_double, "float64")):
+library = kninja.load_inline(
+    SOURCE, entry="normalize", variants={"T": ["float", "double"]}, isa="native"
+)
+for function, dtype in (
+    (library.normalize_float, "float32"),
+    (library.normalize_double, "float64"),
+):
     rows = np.random.default_rng(1).normal(size=(50, 300)).astype(dtype)
     out = np.empty_like(rows)
     function(rows, out, *rows.shape)

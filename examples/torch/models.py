@@ -11,7 +11,9 @@ Model = tuple[Callable[..., Any], tuple[torch.Tensor, ...]]
 def resnet18() -> Model:
     import torchvision
 
-    return torchvision.models.resnet18().eval().requires_grad_(False), (torch.randn(1, 3, 224, 224),)
+    return torchvision.models.resnet18().eval().requires_grad_(False), (
+        torch.randn(1, 3, 224, 224),
+    )
 
 
 def distilgpt2() -> Model:
@@ -28,7 +30,13 @@ def training() -> Model:
     nn = torch.nn
     model = nn.Sequential(
         *(nn.Conv2d(3, 16, 3), nn.BatchNorm2d(16), nn.ReLU(), nn.MaxPool2d(2)),
-        *(nn.Conv2d(16, 32, 3), nn.GroupNorm(4, 32), nn.GELU(), nn.AdaptiveAvgPool2d(4), nn.Flatten()),
+        *(
+            nn.Conv2d(16, 32, 3),
+            nn.GroupNorm(4, 32),
+            nn.GELU(),
+            nn.AdaptiveAvgPool2d(4),
+            nn.Flatten(),
+        ),
         *(nn.Linear(512, 64), nn.LayerNorm(64), nn.SiLU(), nn.Linear(64, 10)),
     )
 

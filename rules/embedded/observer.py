@@ -10,7 +10,14 @@ from importlib.machinery import SourceFileLoader, all_suffixes
 from types import CodeType, FrameType
 from typing import Any
 
-UNTRACKED = ("os.listdir", "os.scandir", "glob.glob", "subprocess.Popen", "os.system", "socket.connect")
+UNTRACKED = (
+    "os.listdir",
+    "os.scandir",
+    "glob.glob",
+    "subprocess.Popen",
+    "os.system",
+    "socket.connect",
+)
 
 
 class Observer:
@@ -26,7 +33,7 @@ class Observer:
         self.modules: set[str] = set()
         self.refusal = ""
         self.get_installed_code = SourceFileLoader.get_code
-        SourceFileLoader.get_code = lambda loader, name: self.get_code(loader, name)  # type: ignore[method-assign,assignment]
+        SourceFileLoader.get_code = lambda loader, name: self.get_code(loader, name)  # type: ignore[method-assign,assignment,arg-type]
         sys.meta_path.insert(0, self)
         sys.addaudithook(self.on_event)
 
@@ -34,7 +41,7 @@ class Observer:
         return path.startswith((self.standard, *self.packages))
 
     def get_code(self, loader: SourceFileLoader, name: str) -> CodeType | None:
-        """Python trusts a .pyc whose source has kept its size and mtime, so users' are passed over."""
+        """Passes over users' .pyc files, which Python trusts on the source's size and mtime."""
         if self.is_installed(loader.path):
             return self.get_installed_code(loader, name)
         # The file's name goes into line tables, and should not say where the project is.
@@ -75,7 +82,9 @@ class Observer:
             return
         for folder in folders if name not in sys.builtin_module_names else ():
             start = os.path.join(folder, stem)
-            files = [start + part + suffix for part in ("/__init__", "") for suffix in all_suffixes()]
+            files = [
+                start + part + suffix for part in ("/__init__", "") for suffix in all_suffixes()
+            ]
             self.paths.update(files)
             if found in files:
                 break

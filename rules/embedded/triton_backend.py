@@ -18,8 +18,8 @@ from typing import Any
 
 os.environ.update(TRITON_DUMP_PTXAS_LOG="1", TRITON_STORE_BINARY_ONLY="1")
 
-import triton  # noqa: E402
-from triton.backends.compiler import GPUTarget  # noqa: E402
+import triton
+from triton.backends.compiler import GPUTarget
 
 IS_REENTRANT = True
 # Each would need more than a plain launch.
@@ -102,7 +102,9 @@ def check_arch(arch: str) -> None:
         raise KernelError(f"Triton {triton.__version__} cannot compile for {arch}")
 
 
-def compile_for(arch: str, source: Any, options: dict[str, object], folder: Path) -> dict[str, object]:
+def compile_for(
+    arch: str, source: Any, options: dict[str, object], folder: Path
+) -> dict[str, object]:
     check_arch(arch)
     target = gpu_target(arch)
     printed = StringIO()
@@ -115,7 +117,9 @@ def compile_for(arch: str, source: Any, options: dict[str, object], folder: Path
     metadata = compiled.metadata
     used = [what for field, what in UNSUPPORTED.items() if getattr(metadata, field, 0)]
     if used or metadata.num_ctas > 1:
-        raise KernelError(f"the launcher does not support {used[0] if used else 'num_ctas above 1'}")
+        raise KernelError(
+            f"the launcher does not support {used[0] if used else 'num_ctas above 1'}"
+        )
     if metadata.num_warps * target.warp_size > 1024:
         raise KernelError(f"num_warps={metadata.num_warps} is more than 1,024 threads on {arch}")
     print(printed.getvalue().strip())
@@ -138,12 +142,17 @@ def generate(module: ModuleType, kernel: dict[str, Any], targets: list[str], fol
 
     # An option of one vendor's is passed over by the other.
     options = {
-        arch: vars(triton.compiler.make_backend(gpu_target(arch)).parse_options(QUIET)) for arch in targets
+        arch: vars(triton.compiler.make_backend(gpu_target(arch)).parse_options(QUIET))
+        for arch in targets
     }
     known = [*function.arg_names, *(name for names in options.values() for name in names)]
     for name in values.keys() - known:
-        hint = "".join(f"; did you mean '{near}'?" for near in difflib.get_close_matches(name, known, 1))
-        raise KernelError(f"'{name}' is neither a parameter of {kernel['entry']} nor an option of Triton's{hint}")
+        hint = "".join(
+            f"; did you mean '{near}'?" for near in difflib.get_close_matches(name, known, 1)
+        )
+        raise KernelError(
+            f"'{name}' is neither a parameter of {kernel['entry']} nor an option of Triton's{hint}"
+        )
 
     signature = dict.fromkeys(function.arg_names, "constexpr")
     attributes = {}

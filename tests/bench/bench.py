@@ -2,8 +2,8 @@
 
 All use the same compiler, flags, linker and -j. kninja's cold time includes everything, from an
 empty cache and build directory. CMake's leaves out its configure step. The weights workload
-times the embedding of 1 GiB instead, against hashing and copying it and against .incbin, and the
-triton workload has Ninja with one process for each variant as its peer.
+times the embedding of 1 GiB instead, against hashing and copying it and against .incbin. The
+peer of triton is Ninja with one process for each variant, and that of torch is PyTorch itself.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 import report
+import torch_models
 import triton_variants
 import weights
 from builders import BenchError, Builder, CMake, Kninja, Setup, best_linker, compiler_name
@@ -21,7 +22,7 @@ from library import Library, Values, differing, run_time_ratios
 from report import Results
 from workloads import WORKLOADS, Workload
 
-OTHERS = {"weights": weights, "triton": triton_variants}
+OTHERS = {"weights": weights, "triton": triton_variants, "torch": torch_models}
 NAMES = [*WORKLOADS, *OTHERS]
 
 

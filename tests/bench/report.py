@@ -32,6 +32,8 @@ def cell(samples: list[float] | None) -> str:
         return "as cold"
     middle = median(samples)
     text = f"{middle:.2f} s" if middle >= 1 else f"{1000 * middle:.0f} ms"
+    if middle < 0.002:
+        text = f"{1e6 * middle:.1f} µs"
     if len(samples) == 1:
         return text
     return f"{text} ±{50 * (max(samples) - min(samples)) / middle:.0f}%"

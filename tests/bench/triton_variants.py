@@ -18,7 +18,12 @@ SOURCES = Path(__file__).parent / "sources"
 # For each kernel its signature, then its values of BLOCK, num_warps and num_stages.
 KERNELS = {
     "softmax": ("*fp32:16,*fp32:16,i32", [256, 512, 1024, 2048], [1, 2, 4, 8], [1]),
-    "layer_norm": ("*fp32:16,*fp32:16,*fp32:16,*fp32:16,i32", [256, 512, 1024, 2048], [1, 2, 4, 8], [1]),
+    "layer_norm": (
+        "*fp32:16,*fp32:16,*fp32:16,*fp32:16,i32",
+        [256, 512, 1024, 2048],
+        [1, 2, 4, 8],
+        [1],
+    ),
     "matmul": ("*fp32:16,*fp16:16,*fp16:16,i32:16,i32:16", [64, 128], [4, 8], [2, 3, 4, 5]),
 }
 
@@ -50,20 +55,37 @@ def run_round(setup: Setup, entry: str, directory: Path, turn: int) -> tuple[flo
         f"rule one\n  command = {command} $out {entry} '{signature}' $values\n"
         + "".join(f"build {name}: one\n  values = {values}\n" for name, values in variants.items())
     )
-    kernel = {"source": "triton_kernels.py", "language": "triton", "entry": entry, "signature": signature,
-              "variants": dict(zip(("BLOCK", "num_warps", "num_stages"), axes, strict=True)),
-              "params": {"enable_fp_fusion": True}, "cuda_archs": "8.0"}
+    kernel = {
+        "source": "triton_kernels.py",
+        "language": "triton",
+        "entry": entry,
+        "signature": signature,
+        "variants": dict(zip(("BLOCK", "num_warps", "num_stages"), axes, strict=True)),
+        "params": {"enable_fp_fusion": True},
+        "cuda_archs": "8.0",
+    }
     manifest = directory / "kninja.yaml"
     manifest.write_text(json.dumps({"libraries": {"bench": {"kernels": [kernel]}}}))
 
-    environment = fair_environment("c") | {"KNINJA_PYTHON": python, "KNINJA_CACHE_DIR": str(directory / "cache"),
-                                           "TRITON_CACHE_DIR": str(directory / "triton-cache")}
-    commands = [[setup.kninja, "build", str(manifest), "-B", str(directory / "out")], ["ninja", "-C", str(directory)]]
-    seconds = {i: timed([*commands[i], "-j", str(setup.jobs)], environment)[0] for i in (turn % 2, 1 - turn % 2)}
+    environment = fair_environment("c") | {
+        "KNINJA_PYTHON": python,
+        "KNINJA_CACHE_DIR": str(directory / "cache"),
+        "TRITON_CACHE_DIR": str(directory / "triton-cache"),
+    }
+    commands = [
+        [setup.kninja, "build", str(manifest), "-B", str(directory / "out")],
+        ["ninja", "-C", str(directory)],
+    ]
+    seconds = {
+        i: timed([*commands[i], "-j", str(setup.jobs)], environment)[0]
+        for i in (turn % 2, 1 - turn % 2)
+    }
 
     for name in variants:
         ours = embedded_code(directory / "out/lib/libbench.so", name, directory / "ours")
-        codes = [list(elf_sections(path, f".text.{entry}".encode())) for path in (ours, directory / name)]
+        codes = [
+            list(elf_sections(path, f".text.{entry}".encode())) for path in (ours, directory / name)
+        ]
         if not codes[0] or codes[0] != codes[1]:
             raise BenchError(f"the machine code of {name} differs between the two builds")
     return seconds[0], seconds[1]

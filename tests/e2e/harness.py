@@ -33,7 +33,9 @@ def missing(what):
 @functools.cache
 def _python_with(package):
     venv = Path(__file__).parents[2] / "build/toolchains-venv/bin/python"
-    code = f"import importlib.util as u; print(u.find_spec('{package}').submodule_search_locations[0])"
+    code = (
+        f"import importlib.util as u; print(u.find_spec('{package}').submodule_search_locations[0])"
+    )
     for python in (os.environ.get("KNINJA_PYTHON"), venv, "python3"):
         if python and shutil.which(python):
             found = subprocess.run([python, "-Ic", code], capture_output=True, text=True)

@@ -32,7 +32,8 @@ extern "C" __global__ __launch_bounds__(1024) void hungry(float* p) {
 #pragma unroll
   for (int i = 0; i < 160; ++i) kept[i] = ((volatile float*)p)[i];
 #pragma unroll
-  for (int i = 0; i < 160; ++i) ((volatile float*)p)[i] = kept[159 - i] * tile[SIZE - 1 - threadIdx.x];
+  for (int i = 0; i < 160; ++i)
+    ((volatile float*)p)[i] = kept[159 - i] * tile[SIZE - 1 - threadIdx.x];
 }
 """
 )
@@ -68,19 +69,29 @@ def test_cuda_device_link_reaches_into_an_archive_and_is_reproducible(tmp_path, 
     assert project.value("launch_2", None) == 2
     assert ("elf", 80) in cuda_images(project.library())
     used = project.inspect()["gpu_kernels"]
-    assert [(k["function"], k["arch"], k["registers"] > 0) for k in used] == [("caller(int*)", "sm_80", True)] * 2
+    assert [(k["function"], k["arch"], k["registers"] > 0) for k in used] == [
+        ("caller(int*)", "sm_80", True)
+    ] * 2
 
     project.write("callee.cu", "")
     assert "callee" in project.kninja("build", status=1).stderr
 
 
-@pytest.mark.parametrize(("tool", "suffix", "flag"), [("nvcc", "cu", "-rdc=true"), ("hipcc", "hip", "-fgpu-rdc")])
+@pytest.mark.parametrize(
+    ("tool", "suffix", "flag"), [("nvcc", "cu", "-rdc=true"), ("hipcc", "hip", "-fgpu-rdc")]
+)
 def test_an_archive_of_relocatable_code_links_with_a_host_compiler(project, tool, suffix, flag):
     need(tool)
     project.write(f"caller.{suffix}", CALLER)
     project.write(f"callee.{suffix}", CALLEE)
     project.write("main.c", "int launch(int*);\nint main(void) { return launch(0); }")
-    project.manifest(f"*.{suffix}", kind="static", flags=flag, defines={"SIZE": 7}, hip_archs=["gfx90a", "gfx1030"])
+    project.manifest(
+        f"*.{suffix}",
+        kind="static",
+        flags=flag,
+        defines={"SIZE": 7},
+        hip_archs=["gfx90a", "gfx1030"],
+    )
     project.build()
     archive = project.out / "lib/libops.a"
     project.run("c++", "-xc", "main.c", "-xnone", archive, *project.inspect(archive)["link"])
@@ -95,7 +106,10 @@ def test_relocatable_builds_of_one_source_that_would_share_a_function_are_refuse
     need("nvcc")
     shared = "template <class T> __global__ void __launch_bounds__(128) fill(T* p) { *p = SIZE; }\n"
     project.write("k.cu", shared + CALLER)
-    twice = [{"source": "k.cu", "entry": "launch", "symbol": f"k{n}", "defines": {"SIZE": n}} for n in (1, 2)]
+    twice = [
+        {"source": "k.cu", "entry": "launch", "symbol": f"k{n}", "defines": {"SIZE": n}}
+        for n in (1, 2)
+    ]
     for kernels in ([variants("k.cu", "launch")], twice):
         project.manifest(kernels, flags="-rdc=true")
         assert "would share 'fill'" in project.kninja("build", status=2).stderr
@@ -107,7 +121,9 @@ def test_relocatable_builds_of_one_source_that_would_share_a_function_are_refuse
 
 def test_fast_math_and_line_info(project):
     need("nvcc")
-    project.write("src/k.cu", '#include "k.h"\nextern "C" __global__ void k(float* p) { *p = wave(*p); }')
+    project.write(
+        "src/k.cu", '#include "k.h"\nextern "C" __global__ void k(float* p) { *p = wave(*p); }'
+    )
     project.write("src/k.h", "inline __device__ float wave(float x) { return sinf(x); }")
     for flags in ([], ["--use_fast_math", "-lineinfo"]):
         project.manifest("src/k.cu", kind="ptx", cuda_archs=8.0, flags=flags)
@@ -169,7 +185,9 @@ def test_each_arch_of_a_device_only_library_is_cached_apart(either):
 
 def test_hsaco_for_archs_with_features_tracks_a_header_that_one_arch_sees(project):
     need("hipcc")
-    project.write("k.hip", '#ifdef __gfx1030__\n#include "n.h"\n#else\n#define SIZE 1\n#endif\n' + FILL)
+    project.write(
+        "k.hip", '#ifdef __gfx1030__\n#include "n.h"\n#else\n#define SIZE 1\n#endif\n' + FILL
+    )
     project.write("n.h", "#define SIZE 2")
     project.manifest("k.hip", kind="hsaco", hip_archs=["gfx90a:xnack-", "gfx90a:xnack+", "gfx1030"])
     files = files_of(project.build())
@@ -183,10 +201,15 @@ def test_hsaco_for_archs_with_features_tracks_a_header_that_one_arch_sees(projec
     assert bytes(ctypes.c_int(0x5EED03)) in files_of(summary)["k.gfx1030.hsaco"]
 
 
-@pytest.mark.parametrize(("tool", "source", "arch"), [("nvcc", "k.cu", "sm_80"), ("hipcc", "k.hip", "gfx906")])
+@pytest.mark.parametrize(
+    ("tool", "source", "arch"), [("nvcc", "k.cu", "sm_80"), ("hipcc", "k.hip", "gfx906")]
+)
 def test_inspect_shows_registers_shared_memory_and_spills(project, tool, source, arch):
     need(tool)
-    project.write(source, HUNGRY.replace('extern "C"', "static") + 'extern "C" void go() { hungry<<<1, 1>>>(0); }')
+    project.write(
+        source,
+        HUNGRY.replace('extern "C"', "static") + 'extern "C" void go() { hungry<<<1, 1>>>(0); }',
+    )
     kernel = {"source": source, "entry": "go", "variants": {"SIZE": [1024, 2048]}}
     project.manifest([kernel], cuda_archs=8.0, hip_archs="gfx906")
     assert "ptxas" not in project.kninja("build", "-j", 1).stderr
@@ -195,7 +218,10 @@ def test_inspect_shows_registers_shared_memory_and_spills(project, tool, source,
         (f"{source}[SIZE={n}]", "hungry(float*)", arch, 4 * n) for n in (1024, 2048)
     ]
     assert all(32 <= k["registers"] <= 64 and k["stack"] >= k["spills"] > 300 for k in used)
-    assert f"on {arch}: {used[0]['registers']} registers, 4096 B shared" in project.kninja("inspect", project.library()).stdout
+    assert (
+        f"on {arch}: {used[0]['registers']} registers, 4096 B shared"
+        in project.kninja("inspect", project.library()).stdout
+    )
 
 
 def test_native_and_all_archs(project):
@@ -231,9 +257,17 @@ def test_device_only_mistakes_are_named(project):
 
 
 def test_clang_compiles_cuda_with_a_toolkit_that_it_accepts(project):
-    toolkit = os.environ.get("KNINJA_TEST_CLANG_CUDA") or missing("a toolkit in KNINJA_TEST_CLANG_CUDA")
+    toolkit = os.environ.get("KNINJA_TEST_CLANG_CUDA") or missing(
+        "a toolkit in KNINJA_TEST_CLANG_CUDA"
+    )
     project.env |= {"CUDACXX": need("clang++-19"), "CUDA_HOME": toolkit}
-    project.write("k.cu", '#ifdef __CUDA_ARCH__\n#include "x.h"\n#endif\n' + CALLER.replace("__device__ int callee(int x);", "static __device__ int callee(int x) { return x; }"))
+    project.write(
+        "k.cu",
+        '#ifdef __CUDA_ARCH__\n#include "x.h"\n#endif\n'
+        + CALLER.replace(
+            "__device__ int callee(int x);", "static __device__ int callee(int x) { return x; }"
+        ),
+    )
     project.write("x.h", "")
     project.manifest([variants("k.cu", "launch")], cuda_archs=[8.0, "9.0a+PTX"])
     project.build("-j", 1)
@@ -256,7 +290,9 @@ def test_clang_compiles_cuda_with_a_toolkit_that_it_accepts(project):
 @pytest.mark.parametrize("layout", ["debian", "opt"])
 def test_hip_with_clang_alone(project, layout):
     need("hipcc")
-    clang = re.search(r"InstalledDir|clang version (\d+)", project.run("hipcc", "--version").stdout)[1]
+    clang = re.search(
+        r"InstalledDir|clang version (\d+)", project.run("hipcc", "--version").stdout
+    )[1]
     bitcode = next(Path("/usr/lib").glob("*/amdgcn/bitcode"), None) or missing("Debian's ROCm")
     project.env["ROCM_PATH"] = None
     if layout == "debian":
@@ -273,10 +309,17 @@ def test_hip_with_clang_alone(project, layout):
             (rocm / path).parent.mkdir(parents=True)
             (rocm / path).symlink_to(target)
         (rocm / "bin").mkdir()
-        (rocm / "bin/.hipVersion").write_text("HIP_VERSION_MAJOR=5\nHIP_VERSION_MINOR=2\nHIP_VERSION_PATCH=0\n")
+        (rocm / "bin/.hipVersion").write_text(
+            "HIP_VERSION_MAJOR=5\nHIP_VERSION_MINOR=2\nHIP_VERSION_PATCH=0\n"
+        )
         (rocm / "include/ck").mkdir()
         (rocm / "include/ck/ck.hpp").write_text("#define SIZE 6")
-    project.write("k.hip", '#if __has_include(<ck/ck.hpp>)\n#include <ck/ck.hpp>\n#else\n#define SIZE 5\n#endif\n' + FILL + '\nextern "C" int n() { return SIZE; }')
+    project.write(
+        "k.hip",
+        "#if __has_include(<ck/ck.hpp>)\n#include <ck/ck.hpp>\n#else\n#define SIZE 5\n#endif\n"
+        + FILL
+        + '\nextern "C" int n() { return SIZE; }',
+    )
     project.manifest("k.hip", hip_archs="gfx90a:xnack-", composable_kernel=layout == "opt")
     project.build()
     assert project.value_elsewhere("n") == (6 if layout == "opt" else 5)
@@ -288,7 +331,8 @@ def test_hip_with_clang_alone(project, layout):
 
 
 @pytest.mark.parametrize(
-    ("tool", "source", "key", "variable"), [("nvcc", "k.cu", "cutlass", "CUTLASS_DIR"), ("hipcc", "k.hip", "composable_kernel", "CK_DIR")]
+    ("tool", "source", "key", "variable"),
+    [("nvcc", "k.cu", "cutlass", "CUTLASS_DIR"), ("hipcc", "k.hip", "composable_kernel", "CK_DIR")],
 )
 def test_headers_that_are_not_where_they_are_said_to_be(project, tool, source, key, variable):
     need(tool)

@@ -45,7 +45,9 @@ PYTHON = """
 
 def scaled(function, element):
     output, corner = (ctypes.c_int32 * 6)(), ctypes.c_int32()
-    assert function((element * 6)(9, 1, 2, 3, 4, 5), 3, 2, -1, output, 3, 2, ctypes.byref(corner)) == 0
+    assert (
+        function((element * 6)(9, 1, 2, 3, 4, 5), 3, 2, -1, output, 3, 2, ctypes.byref(corner)) == 0
+    )
     assert corner.value == 9
     return list(output)
 
@@ -70,7 +72,10 @@ def test_a_cpp_generator(project, source):
 
     def build(factors, **more):
         kernel = {"source": "scale.cpp", "language": "halide", "entry": "scale", **more}
-        kernel |= {"variants": {"T": ["uint8", "float32"], "factor": factors}, "params": {"input.type": "{T}"}}
+        kernel |= {
+            "variants": {"T": ["uint8", "float32"], "factor": factors},
+            "params": {"input.type": "{T}"},
+        }
         project.manifest([kernel])
         return project.build()["kernels"]
 
@@ -79,10 +84,13 @@ def test_a_cpp_generator(project, source):
     library = project.load()
     assert scaled(library.scale_uint8_2, ctypes.c_uint8) == [117, 101, 103, 1105, 1107, 1109]
     assert scaled(library.scale_float32_3, ctypes.c_float)[:2] == [126, 102]
-    assert "int scale_uint8_2(const uint8_t* /* input */, int32_t /* input extent 0 */," in project.header()
+    assert (
+        "int scale_uint8_2(const uint8_t* /* input */, int32_t /* input extent 0 */,"
+        in project.header()
+    )
     assert project.kninja("explain").stdout.count("Halide's runtime") == 1
 
-    # An output that is larger than its input, and a null pointer: errors, not the end of the process.
+    # An output larger than its input, and a null pointer: errors, not the end of the process.
     room = (ctypes.c_int32 * 64)()
     assert library.scale_uint8_2(room, 3, 2, 0, room, 4, 2, room) == -4
     assert library.scale_uint8_2(None, 3, 2, 0, room, 3, 2, room) == -34
@@ -106,7 +114,12 @@ def test_a_python_generator_for_a_list_of_isas(either):
     need_package(either, "halide")
     either.write("gen/ramp.py", PYTHON)
     either.write("gen/helper.py", "STEP = 2")
-    kernel = {"source": "gen/ramp.py", "language": "halide", "entry": "ramp", "variants": {"negate": [True, False]}}
+    kernel = {
+        "source": "gen/ramp.py",
+        "language": "halide",
+        "entry": "ramp",
+        "variants": {"negate": [True, False]},
+    }
     either.manifest([kernel], isa=["baseline", "avx2"])
     either.make()
     wide = 800 if "avx2" in Path("/proc/cpuinfo").read_text() else 400
@@ -123,8 +136,13 @@ def test_cross_compiled(project):
     need_package(project, "halide")
     project.write("ramp.py", PYTHON)
     project.write("helper.py", "STEP = 2")
-    project.write("main.c", "int ramp(int*, int);\nint main(void) { int v[3]; ramp(v, 3); return v[2] + 420; }")
-    project.manifest(["main.c", {"source": "ramp.py", "language": "halide", "entry": "ramp"}], kind="executable")
+    project.write(
+        "main.c",
+        "int ramp(int*, int);\nint main(void) { int v[3]; ramp(v, 3); return v[2] + 420; }",
+    )
+    project.manifest(
+        ["main.c", {"source": "ramp.py", "language": "halide", "entry": "ramp"}], kind="executable"
+    )
     project.build(env={"CC": "aarch64-linux-gnu-gcc"})
     project.run("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", project.out / "bin/ops", status=16)
 
@@ -145,4 +163,7 @@ def test_mistakes_are_named(project):
         assert message in project.kninja("build", status=status).stderr
     project.manifest([kernel | {"source": "k.cpp"}])
     project.write("k.cpp", "")
-    assert "which does not hold Halide" in project.kninja("build", status=1, env={"HALIDE_ROOT": project.root}).stderr
+    assert (
+        "which does not hold Halide"
+        in project.kninja("build", status=1, env={"HALIDE_ROOT": project.root}).stderr
+    )

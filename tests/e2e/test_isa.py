@@ -62,11 +62,17 @@ def printed(project, *emulator, **env):
 
 
 def level_kernel(name):
-    return {"name": name, "language": "c", "code": f'#include "level.h"\nint {name}(void) {{ return LEVEL; }}'}
+    return {
+        "name": name,
+        "language": "c",
+        "code": f'#include "level.h"\nint {name}(void) {{ return LEVEL; }}',
+    }
 
 
 def test_each_isa_gives_its_flags_and_macros(project):
-    kernels = [{**level_kernel(isa), "isa": isa} for isa in ("baseline", "avx2", "avx512", "amx", "native")]
+    kernels = [
+        {**level_kernel(isa), "isa": isa} for isa in ("baseline", "avx2", "avx512", "amx", "native")
+    ]
     program(project, kernels, "baseline() * 1000 + avx2() * 100 + avx512() * 10 + amx()")
     project.build()
     assert printed(project) == 1234
@@ -75,13 +81,24 @@ def test_each_isa_gives_its_flags_and_macros(project):
 
 @pytest.mark.parametrize(
     ("compiler", "kind", "linker"),
-    [("g++", "shared", "bfd"), ("g++", "static", "mold"), ("clang++", "shared", "lld"), ("clang++", "object", "bfd")],
+    [
+        ("g++", "shared", "bfd"),
+        ("g++", "static", "mold"),
+        ("clang++", "shared", "lld"),
+        ("clang++", "object", "bfd"),
+    ],
 )
 def test_a_list_is_chosen_among_on_load_and_shares_no_code(project, compiler, kind, linker):
     need("qemu-x86_64", compiler, f"ld.{linker}")
     project.env["CXX"] = compiler
-    project.write("a.cpp", '#include "shared.h"\nextern "C" int a() { return by_inline() * 10 + by_template<int>(); }')
-    project.write("b.cpp", '#include "shared.h"\nextern "C" int b() { return by_vtable() * 10 + by_inline(); }')
+    project.write(
+        "a.cpp",
+        '#include "shared.h"\nextern "C" int a() { return by_inline() * 10 + by_template<int>(); }',
+    )
+    project.write(
+        "b.cpp",
+        '#include "shared.h"\nextern "C" int b() { return by_vtable() * 10 + by_inline(); }',
+    )
     # Start-up code that would be an illegal instruction on the wrong CPU.
     project.write(
         "c.cpp",
@@ -95,18 +112,32 @@ def test_a_list_is_chosen_among_on_load_and_shares_no_code(project, compiler, ki
           fprintf(stderr, "<start %d>", LEVEL);
           return LEVEL;
         }
-        template <class T> struct Once { static inline std::string text = std::to_string(start()); };
+        template <class T> struct Once {
+          static inline std::string text = std::to_string(start());
+        };
         __attribute__((destructor)) static void end() { fprintf(stderr, "<end %d>", LEVEL); }
         extern "C" int c() { return std::stoi(Once<int>::text); }
         """,
     )
     project.write("d.cpp", '#include "shared.h"\nextern "C" int d() { return by_inline(); }')
     kernels = ["a.cpp", "b.cpp", "c.cpp", {"source": "d.cpp", "isa": "baseline"}]
-    program(project, kernels, "a() * 10000 + b() * 100 + c() * 10 + d()", kind=kind,
-            isa=["avx512", "neon", "baseline", "avx2"], link=[f"-fuse-ld={linker}"])
+    program(
+        project,
+        kernels,
+        "a() * 10000 + b() * 100 + c() * 10 + d()",
+        kind=kind,
+        isa=["avx512", "neon", "baseline", "avx2"],
+        link=[f"-fuse-ld={linker}"],
+    )
     assert project.build("-j", 1)["kernels"]["total"] == 11
 
-    for emulator, wanted, level in (([], "", BEST_HERE), (NEHALEM, "", 1), (HASWELL, "", 2), (HASWELL, "baseline", 1), (NEHALEM, "avx512", 1)):
+    for emulator, wanted, level in (
+        ([], "", BEST_HERE),
+        (NEHALEM, "", 1),
+        (HASWELL, "", 2),
+        (HASWELL, "baseline", 1),
+        (NEHALEM, "avx512", 1),
+    ):
         run = project.run(*emulator, project.out / "bin/app", env={"KNINJA_ISA": wanted})
         assert int(run.stdout) == 111110 * level + 1
         assert run.stderr[run.stderr.index("<") :] == f"<start {level}><end {level}>"
@@ -115,7 +146,9 @@ def test_a_list_is_chosen_among_on_load_and_shares_no_code(project, compiler, ki
 
 def test_a_list_shares_the_cache_with_single_isas(either):
     kernel = {"source": "k.c", "entry": "k", "variants": {"N": [1, 2]}}
-    either.write("k.c", '#include "level.h"\nint calls;\nint k(void) { return N * 10 + LEVEL + calls; }')
+    either.write(
+        "k.c", '#include "level.h"\nint calls;\nint k(void) { return N * 10 + LEVEL + calls; }'
+    )
     program(either, [kernel], "k_1() * 100 + k_2()", isa="baseline")
     either.make()
     program(either, [kernel], "k_1() * 100 + k_2()", isa=["baseline", "avx2"])
@@ -132,7 +165,11 @@ def test_a_list_shares_the_cache_with_single_isas(either):
 
 def test_kernels_for_different_single_isas_share_no_inline_code(project):
     for name in "ab":
-        project.write(f"{name}.cpp", f'#include "shared.h"\nextern "C" int {name}() {{ return by_inline() * 10 + by_vtable(); }}')
+        project.write(
+            f"{name}.cpp",
+            '#include "shared.h"\n'
+            f'extern "C" int {name}() {{ return by_inline() * 10 + by_vtable(); }}',
+        )
     need("qemu-x86_64")
     program(project, [{"source": "a.cpp", "isa": "avx2"}, "b.cpp"], "a() * 100 + b()")
     project.build()
@@ -164,11 +201,24 @@ def test_cross_compiled_for_aarch64(project):
     project.env |= {"CC": "aarch64-linux-gnu-gcc", "CXX": "aarch64-linux-gnu-g++"}
     project.env["QEMU_LD_PREFIX"] = "/usr/aarch64-linux-gnu"
     project.write("table.bin", b"\3")
-    project.write("b.cpp", '#include "shared.h"\nextern "C" char t_start[];\nextern "C" int b() { return by_vtable() * 10 + *t_start; }')
-    program(project, [level_kernel("a"), level_kernel("c"), "b.cpp"], "a() * 100 + b()",
-            isa=["avx2", "neon", "sve", "sve256"], constants=[{"name": "t", "file": "table.bin"}])
+    project.write(
+        "b.cpp",
+        '#include "shared.h"\nextern "C" char t_start[];\n'
+        'extern "C" int b() { return by_vtable() * 10 + *t_start; }',
+    )
+    program(
+        project,
+        [level_kernel("a"), level_kernel("c"), "b.cpp"],
+        "a() * 100 + b()",
+        isa=["avx2", "neon", "sve", "sve256"],
+        constants=[{"name": "t", "file": "table.bin"}],
+    )
     project.build("-j", 1)
-    for cpu, level in (("cortex-a72", 5), ("max,sve-default-vector-length=64", 6), ("max,sve-default-vector-length=32", 7)):
+    for cpu, level in (
+        ("cortex-a72", 5),
+        ("max,sve-default-vector-length=64", 6),
+        ("max,sve-default-vector-length=32", 7),
+    ):
         assert printed(project, "qemu-aarch64", "-cpu", cpu) == 110 * level + 3
     assert "is built for aarch64" in project.kninja("inspect", project.library()).stdout
 
@@ -199,11 +249,18 @@ def test_native_never_falls_to_scalar_in_silence(project):
 @pytest.mark.parametrize(("cc", "cxx"), [("gcc", "g++"), ("clang", "clang++"), ("clang", "g++")])
 def test_openmp_is_one_option(project, cc, cxx):
     need(cc, cxx)
-    body = "{ int n = 0;\n#pragma omp parallel num_threads(3) reduction(+ : n)\nn += 1;\nreturn n; }"
+    body = (
+        "{ int n = 0;\n#pragma omp parallel num_threads(3) reduction(+ : n)\nn += 1;\nreturn n; }"
+    )
     project.write("a.c", f"int a(void) {body}")
     project.write("b.cpp", f'extern "C" int b() {body}')
     project.write("c.cpp", f'extern "C" int c() {body}')
-    program(project, ["a.c", "b.cpp", {"source": "c.cpp", "openmp": False}], "a() * 100 + b() * 10 + c()", openmp=True)
+    program(
+        project,
+        ["a.c", "b.cpp", {"source": "c.cpp", "openmp": False}],
+        "a() * 100 + b() * 10 + c()",
+        openmp=True,
+    )
     result = project.kninja("build", env={"CC": cc, "CXX": cxx}, status=None)
     if "has no OpenMP runtime" in result.stderr:
         need("libomp-dev")
@@ -214,17 +271,37 @@ def test_no_library_for_an_isa_serves_a_baseline_one(project):
     need("qemu-x86_64")
     project.write("level.h", LEVEL)
     table = "APART inline int by_pointer() { static int (*volatile f)() = by_inline; return f(); }"
-    project.write("shared.h", SHARED + table + "\nstruct Keyed { virtual int key(); };\ntemplate <class T> T listed();")
-    body = '#include "shared.h"\nextern "C" int %s() { return by_vtable() * 100 + by_inline() * 10 + by_pointer(); }\n'
-    project.write("fast.cpp", body % "fast" + "int Keyed::key() { return 4; }\ntemplate <class T> APART T listed() { return 5; }\ntemplate int listed<int>();")
+    project.write(
+        "shared.h",
+        SHARED + table + "\nstruct Keyed { virtual int key(); };\ntemplate <class T> T listed();",
+    )
+    body = (
+        '#include "shared.h"\n'
+        'extern "C" int %s() { return by_vtable() * 100 + by_inline() * 10 + by_pointer(); }\n'
+    )
+    project.write(
+        "fast.cpp",
+        body % "fast"
+        + "int Keyed::key() { return 4; }\ntemplate <class T> APART T listed() { return 5; }\n"
+        + "template int listed<int>();",
+    )
     project.write("own.cpp", body % "own")
     project.write("slow.cpp", body % "slow")
-    project.write("main.cpp", body % "main_" + 'extern "C" int slow();\nint main() { return slow() + main_() != 222 || Keyed().key() + listed<int>() != 9; }')
+    project.write(
+        "main.cpp",
+        body % "main_"
+        + 'extern "C" int slow();\n'
+        + "int main() { return slow() + main_() != 222 || Keyed().key() + listed<int>() != 9; }",
+    )
     for kind in ("shared", "static"):
         project.libraries(
             fast={"kind": kind, "kernels": "fast.cpp", "isa": "avx2"},
             slow={"kind": kind, "kernels": "slow.cpp"},
-            app={"kind": "executable", "kernels": [{"source": "own.cpp", "isa": "avx2"}, "main.cpp"], "link": ["fast", "slow"]},
+            app={
+                "kind": "executable",
+                "kernels": [{"source": "own.cpp", "isa": "avx2"}, "main.cpp"],
+                "link": ["fast", "slow"],
+            },
         )
         project.build()
         project.run(*HASWELL, project.out / "bin/app")

@@ -15,7 +15,10 @@ def host(tmp_path_factory):
     sanitize = ["-fsanitize=address,undefined"] if "sanitize" in PREFIX.name else []
     source = Path(__file__).with_name("jit_host.cpp")
     link = [f"-L{PREFIX}/lib", "-lkninja", f"-Wl,-rpath,{PREFIX}/lib", "-pthread", "-ldl"]
-    subprocess.run(["c++", "-std=c++17", *sanitize, f"-I{PREFIX}/include", source, "-o", program, *link], check=True)
+    subprocess.run(
+        ["c++", "-std=c++17", *sanitize, f"-I{PREFIX}/include", source, "-o", program, *link],
+        check=True,
+    )
     return program
 
 
@@ -28,7 +31,15 @@ def test_one_entry_name_batches_and_a_hit_starts_no_process(project, host):
     project.env |= {"CXX": project.wrapper("g++", before=f"echo >> {log}"), "MAX_JOBS": 2}
     assert project.run(host, "together").stdout == "12"
     assert log.read_text() == "\n" * 2
-    traced = project.run(need("strace"), "-f", "-e", "trace=execve,fork,vfork", host, "together", env={"ASAN_OPTIONS": "detect_leaks=0"})
+    traced = project.run(
+        need("strace"),
+        "-f",
+        "-e",
+        "trace=execve,fork,vfork",
+        host,
+        "together",
+        env={"ASAN_OPTIONS": "detect_leaks=0"},
+    )
     assert traced.stdout == "0"
     assert (traced.stderr.count("execve("), traced.stderr.count("fork(")) == (1, 0)
     assert leftovers(project) == []
@@ -43,15 +54,26 @@ def test_scenario(project, host, scenario):
 @pytest.mark.parametrize("scenario", ["forked", "cancelled"])
 def test_scenario_with_a_waiting_compiler(project, host, scenario):
     wait = "echo $$ > pid; mv pid started; while [ ! -e go ]; do sleep 0.01; done"
-    env = {"CXX": project.wrapper("g++", before=wait), "MAX_JOBS": 1, "ASAN_OPTIONS": "detect_leaks=0"}
+    env = {
+        "CXX": project.wrapper("g++", before=wait),
+        "MAX_JOBS": 1,
+        "ASAN_OPTIONS": "detect_leaks=0",
+    }
     project.run(host, scenario, env=env)
     assert leftovers(project) == []
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64" or "sanitize" in PREFIX.name, reason="needs qemu-x86_64 to run it")
+@pytest.mark.skipif(
+    platform.machine() != "x86_64" or "sanitize" in PREFIX.name,
+    reason="needs qemu-x86_64 to run it",
+)
 def test_a_package_is_checked_before_its_code_runs(project, host):
     qemu = need("qemu-x86_64")
-    project.write("k.c", '#include <stdio.h>\n__attribute__((constructor)) static void start(void) { puts("ran"); }\nint kernel(void) { return 4; }')
+    project.write(
+        "k.c",
+        '#include <stdio.h>\n__attribute__((constructor)) static void start(void) { puts("ran"); }\n'
+        "int kernel(void) { return 4; }",
+    )
     project.manifest("k.c", isa="avx2")
     project.kninja("package", "-o", "ops.tar")
     assert project.run(qemu, "-cpu", "Haswell", host, "package").stdout == "ran\n4"

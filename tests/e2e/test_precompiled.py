@@ -70,7 +70,17 @@ def test_it_is_made_used_and_tracked(either, compiler):
     # Really used: the compiler opens none of its headers.
     either.write("src/k.cpp", KERNEL % 4)
     log = either.base / "opened"
-    either.run(need("strace"), "-f", "-Y", "-o", log, "-e", "trace=openat", *either.make_command(), env={"ASAN_OPTIONS": "detect_leaks=0"})
+    either.run(
+        need("strace"),
+        "-f",
+        "-Y",
+        "-o",
+        log,
+        "-e",
+        "trace=openat",
+        *either.make_command(),
+        env={"ASAN_OPTIONS": "detect_leaks=0"},
+    )
     opens = [line for line in log.read_text().splitlines() if "stl_tree.h" in line]
     assert [line for line in opens if "<kninja>" not in line] == []
 

@@ -14,7 +14,10 @@ from harness import PREFIX, need, need_package, wait_until
 ROOT = Path(__file__).parents[2]
 PRELUDE = """
     import numpy as np, pytest, kninja
-    SCALE = """ + repr('#include <cstdint>\nextern "C" void scale(const float* x, float* out, int64_t n, float by) { while (n--) out[n] = x[n] * by; }')
+    SCALE = """ + repr(
+    '#include <cstdint>\nextern "C" void scale(const float* x, float* out, int64_t n, float by)'
+    "{ while (n--) out[n] = x[n] * by; }"
+)
 
 
 def test_arrays_and_scalars_are_checked_against_the_signature(project):
@@ -24,7 +27,8 @@ def test_arrays_and_scalars_are_checked_against_the_signature(project):
         #include <cstdint>
         #include <stdexcept>
         extern "C" {
-        double mix(int8_t a, float b, unsigned short c, double d, bool e, long f, uint64_t g, int h, int i, int j, float k) {
+        double mix(int8_t a, float b, unsigned short c, double d, bool e, long f,
+                   uint64_t g, int h, int i, int j, float k) {
           return a + b + c + d + e + f + g + h + i + j + k;
         }
         signed char negative() { return -3; }
@@ -44,7 +48,8 @@ def test_arrays_and_scalars_are_checked_against_the_signature(project):
     x, out = np.arange(6, dtype="f4").reshape(2, 3), np.zeros(6, "f4")
     assert library.scale(x, out, np.int32(6), 2) is None
     assert out.tolist() == [0, 2, 4, 6, 8, 10]
-    assert library.mix(-1, 0.5, 65535, 0.25, True, -(2**40), 2**41, 1, 2, 3, np.float32(4)) == 65545.75 + 2**40
+    mixed = library.mix(-1, 0.5, 65535, 0.25, True, -(2**40), 2**41, 1, 2, 3, np.float32(4))
+    assert mixed == 65545.75 + 2**40
     assert (library.negative(), library.largest(), library.text(b"abc")) == (-3, 2**64 - 1, "abc")
     assert [library.is_null(p) for p in (None, 0, x, 16)] == [True, True, False, False]
 
@@ -91,7 +96,8 @@ def test_futures_errors_manifests_and_packages(project):
         + """
     codes = [f"int f(void) {{ return {value}; }}" for value in (1, "nope", 3)]
     first, bad, third = kninja.submit(kninja.Spec({"code": code}, language="c") for code in codes)
-    assert (first.result().f(), third.result().f(), third.done(), third.compiled()) == (1, 3, True, 1)
+    assert (first.result().f(), third.result().f()) == (1, 3)
+    assert third.done() and third.compiled() == 1
     with pytest.raises(kninja.BuildError, match=r"kernel_\\w+.c:1:\\d+: error: .nope."):
         bad.result()
     with pytest.raises(kninja.BuildError, match="did you mean 'flags'"):
@@ -99,7 +105,8 @@ def test_futures_errors_manifests_and_packages(project):
     kninja.load_inline("#warning heed this")
     for _ in range(2):
         code = 'extern "C" const char w_start[];\\nextern "C" int w() { return *w_start * N; }'
-        library = kninja.load_inline(code, entry="w", variants={"N": [2]}, constants=[{"name": "w", "file": "w.bin"}])
+        constants = [{"name": "w", "file": "w.bin"}]
+        library = kninja.load_inline(code, entry="w", variants={"N": [2]}, constants=constants)
         assert library.w_2() == 10
 
     assert kninja.build()["ops"].nine() == kninja.open_library("ops.tar").nine() == 9
@@ -119,7 +126,8 @@ def test_the_gil_is_released_and_forked_workers_build(project):
         PRELUDE
         + """
     import multiprocessing, threading
-    library = kninja.load_inline("void meet(volatile int* flags) { flags[0] = 1; while (!flags[1]); }", language="c")
+    code = "void meet(volatile int* flags) { flags[0] = 1; while (!flags[1]); }"
+    library = kninja.load_inline(code, language="c")
     flags = np.zeros(2, "i4")
     thread = threading.Thread(target=library.meet, args=[flags])
     thread.start()
@@ -139,9 +147,15 @@ def test_the_gil_is_released_and_forked_workers_build(project):
 def test_a_bar_appears_and_ctrl_c_stops_the_compiler(project):
     project.python("import kninja")
     project.env["CXX"] = project.wrapper("g++", before="echo $$ > pid; exec sleep 600")
-    script = project.write("slow.py", "import kninja\ntry: kninja.load_inline('')\nexcept KeyboardInterrupt: print('stopped'); input()")
+    script = project.write(
+        "slow.py",
+        "import kninja\ntry: kninja.load_inline('')\n"
+        "except KeyboardInterrupt: print('stopped'); input()",
+    )
     screen, terminal = pty.openpty()
-    process = project.start(sys.executable, script, env={"PYTHONPATH": PREFIX / "python"}, stderr=terminal, stdin=-1)
+    process = project.start(
+        sys.executable, script, env={"PYTHONPATH": PREFIX / "python"}, stderr=terminal, stdin=-1
+    )
     shown = b""
     while b"] 0/1 kernels" not in shown:
         shown += os.read(screen, 1000)
@@ -160,7 +174,8 @@ def test_generated_modules_load_by_hash_with_their_origins(project):
     key = project.python(
         """
         import kninja
-        code = "def divide(a, b):\\r\\n    total = a + \\\\\\r\\n        1\\r\\n    return total / b\\r\\n"
+        code = "def divide(a, b):\\r\\n    total = a + \\\\\\r\\n        1\\r\\n"
+        code += "    return total / b\\r\\n"
         print(kninja.store_module(code, {2: ("model.py", 40), 4: ("model.py", 41)}))
         """
     ).stdout.strip()
@@ -175,13 +190,18 @@ def test_generated_modules_load_by_hash_with_their_origins(project):
     ).stderr
     assert "line 4, in divide\n    return total / b  # from model.py:41" in said
     project.kninja("cache", "clear")
-    assert "KeyError" in project.python(f"import kninja; kninja.load_module('{key}')", status=1).stderr
+    assert (
+        "KeyError" in project.python(f"import kninja; kninja.load_module('{key}')", status=1).stderr
+    )
 
 
 def test_it_shares_a_process_with_triton_and_halide(project):
     packages = need_package(project, "triton").parent
     need_package(project, "halide")
-    project.write("k.py", "import triton, triton.language as tl\n@triton.jit\ndef fill(out):\n    tl.store(out, 1)\n")
+    project.write(
+        "k.py",
+        "import triton, triton.language as tl\n@triton.jit\ndef fill(out):\n    tl.store(out, 1)\n",
+    )
     project.python(
         PRELUDE
         + f"""
@@ -189,20 +209,25 @@ def test_it_shares_a_process_with_triton_and_halide(project):
     sys.path.append("{packages}")
     import halide as hl, triton, k
     from triton.backends.compiler import GPUTarget
-    assert triton.compile(triton.compiler.ASTSource(k.fill, {{"out": "*i32"}}), GPUTarget("cuda", 80, 32)).asm["cubin"]
+    source = triton.compiler.ASTSource(k.fill, {{"out": "*i32"}})
+    assert triton.compile(source, GPUTarget("cuda", 80, 32)).asm["cubin"]
     ramp, x = hl.Func(), hl.Var()
     ramp[x] = hl.f32(x)
     out = np.zeros(3, "f4")
     kninja.load_inline(SCALE).scale(np.asarray(ramp.realize([3])), out, 3, 2)
     assert out.tolist() == [0, 2, 4]
-    fill = kninja.load("k.py", language="triton", entry="fill", signature="*fp32", cuda_archs=8.0).fill
+    options = dict(language="triton", entry="fill", signature="*fp32", cuda_archs=8.0)
+    fill = kninja.load("k.py", **options).fill
     with pytest.raises(ValueError, match="is on the CPU"):
         fill(None, 1, 1, 1, out)
     """
     )
 
 
-@pytest.mark.skipif(os.environ.get("KNINJA_TEST_WHEEL") != "1", reason="builds kninja twice more; set KNINJA_TEST_WHEEL=1")
+@pytest.mark.skipif(
+    os.environ.get("KNINJA_TEST_WHEEL") != "1",
+    reason="builds kninja twice more; set KNINJA_TEST_WHEEL=1",
+)
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_installed_in_a_new_environment(project, source):
     """pip gets this process's environment, which may name its index and a compiler cache."""
@@ -226,7 +251,10 @@ def test_installed_in_a_new_environment(project, source):
     for tool in ("cc", "c++", "as", "ld"):
         (project.base / "home" / tool).symlink_to(need(tool))
     env = {"PATH": project.base / "home"}
-    assert "ok: float64" in project.run("venv/bin/python", ROOT / "examples/python/normalize.py", env=env).stdout
+    assert (
+        "ok: float64"
+        in project.run("venv/bin/python", ROOT / "examples/python/normalize.py", env=env).stdout
+    )
     project.kninja("init")
     project.run("venv/bin/kninja", "build", env=env)
     assert list(project.out.glob("lib/*.so"))

@@ -33,7 +33,8 @@ PRELUDE = """
         ours = compiled(function, inputs)
         ran = commands()
         assert ran and all("kninja" in line for line in ran), ran
-        assert not cpu_vec_isa.x86_isa_checker() or any("CPU_CAPABILITY_AVX" in line and "kninja.batch" in line for line in ran)
+        if cpu_vec_isa.x86_isa_checker():
+            assert any("CPU_CAPABILITY_AVX" in line and "kninja.batch" in line for line in ran)
         kninja.torch.disable()
         stock = compiled(function, inputs)
         assert not any("kninja-scratch" in line for line in commands())
@@ -44,9 +45,16 @@ PRELUDE = """
 
 def torch_script(project, python, code, **options):
     prefix = Path(python or missing("a Python in KNINJA_TEST_TORCH")).parents[1]
-    compiler = project.write("bin/g++", f'#!/bin/sh\necho "$*" >> "{project.root}/commands"\nexec {need("g++")} "$@"\n')
+    compiler = project.write(
+        "bin/g++", f'#!/bin/sh\necho "$*" >> "{project.root}/commands"\nexec {need("g++")} "$@"\n'
+    )
     compiler.chmod(0o755)
-    env = {"CXX": compiler, "PYTHONPATH": f"{PREFIX}/python:{MODELS}", "CONDA_PREFIX": prefix, "TORCH_EXTENSIONS_DIR": project.base / "extensions"}
+    env = {
+        "CXX": compiler,
+        "PYTHONPATH": f"{PREFIX}/python:{MODELS}",
+        "CONDA_PREFIX": prefix,
+        "TORCH_EXTENSIONS_DIR": project.base / "extensions",
+    }
     # conda-forge's builds leave it to the process to have loaded this.
     env["LD_PRELOAD"] = next(prefix.glob("lib/libsleef.so.3"), None)
     return project.python(PRELUDE + code, interpreter=python, env=env, **options)
@@ -61,7 +69,8 @@ def test_a_training_step_equals_stock_and_a_new_cache_folder_compiles_nothing(pr
         """
     config.compile_threads = 1
     function, inputs = models.make("training")
-    torch.testing.assert_close(compiled(function, inputs), models.run(function, inputs), rtol=1e-3, atol=1e-4)
+    eager = models.run(function, inputs)
+    torch.testing.assert_close(compiled(function, inputs), eager, rtol=1e-3, atol=1e-4)
     assert commands() == []
 
     from torch._inductor.async_compile import AsyncCompile
@@ -87,7 +96,9 @@ def test_a_training_step_equals_stock_and_a_new_cache_folder_compiles_nothing(pr
 
 
 def test_resnet_and_distilgpt2_equal_stock(project):
-    torch_script(project, PYTHONS[-1], 'check_against_stock("resnet18"); check_against_stock("distilgpt2")')
+    torch_script(
+        project, PYTHONS[-1], 'check_against_stock("resnet18"); check_against_stock("distilgpt2")'
+    )
 
 
 @pytest.mark.parametrize("python", PYTHONS)
@@ -111,10 +122,12 @@ def test_cpp_wrapper_and_aot_inductor(project, python):
     model, x = Model(), torch.randn(600)
     wanted = (x * model.weight).relu()
     for turn in range(2):
-        torch.testing.assert_close(compiled(lambda x: x.sin() + 1, (x,), cpp_wrapper=True), [x.sin() + 1])
+        wrapped = compiled(lambda x: x.sin() + 1, (x,), cpp_wrapper=True)
+        torch.testing.assert_close(wrapped, [x.sin() + 1])
         with utils.fresh_inductor_cache():
             model.calls.zero_()
-            path = torch._inductor.aoti_compile_and_package(torch.export.export(model, (x,)), package_path=os.path.abspath(f"{turn}.pt2"))
+            program, path = torch.export.export(model, (x,)), os.path.abspath(f"{turn}.pt2")
+            torch._inductor.aoti_compile_and_package(program, package_path=path)
         loaded = torch._inductor.aoti_load_package(path)
         torch.testing.assert_close([loaded(x), loaded(x)], [wanted + 1, wanted + 2])
         ran = commands()
@@ -139,24 +152,29 @@ def test_extensions_and_gpu_compiles(project, python):
     for value in (3, 4):
         open("value.h", "w").write(f"#define VALUE {value}")
         cpp_extension.load(f"plain{value}", ["plain.cpp"], is_python_module=False)
-        assert ctypes.CDLL(f"{os.environ['TORCH_EXTENSIONS_DIR']}/plain{value}/plain{value}.so").plain() == value
-    source = "#include <pybind11/pybind11.h>\\nPYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.attr(\\"answer\\") = 42; }"
+        path = f"{os.environ['TORCH_EXTENSIONS_DIR']}/plain{value}/plain{value}.so"
+        assert ctypes.CDLL(path).plain() == value
+    source = "#include <pybind11/pybind11.h>\\n"
+    source += 'PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.attr("answer") = 42; }'
     if "no_implicit_headers" in inspect.signature(cpp_extension.load_inline).parameters:
         assert cpp_extension.load_inline("inlined", source, no_implicit_headers=True).answer == 42
     else:
-        assert cpp_extension.load_inline("inlined", "int f() { return 42; }", functions="f").f() == 42
+        module = cpp_extension.load_inline("inlined", "int f() { return 42; }", functions="f")
+        assert module.f() == 42
     ran = commands()
     assert len(ran) == 6 and all("kninja" in line for line in ran), ran
 
     from torch._inductor import codecache
     config.cuda.arch, config.cuda.cuda_cxx = "90", shutil.which("nvcc")
-    kernel = '__global__ void k(int* p) { *p = 1; }\\nextern "C" __attribute__((visibility("default"))) int run() { return 7; }'
+    kernel = '__global__ void k(int* p) { *p = 1; }\\n'
+    kernel += 'extern "C" __attribute__((visibility("default"))) int run() { return 7; }'
     path = codecache.CUDACodeCache.compile(kernel, "so")[0]
     assert b'"cuda_archs":["compute_90a","sm_90a"]' in open(path, "rb").read()
 
-    # Inductor's own command needs a ROCm in AMD's layout and Composable Kernel, so this has its form.
+    # Inductor's own command needs AMD's layout and Composable Kernel, so this has its form.
     def command(sources, output, *rest):
-        return f"{shutil.which('hipcc')} -O3 -x hip -std=c++17 --offload-arch=gfx90a -fno-gpu-rdc -fPIC -shared -o {output} {sources[0]}"
+        flags = "-O3 -x hip -std=c++17 --offload-arch=gfx90a -fno-gpu-rdc -fPIC -shared"
+        return f"{shutil.which('hipcc')} {flags} -o {output} {sources[0]}"
     with mock.patch.object(codecache, "rocm_compile_command", command):
         codecache.ROCmCodeCache._logged_compiler_version = True
         path = codecache.ROCmCodeCache.compile("#include <hip/hip_runtime.h>\\n" + kernel, "so")[0]

@@ -23,7 +23,12 @@ SOURCE = """
         tl.store(out + at, (value.to(tl.int32) + mark() + BLOCK) * (1 + TWICE), mask=at < count)
     """
 HELPER = "import triton\n@triton.jit\ndef mark():\n    return {}\n"
-KERNEL = {"source": "k.py", "language": "triton", "entry": "fill", "signature": "*i32:16, i32, fp32"}
+KERNEL = {
+    "source": "k.py",
+    "language": "triton",
+    "entry": "fill",
+    "signature": "*i32:16, i32, fp32",
+}
 
 
 def write_sources(project, mark=0x5EED00):
@@ -48,7 +53,10 @@ def holds(project, symbol, number, arch="sm_80"):
 def test_variants_are_embedded_and_python_starts_once_for_a_batch(project):
     write_sources(project)
     starts = project.base / "starts"
-    project.write("site/sitecustomize.py", f"import sys\nif 'worker' in sys.argv[0]: print(file=open('{starts}', 'a'))")
+    project.write(
+        "site/sitecustomize.py",
+        f"import sys\nif 'worker' in sys.argv[0]: print(file=open('{starts}', 'a'))",
+    )
     project.env["PYTHONPATH"] = project.root / "site"
     variants = {"BLOCK": [64, 128], "num_warps": [1, 2]}
     project.manifest([{**KERNEL, "variants": variants}], cuda_archs=[8.0, 9.0], hip_archs="gfx90a")
@@ -58,7 +66,10 @@ def test_variants_are_embedded_and_python_starts_once_for_a_batch(project):
         assert holds(project, "fill_64_1", 0x5EED40, arch)
         assert holds(project, "fill_128_2", 0x5EED80, arch)
     assert code_of(project, "fill_64_1", "sm_75") is None
-    assert "uint32_t /* grid_z */, int32_t* /* out */, int32_t /* count */, float /* value */);" in project.header()
+    assert (
+        "uint32_t /* grid_z */, int32_t* /* out */, int32_t /* count */, float /* value */);"
+        in project.header()
+    )
     used = project.inspect()["gpu_kernels"]
     assert len(used) == 12
     assert all(kernel["function"] == "fill" and kernel["registers"] > 0 for kernel in used)
@@ -85,7 +96,11 @@ def test_imported_modules_and_files_that_are_read_are_inputs(either):
     either.make()
     assert holds(either, "fill", 0x5EEE40)
 
-    either.write("helper.py", "import triton.language as tl\nM = tl.constexpr(int(open('m.txt').read(), 0))\n" + HELPER.format("M"))
+    either.write(
+        "helper.py",
+        "import triton.language as tl\nM = tl.constexpr(int(open('m.txt').read(), 0))\n"
+        + HELPER.format("M"),
+    )
     assert "helper.py appeared" in either.kninja("explain").stdout
     for mark in (0x5EEF00, 0x5EF000):
         either.write("m.txt", hex(mark))
@@ -97,8 +112,15 @@ def test_imported_modules_and_files_that_are_read_are_inputs(either):
 def test_a_source_that_changes_folder_and_imports_relatively(tmp_path):
     project = Project(tmp_path, name="my-packages/project")
     write_sources(project)
-    start = "import os\nos.chdir('data')\nfrom .helper import mark\nMORE = __import__('triton').language.constexpr(int(open('more').read()))"
-    project.write("k.py", (project.root / "k.py").read_text().replace("from helper import mark", start).replace("+ BLOCK)", "+ MORE)"))
+    start = "import os\nos.chdir('data')\nfrom .helper import mark\n"
+    start += "MORE = __import__('triton').language.constexpr(int(open('more').read()))"
+    project.write(
+        "k.py",
+        (project.root / "k.py")
+        .read_text()
+        .replace("from helper import mark", start)
+        .replace("+ BLOCK)", "+ MORE)"),
+    )
     project.manifest([{**KERNEL, "params": {"BLOCK": 64}}], cuda_archs=8.0)
     for more in (1, 2):
         project.write("data/more", str(more))
@@ -125,11 +147,25 @@ def test_a_batch_gives_the_bytes_of_lone_compiles_anywhere(tmp_path):
         project = Project(tmp_path / batch, name=name)
         write_sources(project)
         # A source that would change what the next one compiles to, if they shared a process.
-        project.write("a.py", "import helper, triton\n" + (project.root / "k.py").read_text() + "helper.mark = None\n")
-        inline = {**KERNEL, "name": "inline", "code": "\ufeff" + (project.root / "k.py").read_text().replace("\n", "\r\n")}
+        project.write(
+            "a.py",
+            "import helper, triton\n"
+            + (project.root / "k.py").read_text()
+            + "helper.mark = None\n",
+        )
+        inline = {
+            **KERNEL,
+            "name": "inline",
+            "code": "\ufeff" + (project.root / "k.py").read_text().replace("\n", "\r\n"),
+        }
         del inline["source"]
-        kernels = [{**KERNEL, "source": "a.py", "symbol": "first_{BLOCK}"}, {**inline, "symbol": "second_{BLOCK}"}]
-        kernels = [{**k, "variants": {"BLOCK": [64, 512]}, "params": {"TWICE": True}} for k in kernels]
+        kernels = [
+            {**KERNEL, "source": "a.py", "symbol": "first_{BLOCK}"},
+            {**inline, "symbol": "second_{BLOCK}"},
+        ]
+        kernels = [
+            {**k, "variants": {"BLOCK": [64, 512]}, "params": {"TWICE": True}} for k in kernels
+        ]
         project.manifest(kernels, cuda_archs=8.0, hip_archs="gfx1100", batch=batch)
         project.build("-j", 1)
         outputs.append(project.library().read_bytes())
@@ -165,29 +201,51 @@ def test_the_launcher_picks_a_binary_and_passes_its_arguments(project):
         #include <stdio.h>
         #include "ops.h"
         int main(void) {
-          for (int i = 0; i < 2; ++i) printf("= %d\\n", fill((void*)0x50, 5, 2, 1, (int32_t*)0x100, -7, 1.5f));
+          for (int i = 0; i < 2; ++i)
+            printf("= %d\\n", fill((void*)0x50, 5, 2, 1, (int32_t*)0x100, -7, 1.5f));
           printf("= %d\\n", fill(0, 1, 1, 1, (int32_t*)0x104, 1, 1));
           printf("= %d\\n", fill(0, 0, 1, 1, (int32_t*)0x100, 0, 1));
           printf("= %d\\n", big(0, 1, 1, 1, (void*)0x100, 1, 1));
         }
         """,
     )
-    big = {**KERNEL, "source": "big.py", "entry": "big", "signature": {"value": "fp32", "count": "i32", "out": "*fp16"}}
+    big = {
+        **KERNEL,
+        "source": "big.py",
+        "entry": "big",
+        "signature": {"value": "fp32", "count": "i32", "out": "*fp16"},
+    }
     big |= {"cuda_archs": 8.0, "hip_archs": [], "params": {"num_warps": 8}}
     kernels = [{**KERNEL, "params": {"BLOCK": 64, "num_warps": 2}}, big]
     project.manifest(kernels, cuda_archs=[8.0, 8.9, 9.0], hip_archs=["gfx90a", "gfx1100"])
     project.build()
     project.run("cc", "-Wall", "-Werror", "main.c", f"-I{project.out}/include", project.library())
     toolkit = Path(need("nvcc")).resolve().parents[1]
-    for name, flag in (("libcuda.so.1", f"-I{toolkit}/include"), ("libamdhip64.so.7", "-D__HIP_PLATFORM_AMD__")):
-        project.run("cc", "-shared", "-fPIC", "-D_GNU_SOURCE", flag, Path(__file__).with_name("gpu_drivers.c"), "-o", name)
+    for name, flag in (
+        ("libcuda.so.1", f"-I{toolkit}/include"),
+        ("libamdhip64.so.7", "-D__HIP_PLATFORM_AMD__"),
+    ):
+        project.run(
+            "cc",
+            "-shared",
+            "-fPIC",
+            "-D_GNU_SOURCE",
+            flag,
+            Path(__file__).with_name("gpu_drivers.c"),
+            "-o",
+            name,
+        )
 
     def calls(gpu):
-        return project.run("./a.out", env={"GPU": gpu, "LD_LIBRARY_PATH": f"{project.root}:{project.out}/lib"}).stdout
+        return project.run(
+            "./a.out", env={"GPU": gpu, "LD_LIBRARY_PATH": f"{project.root}:{project.out}/lib"}
+        ).stdout
 
     launch = "launch fill grid 10 threads {} shared 0 stream 0x50: 0x100 -7 1.5\n= 0\n"
     for gpu, arch in (("8.6", "sm_80"), ("8.9", "sm_89"), ("9.0", "sm_90a")):
-        assert re.match(f"load {arch}.*\n" + 2 * re.escape(launch.format(64)) + "= -3\n= 0\n", calls(gpu), re.S)
+        assert re.match(
+            f"load {arch}.*\n" + 2 * re.escape(launch.format(64)) + "= -3\n= 0\n", calls(gpu), re.S
+        )
     assert re.search(r"allow (\d+)\nlaunch big grid 1 threads 256 shared \1 ", calls("8.0"))
     assert calls("gfx90a") == 2 * launch.format(128) + "= -3\n= 0\n= -1\n"
     assert calls("gfx1100").startswith(launch.format(64))
@@ -220,7 +278,11 @@ def test_a_bad_variant_fails_alone_and_can_be_repeated(project):
         ({"cuda_archs": 8.5}, 1, "cannot compile for sm_85"),
         ({"params": {"BLOCK": 64, "num_warps": 64}}, 1, "more than 1,024 threads"),
         ({"cuda_archs": "compute_80"}, 2, "write sm_80"),
-        ({"cuda_archs": 9.0, "params": {"BLOCK": 1024, "num_ctas": 2}}, 1, "does not support num_ctas"),
+        (
+            {"cuda_archs": 9.0, "params": {"BLOCK": 1024, "num_ctas": 2}},
+            1,
+            "does not support num_ctas",
+        ),
         ({"source": "broken.py"}, 1, 'File "broken.py", line 2'),
         ({"source": "endless.py"}, 1, "ran past the time limit"),
     ],
@@ -231,7 +293,9 @@ def test_mistakes_are_named(project, change, status, message):
     project.write("endless.py", "while True: pass\n")
     project.manifest([{**KERNEL, "params": {"BLOCK": 64}, **change}], cuda_archs=8.0)
     limit = 1 if change.get("source") == "endless.py" else None
-    assert message in project.kninja("build", status=status, env={"KNINJA_TIME_LIMIT": limit}).stderr
+    assert (
+        message in project.kninja("build", status=status, env={"KNINJA_TIME_LIMIT": limit}).stderr
+    )
 
 
 def test_a_python_without_triton_is_told_what_to_install(project):

@@ -15,7 +15,16 @@ from kninja._program import PROGRAM, defaults
 Path = str | os.PathLike[str]
 Source = Path | Mapping[str, Any]
 
-_KERNEL_KEYS = ("language", "entry", "symbol", "variants", "where", "params", "signature", "autoscheduler")
+_KERNEL_KEYS = (
+    "language",
+    "entry",
+    "symbol",
+    "variants",
+    "where",
+    "params",
+    "signature",
+    "autoscheduler",
+)
 
 
 def _yaml(options: Mapping[str, Any]) -> str:
@@ -32,7 +41,14 @@ class Spec:
     symbols have it, as those of constants do.
     """
 
-    def __init__(self, sources: Source | Iterable[Source], *, name: str = "", directory: Path = "", **options: Any) -> None:
+    def __init__(
+        self,
+        sources: Source | Iterable[Source],
+        *,
+        name: str = "",
+        directory: Path = "",
+        **options: Any,
+    ) -> None:
         shared = {key: options.pop(key) for key in _KERNEL_KEYS if key in options}
         entries = []
         for source in [sources] if isinstance(sources, (str, os.PathLike, Mapping)) else sources:
@@ -109,13 +125,21 @@ def load_inline(code: str, **options: Any) -> Library:
     return load({"code": code}, **options)
 
 
-def build(manifest: Path = "kninja.yaml", *, directory: Path | None = None, jobs: int | None = None) -> dict[str, Library]:
+def build(
+    manifest: Path = "kninja.yaml", *, directory: Path | None = None, jobs: int | None = None
+) -> dict[str, Library]:
     """Runs `kninja build` into `directory`, and returns its shared libraries by name, loaded."""
     command = [PROGRAM, "build", "--json"]
     command += ["-B", os.fspath(directory)] if directory else []
     command += ["-j", str(jobs)] if jobs else []
-    with subprocess.Popen([*command, "--", os.fspath(manifest)], env=defaults() | dict(os.environ), stdout=subprocess.PIPE,
-                          stderr=subprocess.PIPE, text=True, errors="replace") as process:
+    with subprocess.Popen(
+        [*command, "--", os.fspath(manifest)],
+        env=defaults() | dict(os.environ),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        errors="replace",
+    ) as process:
         assert process.stdout is not None and process.stderr is not None
         said = []
         try:

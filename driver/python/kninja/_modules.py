@@ -52,7 +52,9 @@ def load_module(key: str) -> types.ModuleType:
         raise KeyError(f"the cache has no module {key}; store it again")
     stored = json.loads(data)
     code = stored["code"].removeprefix("\ufeff")
-    origins = {line: f"  # from {' '.join(file.splitlines())}:{at}" for line, file, at in stored["origins"]}
+    origins = {
+        line: f"  # from {' '.join(file.splitlines())}:{at}" for line, file, at in stored["origins"]
+    }
     lines = _with_origins(code, origins)
     # Python's own report of an uncaught exception reads the file, and all else reads linecache.
     path = _put("".join(lines).encode(errors="replace"))[1] or f"<{name}>"

@@ -13,7 +13,9 @@ def defaults() -> dict[str, str]:
     """Variables that point at this Python's tools, whether or not its environment is active."""
     found = {"KNINJA_PYTHON": sys.executable} if sys.executable else {}
     try:
-        return found | {"KNINJA_NINJA": os.path.join(importlib.import_module("ninja").BIN_DIR, "ninja")}
+        return found | {
+            "KNINJA_NINJA": os.path.join(importlib.import_module("ninja").BIN_DIR, "ninja")
+        }
     except (ImportError, AttributeError):
         return found
 

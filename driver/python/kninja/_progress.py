@@ -21,7 +21,9 @@ def wait(future: _core.Future, timeout: float | None) -> bool:
             if elapsed > _QUIET_SECONDS and sys.stderr is not None and sys.stderr.isatty():
                 done, total = future.progress()
                 bar = "#" * (_WIDTH * done // max(total, 1))
-                sys.stderr.write(f"\rkninja: [{bar:.<{_WIDTH}}] {done}/{total} kernels, {elapsed:.0f} s")
+                sys.stderr.write(
+                    f"\rkninja: [{bar:.<{_WIDTH}}] {done}/{total} kernels, {elapsed:.0f} s"
+                )
                 sys.stderr.flush()
                 drawn = True
     finally:

@@ -14,7 +14,14 @@ def softmax(out: tl.tensor, rows: tl.tensor, columns: int, BLOCK: tl.constexpr) 
 
 
 @triton.jit
-def layer_norm(out: tl.tensor, rows: tl.tensor, scale: tl.tensor, shift: tl.tensor, columns: int, BLOCK: tl.constexpr) -> None:
+def layer_norm(
+    out: tl.tensor,
+    rows: tl.tensor,
+    scale: tl.tensor,
+    shift: tl.tensor,
+    columns: int,
+    BLOCK: tl.constexpr,
+) -> None:
     at = tl.arange(0, BLOCK)
     inside = at < columns
     start = tl.program_id(0) * columns

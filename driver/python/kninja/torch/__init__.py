@@ -22,7 +22,9 @@ def enable() -> None:
             hooks = _hooks.make_hooks()
         except _hooks.UnknownTorch as error:
             if not _warned:
-                warnings.warn(f"kninja leaves this PyTorch to compile by itself: {error}", stacklevel=2)
+                warnings.warn(
+                    f"kninja leaves this PyTorch to compile by itself: {error}", stacklevel=2
+                )
             _warned = True
             return
         for hook in hooks:

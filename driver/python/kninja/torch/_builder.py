@@ -42,7 +42,11 @@ def portable(text: str) -> str:
 
         header = Path(codecache.__file__).with_name("codegen") / "cpp_prefix.h"
         copy = Path(match[1])
-        is_copy = header.is_file() and copy.is_file() and header.read_text().strip() == copy.read_text().strip()
+        is_copy = (
+            header.is_file()
+            and copy.is_file()
+            and header.read_text().strip() == copy.read_text().strip()
+        )
         return f'#include "{header}"' if is_copy else match[0]
 
     return re.sub(r'#include "(/[^"]+\.h)"', original, text)
@@ -55,7 +59,10 @@ def compile_flags(command: Command) -> list[str]:
 
 
 def _kernel(command: Command, source: str, generated: bool) -> dict[str, Any]:
-    keys: dict[str, Any] = {"language": command.language_of(source), "flags": compile_flags(command)}
+    keys: dict[str, Any] = {
+        "language": command.language_of(source),
+        "flags": compile_flags(command),
+    }
     try:
         text = portable(Path(source).read_text(encoding="utf-8")) if generated else ""
     except UnicodeDecodeError:
@@ -84,7 +91,12 @@ def _constants(command: Command) -> Parts:
     else:
         data = bytes(map(int, re.findall(r"\.byte (\d+)", text))) or b"\0"
     Path(command.output).write_bytes(data)
-    keys = {"name": "_binary_constants_bin", "file": command.output, "format": "raw", "align": int(alignment[1])}
+    keys = {
+        "name": "_binary_constants_bin",
+        "file": command.output,
+        "format": "raw",
+        "align": int(alignment[1]),
+    }
     return Parts(constants=[keys | {"writable": '"aw"' in text}])
 
 
@@ -103,12 +115,21 @@ def _parts_of(command: Command, generated_in: str) -> Parts:
 def defer(command: Command, generated_in: str = "/") -> None:
     """Notes an object without compiling it, for a link that is sure to come through here."""
     is_assembly = [command.language_of(source) for source in command.sources] == ["assembly"]
-    _objects[command.output] = _constants(command) if is_assembly else _parts_of(command, generated_in)
+    _objects[command.output] = (
+        _constants(command) if is_assembly else _parts_of(command, generated_in)
+    )
 
 
 def start(command: Command, parts: Parts, link: list[str]) -> Future:
-    variables = parts.variables if command.is_nvcc or "HIPCXX" in parts.variables else parts.variables | {"CXX": command.compiler}
-    options = {"constants": parts.constants or None, "link": link if command.kind != "object" else None}
+    variables = (
+        parts.variables
+        if command.is_nvcc or "HIPCXX" in parts.variables
+        else parts.variables | {"CXX": command.compiler}
+    )
+    options: dict[str, Any] = {
+        "constants": parts.constants or None,
+        "link": link if command.kind != "object" else None,
+    }
     # A folder with no headers, so that none is found by accident.
     spec = Spec(parts.kernels, directory=os.path.dirname(__file__), kind=command.kind, **options)
     return submit_with([spec], variables)[0]

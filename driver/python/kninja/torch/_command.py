@@ -5,13 +5,31 @@ import re
 from dataclasses import dataclass, field
 
 _WITH_VALUE = {
-    *("-include", "-isystem", "-iquote", "-idirafter", "-imacros", "-z", "-mllvm", "-target", "-arch"),
+    *(
+        "-include",
+        "-isystem",
+        "-iquote",
+        "-idirafter",
+        "-imacros",
+        "-z",
+        "-mllvm",
+        "-target",
+        "-arch",
+    ),
     *("-gencode", "-ccbin", "--compiler-options", "--compiler-bindir", "--ptxas-options", "-t"),
     *("--threads", "--param", "-cudart", "--cudart"),
 }
 _JOINED = ("-D", "-U", "-I", "-L", "-l")
 _DEPENDENCIES = ("-MD", "-MMD", "--generate-dependencies-with-compile")
-_LANGUAGES = {".c": "c", ".cc": "cpp", ".cpp": "cpp", ".cxx": "cpp", ".cu": "cuda", ".hip": "hip", ".S": "assembly"}
+_LANGUAGES = {
+    ".c": "c",
+    ".cc": "cpp",
+    ".cpp": "cpp",
+    ".cxx": "cpp",
+    ".cu": "cuda",
+    ".hip": "hip",
+    ".S": "assembly",
+}
 
 
 class Untranslatable(Exception):
@@ -50,7 +68,8 @@ class Command:
             elif flag.startswith("-Xlinker="):
                 chosen.append("-Wl," + flag.removeprefix("-Xlinker="))
             elif not before.startswith("-X") and re.match(
-                "-l(?!ineinfo)|-L|-Wl,|-fopenmp|-pthread|-fuse-ld|-flto|-fsanitize|-static|-stdlib|-rdynamic|-nostd|-nodefault", flag
+                "-l(?!ineinfo)|-L|-Wl,|-fopenmp|-pthread|-fuse-ld|-flto|-fsanitize|-static|-stdlib|-rdynamic|-nostd|-nodefault",
+                flag,
             ):
                 chosen.append(flag)
         return chosen

@@ -16,12 +16,28 @@ from kninja.torch._command import Untranslatable, parse_command
 
 # All that is used of PyTorch's internals, with the parameters that functions must have.
 _EXPECTED = {
-    "_inductor.async_compile": {"AsyncCompile.cpp_pybinding": "self argtypes source_code", "AsyncCompile.wait": "self scope"},
-    "_inductor.codecache": {"CodeCacheFuture": "", "CppPythonBindingsCodeCache.cpp_compile_command_flags": "", "subprocess": ""},
-    "_inductor.cpp_builder": {"CppBuilder.build": "self", "CppBuilder.get_command_line": "self", "CppTorchOptions": "",
-                              "CppTorchDeviceOptions": ""},
-    "_inductor.cpu_vec_isa": {"VecISA.check_build": "self code", "VecISA._avx_code": "", "pick_vec_isa": "",
-                              "x86_isa_checker": "", "supported_vec_isa_list": ""},
+    "_inductor.async_compile": {
+        "AsyncCompile.cpp_pybinding": "self argtypes source_code",
+        "AsyncCompile.wait": "self scope",
+    },
+    "_inductor.codecache": {
+        "CodeCacheFuture": "",
+        "CppPythonBindingsCodeCache.cpp_compile_command_flags": "",
+        "subprocess": "",
+    },
+    "_inductor.cpp_builder": {
+        "CppBuilder.build": "self",
+        "CppBuilder.get_command_line": "self",
+        "CppTorchOptions": "",
+        "CppTorchDeviceOptions": "",
+    },
+    "_inductor.cpu_vec_isa": {
+        "VecISA.check_build": "self code",
+        "VecISA._avx_code": "",
+        "pick_vec_isa": "",
+        "x86_isa_checker": "",
+        "supported_vec_isa_list": "",
+    },
     "_inductor.exc": {"CppCompileError": ""},
     "_dynamo.guards": {"torch._C._dynamo.guards._torchinductor_pyobject_tensor_data_ptr": ""},
     "utils.cpp_extension": {"_run_ninja_build": "build_directory verbose error_prefix"},
@@ -75,11 +91,18 @@ def _kernel_hooks() -> list[Hook]:
         return _kernels.PendingKernel(module, argtypes, source_code)
 
     def wait_for_kernels(self: Any, scope: dict[str, Any]) -> Any:
-        pending = {name: value for name, value in scope.items() if isinstance(value, _kernels.PendingKernel)}
+        pending = {
+            name: value
+            for name, value in scope.items()
+            if isinstance(value, _kernels.PendingKernel)
+        }
         scope.update({name: kernel.result() for name, kernel in pending.items()})
         return wait(self, scope)
 
-    return [Hook(AsyncCompile, "cpp_pybinding", cpp_pybinding), Hook(AsyncCompile, "wait", wait_for_kernels)]
+    return [
+        Hook(AsyncCompile, "cpp_pybinding", cpp_pybinding),
+        Hook(AsyncCompile, "wait", wait_for_kernels),
+    ]
 
 
 def _builder_hooks() -> list[Hook]:
@@ -123,7 +146,9 @@ class _GpuCompiles:
 
     def check_output(self, argv: Any, **options: Any) -> Any:
         try:
-            command = parse_command([word for word in argv if word] if isinstance(argv, list) else [""])
+            command = parse_command(
+                [word for word in argv if word] if isinstance(argv, list) else [""]
+            )
             if not command.is_nvcc and command.language != "hip":
                 raise Untranslatable(command.compiler)
             _builder.run(command)
@@ -142,12 +167,20 @@ def _extension_hooks() -> list[Hook]:
 
     def run_ninja_build(build_directory: str, verbose: bool, error_prefix: str) -> None:
         ninja = defaults().get("KNINJA_NINJA", "ninja")
-        listed = subprocess.run([ninja, "-t", "commands"], cwd=build_directory, capture_output=True, text=True)
+        listed = subprocess.run(
+            [ninja, "-t", "commands"], cwd=build_directory, capture_output=True, text=True
+        )
         folder = os.path.abspath(build_directory) + "/"
         try:
-            commands = [parse_command(shlex.split(line), folder) for line in listed.stdout.splitlines()]
+            commands = [
+                parse_command(shlex.split(line), folder) for line in listed.stdout.splitlines()
+            ]
             # setuptools asks for objects alone, and links them itself.
-            if not commands or commands[-1].kind == "object" or any(c.kind != "object" for c in commands[:-1]):
+            if (
+                not commands
+                or commands[-1].kind == "object"
+                or any(c.kind != "object" for c in commands[:-1])
+            ):
                 raise Untranslatable(folder)
             for command in commands[:-1]:
                 _builder.defer(command, folder)

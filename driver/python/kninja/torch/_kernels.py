@@ -24,7 +24,11 @@ def command_for(options: Any) -> Command:
 
 def kernel_command() -> Command:
     flags = codecache.CppPythonBindingsCodeCache.cpp_compile_command_flags
-    return command_for(cpp_builder.CppTorchDeviceOptions(**flags, device_type="cpu", vec_isa=cpu_vec_isa.pick_vec_isa()))
+    return command_for(
+        cpp_builder.CppTorchDeviceOptions(
+            **flags, device_type="cpu", vec_isa=cpu_vec_isa.pick_vec_isa()
+        )
+    )
 
 
 def can_take(types: list[str], source: str) -> bool:
@@ -58,16 +62,23 @@ class Module:
 
     def _build(self) -> _core.Library:
         # As a variant, each keeps all but its entry to itself, as it would in a library of its own.
-        shared = {"variants": {"INDUCTOR_KERNEL": "inductor"}, "flags": _builder.compile_flags(self.command)}
+        shared = {
+            "variants": {"INDUCTOR_KERNEL": "inductor"},
+            "flags": _builder.compile_flags(self.command),
+        }
         kernels = [
             {"name": symbol, "code": text, "entry": symbol, "symbol": symbol, **shared}
             for symbol, text in sorted(self._texts.items())
         ]
         try:
-            future = _builder.start(self.command, _builder.Parts(kernels), self.command.link_flags())
+            future = _builder.start(
+                self.command, _builder.Parts(kernels), self.command.link_flags()
+            )
             return future.result()._loaded
         except _core.BuildError as error:
-            raise exc.CppCompileError([self.command.compiler, *self.command.flags], str(error)) from error
+            raise exc.CppCompileError(
+                [self.command.compiler, *self.command.flags], str(error)
+            ) from error
 
 
 class PendingKernel(codecache.CodeCacheFuture):  # type: ignore[misc]
@@ -80,7 +91,9 @@ class PendingKernel(codecache.CodeCacheFuture):  # type: ignore[misc]
 
     def result(self, timeout: float | None = None) -> _core.Function:
         parameters = [parse_parameter(text) for text in self._types]
-        function = _core.Function(self._module.library(), self._symbol, parse_parameter("void"), [*parameters], 0)
+        function = _core.Function(
+            self._module.library(), self._symbol, parse_parameter("void"), [*parameters], 0
+        )
         function.trust_tensors(torch._C._dynamo.guards._torchinductor_pyobject_tensor_data_ptr)
         return function
 

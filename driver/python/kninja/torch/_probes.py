@@ -33,6 +33,8 @@ def check_build(isa: Any, code: str) -> bool:
     try:
         _started[key].result()
     except _core.BuildError as error:
-        warnings.warn(f"kninja: PyTorch will do without '{isa}', whose probe failed: {error}", stacklevel=1)
+        warnings.warn(
+            f"kninja: PyTorch will do without '{isa}', whose probe failed: {error}", stacklevel=1
+        )
         return False
     return True

@@ -1,0 +1,112 @@
+"""Takes one measure in this process, with kninja or without, and prints it as JSON.
+
+torch_timings.py kninja|stock MEASURE [ARGUMENT...]
+"""
+
+import _ctypes
+import ctypes
+import json
+import sys
+import time
+import timeit
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch._inductor import cpu_vec_isa
+from torch._inductor.async_compile import AsyncCompile
+from torch.utils import cpp_extension
+
+import kninja.torch
+import models
+
+PLAIN = """extern "C" void scale(const float* x, float* out, long count) {
+  for (long i = 0; i < count; ++i) out[i] = 2 * x[i];
+}"""
+EXTENSION = """void scale(at::Tensor x, at::Tensor out, long count) {
+  const float* from = x.data_ptr<float>();
+  float* to = out.data_ptr<float>();
+  for (long i = 0; i < count; ++i) to[i] = 2 * from[i];
+}"""
+
+
+def once(work: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def best(work: Callable[[], Any], number: int, repeat: int = 15) -> float:
+    return min(timeit.repeat(work, number=number, repeat=repeat)) / number
+
+
+def compile_kernels(kernels: list[tuple[list[str], str]]) -> None:
+    compiler = AsyncCompile()
+    scope = {f"kernel{i}": compiler.cpp_pybinding(*kernel) for i, kernel in enumerate(kernels)}
+    compiler.wait(scope)
+    assert all(map(callable, scope.values()))
+
+
+def native(path: str) -> dict[str, float]:
+    """The ISA probes come first and are not timed, and neither is Inductor's precompiled header."""
+    kernels = json.loads(Path(path).read_text())
+    cpu_vec_isa.pick_vec_isa()
+    if not with_kninja:
+        compile_kernels([(kernels[0][0], kernels[0][1] + "\nint another;")])
+    return {"seconds": once(lambda: compile_kernels(kernels))[0], "count": len(kernels)}
+
+
+def model(name: str, saved: str) -> dict[str, float]:
+    """The first to run saves its results, and those after it must match them."""
+    function, inputs = models.make(name)
+    compiled = torch.compile(function)
+    seconds, found = once(lambda: models.run(compiled, inputs))
+    if Path(saved).exists():
+        torch.testing.assert_close(found, torch.load(saved), rtol=1e-5, atol=1e-6)
+    else:
+        torch.save(found, saved)
+    return {"seconds": seconds, "run": best(lambda: models.run(compiled, inputs), 1, repeat=40)}
+
+
+def inline() -> dict[str, float]:
+    x, out = torch.arange(8.0), torch.zeros(8)
+    if with_kninja:
+        seconds, library = once(lambda: kninja.load_inline(PLAIN))
+    else:
+        seconds, library = once(
+            lambda: cpp_extension.load_inline("scale", EXTENSION, functions="scale")
+        )
+    library.scale(x, out, 8)
+    assert out.equal(2 * x)
+    return {"seconds": seconds}
+
+
+def hit(copy: str) -> dict[str, float]:
+    """ctypes gets the arrays' addresses, and checks nothing."""
+    library = kninja.load_inline(PLAIN)
+    Path(copy).write_bytes(Path(library.path).read_bytes())
+    del library
+    found = {
+        "hit": best(lambda: kninja.load_inline(PLAIN), 20),
+        "dlopen": best(lambda: _ctypes.dlclose(_ctypes.dlopen(copy)), 20),
+    }
+    ours, theirs = kninja.load_inline(PLAIN).scale, ctypes.CDLL(copy).scale
+    theirs.argtypes, theirs.restype = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_long], None
+    x, out = torch.arange(8.0).numpy(), torch.zeros(8).numpy()
+    return found | {
+        "call": best(lambda: ours(x, out, 8), 5000),
+        "ctypes": best(lambda: theirs(x.ctypes.data, out.ctypes.data, 8), 5000),
+    }
+
+
+MEASURES: dict[str, Callable[..., dict[str, float]]] = {
+    "native": native,
+    "model": model,
+    "inline": inline,
+    "hit": hit,
+}
+with_kninja = sys.argv[1] == "kninja"
+if with_kninja:
+    kninja.torch.enable()
+print(json.dumps(MEASURES[sys.argv[2]](*sys.argv[3:])))

@@ -1,0 +1,91 @@
+"""Times kninja.torch and the Python package against PyTorch's own builders."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from statistics import median
+
+import report
+from builders import BenchError, Setup
+
+SOURCES = Path(__file__).parent / "sources"
+ROOT = Path(__file__).parents[2]
+MODELS = ["resnet18", "distilgpt2", "training"]
+
+Samples = dict[str, tuple[list[float], list[float]]]
+"""By row, kninja's times and its peer's."""
+
+
+def title(scale: float) -> str:
+    return "torch.compile and load_inline, against PyTorch with its own precompiled header"
+
+
+def reason_to_skip(directory: Path, scale: float) -> str | None:
+    return None if os.environ.get("TORCH_PYTHON") else "TORCH_PYTHON names no Python with PyTorch"
+
+
+def run_script(setup: Setup, folder: Path, cache: Path, script: str, *arguments: str | Path) -> str:
+    """All that PyTorch caches goes in `folder`, which is new."""
+    folder.mkdir(parents=True)
+    python = Path(os.environ["TORCH_PYTHON"])
+    environment = os.environ | {
+        "PATH": f"{python.parent}:{os.environ['PATH']}",
+        "PYTHONPATH": f"{Path(setup.kninja).parents[1]}/python:{ROOT}/examples/torch",
+        "TMPDIR": str(folder),
+        "TORCHINDUCTOR_CACHE_DIR": str(folder / "inductor"),
+        "TORCH_EXTENSIONS_DIR": str(folder / "extensions"),
+        "TORCHINDUCTOR_COMPILE_THREADS": str(setup.jobs),
+        "MAX_JOBS": str(setup.jobs),
+        "KNINJA_CACHE_DIR": str(cache),
+    }
+    command = [python, "-B", SOURCES / script, *arguments]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    if result.returncode:
+        raise BenchError(f"{script} failed:\n{result.stderr}")
+    return result.stdout
+
+
+def run_round(setup: Setup, kernels: Path, directory: Path, turn: int, samples: Samples) -> None:
+    def take(tool: str, name: str, *arguments: str | Path, again: str = "") -> dict[str, float]:
+        folder, cache = directory / f"{tool}-{name}{again}", directory / f"cache-{name}"
+        said = run_script(setup, folder, cache, "torch_timings.py", tool, *arguments)
+        return dict(json.loads(said.splitlines()[-1]))
+
+    def add(row: str, ours: float, theirs: float) -> None:
+        for times, seconds in zip(samples.setdefault(row, ([], [])), (ours, theirs), strict=True):
+            times.append(seconds)
+
+    def both(name: str, *arguments: str | Path) -> tuple[dict[str, float], dict[str, float]]:
+        order = ("stock", "kninja") if turn % 2 else ("kninja", "stock")
+        found = {tool: take(tool, name, *arguments) for tool in order}
+        return found["kninja"], found["stock"]
+
+    ours, theirs = both("native", "native", kernels)
+    add(f"{ours['count']} captured kernels (4x)", ours["seconds"], theirs["seconds"])
+    for name in MODELS:
+        arguments = ("model", name, str(directory / f"{name}.pt"))
+        ours, theirs = both(name, *arguments)
+        add(f"{name}, cold (1.5x)", ours["seconds"], theirs["seconds"])
+        add(f"{name}, run time (0.97x)", ours["run"], theirs["run"])
+    again = take("kninja", name, *arguments, again="-again")
+    add(f"{name}, new Inductor folder", again["seconds"], theirs["seconds"])
+    ours, theirs = both("inline", "inline")
+    add("load_inline, cold (20x)", ours["seconds"], theirs["seconds"])
+    found = take("kninja", "hit", "hit", directory / "copy.so")
+    add("hit and load, against 2 dlopen + 1 ms (1x)", found["hit"], 2 * found["dlopen"] + 1e-3)
+    add("one call, against ctypes (1x)", found["call"], found["ctypes"])
+
+
+def measure(setup: Setup, scale: float, repeat: int, directory: Path) -> str:
+    kernels = directory / "kernels.json"
+    run_script(setup, directory / "capture", directory / "cache", "torch_capture.py", kernels)
+    samples: Samples = {}
+    for turn in range(repeat):
+        run_round(setup, kernels, directory / f"round-{turn + 1}", turn, samples)
+    rows = [["(target)", "kninja", "peer", "speed-up"]]
+    for row, (ours, theirs) in samples.items():
+        ratio = median(theirs) / median(ours)
+        rows.append([row, report.cell(ours), report.cell(theirs), f"{ratio:.2f}x"])
+    lines = [*report.table(rows), "Each model's results are the same in both."]
+    return "\n".join(f"  {line}" for line in lines)
