@@ -71,7 +71,7 @@ def test_a_package_is_checked_before_its_code_runs(project, host):
     qemu = need("qemu-x86_64")
     project.write(
         "k.c",
-        '#include <stdio.h>\n__attribute__((constructor)) static void start(void) { puts("ran"); }\n'
+        '#include <stdio.h>\n__attribute__((constructor)) static void go(void) { puts("ran"); }\n'
         "int kernel(void) { return 4; }",
     )
     project.manifest("k.c", isa="avx2")

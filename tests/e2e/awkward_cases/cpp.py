@@ -21,6 +21,21 @@ CPP = {
     "lambda": ordinary("$ { return [](auto n) { return n; }(`); }", entry="kernel"),
     "linkage_block": ordinary('extern "C" { static int get() { return `; } } $ { return get(); }'),
     "throws": ordinary("$ { try { throw `; } catch (int n) { return n; } }"),
+    "template_static_set_on_load": ordinary(
+        "$ { return Table<int>::values[`]; }",
+        header="template <class T> struct Table { static T* values; };\n"
+        "template <class T> T* Table<T>::values = new T[3]{0, 1, 2};",
+    ),
+    "template_static_counts_on_load": Case(
+        ["$ { return Id<int>::value + count; }", "$ { return Id<long>::value + count; }"],
+        None,
+        "static int count;\ntemplate <class T> struct Id { static int value; };\n"
+        "template <class T> int Id<T>::value = ++count;",
+    ),
+    "state_behind_two_calls": per_file(
+        "static int count; static int step() { return ++count; }\n"
+        "static int next() { return step(); }"
+    ),
     "mangled_export": Case(
         [
             "struct P { int n; }; int area(P* a, P* b) { return a->n * b->n; } " + PLAIN,
