@@ -1,6 +1,7 @@
 #include "rules/header.h"
 
 #include <map>
+#include <unordered_set>
 
 #include "rules/source/declarations.h"
 
@@ -34,6 +35,7 @@ class SourceView {
       if (token.kind != TokenKind::Directive) {
         if (is_one_of(token.text, {"__host__", "__forceinline__"})) continue;
         tokens.push_back(token);
+        if (token.is_identifier()) used_.insert(token.text);
         doubtful_.push_back(doubtful);
         continue;
       }
@@ -69,7 +71,7 @@ class SourceView {
     if (is_default && meanings_.contains(name)) return;
     const std::string_view value = std::string_view(directive.rest).substr(name.size());
     const bool certain = depth == 0 && directive.keyword == "define" && !value.starts_with('(') &&
-                         !meanings_.contains(name);
+                         !meanings_.contains(name) && !used_.contains(name);
     meanings_[name] = certain ? words_of(value) : WordList{"unknown type"};
   }
 
@@ -98,6 +100,7 @@ class SourceView {
   }
 
   std::vector<bool> doubtful_;
+  std::unordered_set<std::string_view> used_;  ///< The names so far.
   std::map<std::string, WordList> meanings_;
 };
 

@@ -110,7 +110,8 @@ ensure_torch() {
   [[ -f $venv/complete ]] && return
   say "Installing PyTorch, torchvision and transformers with pip in $venv: several GiB"
   quietly "$PYTHON" -m venv "$venv" || die "cannot create $venv"
-  quietly "$venv/bin/pip" install torch torchvision transformers ||
+  quietly "$venv/bin/pip" install --constraint "$KNINJA_ROOT/examples/toolchains.txt" \
+    torch torchvision transformers ninja ||
     die "cannot install PyTorch; install it yourself, and set TORCH_PYTHON"
   touch "$venv/complete"
 }

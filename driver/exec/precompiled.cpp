@@ -17,6 +17,12 @@ namespace {
 /// Below this, checking a precompiled header costs about what it saves.
 constexpr uint64_t kHeavyHeaders = uint64_t{1} << 20;
 
+/// gcc forgets a `#pragma pack` that is in force at a precompiled header's end. This then fails.
+constexpr std::string_view kNothingPacked = R"(
+struct __kninja_unpacked { char c __attribute__((__aligned__(64))); };
+typedef char __kninja_nothing_packed[sizeof(struct __kninja_unpacked) == 64 ? 1 : -1];
+)";
+
 /// Returns why it was not stored, if that will be so the next time too.
 Expected<std::string> precompile(const CompileJob& job, const Store& store,
                                  const Prelude& prelude) {
@@ -61,6 +67,7 @@ std::optional<Prelude> prelude_of(const CompileJob& job, const Member& member) {
                ? join_path(Invocation::kWorkingDirectory, beside)
                : name;
   });
+  text.text += kNothingPacked;
   const RecipeKey key = make_key(std::string_view("precompiled header"), job.setup_parts,
                                  text.macros, text.text, job.context.source_date_epoch);
   return Prelude{std::move(text), key};

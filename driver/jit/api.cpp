@@ -1,5 +1,7 @@
 // The public classes, where errors become exceptions.
 #include <dlfcn.h>
+#include <link.h>
+#include <sys/stat.h>
 
 #include "driver/base/process.h"
 #include "driver/jit/runtime.h"
@@ -11,17 +13,54 @@
 namespace kninja {
 namespace jit {
 
+namespace {
+
+/// Their idle threads would be left in unmapped code if they went with their last user.
+void keep_thread_pools_loaded() {
+  Strings paths;
+  ::dl_iterate_phdr(
+      [](dl_phdr_info* library, size_t, void* found) {
+        if (starts_with_any(file_name(library->dlpi_name),
+                            {"libgomp", "libomp", "libiomp", "libtbb"}))
+          static_cast<Strings*>(found)->emplace_back(library->dlpi_name);
+        return 0;
+      },
+      &paths);
+  for (const std::string& path : paths)
+    ::dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
+/// The loader knows a library by its path, even once another file has taken that. So a path that
+/// it knows is spelled in a way of its own for each inode.
+std::string spelling_to_load(const std::string& path) {
+  void* known = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (known == nullptr) return path;
+  ::dlclose(known);
+  struct stat status {};
+  ::stat(path.c_str(), &status);
+  std::string spelling(parent_path(path));
+  for (ino_t bits = status.st_ino; bits != 0; bits /= 2) spelling += bits % 2 == 0 ? "/" : "/.";
+  return cat(spelling, "/", file_name(path));
+}
+
+}  // namespace
+
 struct Loaded {
-  explicit Loaded(Outcome built)
-      : outcome(std::move(built)), handle(::dlopen(outcome.path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+  Loaded(const std::string& path, Outcome built)
+      : outcome(std::move(built)), handle(::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
     if (handle == nullptr) throw BuildError(cat("cannot load the library: ", ::dlerror()));
+    ::dlinfo(handle, RTLD_DI_LINKMAP, &map);
   }
   Loaded(const Loaded&) = delete;
   Loaded& operator=(const Loaded&) = delete;
-  ~Loaded() { ::dlclose(handle); }
+  ~Loaded() {
+    keep_thread_pools_loaded();
+    ::dlclose(handle);
+  }
 
   Outcome outcome;
   void* handle;
+  link_map* map = nullptr;
 };
 
 namespace {
@@ -91,15 +130,17 @@ Library Library::open(const std::string& path, const std::string& name) {
   Expected<jit::Outcome> outcome = jit::from_file(path, name);
   if (!outcome)
     throw BuildError(cat("cannot load '", path, "': ", llvm::toString(outcome.takeError())));
-  return Library(std::make_shared<const jit::Loaded>(std::move(*outcome)));
+  const std::string spelling = jit::spelling_to_load(outcome->path);
+  return Library(std::make_shared<const jit::Loaded>(spelling, std::move(*outcome)));
 }
 
 void* Library::find(const std::string& symbol) const {
   // dlsym() goes on to the libraries that this one needs, and would find libm's "round".
   void* address = ::dlsym(loaded_->handle, symbol.c_str());
   Dl_info info{};
-  return address != nullptr && ::dladdr(address, &info) != 0 && info.dli_fname == path() ? address
-                                                                                         : nullptr;
+  void* owner = nullptr;
+  if (address != nullptr) ::dladdr1(address, &info, &owner, RTLD_DL_LINKMAP);
+  return owner == loaded_->map ? address : nullptr;
 }
 
 void* Library::require(const std::string& symbol) const {
@@ -135,7 +176,8 @@ void Future::cancel() const {
 }
 
 Library Future::get() const {
-  return Library(std::make_shared<const jit::Loaded>(jit::outcome_of(*ticket_)));
+  const jit::Outcome& outcome = jit::outcome_of(*ticket_);
+  return Library(std::make_shared<const jit::Loaded>(outcome.path, outcome));
 }
 std::string Future::path() const { return jit::outcome_of(*ticket_).path; }
 std::string Future::warnings() const { return jit::outcome_of(*ticket_).warnings; }

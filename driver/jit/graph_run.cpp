@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <filesystem>
+
 #include "driver/exec/messages.h"
 #include "driver/ninja/pipeline.h"
 
@@ -22,6 +24,18 @@ Expected<std::string> find_own_program() {
   }
   return failure(
       cat("the kninja program that belongs with '", library, "' is missing; install kninja again"));
+}
+
+/// Equal specs are built once, but each has variables of its own, as it has on a hit.
+Outcome copy_of(Outcome outcome) {
+  if (!outcome.error.empty()) return outcome;
+  const std::string copy =
+      cat(parent_path(outcome.path), "/", random_name(), "-", file_name(outcome.path));
+  std::error_code error;
+  std::filesystem::copy_file(outcome.path, copy, error);
+  if (error) return {cat("cannot write '", copy, "': ", error.message())};
+  outcome.path = copy;
+  return outcome;
 }
 
 class Collector {
@@ -59,8 +73,10 @@ class Collector {
       outcome.gpu_archs = gpu_archs_of(planned->job.requirements);
       outcome.files = folder_;
     }
-    for (auto [entry, end] = run_.promises.equal_range(name); entry != end; ++entry)
-      entry->second->settle(outcome);
+    const auto [first, end] = run_.promises.equal_range(name);
+    for (auto entry = std::next(first); entry != end; ++entry)
+      entry->second->settle(copy_of(outcome));
+    first->second->settle(outcome);
   }
 
  private:

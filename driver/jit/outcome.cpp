@@ -30,15 +30,18 @@ Strings gpu_archs_of(const Requirements& requirements) {
 }
 
 bool Promise::settle(Outcome outcome) {
+  if (is_settled_) return false;
   const std::lock_guard lock(mutex_);
   if (outcome_) return false;
   outcome_ = std::move(outcome);
+  is_settled_ = true;
   if (graph) --graph->awaited;
   settled_.notify_all();
   return true;
 }
 
 const Outcome* Promise::wait_for(std::chrono::milliseconds time) {
+  if (is_settled_) return outcome();
   std::unique_lock lock(mutex_);
   return settled_.wait_for(lock, time, [&] { return outcome_.has_value(); }) ? &*outcome_ : nullptr;
 }

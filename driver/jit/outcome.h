@@ -38,6 +38,8 @@ class Promise {
  public:
   /// Only the first outcome counts.
   bool settle(Outcome outcome);
+  /// Takes no lock, so a child of fork() may ask.
+  const Outcome* outcome() const { return is_settled_ ? &*outcome_ : nullptr; }
   /// Null if it is not there by then. It never changes afterwards.
   const Outcome* wait_for(std::chrono::milliseconds time);
 
@@ -47,6 +49,7 @@ class Promise {
   std::mutex mutex_;
   std::condition_variable settled_;
   std::optional<Outcome> outcome_;
+  std::atomic<bool> is_settled_ = false;
 };
 
 }  // namespace kninja::jit

@@ -52,6 +52,8 @@ class Runtime {
         return usage_error(cat("there is no folder '", root, "'"));
       if (!folder_ || !stamp_of(folder_->path())) {
         KNINJA_ASSIGN(folder_, loadable_folder(environment));
+        // A process that ends with _exit(), as multiprocessing's do, leaves its folder behind.
+        Scratch::sweep(std::string(parent_path(folder_->path())));
       }
       KNINJA_ASSIGN(finder_, Finder::create(root, environment, folder_));
       finder_->look_again();
@@ -137,6 +139,9 @@ Ticket::~Ticket() {
 Promise& Ticket::promise() {
   Hold* known = hold_;
   if (known->owner == ::getpid()) return *known->promise;
+  if (const Outcome* ended = known->promise->outcome();
+      ended != nullptr && (!ended->error.empty() || is_file(ended->path)))
+    return *known->promise;
   auto fresh = std::make_unique<Hold>(Hold{Runtime::get().submit({spec_}, environment_)[0]});
   return *(hold_.compare_exchange_strong(known, fresh.get()) ? fresh.release() : known)->promise;
 }

@@ -13,8 +13,8 @@ class Ticket {
   Ticket(Spec spec, Environment environment, std::shared_ptr<Promise> promise);
   ~Ticket();
 
-  /// A child of fork() has neither the thread that would settle it nor the right to its files, so
-  /// there the library is submitted again.
+  /// A child of fork() submits the library again if it had not ended, since the thread that would
+  /// settle it is the parent's, or if the parent has since removed its file.
   Promise& promise();
 
  private:

@@ -194,12 +194,13 @@ class Audit {
     }
   }
 
-  /// The static members of templates that are set on load, with their guards. A compiler sets each
-  /// once in a program, in no given order, so none can count on another.
+  /// Inductor's tables of reciprocals, with their guards. Each is filled once in a program, and
+  /// nothing else writes to it. For other templates' static members an object cannot show that.
   NameSet template_statics() const {
     NameSet names;
     for (const Symbol& symbol : object_.symbols) {
-      if (symbol.name.starts_with("_ZGVN") && contains(demangled(symbol.name), ">::"))
+      if (symbol.name.starts_with("_ZGVN13WelfordHelperI") &&
+          contains(symbol.name, "12weight_recps"))
         names.insert(symbol.name);
     }
     for (const Symbol& symbol : object_.symbols) {

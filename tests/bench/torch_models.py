@@ -36,6 +36,7 @@ def run_script(setup: Setup, folder: Path, cache: Path, script: str, *arguments:
         "TORCHINDUCTOR_CACHE_DIR": str(folder / "inductor"),
         "TORCH_EXTENSIONS_DIR": str(folder / "extensions"),
         "TORCHINDUCTOR_COMPILE_THREADS": str(setup.jobs),
+        "CCACHE_DIR": str(folder / "ccache"),
         "MAX_JOBS": str(setup.jobs),
         "KNINJA_CACHE_DIR": str(cache),
     }

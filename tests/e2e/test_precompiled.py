@@ -67,7 +67,7 @@ def test_it_is_made_used_and_tracked(either, compiler):
     assert function() == b"src/local.h"
     assert list((either.base / "tmp").iterdir()) == []
 
-    # Really used: the compiler opens none of its headers.
+    # Really used: the compiler does not open a header that the kernel has no need of.
     either.write("src/k.cpp", KERNEL % 4)
     log = either.base / "opened"
     either.run(
@@ -81,7 +81,7 @@ def test_it_is_made_used_and_tracked(either, compiler):
         *either.make_command(),
         env={"ASAN_OPTIONS": "detect_leaks=0"},
     )
-    opens = [line for line in log.read_text().splitlines() if "stl_tree.h" in line]
+    opens = [line for line in log.read_text().splitlines() if "bits/postypes.h" in line]
     assert [line for line in opens if "<kninja>" not in line] == []
 
     header = either.root / "second/value.h"
@@ -114,3 +114,15 @@ def test_reproducible_builds_use_none(project):
     start(project, "g++")
     project.build("--reproducible")
     assert USED not in project.kninja("explain", "--reproducible").stdout
+
+
+def test_packing_that_a_header_leaves_in_force_holds(project):
+    project.env["KNINJA_PRECOMPILE"] = None
+    project.write("packed.h", "#include <iostream>\n#include <map>\n#pragma pack(1)\n")
+    project.manifest("k.cpp")
+    source = '#include "packed.h"\nstruct S { char c; int i; };\n'
+    for turn in range(4):
+        project.write("k.cpp", source + f'extern "C" int k() {{ return sizeof(S) + {turn}; }}')
+        project.make()
+        settle(project)
+        assert project.value("k") == 5 + turn

@@ -259,3 +259,55 @@ def test_installed_in_a_new_environment(project, source):
     project.run("venv/bin/kninja", "build", env=env)
     assert list(project.out.glob("lib/*.so"))
     assert list(project.root.glob("venv/lib/*/site-packages/kninja/_core.pyi"))
+
+
+def test_libraries_come_and_go(project):
+    project.python(
+        PRELUDE
+        + """
+    import os, shutil, time
+    code = 'extern "C" int f() { int n = 0;\\n'
+    code += '#pragma omp parallel num_threads(2) reduction(+:n)\\n'
+    assert kninja.load_inline(code + "++n; return n; }", openmp=True).f() == 2
+    time.sleep(0.2)
+
+    def spec(first):
+        code = f'extern "C" int f() {{ static int n = {first}; return n++; }}'
+        return kninja.Spec({"code": code})
+    twins = [future.result() for future in kninja.submit([spec(1), spec(1)])]
+    assert [library.f() for library in twins] == [1, 1]
+
+    opened = []
+    for library in (twins[0], kninja.submit([spec(5)])[0].result()):
+        headers = os.path.dirname(library.path) + "/../include"
+        shutil.copytree(headers, "include", dirs_exist_ok=True)
+        os.makedirs("lib", exist_ok=True)
+        os.replace(shutil.copy(library.path, "new"), "lib/deployed.so")
+        opened.append(kninja.open_library("lib/deployed.so"))
+    assert [library.f() for library in opened] == [1, 5]
+
+    open("gone.c", "w").write("int f(void) { return 3; }")
+    (future,) = kninja.submit([kninja.Spec("gone.c")])
+    future.path()
+    os.remove("gone.c")
+    if (child := os.fork()) == 0:
+        os._exit(future.result().f())
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 3
+
+    late = 'extern "C" float half(float x) { return x / 2; }\\n#define float double\\n'
+    with pytest.raises(TypeError):
+        kninja.load_inline(late).half
+    """
+    )
+
+
+def test_no_thread_sees_a_module_half_run(project):
+    project.python(
+        PRELUDE
+        + """
+    from concurrent.futures import ThreadPoolExecutor
+    key = kninja.store_module("import time\\ntime.sleep(0.2)\\nvalue = 1")
+    values = ThreadPoolExecutor(4).map(lambda _: kninja.load_module(key).value, range(4))
+    assert list(values) == [1] * 4
+    """
+    )

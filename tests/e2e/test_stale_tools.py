@@ -95,8 +95,8 @@ def test_one_cache_serves_two_kinds_of_cpu(either, options):
         'set -- "$@" "$word"; done\nexec gcc "$@"',
     )
     either.env["CC"] = str(compiler)
-    trio(either, head="#ifdef __SSE4_2__\n#define V 1\n#else\n#define V 0\n#endif", **options)
-    for value, cpu in enumerate(["core2", "nehalem"]):
+    trio(either, head="#ifdef __ADX__\n#define V 1\n#else\n#define V 0\n#endif", **options)
+    for value, cpu in enumerate(["haswell", "broadwell"]):
         either.env["HOME"] = str(either.write(f"{cpu}/cpu", f"{cpu}\n").parent)
         expect(either, value)
 

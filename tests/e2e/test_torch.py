@@ -113,10 +113,10 @@ def test_cpp_wrapper_and_aot_inductor(project, python):
         def __init__(self):
             super().__init__()
             self.register_buffer("weight", torch.randn(600))
-            self.register_buffer("calls", torch.zeros(1))
+            self.register_buffer("calls", torch.zeros(600))
 
         def forward(self, x):
-            self.calls += 1
+            self.calls.add_(1)
             return (x * self.weight).relu() + self.calls
 
     model, x = Model(), torch.randn(600)
@@ -154,6 +154,11 @@ def test_extensions_and_gpu_compiles(project, python):
         cpp_extension.load(f"plain{value}", ["plain.cpp"], is_python_module=False)
         path = f"{os.environ['TORCH_EXTENSIONS_DIR']}/plain{value}/plain{value}.so"
         assert ctypes.CDLL(path).plain() == value
+    open("start.cpp", "w").write('#include <stdlib.h>\\nint set = setenv("STARTED", "1", 1);')
+    os.system("c++ -c -fPIC start.cpp && ar rc libstart.a start.o")
+    whole = ["-Wl,--whole-archive", os.path.abspath("libstart.a"), "-Wl,--no-whole-archive"]
+    cpp_extension.load("whole", ["plain.cpp"], extra_ldflags=whole, is_python_module=False)
+    assert ctypes.CDLL(None).getenv(b"STARTED")
     source = "#include <pybind11/pybind11.h>\\n"
     source += 'PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.attr("answer") = 42; }'
     if "no_implicit_headers" in inspect.signature(cpp_extension.load_inline).parameters:
@@ -162,10 +167,12 @@ def test_extensions_and_gpu_compiles(project, python):
         module = cpp_extension.load_inline("inlined", "int f() { return 42; }", functions="f")
         assert module.f() == 42
     ran = commands()
-    assert len(ran) == 6 and all("kninja" in line for line in ran), ran
+    assert len(ran) == 8 and all("kninja" in line for line in ran), ran
 
     from torch._inductor import codecache
     config.cuda.arch, config.cuda.cuda_cxx = "90", shutil.which("nvcc")
+    # A build for the CPU alone does not look for it.
+    cpp_extension.CUDA_HOME = os.path.realpath(config.cuda.cuda_cxx).removesuffix("/bin/nvcc")
     kernel = '__global__ void k(int* p) { *p = 1; }\\n'
     kernel += 'extern "C" __attribute__((visibility("default"))) int run() { return 7; }'
     path = codecache.CUDACodeCache.compile(kernel, "so")[0]

@@ -25,6 +25,8 @@ class Library:
         if not self._loaded.address(name):
             known = ", ".join(self._prototypes) or "none"
             raise KeyError(f"the library has no extern \"C\" function '{name}'; it has: {known}")
+        if not self._loaded.header:
+            raise TypeError(f"{self.path} needs its header, in include/ beside its lib/ folder")
         if name not in self._prototypes:
             raise TypeError(
                 f"the signature of '{name}' cannot be said in plain C; give it numbers and pointers"

@@ -3,8 +3,10 @@
 import hashlib
 import json
 import linecache
+import os
 import re
 import sys
+import threading
 import types
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,6 +14,9 @@ from pathlib import Path
 from kninja import _core
 
 _FORMAT = 1
+# A module may load others, and no other thread may see one that is half run.
+_locks: dict[str, threading.RLock] = {}
+os.register_at_fork(after_in_child=_locks.clear)
 
 
 def _put(data: bytes) -> tuple[str, str | None]:
@@ -43,6 +48,11 @@ def _with_origins(code: str, origins: dict[int, str]) -> list[str]:
 
 def load_module(key: str) -> types.ModuleType:
     """Runs a stored module, once in a process. Raises KeyError if the cache no longer has it."""
+    with _locks.setdefault(key, threading.RLock()):
+        return _load(key)
+
+
+def _load(key: str) -> types.ModuleType:
     name = f"kninja_module_{key}"
     if name in sys.modules:
         return sys.modules[name]

@@ -21,16 +21,23 @@ CPP = {
     "lambda": ordinary("$ { return [](auto n) { return n; }(`); }", entry="kernel"),
     "linkage_block": ordinary('extern "C" { static int get() { return `; } } $ { return get(); }'),
     "throws": ordinary("$ { try { throw `; } catch (int n) { return n; } }"),
-    "template_static_set_on_load": ordinary(
-        "$ { return Table<int>::values[`]; }",
-        header="template <class T> struct Table { static T* values; };\n"
-        "template <class T> T* Table<T>::values = new T[3]{0, 1, 2};",
+    "inductors_table_set_on_load": ordinary(
+        "$ { return WelfordHelper<int>::weight_recps[`]; }",
+        header="template <class T> struct WelfordHelper { static T* weight_recps; };\n"
+        "template <class T> T* WelfordHelper<T>::weight_recps = new T[3]{0, 1, 2};",
     ),
     "template_static_counts_on_load": Case(
         ["$ { return Id<int>::value + count; }", "$ { return Id<long>::value + count; }"],
         None,
         "static int count;\ntemplate <class T> struct Id { static int value; };\n"
         "template <class T> int Id<T>::value = ++count;",
+    ),
+    "registrar_writes_a_template_static": Case(
+        ["$ { return C<int>::n; }"] * 4,
+        None,
+        "template <class T> struct C { static int n; };\n"
+        "template <class T> int C<T>::n = *new int(0);\ntemplate struct C<int>;\n"
+        "namespace { struct R { R() { ++C<int>::n; } } r; }",
     ),
     "state_behind_two_calls": per_file(
         "static int count; static int step() { return ++count; }\n"

@@ -15,6 +15,8 @@ from typing import Any
 from kninja._build import Future, Spec, submit_with
 from kninja.torch._command import Command, Untranslatable
 
+Stamp = tuple[int, int, int] | None
+
 _VARIABLES = {"cpp": "CXX", "cuda": "CUDACXX", "hip": "HIPCXX"}
 _NAME_MACRO = "TORCH_EXTENSION_NAME"
 # Inductor finds these bytes in the object of its constants, and writes the weights over them.
@@ -30,12 +32,34 @@ class Parts:
     variables: dict[str, str] = field(default_factory=dict)
 
 
-_objects: dict[str, Parts] = {}
+_objects: dict[str, tuple[Parts, Command, Stamp]] = {}
+
+
+def _stamp(path: str) -> Stamp:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_ctime_ns
+
+
+def _remember(command: Command, parts: Parts) -> None:
+    _objects[command.output] = (parts, command, _stamp(command.output))
+
+
+def _recall(path: str) -> Parts | None:
+    """Nothing once another has written the file, other than to fill in the weights."""
+    if path not in _objects:
+        return None
+    parts, _, stamp = _objects[path]
+    return parts if parts.constants or stamp == _stamp(path) else None
 
 
 def portable(text: str) -> str:
     """Without what Inductor writes into a source that names its own cache folder."""
     text = re.sub(r"\n*^// (\w+ )?(Compil\w+|Link\w*) cmd\n//.*\n?", "", text, flags=re.MULTILINE)
+
+    text = re.sub(r"\A// Triton kernels are embedded as comments in .*", "", text)
 
     def original(match: re.Match[str]) -> str:
         from torch._inductor import codecache
@@ -55,7 +79,8 @@ def portable(text: str) -> str:
 def compile_flags(command: Command) -> list[str]:
     """kninja optimises by default, and a compiler does not. PyTorch shows no warnings."""
     level = [] if any(flag.startswith("-O") for flag in command.flags) else ["-O0"]
-    return [*level, *command.flags, *([] if any("-Werror" in f for f in command.flags) else ["-w"])]
+    flags = [flag for flag in command.flags if flag not in command.inputs]
+    return [*level, *flags, *([] if any("-Werror" in f for f in command.flags) else ["-w"])]
 
 
 def _kernel(command: Command, source: str, generated: bool) -> dict[str, Any]:
@@ -112,12 +137,20 @@ def _parts_of(command: Command, generated_in: str) -> Parts:
     return parts
 
 
-def defer(command: Command, generated_in: str = "/") -> None:
-    """Notes an object without compiling it, for a link that is sure to come through here."""
+def defer(command: Command, generated_in: str = "/", touch: bool = False) -> None:
+    """Notes an object without compiling it, for the link that follows."""
     is_assembly = [command.language_of(source) for source in command.sources] == ["assembly"]
-    _objects[command.output] = (
-        _constants(command) if is_assembly else _parts_of(command, generated_in)
-    )
+    parts = _constants(command) if is_assembly else _parts_of(command, generated_in)
+    if touch:
+        Path(command.output).touch()
+    _remember(command, parts)
+
+
+def write_objects(argv: list[str]) -> None:
+    """Compiles the noted objects of a link that PyTorch is to run itself."""
+    for path in map(os.path.abspath, argv):
+        if (parts := _recall(path)) and parts.kernels:
+            run(_objects[path][1])
 
 
 def start(command: Command, parts: Parts, link: list[str]) -> Future:
@@ -138,17 +171,16 @@ def start(command: Command, parts: Parts, link: list[str]) -> Future:
 def run(command: Command, generated_in: str = "/") -> None:
     """Leaves a copy at the command's output, which PyTorch may go on to change."""
     parts = _parts_of(command, generated_in)
-    link = []
+    link = command.link_flags()
     for path in command.inputs:
-        if known := _objects.get(path):
+        if known := _recall(path):
             parts.kernels += known.kernels
             parts.constants += known.constants
             parts.variables |= known.variables
-        else:
-            link.append(path)
+            link.remove(path)
     if not parts.kernels:
         raise Untranslatable(command.output)
-    future = start(command, parts, link + command.link_flags())
+    future = start(command, parts, link)
     built = future.path()
     os.makedirs(os.path.dirname(command.output), exist_ok=True)
     with tempfile.TemporaryDirectory(dir=os.path.dirname(command.output)) as folder:
@@ -156,4 +188,4 @@ def run(command: Command, generated_in: str = "/") -> None:
         os.chmod(copy, 0o644 if command.kind == "object" else 0o755)
         os.replace(copy, command.output)
     if command.kind == "object":
-        _objects[command.output] = parts
+        _remember(command, parts)

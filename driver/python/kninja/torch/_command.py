@@ -45,7 +45,7 @@ class Command:
     """What -x says, if anything."""
     sources: list[str] = field(default_factory=list)
     inputs: list[str] = field(default_factory=list)
-    """Objects and libraries."""
+    """Objects and libraries. They are among the flags too, where their order counts."""
     flags: list[str] = field(default_factory=list)
 
     @property
@@ -63,7 +63,7 @@ class Command:
         """Without those that only a compile needs, or only a GPU compiler understands."""
         chosen = []
         for before, flag in zip(["", *self.flags], self.flags, strict=False):
-            if "-Xlinker" in (before, flag) or "-z" in (before, flag):
+            if flag in self.inputs or "-Xlinker" in (before, flag) or "-z" in (before, flag):
                 chosen.append(flag)
             elif flag.startswith("-Xlinker="):
                 chosen.append("-Wl," + flag.removeprefix("-Xlinker="))
@@ -76,6 +76,8 @@ class Command:
 
 
 def parse_command(argv: list[str], directory: str = "") -> Command:
+    if os.path.basename(argv[0]) in ("ccache", "sccache"):
+        argv = argv[1:]
     command = Command(argv[0])
     words = iter(argv[1:])
 
@@ -108,6 +110,7 @@ def parse_command(argv: list[str], directory: str = "") -> Command:
             command.sources.append(path(word))
         elif re.search(r"\.(o|a|so[.\d]*)$", word):
             command.inputs.append(path(word))
+            command.flags.append(path(word))
         else:
             raise Untranslatable(word)
     if not command.output or command.language not in ("", *_LANGUAGES.values()):

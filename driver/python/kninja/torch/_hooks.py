@@ -6,7 +6,6 @@ import os
 import shlex
 import subprocess
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from kninja._core import BuildError
@@ -122,10 +121,10 @@ def _builder_hooks() -> list[Hook]:
                 raise Untranslatable(command.output)
             if command.kind != "object":
                 return _builder.run(command)
-            _builder.defer(command)
-            if self._aot_mode:
-                Path(command.output).touch()  # AOTInductor removes it after the link.
+            # AOTInductor removes the file after the link.
+            _builder.defer(command, touch=self._aot_mode)
         except Untranslatable:
+            _builder.write_objects(argv)
             original(self)
         except BuildError as error:
             raise exc.CppCompileError(argv, str(error)) from error
@@ -181,6 +180,9 @@ def _extension_hooks() -> list[Hook]:
                 or commands[-1].kind == "object"
                 or any(c.kind != "object" for c in commands[:-1])
             ):
+                raise Untranslatable(folder)
+            # These flags are the user's, so none may be dropped.
+            if len(commands[-1].link_flags()) != len(commands[-1].flags):
                 raise Untranslatable(folder)
             for command in commands[:-1]:
                 _builder.defer(command, folder)
