@@ -108,8 +108,8 @@ Error add_cuda_arch(const CudaArch& arch, CompileSetup& setup) {
   return Error::success();
 }
 
-Expected<std::vector<CompileSetup>> device_setups(CompileSetup setup, std::vector<CudaArch> archs,
-                                                  LibraryKind kind) {
+Expected<std::vector<CompileSetup>> device_setups(const CompileSetup& setup,
+                                                  std::vector<CudaArch> archs, LibraryKind kind) {
   if (archs.empty()) {
     KNINJA_ASSIGN(archs, parse_cuda_archs(setup.toolchain.default_arch));
   }

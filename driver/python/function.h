@@ -32,6 +32,7 @@ class Function {
 
   /// For a caller that vouches for its arguments: this function of a tensor gives its address.
   void trust_tensors(uintptr_t data_pointer) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): PyTorch gives the address as a number.
     data_pointer_ = reinterpret_cast<void* (*)(PyObject*)>(data_pointer);
   }  // NOLINT(performance-no-int-to-ptr)
 

@@ -220,6 +220,7 @@ void keep_only(ObjectFile& object, const std::vector<MemberExport>& wanted) {
     others.erase(repeated != others.end() ? repeated_export(name, member) : name);
   }
   std::vector<size_t> unwanted;
+  unwanted.reserve(others.size());
   for (const auto& [name, index] : others) unwanted.push_back(index);
   std::ranges::sort(unwanted);
   const std::vector<bool> dead = sections_of_others(object, unwanted);
