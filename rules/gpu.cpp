@@ -146,7 +146,7 @@ Expected<std::vector<CompileSetup>> cuda_setups(CompileSetup setup, const Compil
   if (setup.device_only && std::ranges::count(setup.flags, "-dlto") > 0)
     return usage_error(
         cat("-dlto needs a device link, which a ", kind_name(kind), " library does not have"));
-  if (setup.device_only) return device_setups(std::move(setup), archs, kind);
+  if (setup.device_only) return device_setups(setup, archs, kind);
   for (const CudaArch& arch : archs) KNINJA_TRY(add_cuda_arch(arch, setup));
   if (archs.empty() && setup.toolchain.family != Family::Nvcc) {
     // clang's own default is older than any toolkit that is still kept.
