@@ -5,22 +5,26 @@ torch_timings.py kninja|stock MEASURE [ARGUMENT...]
 
 import _ctypes
 import ctypes
+import functools
 import json
+import os
 import sys
 import time
 import timeit
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import torch
-from torch._inductor import cpu_vec_isa
+from torch._inductor import cpu_vec_isa, utils
 from torch._inductor.async_compile import AsyncCompile
 from torch.utils import cpp_extension
 
 import kninja.torch
 import models
 
+RUN_SECONDS = 6
 PLAIN = """extern "C" void scale(const float* x, float* out, long count) {
   for (long i = 0; i < count; ++i) out[i] = 2 * x[i];
 }"""
@@ -37,8 +41,8 @@ def once(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - start, result
 
 
-def best(work: Callable[[], Any], number: int, repeat: int = 15) -> float:
-    return min(timeit.repeat(work, number=number, repeat=repeat)) / number
+def best(work: Callable[[], Any], number: int) -> float:
+    return min(timeit.repeat(work, number=number, repeat=15)) / number
 
 
 def compile_kernels(kernels: list[tuple[list[str], str]]) -> None:
@@ -66,7 +70,26 @@ def model(name: str, saved: str) -> dict[str, float]:
         torch.testing.assert_close(found, torch.load(saved), rtol=1e-5, atol=1e-6)
     else:
         torch.save(found, saved)
-    return {"seconds": seconds, "run": best(lambda: models.run(compiled, inputs), 1, repeat=40)}
+    return {"seconds": seconds}
+
+
+def run_time(name: str, stock_folder: str) -> dict[str, float]:
+    """Both builds in one process and in turns, since processes differ by more than builds do."""
+    function, inputs = models.make(name)
+    ours = functools.partial(models.run, torch.compile(function), inputs)
+    ours()
+    kninja.torch.disable()
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = stock_folder
+    utils.clear_caches()
+    # Another setting makes it another entry in Dynamo's cache.
+    theirs = functools.partial(models.run, torch.compile(function, dynamic=False), inputs)
+    theirs()
+    loaded = Path("/proc/self/maps").read_text()
+    assert stock_folder in loaded and "libjit_" in loaded
+    turns: list[tuple[float, float]] = []
+    while sum(map(sum, turns)) < RUN_SECONDS:
+        turns.append((once(ours)[0], once(theirs)[0]))
+    return {"ours": median(t[0] for t in turns), "theirs": median(t[1] for t in turns)}
 
 
 def inline() -> dict[str, float]:
@@ -103,6 +126,7 @@ def hit(copy: str) -> dict[str, float]:
 MEASURES: dict[str, Callable[..., dict[str, float]]] = {
     "native": native,
     "model": model,
+    "run": run_time,
     "inline": inline,
     "hit": hit,
 }
