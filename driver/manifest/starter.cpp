@@ -46,8 +46,9 @@ std::string starter_manifest(const std::string& dir) {
   Expected<Strings> found = manifest::expand_glob(dir, "**", join_path(dir, "kninja-out"));
   if (!found) llvm::consumeError(found.takeError());
   for (const std::string& path : found ? *found : Strings()) {
-    // CMake leaves test programs there, each with a main().
-    if (!language_from_path(path) || contains(path, "CMakeFiles/")) continue;
+    // CMake and Python's packages leave test programs there, each with a main().
+    if (!language_from_path(path) || contains_any(path, {"CMakeFiles/", "/site-packages/"}))
+      continue;
     if (manifest::is_utf8(path)) kernels += cat("      - ", yaml_scalar(path), "\n");
   }
   const bool has_headers = !manifest::list_folder(join_path(dir, "include")).empty();

@@ -15,6 +15,10 @@ PRELUDE = """
     config.fx_graph_cache = torch._functorch.config.enable_autograd_cache = False
     kninja.torch.enable()
 
+    if torch.__version__ < "2.8":
+        # For the gradient of this max pool it writes C++ that declares an array twice.
+        torch.nn.MaxPool2d = torch.nn.AvgPool2d
+
     def commands():
         # The compiles and links since the last call.
         with open("commands", "a+") as log:
