@@ -4,6 +4,7 @@ project(kninja VERSION 0.1.0 LANGUAGES C CXX)
 option(KNINJA_TESTS "Build the unit tests" OFF)
 option(KNINJA_PYTHON_MODULE "Build the Python package, in python/ of the build directory" OFF)
 option(KNINJA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(KNINJA_UNITY "Compile each folder as one unit" ON)
 option(KNINJA_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -42,11 +43,22 @@ if(KNINJA_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+# Gives a target the sources of these folders. Most of a file's time goes to LLVM's and the standard
+# headers, so each folder is one unit, and its files' private names must differ.
+function(kninja_sources target)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${folder}/*.cpp")
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
+    target_sources(${target} PRIVATE ${sources})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${KNINJA_UNITY} UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # One static library for each layer. A layer links only the one beneath it.
 function(kninja_layer name)
-  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
-  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-  add_library(${name} STATIC ${sources})
+  add_library(${name} STATIC)
+  kninja_sources(${name} ${ARGN})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
 endfunction()
 
@@ -54,11 +66,12 @@ kninja_layer(kninja_toolchains toolchains)
 target_link_libraries(kninja_toolchains PUBLIC kninja_llvm)
 
 kninja_layer(kninja_rules
-  rules rules/batch rules/constants rules/dispatch rules/generate rules/object rules/package rules/source)
+  rules rules/batch rules/constants rules/dispatch rules/generate rules/object rules/package rules/source
+  rules/tuning)
 target_link_libraries(kninja_rules PUBLIC kninja_toolchains)
 
 # For rules/embedded.cpp.
-file(GLOB embedded CONFIGURE_DEPENDS rules/embedded/*.c rules/embedded/*.cpp rules/embedded/*.py)
+file(GLOB embedded CONFIGURE_DEPENDS rules/embedded/*.[ch] rules/embedded/*.cpp rules/embedded/*.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${embedded})
 set(rows "")
 foreach(path IN LISTS embedded)
@@ -71,13 +84,14 @@ target_include_directories(kninja_rules PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 kninja_layer(kninja_driver
   driver/base driver/constants driver/exec driver/manifest driver/ninja driver/package driver/plan
-  driver/store)
+  driver/remote driver/store driver/tune)
 target_link_libraries(kninja_driver
   PUBLIC kninja_rules
-  PRIVATE OpenSSL::Crypto kninja_archive kninja_minizip kninja_yaml Threads::Threads)
+  PRIVATE OpenSSL::Crypto kninja_archive kninja_minizip kninja_remote kninja_yaml Threads::Threads)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS driver/cli/*.cpp)
-add_executable(kninja ${cli_sources})
+add_executable(kninja)
+kninja_sources(kninja driver/cli)
+set_source_files_properties(driver/cli/command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(kninja PRIVATE kninja_driver CLI11::CLI11)
 target_compile_definitions(kninja PRIVATE KNINJA_VERSION="${PROJECT_VERSION}")
 # The program starts once for every edge, and loading libstdc++ would be most of that start.

@@ -48,6 +48,12 @@ bool names_gpu_arch(std::string_view flag) {
                                 "--offload-arch", "--amdgpu-target", "--cuda-gpu-arch"});
 }
 
+Kernel kernel_of(const KernelSpec& spec) {
+  return {spec.name,   spec.source,           spec.code != nullptr, spec.entry,
+          spec.symbol, spec.options->defines, spec.variant,         spec.code ? *spec.code : "",
+          spec.params, spec.signature};
+}
+
 Strings compile_flags(const CompileOptions& options, std::string_view isa, Language language,
                       bool nvcc, const std::string& root) {
   Strings flags;

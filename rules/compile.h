@@ -48,6 +48,9 @@ struct Kernel {
   KNINJA_FIELDS(name, source, is_inline, entry, symbol, defines, variant, text, params, signature)
 };
 
+/// Without a file's text.
+Kernel kernel_of(const KernelSpec& spec);
+
 /// The flags for `options` that do not depend on which compiler it is. Paths in `root` become
 /// relative, and linker flags are left to link_flags_among().
 Strings compile_flags(const CompileOptions& options, std::string_view isa, Language language,

@@ -1,4 +1,5 @@
-// The language of `where`: Python's syntax and Python's integer arithmetic, on 64 bits.
+// The language of `where`, `when` and guards: Python's syntax and Python's integer arithmetic, on
+// 64 bits.
 #pragma once
 
 #include <cstdint>
@@ -57,6 +58,9 @@ std::optional<int64_t> parse_integer(std::string_view text);
 
 /// `variables` are the names that the text may use. Every error is a SpanError.
 Expected<Expression> parse_expression(std::string_view text, const Strings& variables);
+
+/// Lets the text use any name. Those that `variables` lacks are added to it.
+Expected<Expression> parse_open_expression(std::string_view text, Strings& variables);
 
 /// `variables` has a value for each name that the parser was given. Every error is a SpanError.
 Expected<Value> evaluate(const Expression& expression, const std::vector<Value>& variables);

@@ -8,6 +8,8 @@
 namespace kninja {
 namespace {
 
+constexpr size_t kMaxOpenNames = 1024;
+
 /// How tightly an operator binds, loosest first.
 enum Level : uint8_t {
   kOr,
@@ -69,7 +71,9 @@ std::string hint_for_token(std::string_view token) {
 
 class Parser {
  public:
-  Parser(std::string_view text, const Strings& variables) : text_(text), variables_(variables) {
+  /// `open` is `variables` if new names are to be added there, or else null.
+  Parser(std::string_view text, const Strings& variables, Strings* open)
+      : text_(text), variables_(variables), open_(open) {
     advance();
   }
 
@@ -236,6 +240,13 @@ class Parser {
     }
     if (is_one_of(text, {"True", "true"})) return Expression{Op::Integer, span, 1};
     if (is_one_of(text, {"False", "false"})) return Expression{Op::Integer, span, 0};
+    if (open_ != nullptr) {
+      if (open_->size() == kMaxOpenNames)
+        return span_error(span,
+                          cat("the expression has more than ", counted(kMaxOpenNames, "name")));
+      open_->emplace_back(text);
+      return Expression{Op::Variable, span, std::ssize(*open_) - 1};
+    }
     std::string hint = suggestion(text, variables_);
     if (!hint.empty() && !closest(text, variables_)) hint += "; a string needs quotes";
     return span_error(span, cat("unknown name ", in_quotes(text)), hint);
@@ -264,6 +275,7 @@ class Parser {
 
   std::string_view text_;
   const Strings& variables_;
+  Strings* open_;
   Span span_;
 };
 
@@ -278,7 +290,11 @@ std::optional<int64_t> parse_integer(std::string_view text) {
 }
 
 Expected<Expression> parse_expression(std::string_view text, const Strings& variables) {
-  return Parser(text, variables).parse();
+  return Parser(text, variables, nullptr).parse();
+}
+
+Expected<Expression> parse_open_expression(std::string_view text, Strings& variables) {
+  return Parser(text, variables, &variables).parse();
 }
 
 }  // namespace kninja

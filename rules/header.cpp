@@ -200,6 +200,26 @@ std::string prototypes(const Kernel& kernel, const Strings& exports) {
   return text;
 }
 
+bool Signature::Parameter::is_integer() const {
+  return !contains_any(type, {"*", "float", "double"});
+}
+
+std::optional<Signature> entry_signature(const Kernel& kernel) {
+  const std::string text = prototypes(kernel, {kernel.symbol});
+  const size_t open = text.find('(');
+  if (open == std::string::npos) return std::nullopt;
+  Signature signature{text.substr(0, open - kernel.symbol.size() - 1)};
+  const std::string list = text.substr(open + 1, text.rfind(')') - open - 1);
+  for (const std::string_view parameter :
+       split(list == "void" ? "" : std::string_view(list), ",")) {
+    const size_t comment = std::min(parameter.find("/*"), parameter.size());
+    const std::vector<std::string_view> name = split(parameter.substr(comment), "/* ");
+    signature.parameters.push_back({std::string(trim(parameter.substr(0, comment))),
+                                    name.empty() ? "" : std::string(name[0])});
+  }
+  return signature;
+}
+
 Strings likely_exports(const Kernel& kernel, Language language) {
   const SourceView source(kernel);
   Strings names;

@@ -10,6 +10,25 @@ namespace kninja {
 /// none.
 std::string prototypes(const Kernel& kernel, const Strings& exports);
 
+/// A function as its prototype has it.
+struct Signature {
+  struct Parameter {
+    std::string type;
+    std::string name;  ///< May be empty.
+
+    bool is_integer() const;
+    bool operator==(const Parameter&) const = default;
+  };
+
+  std::string result;
+  std::vector<Parameter> parameters;
+
+  bool operator==(const Signature&) const = default;
+};
+
+/// Nothing if the kernel's text does not settle it in plain C.
+std::optional<Signature> entry_signature(const Kernel& kernel);
+
 /// For an object whose symbols cannot be read: the C functions that the text surely defines.
 /// Sorted.
 Strings likely_exports(const Kernel& kernel, Language language);

@@ -1,5 +1,6 @@
 #include "rules/invocation.h"
 
+#include "rules/launch.h"
 #include "toolchains/gnu.h"
 
 namespace kninja {
@@ -166,6 +167,33 @@ Strings Invocation::nvcc_arguments() {
   return argv;
 }
 
+void Invocation::add_path_maps(Strings& argv) const {
+  add_host_flags({"-ffile-prefix-map=" + scratch_ + "=.", "-fdebug-prefix-map=" + root_ + "=."},
+                 argv);
+  if (names_scratch_by_descriptor()) add_host_flags({"-ffile-prefix-map=" + inputs_ + "=."}, argv);
+  for (const Alias& known : aliases_) {
+    // A target that cannot be passed leaves the alias's name in __FILE__, which is still stable.
+    add_host_flags({cat("-ffile-prefix-map=", known.link, "/=", join_path(known.target, ""))},
+                   argv);
+  }
+}
+
+void Invocation::add_code_flags(Strings& argv) const {
+  // A section for each symbol is what lets a library use part of a batch. Kernels compiled alone
+  // get the same, so that their code does not depend on how they were compiled.
+  add_host_flags({"-ffunction-sections", "-fdata-sections", "-fdiagnostics-color=always"}, argv);
+  if (setup_.toolchain.host == Family::Gcc) {
+    // Unique symbols would make a reloaded library use the variables of the one before it.
+    add_host_flags({"-fno-gnu-unique", "-frandom-seed=" + seed_}, argv);
+    if (members_ > 1) {
+      // Identical functions of two members must stay two, and each member keeps the budgets for
+      // inlining and cloning that a file of its own would have.
+      add_host_flags(
+          {"-fno-ipa-icf", "--param=large-unit-insns=" + std::to_string(10000 * members_)}, argv);
+    }
+  }
+}
+
 Strings Invocation::common_arguments() {
   const bool nvcc = setup_.toolchain.family == Family::Nvcc;
   Strings argv = nvcc ? nvcc_arguments() : setup_.toolchain.command;
@@ -181,14 +209,7 @@ Strings Invocation::common_arguments() {
     // Without this gcc resolves links in system headers' paths, and hides where it found them.
     add_host_flags({"-fno-canonical-system-headers"}, argv);
   }
-  add_host_flags({"-ffile-prefix-map=" + scratch_ + "=.", "-fdebug-prefix-map=" + root_ + "=."},
-                 argv);
-  if (names_scratch_by_descriptor()) add_host_flags({"-ffile-prefix-map=" + inputs_ + "=."}, argv);
-  for (const Alias& known : aliases_) {
-    // A target that cannot be passed leaves the alias's name in __FILE__, which is still stable.
-    add_host_flags({cat("-ffile-prefix-map=", known.link, "/=", join_path(known.target, ""))},
-                   argv);
-  }
+  add_path_maps(argv);
   append(argv, prelude_flags_);
   append(argv,
          {"-x", nvcc ? "cu" : gnu_language(setup_.language) + (makes_header_ ? "-header" : ""),
@@ -200,20 +221,7 @@ Strings Invocation::compile_command() {
   Strings argv = common_arguments();
   append(argv, setup_.unkeyed_flags);
   for (const Strings& arch : setup_.archs) append(argv, arch);
-  // A section for each symbol is what lets a library use part of a batch. Kernels compiled alone
-  // get the same, so that their code does not depend on how they were compiled.
-  add_host_flags({"-ffunction-sections", "-fdata-sections", "-fdiagnostics-color=always"}, argv);
-  if (setup_.toolchain.host == Family::Gcc) {
-    // Unique symbols would make a reloaded library use the variables of the one before it.
-    add_host_flags({"-fno-gnu-unique", "-frandom-seed=" + seed_}, argv);
-    if (members_ > 1) {
-      // Identical functions of two members must stay two, and each member keeps the budgets for
-      // inlining and cloning that a file of its own would have.
-      add_host_flags(
-          {"-fno-ipa-icf", "--param=large-unit-insns=" + std::to_string(10000 * members_)}, argv);
-    }
-  }
-
+  add_code_flags(argv);
   if (setup_.toolchain.family == Family::Nvcc) {
     add_host_flags({"-Xpreprocessor", "-v"}, argv);
     // nvcc hashes the source's absolute path into the names of internal symbols.
@@ -231,6 +239,26 @@ Strings Invocation::compile_command() {
   }
   append(argv, output_flags(setup_));
   append(argv, {"-o", object()});
+  return argv;
+}
+
+Strings Invocation::first_step_command() {
+  Strings argv = compile_command();
+  argv.resize(argv.size() - output_flags(setup_).size() - 2);
+  append(argv, {"-E", "-o", preprocessed()});
+  return argv;
+}
+
+Strings Invocation::second_step_command(const std::string& source,
+                                        const std::string& object) const {
+  Strings argv = setup_.toolchain.command;
+  append(argv, without_preprocessor_flags(setup_.flags));
+  add_path_maps(argv);
+  add_code_flags(argv);
+  // The object then says what it was compiled with: see rules/launch.h.
+  argv.emplace_back(setup_.toolchain.family == Family::Gcc ? "-frecord-gcc-switches"
+                                                           : "-Wno-unused-command-line-argument");
+  append(argv, {"-c", source, "-o", object});
   return argv;
 }
 

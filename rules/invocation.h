@@ -49,6 +49,12 @@ class Invocation {
   std::string alias(const std::string& path);
 
   Strings compile_command();
+  /// compile_command() in two steps, of which the second needs no file but preprocessed().
+  Strings first_step_command();
+  Strings second_step_command(const std::string& source, const std::string& object) const;
+  std::string preprocessed() const {
+    return scratch_ + (setup_.language == Language::C ? "/kninja.i" : "/kninja.ii");
+  }
   /// Writes to standard output. `pass` is one of preprocessor_passes().
   Strings preprocess_command(const Strings& pass);
 
@@ -75,6 +81,8 @@ class Invocation {
  private:
   Strings common_arguments();
   Strings nvcc_arguments();
+  void add_code_flags(Strings& argv) const;
+  void add_path_maps(Strings& argv) const;
   void add_host_flags(const Strings& flags, Strings& argv) const;
   std::string add_prelude(std::string prelude);
   std::string add_file(const std::string& name, std::string text);

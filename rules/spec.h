@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -50,6 +51,46 @@ struct KernelSpec {
   std::vector<Macro> params;  ///< What a generator is given, its variant's values included.
   Strings signature;          ///< Triton's: "type" in order, or "name=type".
   bool is_support = false;  ///< What kninja adds for generated kernels, and does not count as one.
+};
+
+/// The sizes of a problem, by name.
+using Shape = std::map<std::string, int64_t>;
+
+struct TunedShape {
+  Shape shape;
+  double flops = 0;  ///< Of one call. 0 if not given, as is `bytes`.
+  double bytes = 0;
+};
+
+enum class Search : uint8_t { Exhaustive, Descent };
+
+struct TuneSpec {
+  KernelSpec harness;
+  std::vector<TunedShape> shapes;  ///< At least one. All have the same names.
+  Search search = Search::Exhaustive;
+  std::string precision;
+  std::string tag;
+  std::string results;   ///< A shipped JSON file, or empty.
+  double tolerance = 0;  ///< 0 leaves it to each output's type.
+  double time_limit = 10;
+};
+
+struct DispatchSpec {
+  size_t fallback = 0;  ///< Among the set's variants.
+  bool keep_all = false;
+  std::string device;     ///< Whose timings count. Empty for this machine's.
+  std::string prototype;  ///< Empty if the source says it.
+};
+
+/// The variants of one entry, where they are to be tuned or chosen among.
+struct VariantSet {
+  std::string name;  ///< The entry, or what `dispatch` exports.
+  size_t first = 0;  ///< Into LibrarySpec::kernels.
+  size_t count = 0;
+  std::vector<Strings> values;  ///< Each macro's, in the manifest's order.
+  std::string when;             ///< Over the macros and the shape. May be empty.
+  std::optional<TuneSpec> tune;
+  std::optional<DispatchSpec> dispatch;
 };
 
 enum class ConstantFormat : uint8_t { Raw, Safetensors, SafetensorsIndex, Npy, Npz };
@@ -101,11 +142,13 @@ struct LibrarySpec {
   std::vector<DeviceBinarySpec> device_binaries;
   /// In order: names for -l, paths, linker flags, and names of other libraries of the project.
   Strings link;
+  std::vector<VariantSet> variant_sets;
 };
 
 struct ProjectSpec {
   std::string root;                    ///< Absolute. Relative paths and compilers start here.
   std::vector<LibrarySpec> libraries;  ///< Each after the libraries that it links.
+  bool has_harness = false;            ///< Lets its kernels include <kninja_harness.h>.
 };
 
 }  // namespace kninja

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
-add_executable(kninja_unit_tests ${unit_sources})
+add_executable(kninja_unit_tests)
+kninja_sources(kninja_unit_tests tests/unit)
 target_link_libraries(kninja_unit_tests PRIVATE kninja_driver GTest::gmock GTest::gtest_main)
 # Test code gains nothing from optimisation, and GoogleTest's templates are slow to optimise.
 target_compile_options(kninja_unit_tests PRIVATE -O0)

@@ -1,5 +1,8 @@
 #include "toolchains/text.h"
 
+#include <array>
+#include <cstdio>
+
 namespace kninja {
 
 bool contains_any(std::string_view text, Words parts) {
@@ -51,6 +54,13 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 
 std::string counted(size_t count, std::string_view noun) {
   return cat(std::to_string(count), " ", noun, count == 1 ? "" : "s");
+}
+
+std::string formatted(const char* pattern, double value) {
+  std::array<char, 400> text{};
+  std::snprintf(text.data(), text.size(), pattern, value);
+  // A host program may have chosen a locale with a decimal comma.
+  return replace_all(text.data(), ",", ".");
 }
 
 Strings split_words(std::string_view text) {

@@ -54,6 +54,9 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 /// "1 kernel", "2 kernels".
 std::string counted(size_t count, std::string_view noun);
 
+/// As printf writes one number.
+std::string formatted(const char* pattern, double value);
+
 /// Splits at white space as a shell would, honouring quotes and backslashes. Expands nothing.
 Strings split_words(std::string_view text);
 /// Whether a shell reads the text as one word that means itself.

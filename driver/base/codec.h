@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <optional>
 #include <string>
@@ -30,6 +31,7 @@ class Encoder {
     for (; number >= 0x80; number >>= 7) bytes += static_cast<char>(number | 0x80);
     bytes += static_cast<char>(number);
   }
+  void put(double value) { put(std::bit_cast<uint64_t>(value)); }
   void put(std::string_view text) {
     put(text.size());
     bytes += text;
@@ -77,6 +79,12 @@ class Decoder {
       if (byte < 0x80) return true;
     }
     return false;
+  }
+  bool get(double& value) {
+    uint64_t bits = 0;
+    const bool good = get(bits);
+    value = std::bit_cast<double>(bits);
+    return good;
   }
   bool get(std::string& text) {
     size_t size = 0;

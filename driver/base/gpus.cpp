@@ -8,18 +8,29 @@
 namespace kninja {
 namespace {
 
-Strings gpus_from_nvidia_smi(const Environment& environment) {
+constexpr const char* kAmdNodes = "/sys/class/kfd/kfd/topology/nodes";
+
+/// A line for each GPU.
+std::string ask_nvidia_smi(const Environment& environment, const Strings& arguments) {
   constexpr double kPatience = 60;
   const auto program = find_program("nvidia-smi", variable(environment, "PATH"));
   if (!program) return {};
+  Strings argv = {*program, "--format=csv,noheader"};
+  append(argv, arguments);
   const std::optional<ProcessResult> result =
-      value_of(run_process({{*program, "--query-gpu=compute_cap", "--format=csv,noheader"},
-                            "/",
-                            environment,
-                            kPatience}));
-  if (!result || !result->ok()) return {};
+      value_of(run_process({argv, "/", environment, kPatience}));
+  return result && result->ok() ? result->out : "";
+}
+
+std::string first_listed(const Environment& environment, const char* name) {
+  const std::string list = variable(environment, name);
+  return list.empty() ? "0" : list.substr(0, list.find(','));
+}
+
+Strings gpus_from_nvidia_smi(const Environment& environment) {
+  const std::string lines = ask_nvidia_smi(environment, {"--query-gpu=compute_cap"});
   Strings gpus;
-  for (const std::string_view line : split(result->out, "\r\n")) {
+  for (const std::string_view line : split(lines, "\r\n")) {
     const std::string digits = replace_all(trim(line), ".", "");
     if (!digits.empty() && std::ranges::all_of(digits, is_digit)) gpus.push_back("sm_" + digits);
   }
@@ -71,10 +82,28 @@ Strings amd_gpus(const std::string& nodes) {
   return gpus;
 }
 
+std::string first_nvidia_gpu(const Environment& environment) {
+  const std::string chosen = first_listed(environment, "CUDA_VISIBLE_DEVICES");
+  // nvidia-smi cannot be asked about one slice of a GPU.
+  const bool is_slice = chosen.starts_with("MIG");
+  const std::string name(
+      trim(ask_nvidia_smi(environment, {"--query-gpu=name", "--id=" + (is_slice ? "0" : chosen)})));
+  if (!name.empty()) return is_slice ? name + " (MIG)" : name;
+  const Strings archs = gpus_from_libcuda();
+  return archs.empty() ? "" : "NVIDIA " + archs[0];
+}
+
+std::string first_amd_gpu(const Environment& environment) {
+  const Strings archs = amd_gpus(kAmdNodes);
+  const size_t index =
+      std::strtoul(first_listed(environment, "HIP_VISIBLE_DEVICES").c_str(), nullptr, 10);
+  return index < archs.size() ? "AMD " + archs[index] : "";
+}
+
 Strings find_gpus(const Environment& environment) {
   Strings gpus = gpus_from_nvidia_smi(environment);
   if (gpus.empty()) gpus = gpus_from_libcuda();
-  append(gpus, amd_gpus("/sys/class/kfd/kfd/topology/nodes"));
+  append(gpus, amd_gpus(kAmdNodes));
   return gpus;
 }
 

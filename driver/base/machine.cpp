@@ -113,6 +113,22 @@ std::string cpu_identity() {
   return identity;
 }
 
+std::string cpu_name() {
+  const std::string text = read_start("/proc/cpuinfo", 4096);
+  std::map<std::string_view, std::string_view> fields;
+  for (const std::string_view line : split(text, "\n")) {
+    if (const size_t colon = line.find(':'); colon != std::string_view::npos)
+      fields.emplace(trim(line.substr(0, colon)), trim(line.substr(colon + 1)));
+  }
+  // Virtual machines give several generations one name.
+  if (fields.contains("model name") && fields.contains("cpu family"))
+    return cat(fields["model name"], " (family ", fields["cpu family"], ", model ", fields["model"],
+               ")");
+  if (fields.contains("CPU part"))
+    return cat("Arm (implementer ", fields["CPU implementer"], ", part ", fields["CPU part"], ")");
+  return std::string(fields.contains("cpu") ? fields["cpu"] : "unknown CPU");
+}
+
 Digest host_identity() {
   std::array<char, 256> name{};
   ::gethostname(name.data(), name.size() - 1);
@@ -141,10 +157,7 @@ std::string size_text(uint64_t bytes) {
   auto value = static_cast<double>(bytes);
   size_t unit = 0;
   for (; value >= 1024 && unit + 1 < kUnits.size(); ++unit) value /= 1024;
-  std::array<char, 32> text{};
-  std::snprintf(text.data(), text.size(), unit == 0 ? "%.0f %s" : "%.1f %s", value,
-                kUnits.at(unit));
-  return text.data();
+  return formatted(unit == 0 ? "%.0f " : "%.1f ", value) + kUnits.at(unit);
 }
 
 }  // namespace kninja

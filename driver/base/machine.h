@@ -28,6 +28,9 @@ unsigned usable_cores();
 /// Differs between kinds of CPU.
 std::string cpu_identity();
 
+/// Its model, for people.
+std::string cpu_name();
+
 /// Differs wherever, and whenever, device and inode numbers could mean other files.
 Digest host_identity();
 

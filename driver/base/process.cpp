@@ -123,7 +123,7 @@ void collect(const Command& command, pid_t pid, int out, int err, ProcessResult&
                              : can_wait ? 100
                                         : 1);
     if (ready == 0 && exited) return;
-    if (ready == 0 && command.on_output) command.on_output("");
+    if (command.on_output && events[0].revents == 0) command.on_output("");
     for (size_t i = 0; i < 2 && ready > 0; ++i) {
       if (events[i].revents == 0) continue;
       const ssize_t size = ::read(events[i].fd, buffer.data(), buffer.size());
@@ -133,6 +133,9 @@ void collect(const Command& command, pid_t pid, int out, int err, ProcessResult&
         command.on_output({buffer.data(), static_cast<size_t>(size)});
       } else {
         (i == 0 ? result.out : result.err).append(buffer.data(), size);
+        // A kernel that is being tuned may print without end.
+        if (command.on_output && result.err.size() > 16 * buffer.size())
+          result.err.erase(0, 8 * buffer.size());
       }
     }
     const bool late =

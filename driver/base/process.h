@@ -22,7 +22,8 @@ struct Command {
   const std::atomic<bool>* stop = nullptr;
   int inherited_fd = -1;
   int inherited_as = -1;  ///< Its number in the child, if not the same.
-  /// If set, gets standard output as it comes, and an empty piece ten times a second.
+  /// If set, gets standard output as it comes, and an empty piece ten times a second or more.
+  /// Only the end of a long standard error is then kept.
   std::function<void(std::string_view)> on_output;
 };
 

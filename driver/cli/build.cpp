@@ -1,6 +1,7 @@
 // build, gen, replan, explain, list and init.
 #include <cstdio>
 
+#include "driver/base/variables.h"
 #include "driver/cli/progress.h"
 #include "driver/cli/reports.h"
 #include "driver/manifest/manifest.h"
@@ -31,7 +32,7 @@ Expected<std::optional<JobResult>> run_build(const Invoker& invoker, Pipeline& p
        [&] { progress.redraw(); }});
   progress.clear();
   if (error) return error;
-  progress.summarize(pipeline.planner().context().build_dir);
+  progress.summarize(output.names_outputs ? pipeline.planner().context().build_dir : "");
   const JobResult& results = progress.results();
   if (!output.trace.empty()) {
     append(events, results.events);
@@ -45,6 +46,11 @@ Expected<std::optional<JobResult>> run_build(const Invoker& invoker, Pipeline& p
 Expected<int> build_command(const Invoker& invoker, const Request& request,
                             const BuildOutput& output) {
   const int64_t start = now();
+  if (request.shards != 0 && !variable(invoker.environment, "KNINJA_REMOTE").empty() &&
+      !is_switched_on(invoker.environment, "KNINJA_REMOTE_WRITE"))
+    write_to_stderr(
+        "kninja: warning: this shard's kernels stay here; set KNINJA_REMOTE_WRITE=1 to share "
+        "them\n");
   KNINJA_ASSIGN(Pipeline pipeline,
                 Pipeline::prepare(request, invoker.environment, invoker.program));
   KNINJA_ASSIGN(const std::optional<JobResult> results,

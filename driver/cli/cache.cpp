@@ -4,24 +4,12 @@
 #include "driver/cli/commands.h"
 #include "driver/exec/messages.h"
 #include "driver/ninja/pipeline.h"
+#include "driver/store/timing_store.h"
 #include "driver/store/upkeep.h"
 #include "rules/json.h"
 
 namespace kninja {
 namespace {
-
-/// These commands are about the cache that the user named, never one that stands in for it.
-Expected<Store> open_store(const Invoker& invoker, bool to_change) {
-  KNINJA_ASSIGN(StoreLocation location, locate_store(invoker.environment, ""));
-  const std::string chosen = variable(invoker.environment, "KNINJA_CACHE_DIR");
-  if (!chosen.empty() && absolute_path(chosen) != location.writable) {
-    if (to_change) return failure(cat("the cache '", chosen, "' is read-only"));
-    location.writable = absolute_path(chosen);
-    location.frozen = true;
-    std::erase(location.read_only, location.writable);
-  }
-  return Store(std::move(location));
-}
 
 int report_removed(const Usage& removed) {
   write_to_stdout(
@@ -71,10 +59,23 @@ Expected<bool> rebuild_and_compare(const Invoker& invoker, Request request) {
 
 }  // namespace
 
+Expected<Store> open_store(const Invoker& invoker, bool to_change) {
+  KNINJA_ASSIGN(StoreLocation location, locate_store(invoker.environment, ""));
+  const std::string chosen = variable(invoker.environment, "KNINJA_CACHE_DIR");
+  if (!chosen.empty() && absolute_path(chosen) != location.writable) {
+    if (to_change) return failure(cat("the cache '", chosen, "' is read-only"));
+    location.writable = absolute_path(chosen);
+    location.frozen = true;
+    std::erase(location.read_only, location.writable);
+  }
+  return Store(std::move(location));
+}
+
 Expected<int> cache_stats_command(const Invoker& invoker, bool json) {
   KNINJA_ASSIGN(const Store store, open_store(invoker, false));
   const StoreLocation& location = store.location();
   const StoreStats stats = store_stats(store);
+  const size_t tuned = problem_names(store).size();
   if (json) {
     const auto number = [](uint64_t value) { return static_cast<int64_t>(value); };
     write_to_stdout(json_line(llvm::json::Object{{"path", json_string(location.writable)},
@@ -83,15 +84,17 @@ Expected<int> cache_stats_command(const Invoker& invoker, bool json) {
                                                  {"files", number(stats.usage.files)},
                                                  {"max_files", number(location.max_files)},
                                                  {"recipes", number(stats.recipes)},
+                                                 {"tuned", number(tuned)},
                                                  {"blobs", number(stats.blobs)}}));
     return 0;
   }
-  write_to_stdout(cat(
-      "cache    ", location.writable, "\n", "size     ", size_text(stats.usage.bytes),
-      location.max_size == 0 ? "" : " of " + size_text(location.max_size), "\n", "files    ",
-      std::to_string(stats.usage.files),
-      location.max_files == 0 ? "" : " of " + std::to_string(location.max_files), "\n", "recipes  ",
-      std::to_string(stats.recipes), "\n", "blobs    ", std::to_string(stats.blobs), "\n"));
+  write_to_stdout(
+      cat("cache    ", location.writable, "\n", "size     ", size_text(stats.usage.bytes),
+          location.max_size == 0 ? "" : " of " + size_text(location.max_size), "\n", "files    ",
+          std::to_string(stats.usage.files),
+          location.max_files == 0 ? "" : " of " + std::to_string(location.max_files), "\n",
+          "recipes  ", std::to_string(stats.recipes), "\n", "blobs    ",
+          std::to_string(stats.blobs), "\n", "tuned    ", counted(tuned, "problem"), "\n"));
   for (const std::string& layer : location.read_only)
     write_to_stdout(cat("layer    ", layer, " (read-only)\n"));
   return 0;

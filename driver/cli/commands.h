@@ -6,6 +6,9 @@
 
 namespace kninja {
 
+inline constexpr int kFailed = 1;
+inline constexpr int kBadUsage = 2;
+
 /// What every command knows of its process.
 struct Invoker {
   Environment environment;
@@ -18,7 +21,10 @@ struct Invoker {
 struct BuildOutput {
   bool json = false;
   std::string trace;
+  bool names_outputs = true;
 };
+
+Expected<int> run_command_line(const Invoker& invoker, int argc, char** argv);
 
 /// Plans and builds, showing progress and a summary. Nothing if a step failed.
 Expected<std::optional<JobResult>> run_build(const Invoker& invoker, Pipeline& pipeline,
@@ -34,6 +40,13 @@ Expected<int> list_command(const Request& request);
 Expected<int> init_command(const std::string& dir);
 Expected<int> doctor_command(const Invoker& invoker);
 
+/// The cache that the user named, never one that stands in for it.
+Expected<Store> open_store(const Invoker& invoker, bool to_change);
+/// All of the cache, or else what the project and the run that wrote `use_log` use.
+Expected<int> cache_export_command(const Invoker& invoker, const std::string& file,
+                                   const std::optional<Request>& project,
+                                   const std::string& use_log);
+Expected<int> cache_import_command(const Invoker& invoker, const std::string& file);
 Expected<int> cache_stats_command(const Invoker& invoker, bool json);
 Expected<int> cache_gc_command(const Invoker& invoker);
 Expected<int> cache_clear_command(const Invoker& invoker);

@@ -66,6 +66,8 @@ Expected<int> doctor_command(const Invoker& invoker) {
   row("gpu",
       gpus.empty() ? "none found; GPU code can still be built for named archs" : join(gpus, " "));
   row("cache", context.store.writable);
+  KNINJA_ASSIGN(const std::unique_ptr<Remote> remote, Remote::open(invoker.environment));
+  if (remote) row("remote", remote->check());
   return has_ninja && linker ? 0 : 1;
 }
 

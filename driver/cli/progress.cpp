@@ -8,13 +8,7 @@ namespace {
 
 std::string seconds_text(int64_t microseconds) {
   const double seconds = static_cast<double>(microseconds) / 1e6;
-  std::array<char, 32> text{};
-  std::snprintf(text.data(), text.size(),
-                seconds < 1     ? "%.2f s"
-                : seconds < 100 ? "%.1f s"
-                                : "%.0f s",
-                seconds);
-  return text.data();
+  return formatted(seconds < 1 ? "%.2f s" : seconds < 100 ? "%.1f s" : "%.0f s", seconds);
 }
 
 size_t terminal_width() {
@@ -69,7 +63,7 @@ void Progress::add(const JobResult& result) {
 
 void Progress::on_result(const Edge& edge, const JobResult& result) {
   done_ += edge.kernels;
-  if (!terminal_ && result.failures.empty()) {
+  if (!terminal_ && result.failures.empty() && !edge.uploads()) {
     const bool own = std::ranges::any_of(result.kernels, &KernelResult::compiled);
     print(cat(to_compile_ == 0
                   ? "kninja: "
@@ -88,13 +82,16 @@ void Progress::summarize(const std::string& build_dir) {
   if (!results_.failures.empty()) return;
   const std::string here = absolute_path(".") + "/";
   for (const Target& target : plan_.targets) {
+    if (build_dir.empty()) break;
     const std::string path = join_path(build_dir, target.path);
     print(cat("kninja: ", path.starts_with(here) ? path.substr(here.size()) : path, "\n"));
   }
-  print(cat("kninja: ", std::to_string(compiled_), " compiled, ",
-            std::to_string(plan_.total_kernels - compiled_), " cached, in ",
-            seconds_text((now() - start_) / 1000), "; the cache saved ",
-            seconds_text(static_cast<int64_t>(saved_microseconds_)), "\n"));
+  print(cat(
+      "kninja: ", std::to_string(compiled_), " compiled, ",
+      std::to_string(plan_.total_kernels - compiled_), " cached",
+      plan_.downloaded == 0 ? "" : cat(" (", std::to_string(plan_.downloaded), " from the remote)"),
+      ", in ", seconds_text((now() - start_) / 1000), "; the cache saved ",
+      seconds_text(static_cast<int64_t>(saved_microseconds_)), "\n"));
 }
 
 }  // namespace kninja

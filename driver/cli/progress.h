@@ -15,7 +15,8 @@ class Progress {
   void on_result(const Edge& edge, const JobResult& result);
   void redraw();
   void clear();
-  /// The failures, first one first, or else the counts and times.
+  /// The failures, first one first, or else the outputs in `build_dir` if one is given, the counts
+  /// and the times.
   void summarize(const std::string& build_dir);
 
   /// All results so far, the cached ones included.

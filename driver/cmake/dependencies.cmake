@@ -22,6 +22,19 @@ add_library(kninja_minizip INTERFACE)
 target_include_directories(kninja_minizip SYSTEM INTERFACE ${KNINJA_MINIZIP_INCLUDE})
 target_link_libraries(kninja_minizip INTERFACE ${KNINJA_MINIZIP_LIBRARY} ${KNINJA_ZLIB_LIBRARY})
 
+# libcurl is loaded only when a remote needs it, so only its header is wanted here.
+find_path(KNINJA_CURL_INCLUDE curl/curl.h REQUIRED)
+add_library(kninja_remote INTERFACE)
+target_include_directories(kninja_remote SYSTEM INTERFACE ${KNINJA_CURL_INCLUDE})
+foreach(name IN ITEMS hiredis zstd)
+  find_path(KNINJA_${name}_INCLUDE NAMES ${name}.h ${name}/${name}.h REQUIRED)
+  find_library(KNINJA_${name}_LIBRARY NAMES lib${name}.a ${name} REQUIRED)
+  find_library(KNINJA_${name}_SHARED ${name} REQUIRED)
+  target_include_directories(kninja_remote SYSTEM INTERFACE ${KNINJA_${name}_INCLUDE})
+  target_link_libraries(kninja_remote INTERFACE
+    $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${KNINJA_${name}_LIBRARY},${KNINJA_${name}_SHARED}>)
+endforeach()
+
 # The static libarchive also names every compressor. Only its tar code is used, so the linker can
 # drop the rest; where it cannot, the shared library serves.
 find_path(KNINJA_ARCHIVE_INCLUDE archive.h REQUIRED)

@@ -1,7 +1,7 @@
 # The C++ library and the Python package: two fronts on driver/jit.
 
-file(GLOB jit_sources CONFIGURE_DEPENDS driver/jit/*.cpp)
-add_library(kninja_jit OBJECT ${jit_sources})
+add_library(kninja_jit OBJECT)
+kninja_sources(kninja_jit driver/jit)
 target_link_libraries(kninja_jit PUBLIC kninja_driver)
 file(RELATIVE_PATH program_from_library
   "/${CMAKE_INSTALL_PREFIX}/lib" "/${CMAKE_INSTALL_FULL_BINDIR}/kninja")
@@ -19,7 +19,9 @@ if(NOT SKBUILD)
   set_target_properties(kninja_library PROPERTIES OUTPUT_NAME kninja SOVERSION 0
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
   add_dependencies(kninja_library kninja)
-  configure_file(driver/include/kninja/kninja.h include/kninja/kninja.h COPYONLY)
+  foreach(header IN ITEMS kninja tuning entries)
+    configure_file(driver/include/kninja/${header}.h include/kninja/${header}.h COPYONLY)
+  endforeach()
 endif()
 
 if(NOT KNINJA_PYTHON_MODULE AND NOT SKBUILD)
@@ -33,8 +35,8 @@ find_package(nanobind CONFIG REQUIRED)
 find_path(KNINJA_FFI_INCLUDE ffi.h REQUIRED)
 find_library(KNINJA_FFI_LIBRARY NAMES libffi_pic.a ffi REQUIRED)
 
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN kninja
-  driver/python/module.cpp driver/python/function.cpp)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN kninja)
+kninja_sources(_core driver/python)
 target_include_directories(_core SYSTEM PRIVATE ${KNINJA_FFI_INCLUDE})
 target_link_libraries(_core PRIVATE kninja_jit ${KNINJA_FFI_LIBRARY})
 target_link_options(_core PRIVATE ${shared_options})

@@ -1,5 +1,6 @@
 #include "driver/exec/batcher.h"
 
+#include "driver/exec/launcher.h"
 #include "driver/exec/problem.h"
 #include "driver/exec/recorder.h"
 #include "driver/exec/surveyor.h"
@@ -108,9 +109,28 @@ Error Batcher::run(const Task& task) {
   uint64_t memory = 0;
   for (const Member* member : task.members)
     memory = std::max(memory, action_of(member).expected_memory);
-  KNINJA_ASSIGN(const Slot slot,
-                slots_.acquire(task.needs_all_memory ? Slots::kAllMemory : memory));
-  return task.members.size() == 1 ? run_alone(task) : run_batch(task.members);
+  Turn turn{task.needs_all_memory ? Slots::kAllMemory : memory};
+  KNINJA_ASSIGN(Slot slot, slots_.acquire(turn.memory));
+  turn.slot.emplace(std::move(slot));
+  return task.members.size() == 1 ? run_alone(task, turn) : run_batch(task.members, turn);
+}
+
+Expected<ProcessResult> Batcher::run_compiler(Compiler& compiler, Turn& turn) {
+  if (!uses_launcher(job_)) return compiler.compile();
+  std::string warning;
+  KNINJA_ASSIGN(std::optional<ProcessResult> run, compiler.compile_elsewhere(turn.slot, warning));
+  if (run) return std::move(*run);
+  if (!turn.slot) {
+    KNINJA_ASSIGN(Slot slot, slots_.acquire(turn.memory));
+    turn.slot.emplace(std::move(slot));
+  }
+  KNINJA_ASSIGN(run, compiler.compile());
+  // If it fails here too, the fault is the kernel's.
+  if (run->ok() && !warning.empty()) {
+    const std::lock_guard lock(mutex_);
+    result_.messages.push_back(warning);
+  }
+  return std::move(*run);
 }
 
 void Batcher::note_event(const char* what, const Members& members, int64_t begin) {
@@ -132,7 +152,7 @@ void Batcher::fail(const Member* member, const std::string& problem, const std::
                               {action_of(member).key}});
 }
 
-Error Batcher::run_alone(const Task& task) {
+Error Batcher::run_alone(const Task& task, Turn& turn) {
   Member* member = task.members[0];
   Kernel kernel = *member->kernel;
   Output output{.begin = now()};
@@ -148,7 +168,8 @@ Error Batcher::run_alone(const Task& task) {
     compiler.use_kernel(kernel);
   }
   output.used_precompiled_header = header.has_value();
-  KNINJA_ASSIGN(const ProcessResult run, compiler.compile());
+  KNINJA_ASSIGN(const ProcessResult run,
+                header ? compiler.compile() : run_compiler(compiler, turn));
   note_event("compile", task.members, output.begin);
 
   // An error is only ever reported from a plain compile.
@@ -211,7 +232,7 @@ Error Batcher::run_alone(const Task& task) {
   return Error::success();
 }
 
-Error Batcher::run_batch(const Members& members) {
+Error Batcher::run_batch(const Members& members, Turn& turn) {
   const int64_t begin = now();
   KNINJA_ASSIGN(Compiler surveyor, Compiler::create(job_, {}));
   Observer observer(job_.context.root);
@@ -235,16 +256,16 @@ Error Batcher::run_batch(const Members& members) {
   std::vector<RecipeKey> keys;
   for (const Member* member : found.accepted) keys.push_back(action_of(member).key);
   KNINJA_ASSIGN(Compiler compiler, Compiler::create(job_, make_key(keys)));
-  return compile_batch(compiler, observer, found.accepted, begin);
+  return compile_batch(compiler, observer, found.accepted, begin, turn);
 }
 
 Error Batcher::compile_batch(Compiler& compiler, Observer& observer, const Members& members,
-                             int64_t begin) {
+                             int64_t begin, Turn& turn) {
   const int64_t compile_begin = now();
   compiler.use_batch(*members[0]->kernel, members.size(), [&](const IncludeResolver& resolve) {
     return batch_text(members, job_.setup.language, resolve);
   });
-  KNINJA_ASSIGN(const ProcessResult run, compiler.compile());
+  KNINJA_ASSIGN(const ProcessResult run, run_compiler(compiler, turn));
   note_event("compile", members, compile_begin);
   const std::string said = run.out + run.err;
   // gcc only warns of this conflict between namespaces; alone it is an error.

@@ -34,16 +34,22 @@ class Batcher {
     bool may_use_precompiled = true;
   };
   struct Output;
+  /// A task's slot, which it gives up while another machine compiles.
+  struct Turn {
+    uint64_t memory = 0;
+    std::optional<Slot> slot;
+  };
 
   const KernelAction& action_of(const Member* member) const;
   void schedule(Task task);
   void schedule_halves(const Members& members);
   void work();
   Error run(const Task& task);
-  Error run_alone(const Task& task);
-  Error run_batch(const Members& members);
-  Error compile_batch(Compiler& compiler, Observer& observer, const Members& members,
-                      int64_t begin);
+  Error run_alone(const Task& task, Turn& turn);
+  Error run_batch(const Members& members, Turn& turn);
+  Error compile_batch(Compiler& compiler, Observer& observer, const Members& members, int64_t begin,
+                      Turn& turn);
+  Expected<ProcessResult> run_compiler(Compiler& compiler, Turn& turn);
   void note_prelude(const Member& member, const Observer& observer);
   void split_after_failure(const Members& members, const ProcessResult& run);
   void fail(const Member* member, const std::string& problem, const std::string& output);

@@ -115,8 +115,7 @@ Error run_compile_job(const CompileJob& job, const OuterBuild& outer, JobResult&
 Expected<std::optional<Record>> fetch_kernel(const Store& store, Lookup& lookup,
                                              const std::string& build_dir,
                                              const KernelAction& action) {
-  while (auto record = lookup.find(
-             action.key, action.may_batch ? Lookup::Batched::Allowed : Lookup::Batched::Refused)) {
+  while (auto record = lookup.find(action.key, batched_if_allowed(action))) {
     const std::string path = join_path(build_dir, object_file(record->output));
     if (is_file(path)) return record;
     KNINJA_ASSIGN(const bool copied, store.copy_blob(record->output, path));

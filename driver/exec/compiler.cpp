@@ -5,6 +5,8 @@
 
 #include <ctime>
 
+#include "driver/exec/launcher.h"
+#include "rules/launch.h"
 #include "rules/source/includes.h"
 
 namespace kninja {
@@ -155,6 +157,41 @@ Expected<ProcessResult> Compiler::compile() {
     if (asks_for_usage_report(job_.setup.flags)) result.err = search_.rest;
   }
   return result;
+}
+
+Expected<std::optional<ProcessResult>> Compiler::compile_elsewhere(std::optional<Slot>& slot,
+                                                                   std::string& warning) {
+  KNINJA_ASSIGN(ProcessResult first, run(invocation_.first_step_command()));
+  const std::string source = invocation_.preprocessed();
+  if (!first.ok() || contains_any(read_if_present(source).value_or(""), {".incbin", ".include"}))
+    return std::nullopt;
+  // What the compiler that is in the key signs its objects with.
+  const std::string blank = cat(scratch_.path(), "/blank", source.substr(source.rfind('.')));
+  KNINJA_TRY(write_file(blank, "int kninja_blank;\n"));
+  KNINJA_TRY(run(invocation_.second_step_command(blank, invocation_.object())).takeError());
+  std::string own = read_object();
+  const std::string expected = take_compiler_mark(own);
+  ::unlink(invocation_.object().c_str());
+  if (expected.empty()) return std::nullopt;
+
+  slot.reset();
+  KNINJA_ASSIGN(ProcessResult second,
+                launch(job_.context, invocation_.second_step_command(source, invocation_.object()),
+                       scratch_.path()));
+  std::string object = second.ok() ? read_object() : "";
+  const std::string mark = take_compiler_mark(object);
+  if (mark != expected) {
+    warning = launcher_warning(job_.context, second, mark, expected);
+    return std::nullopt;
+  }
+  KNINJA_TRY(write_file(invocation_.object(), object));
+  search_ = take_search_report(first.err);
+  // The compiler's warnings are kept for every later hit, and the launcher's notes must not be.
+  first.err =
+      search_.rest + replace_all(invocation_.without_aliases(without_launcher_notes(second.err)),
+                                 scratch_.path() + "/", "");
+  first.peak_memory = std::max(first.peak_memory, second.peak_memory);
+  return first;
 }
 
 std::string Compiler::read_object() const {

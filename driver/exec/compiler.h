@@ -6,6 +6,7 @@
 #include "driver/exec/job.h"
 #include "driver/exec/observer.h"
 #include "driver/exec/precompiled.h"
+#include "driver/exec/slots.h"
 #include "rules/batch/headers.h"
 #include "rules/batch/text.h"
 #include "rules/invocation.h"
@@ -33,6 +34,10 @@ class Compiler {
   /// Paths in `err` are as the user spells them.
   Expected<ProcessResult> preprocess(const Strings& pass);
   Expected<ProcessResult> compile();
+  /// As compile(), on another machine, with `slot` given up meanwhile. Nothing if it has to be
+  /// compiled here after all; `warning` is then set if the launcher is to blame.
+  Expected<std::optional<ProcessResult>> compile_elsewhere(std::optional<Slot>& slot,
+                                                           std::string& warning);
   /// Empty if the compiler wrote none.
   std::string read_object() const;
   std::string output_path() const { return invocation_.object(); }

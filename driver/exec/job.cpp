@@ -18,6 +18,7 @@ void JobResult::add(const JobResult& more) {
   append(messages, more.messages);
   append(failures, more.failures);
   append(events, more.events);
+  append(links, more.links);
 }
 
 std::string first_changed(const DeclaredFiles& files) {

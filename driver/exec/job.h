@@ -32,15 +32,17 @@ struct JobContext {
   Environment tool_environment;  ///< All that a compiler or linker gets.
   std::string temp_dir;
   std::string source_date_epoch;
-  uint32_t jobs = 1;
+  uint32_t jobs = 1;        ///< Edges at once.
+  uint32_t local_jobs = 1;  ///< Compilers at once on this machine. Fewer only with a launcher.
   uint64_t time_limit_ms = 0;
   uint64_t memory_limit = 0;  ///< 0 leaves it to the machine and its control groups.
   bool colors = true;
   bool independent = false;  ///< See Request.
   bool precompiles = true;
+  Strings launcher;
 
   KNINJA_FIELDS(root, build_dir, store, tool_environment, temp_dir, source_date_epoch, jobs,
-                time_limit_ms, memory_limit, colors, independent, precompiles)
+                time_limit_ms, memory_limit, colors, independent, precompiles, local_jobs, launcher)
 };
 
 /// Files whose digests are in a key, as they were when it was made. By absolute path.
@@ -128,6 +130,17 @@ struct KernelResult {
   KNINJA_FIELDS(key, record, compiled, is_support)
 };
 
+/// Sends a build's results to the remote, once its other jobs have ended.
+struct UploadJob {
+  JobContext context;
+  Strings sources;
+  RecipeKey index;
+  bool is_whole = true;  ///< Not a shard.
+  bool has_warned = false;
+
+  KNINJA_FIELDS(context, sources, index, is_whole, has_warned)
+};
+
 struct LibraryResult {
   std::string name;
   Digest digest;
@@ -164,10 +177,11 @@ struct JobResult {
   Strings messages;  ///< kninja's own notes, and the linker's warnings.
   std::vector<Failure> failures;
   std::vector<TraceEvent> events;
+  std::vector<KernelResult> links;  ///< The records of `libraries`.
 
   void add(const JobResult& more);
 
-  KNINJA_FIELDS(kernels, libraries, messages, failures, events)
+  KNINJA_FIELDS(kernels, libraries, messages, failures, events, links)
 };
 
 inline constexpr std::string_view kJobLabel = "job 1";

@@ -290,6 +290,7 @@ class Linker {
       return failure(
           cat("the linker's output for ", job_.setup.name, " changed while it was copied"));
     result_.libraries.push_back(*library);
+    result_.links.push_back({key, record_, true});
     return Error::success();
   }
 
@@ -322,7 +323,8 @@ RecipeKey link_history_name(const LinkJob& job) {
 
 Expected<bool> use_cached_library(const LinkJob& job, const LinkInputs& inputs, const Store& store,
                                   Lookup& lookup, DigestCache& digests, JobResult& result) {
-  const std::optional<Record> record = lookup.find(link_key(job, inputs));
+  const RecipeKey key = link_key(job, inputs);
+  const std::optional<Record> record = lookup.find(key);
   if (!record) return false;
   const LinkedFile linked{record->output, [&](const std::string& to, mode_t mode) {
                             return store.copy_blob(record->output, to, mode);
@@ -331,6 +333,7 @@ Expected<bool> use_cached_library(const LinkJob& job, const LinkInputs& inputs, 
                 put_in_place(job, linked, inputs.members, digests));
   if (!library) return false;
   result.libraries.push_back(*library);
+  result.links.push_back({key, *record});
   append(result.messages, record->diagnostics);
   return true;
 }

@@ -9,6 +9,7 @@
 #include "driver/exec/compiler.h"
 #include "driver/exec/problem.h"
 #include "driver/exec/publish.h"
+#include "driver/exec/slots.h"
 #include "driver/store/upkeep.h"
 
 namespace kninja {
@@ -112,6 +113,7 @@ void precompile_in_background(const CompileJob& job, const Prelude& prelude) {
   {
     const Store store(job.context.store);
     const Claims claims(store);
+    const LockFile announced = Slots::announce_background();
     if (value_of(claims.try_claim({prelude.key})) == std::vector{true} &&
         !find_precompiled(job, store, prelude)) {
       const std::string reason = value_of(precompile(job, store, prelude)).value_or("");

@@ -59,9 +59,8 @@ bool ran_out_of_memory(const ProcessResult& run) {
 std::string describe_problem(const ProcessResult& run, std::string_view tool,
                              uint64_t time_limit_ms) {
   if (run.timed_out) {
-    std::array<char, 32> seconds{};
-    std::snprintf(seconds.data(), seconds.size(), "%g", static_cast<double>(time_limit_ms) / 1000);
-    return cat("the ", tool, " ran past the time limit of ", seconds.data(), " s");
+    return cat("the ", tool, " ran past the time limit of ",
+               formatted("%g s", static_cast<double>(time_limit_ms) / 1000));
   }
   if (ran_out_of_memory(run))
     return cat("the ", tool, " was killed, most likely for lack of memory");

@@ -4,6 +4,7 @@
 #include "driver/exec/compile_job.h"
 #include "driver/exec/link_job.h"
 #include "driver/exec/messages.h"
+#include "driver/exec/upload_job.h"
 #include "driver/store/upkeep.h"
 
 namespace kninja {
@@ -31,6 +32,7 @@ Expected<bool> run(const std::string& name,
 }  // namespace
 
 Expected<bool> run_job(const std::string& name, const OuterBuild& outer, bool speak) {
+  if (name == kUploadJob) return run(name, run_upload_job, outer, speak);
   return name.starts_with(kLinkPrefix) ? run(name, run_link_job, outer, speak)
                                        : run(name, run_compile_job, outer, speak);
 }

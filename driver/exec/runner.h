@@ -9,6 +9,8 @@ namespace kninja {
 inline constexpr std::string_view kCompilePrefix = "compile-";
 inline constexpr std::string_view kLinkPrefix = "link-";
 
+inline constexpr std::string_view kUploadJob = "upload";
+
 /// Runs the job of this name in the build directory that is the working directory, and writes its
 /// result, also if it failed. With `speak`, prints what it has to say; `kninja build` reads the
 /// result instead. Returns whether it succeeded.

@@ -12,6 +12,9 @@ namespace {
 // is in use while lock i is held, and word i is then the memory that its job expects to need.
 constexpr uint64_t kAdmission = 0;
 constexpr uint64_t kMostSlots = 4096;
+// The locks after the slots' show work in the background.
+constexpr uint64_t kFirstBackground = 2 * kMostSlots;
+constexpr uint64_t kEndOfBackground = kFirstBackground + 64;
 constexpr std::chrono::milliseconds kPollEvery(8);
 
 /// Not in TMPDIR, which schedulers set apart for each job. Empty, so that no limit is shared, if
@@ -36,7 +39,7 @@ struct Slots::Census {
 
 Slots::Slots(const JobContext& context, const OuterBuild& outer)
     : outer_(outer),
-      jobs_(context.jobs),
+      jobs_(context.local_jobs),
       capacity_(machine_capacity()),
       build_file_(cat(context.build_dir, "/", kPrivateFolder, "/slots")),
       machine_file_(machine_file(capacity_)) {
@@ -100,6 +103,24 @@ Expected<Slot> Slots::acquire(uint64_t memory) const {
     KNINJA_TRY(pause_for(kPollEvery));
   }
   return Slot{LockFile(""), JobToken(), LockFile("")};
+}
+
+Expected<Slot> Slots::acquire_quiet() const {
+  KNINJA_ASSIGN(Slot slot, acquire(kAllMemory));
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(2);
+  for (uint64_t position = kFirstBackground; position < kEndOfBackground; ++position) {
+    while (slot.on_machine.is_held_by_another(position) &&
+           std::chrono::steady_clock::now() < deadline)
+      KNINJA_TRY(pause_for(kPollEvery));
+  }
+  return slot;
+}
+
+LockFile Slots::announce_background() {
+  LockFile machine(machine_file(machine_capacity()));
+  uint64_t position = kFirstBackground;
+  while (position < kEndOfBackground && !machine.try_lock(position)) ++position;
+  return machine;
 }
 
 }  // namespace kninja

@@ -26,6 +26,11 @@ class Slots {
   /// Waits its turn. A job larger than the budget runs when no other does.
   Expected<Slot> acquire(uint64_t memory) const;
 
+  /// For timing: waits until no other job runs, in the background either, and keeps new ones out.
+  Expected<Slot> acquire_quiet() const;
+  /// For work that takes no slot. Hold the result while it runs.
+  static LockFile announce_background();
+
  private:
   struct Census;
   std::optional<Slot> try_acquire(uint64_t memory) const;

@@ -33,7 +33,8 @@ void Finder::look_again() {
 
 Expected<std::optional<Outcome>> Finder::find(const LibrarySpec& library) {
   KNINJA_ASSIGN(const Actions actions, make_actions({context_.root, {library}}, context_,
-                                                    environment_, toolbox_, digests_));
+                                                    environment_, toolbox_, digests_, nullptr));
+  if (actions.lacks_timings && environment_.contains("KNINJA_REMOTE")) return std::nullopt;
   const LinkJob& job = actions.libraries[0].job;
   // These are more than the linker's output, and are put together in a build directory.
   if (!job.constants.empty() || is_device_only(library.kind)) return std::nullopt;
@@ -41,8 +42,7 @@ Expected<std::optional<Outcome>> Finder::find(const LibrarySpec& library) {
   JobResult found;
   for (const size_t index : actions.libraries[0].kernels) {
     const KernelAction& action = actions.kernels[index].action;
-    std::optional<Record> record = lookup_->find(
-        action.key, action.may_batch ? Lookup::Batched::Allowed : Lookup::Batched::Refused);
+    std::optional<Record> record = lookup_->find(action.key, batched_if_allowed(action));
     if (!record) return std::nullopt;
     found.kernels.push_back({action.key, std::move(*record)});
   }
@@ -63,6 +63,7 @@ Expected<std::optional<Outcome>> Finder::find(const LibrarySpec& library) {
   outcome.header = header_text(job, inputs.members);
   outcome.gpu_archs = gpu_archs_of(job.requirements);
   found.messages = linked->diagnostics;
+  append(found.messages, actions.notes);
   MessageWriter(false, [&](std::string_view text) { outcome.warnings += text; }).report(found);
   return outcome;
 }

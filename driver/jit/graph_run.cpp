@@ -1,39 +1,21 @@
 #include "driver/jit/graph_run.h"
 
-#include <dlfcn.h>
-
-#include <filesystem>
-
 #include "driver/exec/messages.h"
+#include "driver/jit/access.h"
 #include "driver/ninja/pipeline.h"
 
 namespace kninja::jit {
 namespace {
-
-/// The program that edges run must be of this library's own version, so PATH is not asked.
-Expected<std::string> find_own_program() {
-  static const std::string library = [] {
-    Dl_info info{};
-    return ::dladdr(reinterpret_cast<void*>(&find_own_program), &info) != 0
-               ? absolute_path(info.dli_fname)
-               : "";
-  }();
-  for (const char* path : {"bin/kninja", KNINJA_PROGRAM_FROM_LIBRARY, "../bin/kninja"}) {
-    if (const std::string program = join_path(parent_path(library), path); is_file(program))
-      return program;
-  }
-  return failure(
-      cat("the kninja program that belongs with '", library, "' is missing; install kninja again"));
-}
 
 /// Equal specs are built once, but each has variables of its own, as it has on a hit.
 Outcome copy_of(Outcome outcome) {
   if (!outcome.error.empty()) return outcome;
   const std::string copy =
       cat(parent_path(outcome.path), "/", random_name(), "-", file_name(outcome.path));
-  std::error_code error;
-  std::filesystem::copy_file(outcome.path, copy, error);
-  if (error) return {cat("cannot write '", copy, "': ", error.message())};
+  Expected<Digest> digest = digest_file(outcome.path);
+  if (Error error = digest ? copy_verified(outcome.path, copy, *digest, 0700).takeError()
+                           : digest.takeError())
+    return {llvm::toString(std::move(error))};
   outcome.path = copy;
   return outcome;
 }
@@ -47,12 +29,16 @@ class Collector {
     for (const KernelResult& kernel : result.kernels) kernels_[kernel.key] = kernel;
   }
 
+  /// The next library to end passes them on.
+  void add_notes(const Strings& notes) { append(notes_, notes); }
+
   void settle(const std::string& name, const JobResult& link) {
     const auto planned =
         std::ranges::find(actions_.libraries, name,
                           [](const PlannedLibrary& library) { return library.job.setup.name; });
     const auto built = std::ranges::find(link.libraries, name, &LibraryResult::name);
     JobResult own{.messages = link.messages, .failures = link.failures};
+    append(own.messages, std::exchange(notes_, {}));
     Outcome outcome;
     for (const size_t index : planned->kernels) {
       const auto kernel = kernels_.find(actions_.kernels[index].action.key);
@@ -84,6 +70,7 @@ class Collector {
   const Actions& actions_;
   std::shared_ptr<const Scratch> folder_;
   std::map<RecipeKey, KernelResult> kernels_;
+  Strings notes_;
 };
 
 Error build(GraphRun& run) {
@@ -92,17 +79,29 @@ Error build(GraphRun& run) {
                 loadable_folder({{"TMPDIR", run.parent->path()}}));
   const Request request{.build_dir = folder->path(), .independent = true};
   KNINJA_ASSIGN(Pipeline pipeline,
-                Pipeline::prepare(request, std::move(run.project), run.environment, program));
+                Pipeline::prepare(request, std::move(run.project),
+                                  without_failed_remote(run.environment), program));
   KNINJA_TRY(pipeline.plan());
   const Plan& plan = pipeline.current_plan();
   for (const Edge& edge : plan.edges) run.graph->total += edge.kernels;
 
+  note_remote_failure(plan.cached.messages);
+  size_t before_upload = std::ranges::count_if(plan.edges, std::not_fn(&Edge::uploads));
+
   Collector collector(run, pipeline, folder);
   collector.add(plan.cached);
+  collector.add_notes(plan.cached.messages);
   for (const LibraryResult& library : plan.cached.libraries)
-    collector.settle(library.name, plan.cached);
+    collector.settle(library.name, {.libraries = {library}});
   const auto on_result = [&](const Edge& edge, const JobResult& result) {
     run.graph->done += edge.kernels;
+    if (edge.uploads()) {
+      // No future is left to tell.
+      note_remote_failure(result.messages);
+      MessageWriter(false, write_to_stderr).report(result);
+    } else if (--before_upload == 0) {
+      run.graph->only_uploads = true;
+    }
     collector.add(result);
     if (edge.links()) collector.settle(edge.job.substr(kLinkPrefix.size()), result);
   };

@@ -28,14 +28,14 @@ class Runtime {
   }
 
   std::vector<std::shared_ptr<Promise>> submit(const std::vector<Spec>& specs,
-                                               const Environment& environment) {
+                                               const Environment& environment, Hits hits) {
     std::vector<std::shared_ptr<Promise>> promises;
     std::vector<GraphRun> runs;
     const std::lock_guard lock(mutex_);
     if (finder_) finder_->look_again();
     for (const Spec& spec : specs) {
       const std::shared_ptr<Promise>& promise = promises.emplace_back(std::make_shared<Promise>());
-      if (Error error = take_or_add(spec, environment, promise, runs))
+      if (Error error = take_or_add(spec, environment, hits, promise, runs))
         promise->settle({std::string(trim(llvm::toString(std::move(error))))});
     }
     for (GraphRun& run : runs) start(std::move(run));
@@ -43,7 +43,7 @@ class Runtime {
   }
 
  private:
-  Error take_or_add(const Spec& spec, const Environment& environment,
+  Error take_or_add(const Spec& spec, const Environment& environment, Hits hits,
                     const std::shared_ptr<Promise>& promise, std::vector<GraphRun>& runs) {
     const std::string& root = spec.directory;
     KNINJA_ASSIGN(LibrarySpec library, library_of(spec, root));
@@ -59,7 +59,7 @@ class Runtime {
       finder_->look_again();
     }
     KNINJA_ASSIGN(std::optional<Outcome> cached, finder_->find(library));
-    if (cached) {
+    if (cached && hits == Hits::Take) {
       promise->settle(std::move(*cached));
       return Error::success();
     }
@@ -105,8 +105,11 @@ class Runtime {
   void shut_down() {
     if (owner_ != ::getpid()) return;
     std::unique_lock lock(mutex_);
-    for (const std::shared_ptr<Graph>& graph : running_) graph->stop = true;
-    ended_.wait_for(lock, std::chrono::seconds(10), [&] { return running_.empty(); });
+    for (const std::shared_ptr<Graph>& graph : running_) graph->stop = !graph->only_uploads;
+    // An upload has a limit of its own.
+    while (!ended_.wait_for(lock, std::chrono::seconds(10), [&] { return running_.empty(); }) &&
+           std::ranges::any_of(running_, [](const auto& graph) { return !graph->stop; })) {
+    }
     if (folder_) remove_tree(folder_->path());
   }
 
@@ -142,15 +145,17 @@ Promise& Ticket::promise() {
   if (const Outcome* ended = known->promise->outcome();
       ended != nullptr && (!ended->error.empty() || is_file(ended->path)))
     return *known->promise;
-  auto fresh = std::make_unique<Hold>(Hold{Runtime::get().submit({spec_}, environment_)[0]});
+  auto fresh =
+      std::make_unique<Hold>(Hold{Runtime::get().submit({spec_}, environment_, Hits::Take)[0]});
   return *(hold_.compare_exchange_strong(known, fresh.get()) ? fresh.release() : known)->promise;
 }
 
-std::vector<Future> submit_all(std::vector<Spec> specs, const Environment& environment) {
+std::vector<Future> submit_all(std::vector<Spec> specs, const Environment& environment, Hits hits) {
   const std::string here = absolute_path(".");
   for (Spec& spec : specs)
     spec.directory = spec.directory.empty() ? here : absolute_path(spec.directory);
-  const std::vector<std::shared_ptr<Promise>> promises = Runtime::get().submit(specs, environment);
+  const std::vector<std::shared_ptr<Promise>> promises =
+      Runtime::get().submit(specs, environment, hits);
   std::vector<Future> futures;
   for (size_t i = 0; i < specs.size(); ++i)
     futures.emplace_back(std::make_shared<Ticket>(std::move(specs[i]), environment, promises[i]));

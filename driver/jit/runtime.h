@@ -25,6 +25,10 @@ class Ticket {
   std::atomic<Hold*> hold_;
 };
 
-std::vector<Future> submit_all(std::vector<Spec> specs, const Environment& environment);
+/// What comes of a library that is in the store. Taking it never touches the remote.
+enum class Hits : uint8_t { Take, Upload };
+
+std::vector<Future> submit_all(std::vector<Spec> specs, const Environment& environment,
+                               Hits hits = Hits::Take);
 
 }  // namespace kninja::jit

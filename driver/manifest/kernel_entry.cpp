@@ -105,13 +105,7 @@ Expected<std::vector<size_t>> read_where(const Reader& reader, const Node& node,
                                          const VariantAxes& axes, Budget& budget) {
   KNINJA_ASSIGN(const std::string text, reader.text(node, "'where'"));
   const size_t count = count_combinations(axes);
-  budget.where_steps += count * (text.size() + axes.size());
-  if (budget.where_steps > kMaxWhereSteps) {
-    return reader.error(
-        node,
-        cat("the manifest's 'where' filters pass the limit of ", counted(kMaxWhereSteps, "step")),
-        "each costs its length for every combination; shorten it, or the lists of values");
-  }
+  KNINJA_TRY(reader.charge_steps(node, count * (text.size() + axes.size()), budget));
   KNINJA_ASSIGN(const Expression where,
                 reader.locate(node, parse_expression(text, axis_names(axes))));
   KNINJA_ASSIGN(auto selected, reader.locate(node, select_combinations(axes, &where)));
@@ -150,9 +144,9 @@ Expected<KernelEntry> read_kernel_entry(const Reader& reader, const Node& item, 
     KNINJA_TRY(read_source(reader, item, kernel));
     return kernel;
   }
-  static const Strings kKeys =
-      with_option_keys({"source", "name", "language", "code", "entry", "symbol", "variants",
-                        "where", "link", "params", "signature", "autoscheduler"});
+  static const Strings kKeys = with_option_keys(
+      {"source", "name", "language", "code", "entry", "symbol", "variants", "where", "when", "tune",
+       "dispatch", "link", "params", "signature", "autoscheduler"});
   KNINJA_TRY(reader.expect_keys(item, kKeys, "a kernel"));
   KNINJA_TRY(read_origin(reader, item, kernel));
   if (const Node* variants = item.find("variants")) {

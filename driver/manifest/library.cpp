@@ -8,6 +8,7 @@
 #include "driver/manifest/glob.h"
 #include "driver/manifest/kernel_entry.h"
 #include "driver/manifest/paths.h"
+#include "driver/manifest/variant_set.h"
 
 namespace kninja::manifest {
 namespace {
@@ -72,9 +73,22 @@ class LibraryBuilder {
         return reader_.error(*entry.node, cat("the manifest passes the limit of ",
                                               counted(kMaxKernels, "kernel"), " here"));
       }
+      const size_t first = library_.spec.kernels.size();
       KNINJA_TRY(add_kernels(entry, sources));
+      if (has_variant_set(*item)) KNINJA_TRY(add_variant_set(*item, entry, first));
       KNINJA_TRY(add_links(entry.link));
     }
+    return Error::success();
+  }
+
+  Error add_variant_set(const Node& item, const KernelEntry& entry, size_t first) {
+    KNINJA_ASSIGN(VariantSet set,
+                  read_variant_set(reader_, item, entry, library_.spec, first, pool_, budget_));
+    if (set.dispatch) {
+      for (const char* suffix : {"", "_variant"})
+        KNINJA_TRY(claim_symbol(set.name + suffix, *item.find("dispatch")));
+    }
+    library_.spec.variant_sets.push_back(std::move(set));
     return Error::success();
   }
 

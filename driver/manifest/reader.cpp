@@ -81,6 +81,11 @@ Expected<std::string> Reader::text(const Node& node, std::string_view what) cons
   return node.text;
 }
 
+Expected<std::string> Reader::text_or_empty(const Node& map, std::string_view key) const {
+  const Node* node = map.find(key);
+  return node == nullptr ? "" : text(*node, in_quotes(key));
+}
+
 Expected<std::string> Reader::identifier(const Node& node, std::string_view what) const {
   KNINJA_ASSIGN(std::string name, text(node, what));
   if (is_identifier(name)) return name;
@@ -118,6 +123,15 @@ Error Reader::charge(const Node& node, size_t bytes, Budget& budget) const {
   if (budget.spec_bytes <= kMaxSpecBytes) return Error::success();
   return error(node, cat("with their variants and options written out, the kernels pass the ",
                          "limit of ", std::to_string(kMaxSpecBytes / kMiB), " MiB"));
+}
+
+Error Reader::charge_steps(const Node& node, size_t steps, Budget& budget) const {
+  budget.expression_steps += steps;
+  if (budget.expression_steps <= kMaxExpressionSteps) return Error::success();
+  return error(
+      node,
+      cat("the manifest's expressions pass the limit of ", counted(kMaxExpressionSteps, "step")),
+      "each costs its length for every combination; shorten it, or the lists of values");
 }
 
 std::vector<const Node*> as_list(const Node* node) {

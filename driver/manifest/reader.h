@@ -40,6 +40,8 @@ class Reader {
 
   /// A scalar that is not empty.
   Expected<std::string> text(const Node& node, std::string_view what) const;
+  /// Likewise for a key of a map, which may be absent.
+  Expected<std::string> text_or_empty(const Node& map, std::string_view key) const;
   Expected<std::string> identifier(const Node& node, std::string_view what) const;
   /// The place of a scalar in `choices`.
   Expected<size_t> choice(const Node& node, const Strings& choices, std::string_view what) const;
@@ -50,6 +52,8 @@ class Reader {
 
   /// Counts memory that the spec is about to take because of `node`.
   Error charge(const Node& node, size_t bytes, Budget& budget) const;
+  /// Likewise for the work of evaluating an expression.
+  Error charge_steps(const Node& node, size_t steps, Budget& budget) const;
 
  private:
   const SourceText& source_;

@@ -35,7 +35,8 @@ bool is_remembered(std::string_view name) {
   for (const char* package : {kCutlass, kComposableKernel, kHalide}) {
     if (std::ranges::count(package_variables(package), name) > 0) return true;
   }
-  return name.starts_with("KNINJA_") ||
+  // Credentials stay off the disk, and a remote without its secret would take unsigned records.
+  return (name.starts_with("KNINJA_") && !is_remote_variable(name) && name != "KNINJA_USE_LOG") ||
          is_one_of(name, {"CC", "CXX", "CXX_FOR_BUILD", "CUDA_ROOT", "CUDAToolkit_ROOT",
                           "CUDAARCHS", "NVCC_CCBIN", "CUDACXX", "CUDA_HOME", "CUDA_PATH",
                           "CUDAHOSTCXX", "HIPCXX", "ROCM_PATH", "ROCM_HOME", "TORCH_CUDA_ARCH_LIST",
@@ -44,7 +45,8 @@ bool is_remembered(std::string_view name) {
 
 /// Ninja runs in the build directory, so a relative path must not be left to mean another place.
 std::string anchored(std::string_view name, const std::string& value) {
-  const bool is_path = name == "KNINJA_CACHE_DIR" || (contains(value, "/") && stamp_of(value));
+  const bool is_path = name == "KNINJA_CACHE_DIR" ||
+                       ((name == "KNINJA_TIMINGS" || contains(value, "/")) && stamp_of(value));
   return is_path && !value.empty() ? join_path(absolute_path("."), value) : value;
 }
 

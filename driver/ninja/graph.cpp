@@ -19,7 +19,10 @@ std::string preamble(const std::string& program) {
 std::string edges(const Plan& plan, bool described) {
   std::string text;
   for (const Edge& edge : plan.edges) {
-    text += cat("build ", result_file(edge.job), edge.links() ? ": link " : ": compile ",
+    text += cat("build ", result_file(edge.job),
+                edge.links()     ? ": link "
+                : edge.uploads() ? ": upload "
+                                 : ": compile ",
                 job_file(edge.job));
     for (const std::string& earlier : edge.after) text += cat(" ", result_file(earlier));
     text += cat("\n  job = ", edge.job, "\n",
@@ -37,12 +40,14 @@ std::string standalone_graph(const Plan& plan, const std::string& program, unsig
           "  generator = 1\n  restat = 1\n",
           "build .kninja/always: phony\nbuild build.ninja: plan .kninja/always\n\n");
   if (!plan.edges.empty()) {
-    text += cat("pool jobs\n  depth = ", std::to_string(jobs), "\n",
-                "rule compile\n  command = exec $kninja run $job\n  description = Compiling "
-                "$what\n  pool = jobs\n",
-                "rule link\n  command = exec $kninja run $job\n  description = Linking $what\n  "
-                "pool = jobs\n\n",
-                edges(plan, true), "\n");
+    text +=
+        cat("pool jobs\n  depth = ", std::to_string(jobs), "\n",
+            "rule compile\n  command = exec $kninja run $job\n  description = Compiling "
+            "$what\n  pool = jobs\n",
+            "rule link\n  command = exec $kninja run $job\n  description = Linking $what\n  "
+            "pool = jobs\n",
+            "rule upload\n  command = exec $kninja run $job\n  description = Uploading $what\n\n",
+            edges(plan, true), "\n");
   }
   std::string paths;
   for (const Target& target : plan.targets) {
@@ -54,12 +59,13 @@ std::string standalone_graph(const Plan& plan, const std::string& program, unsig
       text += cat("build ", target.library, ": phony ", target.path, "\n");
     paths += " " + target.path;
   }
+  if (!plan.edges.empty() && plan.edges.back().uploads()) paths += " " + result_file(kUploadJob);
   return cat(text, "build all: phony", paths, "\ndefault all\n");
 }
 
 std::string supervised_graph(const Plan& plan, const std::string& program) {
   std::string text = preamble(program);
-  for (const char* rule : {"compile", "link"}) {
+  for (const char* rule : {"compile", "link", "upload"}) {
     text +=
         cat("rule ", rule, "\n  command = exec $kninja run --quiet $job\n  description = $job\n");
   }

@@ -1,9 +1,10 @@
 #include "driver/plan/actions.h"
 
 #include "driver/constants/reader.h"
-#include "driver/plan/setups.h"
+#include "driver/plan/choices.h"
 #include "rules/constants/segments.h"
 #include "rules/constants/tables.h"
+#include "rules/embedded.h"
 #include "rules/generate/halide.h"
 #include "rules/generate/triton.h"
 #include "rules/header.h"
@@ -47,14 +48,19 @@ Error check_one_halide(const CompileJob& first, const CompileJob& other,
 class ActionMaker {
  public:
   ActionMaker(const ProjectSpec& project, const JobContext& context, const Environment& environment,
-              Toolbox& toolbox, DigestCache& digests)
+              Toolbox& toolbox, DigestCache& digests, Remote* remote)
       : project_(project),
         context_(context),
+        environment_(environment),
         toolbox_(toolbox),
+        digests_(digests),
+        remote_(remote),
         setups_(context, environment, toolbox, digests) {}
 
   Expected<Actions> make() {
     for (const LibrarySpec& library : project_.libraries) KNINJA_TRY(add_library(library));
+    if (project_.has_harness)
+      actions_.kernel_headers["kninja_harness.h"] = embedded_text("kninja_harness.h");
     actions_.setups = std::move(setups_.setups);
     actions_.setup_keys = std::move(setups_.keys);
     return std::move(actions_);
@@ -74,16 +80,8 @@ class ActionMaker {
     PlannedKernel planned{
         .job = build.setup, .library = actions_.libraries.size(), .has_text = spec.code != nullptr};
     KernelAction& action = planned.action;
-    action.kernel = {build.label.empty() ? spec.name : cat(spec.name, " for ", build.label),
-                     spec.source,
-                     spec.code != nullptr,
-                     spec.entry,
-                     spec.symbol,
-                     spec.options->defines,
-                     spec.variant,
-                     spec.code ? *spec.code : "",
-                     spec.params,
-                     spec.signature};
+    action.kernel = kernel_of(spec);
+    if (!build.label.empty()) action.kernel.name += " for " + build.label;
     KNINJA_ASSIGN(const Digest source,
                   spec.code ? digest_of(*spec.code) : setups_.digest_of_source(spec.source));
     set_key(planned, setups_.keys[planned.job], source);
@@ -158,7 +156,14 @@ class ActionMaker {
       }
       return Error::success();
     };
-    for (const KernelSpec& spec : library.kernels) KNINJA_TRY(add(spec));
+    KNINJA_ASSIGN(const Choices choices,
+                  choose_variants(library, context_, environment_, setups_, digests_, remote_));
+    append(actions_.notes, choices.notes);
+    actions_.lacks_timings |= choices.lacks_timings;
+    for (size_t i = 0; i < library.kernels.size(); ++i) {
+      if (!choices.dropped[i]) KNINJA_TRY(add(library.kernels[i]));
+    }
+    for (const KernelSpec& spec : choices.entry_points) KNINJA_TRY(add(spec));
     const bool has_lto = std::ranges::any_of(
         needs.flags, [](const std::string& flag) { return flag.starts_with("-flto"); });
     if (has_lto && std::ranges::count(job.groups, Strings(), &IsaGroup::list) > 1) {
@@ -267,7 +272,7 @@ class ActionMaker {
 
     Strings flags(job.setup.linker.command.begin() + 1, job.setup.linker.command.end());
     append(flags, needs.flags);
-    append(job.parts, {{"kninja's rules", {std::string(kRulesVersion)}},
+    append(job.parts, {{kRulesPart, {std::string(kRulesVersion)}},
                        {"output",
                         {output_names(library.name, library.kind).stable(),
                          std::string(kind_name(library.kind))}},
@@ -294,7 +299,10 @@ class ActionMaker {
 
   const ProjectSpec& project_;
   const JobContext& context_;
+  const Environment& environment_;
   Toolbox& toolbox_;
+  DigestCache& digests_;
+  Remote* remote_;
   SetupMaker setups_;
   Actions actions_;
   std::vector<Needs> needs_;
@@ -317,8 +325,8 @@ Error Actions::load_text(size_t kernel) {
 
 Expected<Actions> make_actions(const ProjectSpec& project, const JobContext& context,
                                const Environment& environment, Toolbox& toolbox,
-                               DigestCache& digests) {
-  return ActionMaker(project, context, environment, toolbox, digests).make();
+                               DigestCache& digests, Remote* remote) {
+  return ActionMaker(project, context, environment, toolbox, digests, remote).make();
 }
 
 }  // namespace kninja

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/plan/toolbox.h"
+#include "driver/remote/remote.h"
 
 namespace kninja {
 
@@ -26,13 +27,16 @@ struct Actions {
   std::vector<PlannedKernel> kernels;
   std::vector<PlannedLibrary> libraries;
   Environment kernel_headers;  ///< See CompileJob.
+  Strings notes;
+  bool lacks_timings = false;  ///< For an entry point, which the remote may yet have.
 
   /// If the source was edited since its key was made, the key follows.
   Error load_text(size_t kernel);
 };
 
+/// `remote` is asked only for tuning results, and may be null.
 Expected<Actions> make_actions(const ProjectSpec& project, const JobContext& context,
                                const Environment& environment, Toolbox& toolbox,
-                               DigestCache& digests);
+                               DigestCache& digests, Remote* remote);
 
 }  // namespace kninja

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "rules/launch.h"
+
 #include "rules/batch/outline.h"
 
 namespace kninja {
@@ -13,6 +15,7 @@ namespace {
 constexpr size_t kLargestBatch = 256;
 constexpr size_t kLargestText = size_t{4} << 20;
 constexpr size_t kReproducibleBatch = 32;
+constexpr size_t kSmallestLaunched = 4;
 
 /// Kernels with the same setup, library and prelude. One that cannot batch is a group of its own.
 Expected<std::vector<Batch>> make_groups(Actions& actions, const std::vector<size_t>& kernels) {
@@ -82,7 +85,7 @@ uint64_t usual_memory(Language language) {
 }
 
 Expected<std::vector<Batch>> batches_for_speed(Actions& actions, const std::vector<size_t>& kernels,
-                                               unsigned jobs) {
+                                               const JobContext& context) {
   KNINJA_ASSIGN(const std::vector<Batch> groups, make_groups(actions, kernels));
   const auto cost = [&](const Batch& group) {
     const Language language = actions.setups[actions.kernels[group[0]].job].setup.language;
@@ -95,12 +98,43 @@ Expected<std::vector<Batch>> batches_for_speed(Actions& actions, const std::vect
   for (const Batch& group : groups) {
     size_t text = 0;
     for (const size_t index : group) text += actions.kernels[index].action.kernel.text.size();
-    const auto slots = std::max<size_t>(std::lround(jobs * cost(group) / total), 1);
+    const auto share = [&](unsigned jobs) {
+      return std::max<size_t>(std::lround(jobs * cost(group) / total), 1);
+    };
+    // Each batch for a launcher is preprocessed here, which a very small one does not repay.
+    const bool travels = !context.launcher.empty() &&
+                         can_travel(actions.setups[actions.kernels[group[0]].job].setup);
+    const size_t slots =
+        std::max(share(context.local_jobs),
+                 travels ? std::min(share(context.jobs), group.size() / kSmallestLaunched) : 0);
     const size_t needed =
         std::max(divide_up(group.size(), kLargestBatch), divide_up(text, kLargestText));
     deal(actions, group, std::min(slots * divide_up(needed, slots), group.size()), batches);
   }
   return batches;
+}
+
+std::vector<uint32_t> deal_to_shards(const Actions& actions,
+                                     const std::optional<std::vector<Batch>>& fixed,
+                                     uint32_t shards) {
+  std::vector<Batch> units = fixed.value_or(std::vector<Batch>());
+  for (size_t i = 0; !fixed && i < actions.kernels.size(); ++i) units.push_back({i});
+  const auto cost = [&](const Batch& unit) {
+    return unit.size() *
+           usual_microseconds(actions.setups[actions.kernels[unit[0]].job].setup.language);
+  };
+  std::ranges::stable_sort(units, std::greater(), cost);
+  // Load, then a rank among equals. That shifts with each round, so that no shard gets every
+  // variant with one value of the last macro.
+  std::set<std::tuple<uint64_t, uint32_t, uint32_t>> loads;
+  for (uint32_t shard = 0; shard < shards; ++shard) loads.emplace(0, shard, shard);
+  std::vector<uint32_t> shard_of(actions.kernels.size());
+  for (const Batch& unit : units) {
+    const auto [load, rank, shard] = loads.extract(loads.begin()).value();
+    for (const size_t index : unit) shard_of[index] = shard;
+    loads.emplace(load + cost(unit), (rank + 1) % shards, shard);
+  }
+  return shard_of;
 }
 
 Expected<std::vector<Batch>> batches_for_reproducibility(Actions& actions) {

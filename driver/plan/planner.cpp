@@ -1,11 +1,15 @@
 #include "driver/plan/planner.h"
 
 #include <bit>
+#include <numeric>
 
+#include "driver/base/interrupt.h"
 #include "driver/base/scratch.h"
 #include "driver/exec/compile_job.h"
+#include "driver/exec/launcher.h"
 #include "driver/exec/link_job.h"
 #include "driver/exec/runner.h"
+#include "driver/exec/upload_job.h"
 #include "driver/store/upkeep.h"
 
 namespace kninja {
@@ -14,6 +18,12 @@ namespace {
 /// Stands for the planner among the jobs whose results a link reads.
 constexpr const char* kCachedJob = "cached";
 
+std::vector<size_t> all_indices(size_t count) {
+  std::vector<size_t> indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
+
 }  // namespace
 
 Planner::Planner(JobContext context, const Environment& environment)
@@ -21,45 +31,80 @@ Planner::Planner(JobContext context, const Environment& environment)
       store_(context_.store),
       digests_(store_, join_path(context_.build_dir, kDigestFile)),
       toolbox_(context_, environment, store_, digests_),
-      lookup_(make_lookup(context_, store_, digests_)) {}
+      lookup_(make_lookup(context_, store_, digests_)),
+      environment_(environment) {}
 
 Expected<std::unique_ptr<Planner>> Planner::create(const Request& request,
                                                    const ProjectSpec& project,
                                                    const Environment& environment) {
   KNINJA_ASSIGN(JobContext context, make_context(request, project.root, environment));
   std::unique_ptr<Planner> planner(new Planner(std::move(context), environment));
+  planner->shard_ = request.shard;
+  planner->shards_ = request.shards;
+  KNINJA_ASSIGN(planner->remote_, Remote::open(environment));
   Actions& actions = planner->actions_;
   KNINJA_ASSIGN(actions, make_actions(project, planner->context_, environment, planner->toolbox_,
-                                      planner->digests_));
+                                      planner->digests_, planner->remote_.get()));
   planner->lookup_.define(actions.kernel_headers);
   if (request.reproducible) {
     KNINJA_ASSIGN(planner->fixed_batches_, batches_for_reproducibility(actions));
   }
+  if (planner->remote_)
+    planner->puller_.emplace(*planner->remote_, planner->store_, planner->lookup_,
+                             planner->index_name());
   return planner;
 }
 
+std::optional<Record> Planner::find(size_t kernel) {
+  const KernelAction& action = actions_.kernels[kernel].action;
+  return lookup_.find(action.key, batched_if_allowed(action));
+}
+
 std::vector<std::optional<Record>> Planner::look_up() {
-  std::vector<std::optional<Record>> records;
-  for (const PlannedKernel& kernel : actions_.kernels) {
-    records.push_back(lookup_.find(kernel.action.key, kernel.action.may_batch
-                                                          ? Lookup::Batched::Allowed
-                                                          : Lookup::Batched::Refused));
-  }
+  Records records;
+  for (size_t i = 0; i < actions_.kernels.size(); ++i) records.push_back(find(i));
   return records;
 }
 
-Expected<std::vector<Batch>> Planner::batches_of_missing(
-    std::vector<std::optional<Record>>& records) {
+RecipeKey Planner::index_name() const {
+  Encoder names;
+  for (const PlannedKernel& kernel : actions_.kernels) names.put(kernel.action.kernel.name);
+  return make_key(actions_.setup_keys, names.bytes, fixed_batches_.has_value());
+}
+
+void Planner::pull_kernels(const std::vector<size_t>& kernels, Records& records, Plan& plan) {
+  if (!puller_) return;
+  RecordPuller::Wanted wanted;
+  for (const size_t index : kernels) {
+    const KernelAction& action = actions_.kernels[index].action;
+    if (!records[index]) wanted[action.key] = batched_if_allowed(action);
+  }
+  if (wanted.empty()) return;
+  puller_->pull(std::move(wanted));
+  for (const size_t index : kernels) {
+    if (records[index]) continue;
+    records[index] = find(index);
+    plan.downloaded += records[index] && !actions_.kernels[index].action.is_support ? 1 : 0;
+  }
+}
+
+Expected<std::vector<Batch>> Planner::batches_of_missing(Records& records) {
+  return batches_among(all_indices(records.size()), records);
+}
+
+Expected<std::vector<Batch>> Planner::batches_among(const std::vector<size_t>& kernels,
+                                                    Records& records) {
   if (!fixed_batches_) {
     std::vector<size_t> missing;
-    for (size_t i = 0; i < records.size(); ++i) {
-      if (!records[i]) missing.push_back(i);
-    }
-    return batches_for_speed(actions_, missing, context_.jobs);
+    std::ranges::copy_if(kernels, std::back_inserter(missing),
+                         [&](size_t index) { return !records[index]; });
+    if (!missing.empty()) KNINJA_TRY(add_launcher(environment_, context_));
+    return batches_for_speed(actions_, missing, context_);
   }
   std::vector<Batch> batches;
   for (const Batch& batch : *fixed_batches_) {
-    if (std::ranges::all_of(batch, [&](size_t index) { return records[index].has_value(); }))
+    if (!std::ranges::binary_search(kernels, batch[0]) ||
+        std::ranges::all_of(batch, [&](size_t index) { return records[index].has_value(); }))
       continue;
     for (const size_t index : batch) records[index].reset();
     batches.push_back(batch);
@@ -69,6 +114,7 @@ Expected<std::vector<Batch>> Planner::batches_of_missing(
 
 CompileJob Planner::job_for(const Batch& batch) const {
   CompileJob job = actions_.setups[actions_.kernels[batch[0]].job];
+  job.context.launcher = context_.launcher;
   job.kernel_headers = actions_.kernel_headers;
   job.mode = fixed_batches_ ? CompileMode::Whole : CompileMode::Shared;
   for (const size_t index : batch) job.actions.push_back(actions_.kernels[index].action);
@@ -82,27 +128,55 @@ Error Planner::clear_work_folder() const {
   return make_directories(folder);
 }
 
-Expected<std::vector<bool>> Planner::use_cached_libraries(
-    const std::vector<std::optional<Record>>& records, JobResult& cached) {
-  std::vector<bool> in_place;
-  for (const PlannedLibrary& library : actions_.libraries) {
-    LinkInputs inputs;
-    for (const size_t kernel : library.kernels) {
-      if (records[kernel]) inputs.members.push_back(&*records[kernel]);
-    }
-    for (const std::string& sibling : library.job.siblings) {
-      const auto found = std::ranges::find(cached.libraries, sibling, &LibraryResult::name);
-      if (found != cached.libraries.end()) inputs.siblings.push_back(*found);
-    }
-    bool used = inputs.members.size() == library.kernels.size() &&
-                inputs.siblings.size() == library.siblings.size();
-    if (used) {
-      KNINJA_ASSIGN(used,
+Expected<std::vector<bool>> Planner::use_cached_libraries(const Records& records,
+                                                          JobResult& cached) {
+  std::vector<bool> in_place(actions_.libraries.size());
+  std::set<RecipeKey> asked;
+  // A library's key is known only once those that it links are in place, so the remote is asked
+  // once for each level.
+  while (true) {
+    RecordPuller::Wanted wanted;
+    for (size_t i = 0; i < in_place.size(); ++i) {
+      if (in_place[i]) continue;
+      const PlannedLibrary& library = actions_.libraries[i];
+      LinkInputs inputs;
+      for (const size_t kernel : library.kernels) {
+        if (records[kernel]) inputs.members.push_back(&*records[kernel]);
+      }
+      for (const std::string& sibling : library.job.siblings) {
+        const auto found = std::ranges::find(cached.libraries, sibling, &LibraryResult::name);
+        if (found != cached.libraries.end()) inputs.siblings.push_back(*found);
+      }
+      if (inputs.members.size() != library.kernels.size() ||
+          inputs.siblings.size() != library.siblings.size())
+        continue;
+      KNINJA_ASSIGN(in_place[i],
                     use_cached_library(library.job, inputs, store_, lookup_, digests_, cached));
+      if (in_place[i] || !puller_) continue;
+      if (const RecipeKey key = link_key(library.job, inputs); asked.insert(key).second)
+        wanted[key] = Lookup::Batched::Allowed;
     }
-    in_place.push_back(used);
+    if (wanted.empty()) return in_place;
+    puller_->pull(std::move(wanted));
   }
-  return in_place;
+}
+
+Error Planner::fetch_objects(const std::vector<size_t>& kernels, Records& records, Plan& plan) {
+  std::vector<size_t> lost;
+  const auto fetch = [&](const std::vector<size_t>& indices) -> Error {
+    for (const size_t index : indices) {
+      if (!records[index] ||
+          is_file(join_path(context_.build_dir, object_file(records[index]->output))))
+        continue;
+      KNINJA_ASSIGN(records[index], fetch_kernel(store_, lookup_, context_.build_dir,
+                                                 actions_.kernels[index].action));
+      if (!records[index]) lost.push_back(index);
+    }
+    return Error::success();
+  };
+  KNINJA_TRY(fetch(kernels));
+  pull_kernels(lost, records, plan);
+  return fetch(std::exchange(lost, {}));
 }
 
 Error Planner::add_compile_edges(std::vector<Batch> batches, std::optional<CompileMode> mode,
@@ -170,28 +244,21 @@ Error Planner::add_link_edges(const std::vector<bool>& in_place, const Strings& 
   return Error::success();
 }
 
-Expected<Plan> Planner::plan() {
-  KNINJA_TRY(clear_work_folder());
-  Plan plan;
-  std::vector<std::optional<Record>> records = look_up();
-  KNINJA_ASSIGN(const std::vector<bool> in_place, use_cached_libraries(records, plan.cached));
-  for (size_t i = 0; i < in_place.size(); ++i) {
-    for (const size_t index : in_place[i] ? Batch() : actions_.libraries[i].kernels) {
-      if (!records[index] ||
-          is_file(join_path(context_.build_dir, object_file(records[index]->output))))
-        continue;
-      KNINJA_ASSIGN(records[index], fetch_kernel(store_, lookup_, context_.build_dir,
-                                                 actions_.kernels[index].action));
+Error Planner::finish(Plan& plan) {
+  append(plan.cached.messages, actions_.notes);
+  if (remote_ && remote_->writes()) {
+    UploadJob job{context_, {kCachedJob}, index_name(), shards_ == 0, remote_->has_warned()};
+    Edge edge{std::string(kUploadJob), "to the remote cache"};
+    for (const Edge& earlier : plan.edges) edge.after.push_back(earlier.job);
+    append(job.sources, edge.after);
+    if (plan.edges.empty()) {
+      upload_results(job, plan.cached, *remote_);
+    } else {
+      KNINJA_TRY(write_work_file(join_path(context_.build_dir, job_file(edge.job)), job));
+      plan.edges.push_back(std::move(edge));
     }
   }
-  KNINJA_ASSIGN(std::vector<Batch> batches, batches_of_missing(records));
-  for (size_t i = 0; i < records.size(); ++i) {
-    if (records[i])
-      plan.cached.kernels.push_back({actions_.kernels[i].action.key, std::move(*records[i])});
-  }
-  Strings job_of_kernel(records.size());
-  KNINJA_TRY(add_compile_edges(std::move(batches), std::nullopt, plan, job_of_kernel));
-  KNINJA_TRY(add_link_edges(in_place, job_of_kernel, plan));
+  if (remote_ && remote_->has_warned()) plan.cached.messages.push_back(remote_->take_warning());
   if (plan.edges.empty()) {
     collect_if_full(store_);
   } else {
@@ -200,6 +267,40 @@ Expected<Plan> Planner::plan() {
     Scratch::sweep(context_.temp_dir);
   }
   digests_.save();
+  return check_interrupt();
+}
+
+Expected<Plan> Planner::plan() {
+  KNINJA_TRY(clear_work_folder());
+  Plan plan;
+  std::vector<size_t> kernels = all_indices(actions_.kernels.size());
+  if (shards_ != 0) {
+    const std::vector<uint32_t> shard_of = deal_to_shards(actions_, fixed_batches_, shards_);
+    std::erase_if(kernels, [&](size_t index) { return shard_of[index] != shard_; });
+  }
+  Records records(actions_.kernels.size());
+  for (const size_t index : kernels) records[index] = find(index);
+  pull_kernels(kernels, records, plan);
+
+  std::vector<bool> in_place;
+  std::vector<size_t> to_link;
+  if (shards_ == 0) {
+    KNINJA_ASSIGN(in_place, use_cached_libraries(records, plan.cached));
+    for (size_t i = 0; i < in_place.size(); ++i) {
+      if (!in_place[i]) append(to_link, actions_.libraries[i].kernels);
+    }
+  }
+  KNINJA_TRY(fetch_objects(shards_ == 0 ? to_link : kernels, records, plan));
+  KNINJA_ASSIGN(std::vector<Batch> batches, batches_among(kernels, records));
+  for (const size_t index : kernels) {
+    const KernelAction& action = actions_.kernels[index].action;
+    if (records[index]) plan.cached.kernels.push_back({action.key, std::move(*records[index])});
+    plan.total_kernels += shards_ != 0 && !action.is_support ? 1 : 0;
+  }
+  Strings job_of_kernel(records.size());
+  KNINJA_TRY(add_compile_edges(std::move(batches), std::nullopt, plan, job_of_kernel));
+  if (shards_ == 0) KNINJA_TRY(add_link_edges(in_place, job_of_kernel, plan));
+  KNINJA_TRY(finish(plan));
   return plan;
 }
 

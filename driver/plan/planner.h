@@ -4,7 +4,7 @@
 #include "driver/exec/runner.h"
 #include "driver/plan/batches.h"
 #include "driver/plan/settings.h"
-#include "driver/store/lookup.h"
+#include "driver/remote/records.h"
 
 namespace kninja {
 
@@ -16,6 +16,7 @@ struct Edge {
   size_t kernels = 0;  ///< How many it compiles.
 
   bool links() const { return job.starts_with(kLinkPrefix); }
+  bool uploads() const { return job == kUploadJob; }
 };
 
 struct Target {
@@ -30,6 +31,7 @@ struct Plan {
   std::vector<Target> targets;
   JobResult cached;  ///< The kernels that hit, and the libraries that are in place.
   size_t total_kernels = 0;
+  size_t downloaded = 0;  ///< Of the kernels that hit.
 };
 
 /// One project at one moment, with its keys made.
@@ -60,9 +62,18 @@ class Planner {
  private:
   Planner(JobContext context, const Environment& environment);
 
+  using Records = std::vector<std::optional<Record>>;
+
   Error clear_work_folder() const;
-  Expected<std::vector<bool>> use_cached_libraries(
-      const std::vector<std::optional<Record>>& records, JobResult& cached);
+  std::optional<Record> find(size_t kernel);
+  RecipeKey index_name() const;
+  /// Asks the remote for those of `kernels` that have no record.
+  void pull_kernels(const std::vector<size_t>& kernels, Records& records, Plan& plan);
+  Expected<std::vector<bool>> use_cached_libraries(const Records& records, JobResult& cached);
+  /// Copies the objects of those of `kernels` that hit into the work folder.
+  Error fetch_objects(const std::vector<size_t>& kernels, Records& records, Plan& plan);
+  Expected<std::vector<Batch>> batches_among(const std::vector<size_t>& kernels, Records& records);
+  Error finish(Plan& plan);
   Error add_compile_edges(std::vector<Batch> batches, std::optional<CompileMode> mode, Plan& plan,
                           Strings& job_of_kernel);
   Error add_link_edges(const std::vector<bool>& in_place, const Strings& job_of_kernel, Plan& plan);
@@ -72,6 +83,11 @@ class Planner {
   DigestCache digests_;
   Toolbox toolbox_;
   Lookup lookup_;
+  const Environment& environment_;
+  uint32_t shard_ = 0;
+  uint32_t shards_ = 0;
+  std::unique_ptr<Remote> remote_;  ///< Null if none is set.
+  std::optional<RecordPuller> puller_;
   Actions actions_;
   std::optional<std::vector<Batch>> fixed_batches_;
 };

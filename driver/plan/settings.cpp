@@ -1,9 +1,7 @@
 #include "driver/plan/settings.h"
 
-#include <charconv>
-#include <cmath>
-
 #include "driver/base/machine.h"
+#include "driver/base/variables.h"
 #include "driver/manifest/manifest.h"
 
 namespace kninja {
@@ -16,19 +14,6 @@ Environment select(const Environment& environment, const Strings& names) {
       chosen[name] = std::move(value);
   }
   return chosen;
-}
-
-Expected<uint64_t> whole_number(const Environment& environment, const char* name,
-                                uint64_t largest) {
-  const std::string value = variable(environment, name);
-  const std::string_view text = trim(value);
-  uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (text.empty() ||
-      (error == std::errc() && end == text.data() + text.size() && number <= largest))
-    return number;
-  return usage_error(
-      cat(name, " is '", value, "', which is not a whole number up to ", std::to_string(largest)));
 }
 
 void add_flags(const std::map<Language, Strings>& flags, ProjectSpec& project) {
@@ -63,15 +48,6 @@ Expected<ProjectSpec> load_project(const Request& request) {
   return project;
 }
 
-Expected<uint64_t> parse_time_limit(std::string_view name, const std::string& text) {
-  double seconds = 0;
-  const char* end = std::from_chars(text.data(), text.data() + text.size(), seconds).ptr;
-  if (!is_one_of(trim(end), {"", "s"}) || !(seconds > 0 && seconds < 1e9)) {
-    return usage_error(cat(name, " is '", text, "', which is not a positive number of seconds"));
-  }
-  return static_cast<uint64_t>(std::ceil(seconds * 1000));
-}
-
 Expected<JobContext> make_context(const Request& request, const std::string& root,
                                   const Environment& environment) {
   JobContext context{root, request.build_dir};
@@ -90,7 +66,8 @@ Expected<JobContext> make_context(const Request& request, const std::string& roo
   if (context.jobs == 0) {
     KNINJA_ASSIGN(context.jobs, whole_number(environment, "MAX_JOBS", 4096));
   }
-  if (context.jobs == 0) context.jobs = usable_cores();
+  context.local_jobs = context.jobs == 0 ? usable_cores() : context.jobs;
+  context.jobs = context.local_jobs;
 
   context.time_limit_ms = request.time_limit_ms;
   if (const std::string limit = variable(environment, "KNINJA_TIME_LIMIT");

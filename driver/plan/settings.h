@@ -19,6 +19,11 @@ struct Request {
   /// Each library stands alone: one that fails stops no other, and their kernels may share a batch.
   bool independent = false;
 
+  /// If `shards` is not 0: compiles only this share of the kernels, counted from 0, and links
+  /// nothing.
+  uint32_t shard = 0;
+  uint32_t shards = 0;
+
   KNINJA_FIELDS(manifest, sources, directory, build_dir, jobs, reproducible, time_limit_ms, flags)
 };
 
@@ -34,8 +39,5 @@ Environment base_tool_environment(const Environment& environment);
 
 /// Those that shape what a compiler or linker makes. They are passed on, and enter its key.
 Environment keyed_environment(Role role, Language language, const Environment& environment);
-
-/// A positive number of seconds, in milliseconds.
-Expected<uint64_t> parse_time_limit(std::string_view name, const std::string& text);
 
 }  // namespace kninja

@@ -137,7 +137,7 @@ Error SetupMaker::add_generator(const KernelSpec& kernel, CompileJob& job) {
   setup.generator_flags = flags;
   job.generator_parts.push_back({"the generator's flags", flags});
   append(job.setup_parts, job.generator_parts);
-  job.generator_parts.push_back({"kninja's rules", {std::string(kRulesVersion)}});
+  job.generator_parts.push_back({kRulesPart, {std::string(kRulesVersion)}});
   return Error::success();
 }
 
@@ -145,7 +145,7 @@ Expected<size_t> SetupMaker::add_setup(CompileJob job) {
   const CompileSetup& setup = job.setup;
   Strings archs = setup.archs.empty() ? setup.gpu_targets : Strings();
   for (const Strings& arch : setup.archs) append(archs, arch);
-  append(job.setup_parts, {{"kninja's rules", {std::string(kRulesVersion)}},
+  append(job.setup_parts, {{kRulesPart, {std::string(kRulesVersion)}},
                            {"language", {std::string(language_name(setup.language))}},
                            {"compiler arguments",
                             {setup.toolchain.command.begin() + 1, setup.toolchain.command.end()}},

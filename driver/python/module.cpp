@@ -1,55 +1,25 @@
 // kninja._core: the C++ library as Python sees it. The package around it is the interface.
-#include <nanobind/stl/map.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/tuple.h>
-#include <nanobind/stl/vector.h>
-
-#include "driver/base/process.h"
+#include "driver/jit/access.h"
 #include "driver/jit/runtime.h"
+#include "driver/python/arguments.h"
 #include "driver/python/function.h"
-#include "driver/store/store.h"
 #include "driver/store/upkeep.h"
-
-namespace nb = nanobind;
 
 namespace kninja::python {
 namespace {
 
 using Unlocked = nb::call_guard<nb::gil_scoped_release>;
-/// Code, file and options; then for a library its sources, options, name and directory.
-using SourceTuple = std::tuple<std::string, std::string, std::string>;
-using SpecTuple = std::tuple<std::vector<SourceTuple>, std::string, std::string, std::string>;
 using ParameterTuple = std::tuple<std::string, char, int, bool, bool>;
 
-std::vector<Future> submit(const std::vector<SpecTuple>& tuples,
-                           const std::map<std::string, std::string>& defaults,
-                           const std::map<std::string, std::string>& overrides) {
-  // With the GIL, which is what keeps other threads from changing it.
-  Environment environment = current_environment();
-  environment.insert(defaults.begin(), defaults.end());
+std::vector<Future> submit(const std::vector<SpecTuple>& tuples, const Variables& defaults,
+                           const Variables& overrides) {
+  Environment environment = environment_with(defaults);
   for (const auto& [name, value] : overrides) environment[name] = value;
   const nb::gil_scoped_release unlocked;
-  std::vector<Spec> specs;
-  for (const auto& [sources, options, name, directory] : tuples) {
-    Spec& spec = specs.emplace_back(Spec{.options = options, .name = name, .directory = directory});
-    for (const SourceTuple& source : sources)
-      spec.sources.push_back(
-          std::apply([](const auto&... field) { return Source{field...}; }, source));
-  }
-  return jit::submit_all(std::move(specs), environment);
+  return jit::submit_all(specs_from(tuples), environment);
 }
 
-Parameter parameter_from(const ParameterTuple& tuple) {
-  return std::apply([](const auto&... field) { return Parameter{field...}; }, tuple);
-}
-
-Store open_store() {
-  Expected<StoreLocation> location = locate_store(current_environment(), "");
-  if (!location) throw BuildError(llvm::toString(location.takeError()));
-  return Store(std::move(*location));
-}
+Store open_store() { return Store(jit::or_throw(locate_store(current_environment(), ""))); }
 
 /// The path of a blob, which counts as a use of it.
 std::optional<std::string> find_blob(const std::string& hex) {
@@ -62,14 +32,8 @@ std::optional<std::string> find_blob(const std::string& hex) {
 void put_blob(const nb::bytes& data) {
   const Store store = open_store();
   const std::string_view bytes(data.c_str(), data.size());
-  if (Error error = store.put_blob(digest_of(bytes), bytes))
-    throw BuildError(llvm::toString(std::move(error)));
+  jit::throw_if(store.put_blob(digest_of(bytes), bytes));
   collect_if_full(store);
-}
-
-/// Compilers quote sources, which need not be UTF-8.
-nb::object text_of(const std::string& bytes) {
-  return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "replace"));
 }
 
 }  // namespace
@@ -122,13 +86,15 @@ NB_MODULE(_core, module) {
               const ParameterTuple& result, const std::vector<ParameterTuple>& tuples, int memory) {
              std::vector<Parameter> parameters;
              parameters.reserve(tuples.size());
-             for (const ParameterTuple& tuple : tuples) parameters.push_back(parameter_from(tuple));
-             new (function) Function(library, name, parameter_from(result), std::move(parameters),
-                                     static_cast<Memory>(memory));
+             for (const ParameterTuple& tuple : tuples)
+               parameters.push_back(from_tuple<Parameter>(tuple));
+             new (function) Function(library, name, from_tuple<Parameter>(result),
+                                     std::move(parameters), static_cast<Memory>(memory));
            })
       .def("trust_tensors", &Function::trust_tensors)
       .def("__call__", &Function::call);
 
+  bind_tuning(module);
   module.def("submit", &submit);
   module.def("find_blob", &find_blob);
   module.def("put_blob", &put_blob);

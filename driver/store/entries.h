@@ -54,6 +54,33 @@ struct KeyPart {
 };
 using KeyParts = std::vector<KeyPart>;
 
+/// What a compiler built on kninja stored under a key, for the values that meet a guard.
+struct GuardedEntry {
+  std::string guard;
+  Digest body;  ///< The blob of its payload, kernels and timings.
+  double seconds = 0;
+  int64_t time = 0;  ///< When it was stored.
+
+  bool operator==(const GuardedEntry&) const = default;
+  KNINJA_FIELDS(guard, body, seconds, time)
+};
+
+/// Of two entries with one guard the later stays, in the first one's place. Past a limit the first
+/// entries go.
+inline void merge_entries(std::vector<GuardedEntry>& entries,
+                          const std::vector<GuardedEntry>& more) {
+  constexpr size_t kMost = 256;
+  for (const GuardedEntry& entry : more) {
+    const auto same = std::ranges::find(entries, entry.guard, &GuardedEntry::guard);
+    if (same == entries.end()) {
+      entries.push_back(entry);
+    } else if (same->time < entry.time) {
+      *same = entry;
+    }
+    if (entries.size() > kMost) entries.erase(entries.begin());
+  }
+}
+
 /// An earlier compile of a kernel of the same name: for `explain`, and to foresee its cost.
 struct PastCompile {
   RecipeKey key;

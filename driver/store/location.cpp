@@ -1,10 +1,12 @@
 #include "driver/store/location.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "driver/base/files.h"
 #include "driver/base/machine.h"
+#include "driver/base/variables.h"
 #include "driver/store/store.h"
 
 namespace kninja {
@@ -71,8 +73,12 @@ Expected<StoreLocation> locate_store(const Environment& environment,
   StoreLocation location;
   KNINJA_ASSIGN(location.max_size, limit_from(environment, "KNINJA_CACHE_MAX_SIZE", "10G"));
   KNINJA_ASSIGN(location.max_files, limit_from(environment, "KNINJA_CACHE_MAX_FILES", "1000000"));
-  const bool shared =
-      is_one_of(variable(environment, "KNINJA_CACHE_SHARED"), {"1", "true", "yes", "on"});
+  const bool shared = is_switched_on(environment, "KNINJA_CACHE_SHARED");
+  if (const std::string log = variable(environment, "KNINJA_USE_LOG"); !log.empty()) {
+    location.use_log = absolute_path(log);
+    if (!open_file(location.use_log, O_WRONLY | O_APPEND | O_CREAT, 0666))
+      return system_failure("write KNINJA_USE_LOG", log);
+  }
   const std::string chosen = variable(environment, "KNINJA_CACHE_DIR");
 
   for (const std::string& candidate : {chosen, default_cache(environment), last_resort}) {

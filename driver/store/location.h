@@ -16,9 +16,11 @@ struct StoreLocation {
 
   bool frozen = false;  ///< For looking at a cache that must not be changed.
 
+  std::string use_log;  ///< A file that lists what is used, for a bundle. May be empty.
+
   mode_t file_mode() const { return folder_mode & 0666; }
 
-  KNINJA_FIELDS(writable, read_only, folder_mode, max_size, max_files, frozen)
+  KNINJA_FIELDS(writable, read_only, folder_mode, max_size, max_files, frozen, use_log)
 };
 
 /// Reads the KNINJA_CACHE_* variables and creates the cache folder. One that cannot be written

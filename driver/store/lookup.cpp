@@ -36,18 +36,27 @@ bool Lookup::holds(const Input& input) {
   return input.digest.size() == 1 && file->second == input.digest[0];
 }
 
+bool Lookup::inputs_hold(const Record& record) {
+  const auto [list, is_new] = lists_.emplace(record.inputs, false);
+  if (is_new) {
+    const auto inputs = load(record.inputs);
+    list->second =
+        inputs && std::ranges::all_of(*inputs, [&](const Input& input) { return holds(input); });
+  }
+  return list->second;
+}
+
+void Lookup::forget_blobs() {
+  std::erase_if(lists_, [](const auto& list) { return !list.second; });
+  distrusted_.clear();
+}
+
 std::optional<Record> Lookup::find(const RecipeKey& key, Batched batched) {
   for (Record& record : store_.records(key)) {
     if ((batched == Batched::Refused && record.batch_size > 1) ||
         distrusted_.contains(record.output))
       continue;
-    const auto [list, is_new] = lists_.emplace(record.inputs, false);
-    if (is_new) {
-      const auto inputs = load(record.inputs);
-      list->second =
-          inputs && std::ranges::all_of(*inputs, [&](const Input& input) { return holds(input); });
-    }
-    if (!list->second) continue;
+    if (!inputs_hold(record)) continue;
     store_.mark_used(Shelf::Records, key.digest);
     for (const Digest& blob : {record.inputs, record.output}) {
       if (marked_.insert(blob).second) store_.mark_used(Shelf::Blobs, blob);

@@ -20,6 +20,11 @@ class Lookup {
   /// A hit counts as a use of the record and its blobs.
   std::optional<Record> find(const RecipeKey& key, Batched batched = Batched::Allowed);
 
+  bool inputs_hold(const Record& record);
+  bool holds(const Input& input);
+  /// Call it when blobs have arrived.
+  void forget_blobs();
+
   /// From now on find() passes over records with this output, whose blob is missing or damaged.
   void distrust(const Digest& output) { distrusted_.insert(output); }
 
@@ -28,7 +33,6 @@ class Lookup {
 
  private:
   std::optional<Inputs> load(const Digest& inputs) const;
-  bool holds(const Input& input);
   /// Nothing if the file system cannot tell.
   std::optional<bool> has_file(const std::string& path);
 

@@ -1,20 +1,15 @@
 #include "driver/store/store.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include "driver/base/lock_file.h"
 #include "driver/store/usage.h"
 
 namespace kninja {
 namespace {
 
 constexpr size_t kRecordsPerRecipe = 16;
-constexpr size_t kCompilesPerName = 4;
-
-std::string_view shelf_name(Shelf shelf) {
-  constexpr std::array<std::string_view, kShelves.size()> kNames = {"blobs", "records", "history",
-                                                                    "probes", "hosts"};
-  return kNames.at(static_cast<size_t>(shelf));
-}
 
 std::string entry_path(const std::string& cache, Shelf shelf, const Digest& name) {
   const std::string hex = name.hex();
@@ -31,6 +26,12 @@ std::string with_newest(std::vector<T> items, const T& newest, size_t most, cons
 }
 
 }  // namespace
+
+std::string_view shelf_name(Shelf shelf) {
+  constexpr std::array<std::string_view, kShelves.size()> kNames = {"blobs",  "records", "history",
+                                                                    "probes", "hosts",   "guarded"};
+  return kNames.at(static_cast<size_t>(shelf));
+}
 
 std::string shelf_folder(const std::string& cache, Shelf shelf) {
   return cat(cache, "/", kStoreFolder, "/", shelf_name(shelf));
@@ -79,6 +80,7 @@ Expected<bool> Store::copy_blob(const Digest& digest, const std::string& to,
 Error Store::put(Shelf shelf, const Digest& name, uint64_t size,
                  const std::function<Error(const std::string&)>& write_to) const {
   const std::string path = entry_path(location_.writable, shelf, name);
+  log_use(shelf_name(shelf), name);
   // Counted first, so a writer that is killed leaves the usage too high, never too low.
   const auto replaced = stamp_of(path);
   const uint64_t before = replaced ? disk_size(replaced->size) : 0;
@@ -109,6 +111,16 @@ Error Store::put_blob_from(const Digest& digest, const std::string& path) const 
              });
 }
 
+Expected<AtomicFile> Store::begin_blob(const Digest& digest, uint64_t size) const {
+  std::optional<AtomicFile> file;
+  KNINJA_TRY(put(Shelf::Blobs, digest, size, [&](const std::string& path) -> Error {
+    KNINJA_ASSIGN(AtomicFile created, AtomicFile::create(path));
+    file.emplace(std::move(created));
+    return Error::success();
+  }));
+  return std::move(*file);
+}
+
 Strings Store::read_layers(Shelf shelf, const RecipeKey& key) const {
   Strings payloads;
   for (const std::string& path : paths_of(shelf, key.digest)) {
@@ -135,13 +147,32 @@ Error Store::add_record(const RecipeKey& key, const Record& record) const {
                }));
 }
 
-Error Store::add_history(const RecipeKey& name, const PastCompile& compile) const {
+Error Store::add_history(const RecipeKey& name, const PastCompile& compile, size_t most) const {
   return write(Shelf::History, name,
-               with_newest(history(name), compile, kCompilesPerName,
+               with_newest(history(name), compile, most,
                            [&](const PastCompile& old) { return old.key == compile.key; }));
 }
 
+Error Store::add_guarded_entries(const RecipeKey& key,
+                                 const std::vector<GuardedEntry>& entries) const {
+  // Without the lock one of two writers' entries could be lost, which would be a later miss.
+  const LockFile turn(own_file("usage"), location_.file_mode());
+  value_of(turn.lock(2, std::chrono::seconds(5)));
+  std::vector<GuardedEntry> all;
+  merge_entries(all, guarded_entries(key));
+  merge_entries(all, entries);
+  return write(Shelf::Guarded, key, encode(all));
+}
+
+void Store::log_use(std::string_view folder, const Digest& name) const {
+  if (location_.use_log.empty()) return;
+  const std::string line = cat(folder, " ", name.hex(), "\n");
+  const FileDescriptor log = open_file(location_.use_log, O_WRONLY | O_APPEND | O_CREAT, 0666);
+  if (log) std::ignore = ::write(log.get(), line.data(), line.size());
+}
+
 void Store::mark_used(Shelf shelf, const Digest& name) const {
+  log_use(shelf_name(shelf), name);
   touch(entry_path(location_.writable, shelf, name));
 }
 

@@ -15,10 +15,11 @@ namespace kninja {
 /// Under a cache folder. Names the version of the layout and of all formats in it.
 inline constexpr std::string_view kStoreFolder = "v1";
 
-enum class Shelf : uint8_t { Blobs, Records, History, Probes, Hosts };
-inline constexpr std::array kShelves = {Shelf::Blobs, Shelf::Records, Shelf::History, Shelf::Probes,
-                                        Shelf::Hosts};
+enum class Shelf : uint8_t { Blobs, Records, History, Probes, Hosts, Guarded };
+inline constexpr std::array kShelves = {Shelf::Blobs,  Shelf::Records, Shelf::History,
+                                        Shelf::Probes, Shelf::Hosts,   Shelf::Guarded};
 
+std::string_view shelf_name(Shelf shelf);
 std::string shelf_folder(const std::string& cache, Shelf shelf);
 /// What the file for `name` is sealed with. Blobs are not sealed; their name is their digest.
 std::string entry_label(Shelf shelf, const Digest& name);
@@ -41,6 +42,9 @@ class Store {
   Error put_blob(const Digest& digest, std::string_view bytes) const;
   Error put_blob_from(const Digest& digest, const std::string& path) const;
 
+  /// The caller checks the digest of what it writes, and commits with the location's file_mode().
+  Expected<AtomicFile> begin_blob(const Digest& digest, uint64_t size) const;
+
   /// Of all layers, newest first.
   std::vector<Record> records(const RecipeKey& key) const {
     return read_all<Record>(Shelf::Records, key);
@@ -51,7 +55,14 @@ class Store {
   std::vector<PastCompile> history(const RecipeKey& name) const {
     return read_all<PastCompile>(Shelf::History, name);
   }
-  Error add_history(const RecipeKey& name, const PastCompile& compile) const;
+  Error add_history(const RecipeKey& name, const PastCompile& compile, size_t most = 4) const;
+
+  /// Of all layers, in the order in which they were stored.
+  std::vector<GuardedEntry> guarded_entries(const RecipeKey& key) const {
+    return read_all<GuardedEntry>(Shelf::Guarded, key);
+  }
+  /// One with the guard of an older one takes its place.
+  Error add_guarded_entries(const RecipeKey& key, const std::vector<GuardedEntry>& entries) const;
 
   /// From the first layer that has it.
   template <class T>
@@ -63,6 +74,8 @@ class Store {
 
   /// Moves an entry to the end of the line for eviction.
   void mark_used(Shelf shelf, const Digest& name) const;
+  /// Adds a line to the location's `use_log`, if it has one. Marking or writing an entry does so.
+  void log_use(std::string_view folder, const Digest& name) const;
   void remove(Shelf shelf, const Digest& name) const;
 
  private:

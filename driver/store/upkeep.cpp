@@ -3,11 +3,12 @@
 #include <unistd.h>
 
 #include "driver/base/lock_file.h"
+#include "driver/store/timing_store.h"
 
 namespace kninja {
 namespace {
 
-struct Entry {
+struct StoredFile {
   Shelf shelf;
   Digest name;
   int64_t used;
@@ -34,7 +35,7 @@ void for_each_entry(const Store& store, const Visit& visit) {
         const auto stamp = stamp_of(path, Links::Keep);
         if (!stamp || !stamp->is_file()) continue;
         if (const auto name = Digest::from_hex(file); name && file.starts_with(prefix)) {
-          visit(Entry{shelf, *name, stamp->modified, disk_size(stamp->size)}, path);
+          visit(StoredFile{shelf, *name, stamp->modified, disk_size(stamp->size)}, path);
         } else if (file.starts_with(AtomicFile::kTemporaryPrefix) &&
                    stamp->modified + kHour < now() && !store.location().frozen) {
           ::unlink(path.c_str());
@@ -52,20 +53,20 @@ bool exceeds(const Usage& usage, const StoreLocation& location, uint64_t tenths)
 
 Usage evict(const Store& store, bool everything) {
   const std::optional<Usage> before = read_usage(store);
-  std::vector<Entry> entries;
+  std::vector<StoredFile> entries;
   Usage left;
-  for_each_entry(store, [&](const Entry& entry, const std::string&) {
+  for_each_entry(store, [&](const StoredFile& entry, const std::string&) {
     entries.push_back(entry);
     left = {left.bytes + entry.size, left.files + 1};
   });
   const Usage found = left;
   if (everything || exceeds(left, store.location(), 10)) {
     // An entry that could never fit goes first, rather than after it has pushed out all the rest.
-    const auto rank = [&](const Entry& entry) {
+    const auto rank = [&](const StoredFile& entry) {
       return std::pair(!exceeds({entry.size, 0}, store.location(), 9), entry.used);
     };
     std::ranges::sort(entries, {}, rank);
-    for (const Entry& entry : entries) {
+    for (const StoredFile& entry : entries) {
       if (!everything && !exceeds(left, store.location(), 9)) break;
       store.remove(entry.shelf, entry.name);
       left = {left.bytes - entry.size, left.files - 1};
@@ -90,7 +91,7 @@ constexpr std::chrono::seconds kPatience(60);
 
 StoreStats store_stats(const Store& store) {
   StoreStats stats;
-  for_each_entry(store, [&](const Entry& entry, const std::string&) {
+  for_each_entry(store, [&](const StoredFile& entry, const std::string&) {
     stats.usage = {stats.usage.bytes + entry.size, stats.usage.files + 1};
     stats.recipes += entry.shelf == Shelf::Records ? 1 : 0;
     stats.blobs += entry.shelf == Shelf::Blobs ? 1 : 0;
@@ -110,9 +111,17 @@ void collect_if_full(const Store& store) {
 
 Usage clear(const Store& store) { return evict_in_turn(store, true, kPatience).value_or(Usage{}); }
 
+std::vector<Digest> entry_names(const Store& store, Shelf shelf) {
+  std::vector<Digest> names;
+  for_each_entry(store, [&](const StoredFile& entry, const std::string&) {
+    if (entry.shelf == shelf) names.push_back(entry.name);
+  });
+  return names;
+}
+
 Verification verify(const Store& store) {
   Verification result;
-  for_each_entry(store, [&](const Entry& entry, const std::string& path) {
+  for_each_entry(store, [&](const StoredFile& entry, const std::string& path) {
     ++result.checked;
     const bool whole = entry.shelf == Shelf::Blobs ? value_of(digest_file(path)) == entry.name
                                                    : unseal(entry_label(entry.shelf, entry.name),
@@ -123,6 +132,7 @@ Verification verify(const Store& store) {
     result.damaged.push_back(path);
     if (!store.location().frozen) ::unlink(path.c_str());
   });
+  append(result.damaged, verify_sheets(store, result.checked));
   return result;
 }
 

@@ -21,6 +21,9 @@ void collect_if_full(const Store& store);
 
 Usage clear(const Store& store);
 
+/// Of the writable layer.
+std::vector<Digest> entry_names(const Store& store, Shelf shelf);
+
 struct Verification {
   uint64_t checked = 0;
   Strings damaged;  ///< Now removed.

@@ -6,9 +6,11 @@ namespace kninja {
 namespace {
 
 constexpr int64_t kVersion = 1;
-constexpr std::string_view kWhat = "its index";
+constexpr std::string_view kIndexWhat = "its index";
 
-Error damaged(std::string_view why) { return failure(cat(kWhat, " is damaged: ", printable(why))); }
+Error damaged(std::string_view why) {
+  return failure(cat(kIndexWhat, " is damaged: ", printable(why)));
+}
 
 /// Only the characters of libraries' names, and no hidden name, which also rules out "..".
 bool is_package_path(const std::string& path) {
@@ -77,8 +79,8 @@ std::string index_text(const PackageIndex& index) {
 }
 
 Expected<PackageIndex> parse_index(std::string_view text) {
-  KNINJA_ASSIGN(const llvm::json::Value value, parse_json(kWhat, text));
-  KNINJA_TRY(check_format_version(kWhat, value, kVersion));
+  KNINJA_ASSIGN(const llvm::json::Value value, parse_json(kIndexWhat, text));
+  KNINJA_TRY(check_format_version(kIndexWhat, value, kVersion));
   PackageIndex index;
   llvm::json::Path::Root root("index");
   if (!llvm::json::ObjectMapper(value, root).map("metadata", index.metadata))

@@ -1,7 +1,13 @@
+import sys
+from pathlib import Path
+
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "fleet", "tuning_tools")
+# For servers.py.
+sys.path.append(str(Path(__file__).parents[1] / "bench"))
 
+from fleet import Fleet  # noqa: E402
 from harness import Project  # noqa: E402
 
 
@@ -14,3 +20,10 @@ def project(tmp_path):
 def either(request, tmp_path):
     """A project whose make() is kninja build in one run of the test, and plain ninja in another."""
     return Project(tmp_path, front=request.param)
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    made = Fleet(tmp_path)
+    with made.cleanup:
+        yield made

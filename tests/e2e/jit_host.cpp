@@ -1,6 +1,6 @@
 // A program that uses the C++ library. Its argument names a scenario; it exits 0 if all holds.
 #include <dlfcn.h>
-#include <kninja/kninja.h>
+#include <kninja/entries.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -165,6 +165,24 @@ void host_state() {
   CHECK(state() == before);
 }
 
+void tuned() {
+  kninja::Spec spec;
+  spec.sources = {{"", "scale.c",
+                   "entry: scale, variants: {SPEED: [1, 2]}, dispatch: {fallback: {SPEED: 2}}, "
+                   "tune: {harness: harness.c, shapes: [{n: 8}]}"}};
+  const kninja::Timings timings = kninja::tune(spec).shapes.at(0);
+  CHECK(timings.winner()->candidate == "SPEED=1");
+  kninja::put_timings({timings.key, {{"by hand", 100}}});
+  CHECK(kninja::get_timings(timings.key).timings.at(2).candidate == "by hand");
+
+  kninja::store_entry({"graph", {{"dtype", "f32"}}},
+                      {"n <= 8", "payload", {spec}, {timings.key}, 60});
+  const kninja::Found found = kninja::find_entry({"graph", {{"dtype", "f32"}}}, {{"n", 8}});
+  CHECK(found.status == kninja::Found::Status::Hit && found.payload == "payload");
+  CHECK(has(found.kernels.at(0).get().function<const char*(int)>("scale_variant")(8), "SPEED=1"));
+  CHECK(has(kninja::explain_entry({"graph", {{"dtype", "f16"}}}, {{"n", 8}}), "'dtype' changed"));
+}
+
 void package() { std::cout << kninja::Library::open("ops.tar").function<int()>("kernel")(); }
 
 }  // namespace
@@ -173,7 +191,7 @@ int main(int /*count*/, char** arguments) try {
   const std::map<std::string, void (*)()> scenarios = {
       {"together", together},     {"failures", failures}, {"reload", reload},
       {"threads", threads},       {"forked", forked},     {"cancelled", cancelled},
-      {"host_state", host_state}, {"package", package}};
+      {"host_state", host_state}, {"package", package},   {"tuned", tuned}};
   scenarios.at(arguments[1])();
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -33,6 +33,22 @@ def test_example(project, example, tools, package, library):
     assert sorted((EXAMPLES / example).rglob("*")) == before
 
 
+def test_the_autotune_example_measures_once(project):
+    env = {"KNINJA": KNINJA, "KNINJA_EXAMPLE_OUT": project.out}
+    run = project.run(EXAMPLES / "autotune/run.sh", env=env)
+    first, again = run.stderr.split("Again")
+    assert "48 compiled, 144 measured" in first and run.stdout.count("ok: the product") == 5
+    assert "0 compiled, 0 measured" in again and "compiling" not in again
+
+
+def test_the_fleet_example_compiles_once(project):
+    need("redis-server")
+    env = {"KNINJA": KNINJA, "KNINJA_EXAMPLE_OUT": project.out}
+    run = project.run(EXAMPLES / "fleet/run.sh", env=env)
+    assert (run.stderr.count(" 4 compiled"), run.stderr.count(" 0 compiled")) == (2, 3)
+    assert run.stdout.count("3^7 = 2187") == 2
+
+
 @pytest.mark.parametrize(("example", "said"), [("jit", "0 were compiled"), ("python", "refused")])
 def test_example_of_a_library(project, example, said):
     if example == "python":

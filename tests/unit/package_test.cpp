@@ -58,7 +58,7 @@ Expected<std::vector<LibraryInfo>> describe(const std::string& file) {
 
 LibraryInfo library() { return llvm::cantFail(library_info_from_note(kDescription, "x86_64")); }
 
-std::string mutated(std::string text, std::mt19937& random) {
+std::string damaged_file(std::string text, std::mt19937& random) {
   constexpr std::string_view kLikely("\0\xff\x7f\"\\[]{},:/.-019e", 18);
   for (unsigned edits = 1 + random() % 3; edits > 0 && !text.empty(); --edits) {
     const size_t at = random() % text.size();
@@ -146,7 +146,7 @@ TEST(PackageReaders, StayWithinAnyDamagedLibrary) {
   for (const std::string& file : {object, archive_of(object)}) {
     ASSERT_EQ(llvm::cantFail(describe(file))[0].json, library().json);
     for (int i = 0; i < 2000; ++i) {
-      const auto found = value_of(describe(mutated(file, random)));
+      const auto found = value_of(describe(damaged_file(file, random)));
       if (!found) continue;
       const Fit fit = judge_fit(*found, {"x86_64", {}, {"sm_80"}});
       EXPECT_FALSE(contains(inspection_text({.libraries = *found}, fit), "\x7f"));
@@ -163,7 +163,7 @@ TEST(PackageReaders, AcceptOnlyIndexesThatStayInsideAndReadBackTheSame) {
   ASSERT_EQ(llvm::cantFail(parse_index(text)).files, index.files);
   int accepted = 0;
   for (int i = 0; i < 3000; ++i) {
-    const std::optional<PackageIndex> read = value_of(parse_index(mutated(text, random)));
+    const std::optional<PackageIndex> read = value_of(parse_index(damaged_file(text, random)));
     if (!read) continue;
     ++accepted;
     for (const auto& [path, file] : read->files)

@@ -1,8 +1,13 @@
+from collections.abc import Callable
 from typing import Any
 
 _Source = tuple[str, str, str]
 _Spec = tuple[list[_Source], str, str, str]
 _Parameter = tuple[str, str, int, bool, bool]
+_Key = tuple[str, str, str, dict[str, int], str, str]
+_Timing = tuple[str, float, str, str, float, int, str]
+_Timings = list[tuple[_Key, list[_Timing]]]
+_Texts = dict[str, str]
 
 class BuildError(RuntimeError): ...
 
@@ -44,3 +49,23 @@ def submit(
 ) -> list[Future]: ...
 def find_blob(digest: str, /) -> str | None: ...
 def put_blob(data: bytes, /) -> None: ...
+def tune(
+    spec: _Spec, force: bool, say: Callable[[str], None], defaults: _Texts, /
+) -> tuple[_Timings, int, int, str, str, str]: ...
+def put_timings(key: _Key, timings: list[_Timing], defaults: _Texts, /) -> None: ...
+def get_timings(key: _Key, defaults: _Texts, /) -> _Timings: ...
+def store_entry(
+    name: str,
+    parts: _Texts,
+    guard: str,
+    payload: bytes,
+    kernels: list[_Spec],
+    timings: list[_Key],
+    seconds: float,
+    defaults: _Texts,
+    /,
+) -> None: ...
+def find_entry(
+    name: str, parts: _Texts, values: dict[str, int], defaults: _Texts, /
+) -> tuple[int, str, str, bytes, list[Future], _Timings, float]: ...
+def explain_entry(name: str, parts: _Texts, values: dict[str, int], defaults: _Texts, /) -> str: ...

@@ -1,0 +1,265 @@
+// Parses the command line. CLI11 is slow to compile, so no other file has it.
+#include <CLI/CLI.hpp>
+
+#include "driver/base/variables.h"
+#include "driver/cli/commands.h"
+#include "driver/cli/help.h"
+#include "driver/cli/package.h"
+#include "driver/cli/tune.h"
+#include "driver/exec/messages.h"
+
+namespace kninja {
+namespace {
+
+/// The arguments of the commands that plan.
+struct ProjectArguments {
+  Strings inputs;
+  std::string build_dir = "kninja-out";
+  uint32_t jobs = 0;
+  bool reproducible = false;
+  std::string time_limit;
+  Strings flags;
+  std::string shard;
+
+  void add_to(CLI::App& command) {
+    command.add_option("inputs", inputs, "The manifest (default: kninja.yaml), or source files")
+        ->type_name("FILE");
+    command.add_option("-B,--build-dir", build_dir, "The build directory (default: kninja-out)")
+        ->type_name("DIR");
+    command
+        .add_option("-j,--jobs", jobs, "Compilers to run at once (default: MAX_JOBS, or the cores)")
+        ->check(CLI::Range(1, 4096).description(""))
+        ->type_name("N");
+    command.add_option("--flags", flags, "Flags for c, cpp, cuda or hip, before the manifest's")
+        ->type_name("LANG=FLAGS")
+        ->allow_extra_args(false);
+    if (command.get_name() != "tune")
+      command.add_flag("--reproducible", reproducible,
+                       "The same bytes whatever the cache holds and whatever -j is");
+    command.add_option("--time-limit", time_limit, "Stop a compiler that runs longer")
+        ->type_name("SECONDS");
+  }
+
+  Expected<Request> request() const {
+    if (build_dir.empty()) return usage_error("-B needs the name of a folder");
+    Request made{"kninja.yaml", {},          absolute_path("."), absolute_path(build_dir),
+                 jobs,          reproducible};
+    if (inputs.size() == 1 && !language_from_path(inputs[0])) {
+      const bool is_folder = stamp_of(inputs[0]).value_or(Stamp()).is_directory();
+      made.manifest = is_folder ? join_path(inputs[0], made.manifest) : inputs[0];
+    } else if (!inputs.empty()) {
+      made.manifest.clear();
+      made.sources = inputs;
+    }
+    if (!time_limit.empty()) {
+      KNINJA_ASSIGN(made.time_limit_ms, parse_time_limit("--time-limit", time_limit));
+    }
+    if (!shard.empty()) {
+      const auto [index, count] = llvm::StringRef(shard).split('/');
+      if (index.trim().getAsInteger(10, made.shard) || count.trim().getAsInteger(10, made.shards) ||
+          made.shard < 1 || made.shard > made.shards || made.shards > 4096)
+        return usage_error(
+            cat("--shard is '", shard, "'; write I/N, with I from 1 to N, and N at most 4096"));
+      --made.shard;
+    }
+    for (const std::string& item : flags) {
+      const size_t equals = item.find('=');
+      const std::optional<Language> language = language_from_name(item.substr(0, equals));
+      if (!language || is_generator(*language) || equals == std::string::npos)
+        return usage_error(
+            cat("--flags is '", item, "'; write c=, cpp=, cuda= or hip= before the flags"));
+      append(made.flags[*language], split_words(item.substr(equals + 1)));
+    }
+    return made;
+  }
+};
+
+/// The commands of driver/cli/package.h.
+struct PackageCommands {
+  PackageArguments arguments;
+  CLI::App* package;
+  CLI::App* inspect;
+  CLI::App* unpack;
+
+  explicit PackageCommands(CLI::App& app)
+      : package(app.add_subcommand("package", "Build reproducibly, and write one archive")),
+        inspect(app.add_subcommand("inspect", "Show what a library or package holds and needs")),
+        unpack(app.add_subcommand("unpack", "Verify a package, and put its files in a folder")) {
+    package
+        ->add_option("-o,--output", arguments.file,
+                     "The archive (default: DIR/<library>.tar), or the folder for --sources")
+        ->type_name("FILE");
+    CLI::Option* sources =
+        package->add_flag("--sources", arguments.sources, "Write a tree that CMake alone builds");
+    package->add_option("--metadata", arguments.metadata, "Record this in the package")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false)
+        ->excludes(sources);
+    for (CLI::App* command : {inspect, unpack})
+      command->add_option("file", arguments.file)->type_name("FILE")->required();
+    unpack->add_option("dir", arguments.folder)->type_name("DIR")->required();
+    unpack->add_flag("--force", arguments.force, "Even if this machine cannot run it");
+  }
+};
+
+/// The commands of driver/cli/tune.h.
+struct TuneCommands {
+  TuneArguments arguments;
+  CLI::App* tune;
+  CLI::App* timings;
+  CLI::App* save;
+  CLI::App* load;
+  CLI::App* clear;
+
+  explicit TuneCommands(CLI::App& app)
+      : tune(app.add_subcommand("tune", "Find the fastest variant for each shape")),
+        timings(
+            app.add_subcommand("timings", "Look after tuning results")->require_subcommand(0, 1)),
+        save(timings->add_subcommand("export", "Write them all as JSON, or for Inductor")),
+        load(timings->add_subcommand("import", "Add those of a JSON file, or of Inductor's cache")),
+        clear(timings->add_subcommand("clear", "Remove them all")) {
+    tune->add_option("--search", arguments.search,
+                     "exhaustive or descent (default: the manifest's)")
+        ->check(CLI::IsMember({"exhaustive", "descent"}).description(""))
+        ->type_name("WAY");
+    tune->add_flag("--force", arguments.force, "Measure again, whatever is stored");
+    tune->add_option("--report", arguments.report, "Write an HTML report with plots")
+        ->type_name("FILE");
+    tune->add_option("--export", arguments.file, "Write the project's timings as JSON, to commit")
+        ->type_name("FILE");
+    for (CLI::App* command : {save, load})
+      command->add_option("path", arguments.file)->type_name("PATH")->required();
+    save->add_flag("--inductor", arguments.for_inductor, "PATH is Inductor's cache folder");
+  }
+
+  std::optional<Expected<int>> run_on_store(const Invoker& invoker) const {
+    if (save->parsed()) return timings_export_command(invoker, arguments);
+    if (load->parsed()) return timings_import_command(invoker, arguments.file);
+    if (clear->parsed()) return timings_clear_command(invoker);
+    return std::nullopt;
+  }
+};
+
+struct CacheCommands {
+  bool rebuild = false;
+  std::string file;
+  std::string use_log;
+  CLI::App* cache;
+  CLI::App* stats;
+  CLI::App* gc;
+  CLI::App* verify;
+  CLI::App* clear;
+  CLI::App* save;
+  CLI::App* load;
+
+  explicit CacheCommands(CLI::App& app)
+      : cache(app.add_subcommand("cache", "Look after the cache")->require_subcommand(0, 1)),
+        stats(cache->add_subcommand("stats", "Show where it is and how full")),
+        gc(cache->add_subcommand(
+            "gc", "Evict the least recently used entries until it is within its caps")),
+        verify(cache->add_subcommand("verify", "Check every entry, and remove the damaged")),
+        clear(cache->add_subcommand("clear", "Remove all but tuning results")),
+        save(cache->add_subcommand("export",
+                                   "Write a bundle: all of it, or what a project or a run uses")),
+        load(cache->add_subcommand("import", "Verify a bundle, and merge it")) {
+    verify->add_flag("--rebuild", rebuild,
+                     "Also compile the project's cached kernels again, and compare");
+    for (CLI::App* command : {save, load})
+      command->add_option("bundle", file)->type_name("BUNDLE")->required();
+    save->add_option("--used", use_log, "Only what a run with KNINJA_USE_LOG=FILE used")
+        ->type_name("FILE");
+  }
+
+  std::optional<Expected<int>> run_on_store(const Invoker& invoker, bool json) const {
+    if (stats->parsed()) return cache_stats_command(invoker, json);
+    if (gc->parsed()) return cache_gc_command(invoker);
+    if (clear->parsed()) return cache_clear_command(invoker);
+    if (load->parsed()) return cache_import_command(invoker, file);
+    return std::nullopt;
+  }
+};
+
+/// Gives each command its examples, and lists what may follow it.
+void describe(CLI::App& command, const std::string& path, Completions& completions) {
+  command.footer(examples_of(path));
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& name : option->get_lnames()) completions[path].push_back("--" + name);
+  }
+  for (CLI::App* inner : command.get_subcommands([](const CLI::App*) { return true; })) {
+    completions[path].push_back(inner->get_name());
+    describe(*inner, cat(path, " ", inner->get_name()), completions);
+  }
+}
+
+}  // namespace
+
+Expected<int> run_command_line(const Invoker& invoker, int argc, char** argv) {
+  CLI::App app("kninja builds kernels into libraries: in batches, with Ninja, cached by content.",
+               "kninja");
+  app.set_version_flag("--version", "kninja " KNINJA_VERSION);
+  ProjectArguments project;
+  BuildOutput output;
+  std::string init_dir = ".";
+  std::string shell;
+
+  CLI::App* build = app.add_subcommand("build", "Plan, then run Ninja on what is missing");
+  CLI::App* gen = app.add_subcommand("gen", "Write DIR/build.ninja, for plain ninja");
+  CLI::App* explain = app.add_subcommand("explain", "Say what would be compiled, and why");
+  CLI::App* list = app.add_subcommand("list", "Print each library's name, kind and files");
+  CLI::App* init = app.add_subcommand("init", "Write a starter manifest");
+  CLI::App* doctor = app.add_subcommand("doctor", "List the toolchains found, and what to install");
+  TuneCommands tuning(app);
+  PackageCommands packages(app);
+  CacheCommands cache(app);
+  CLI::App* completion = app.add_subcommand("completion", "Print a script that completes commands");
+  for (CLI::App* command :
+       {build, gen, explain, list, tuning.tune, cache.verify, cache.save, packages.package})
+    project.add_to(*command);
+  for (CLI::App* command : {build, tuning.tune, cache.stats, packages.inspect})
+    command->add_flag("--json", output.json, "Print the outcome as JSON on standard output");
+  build->add_option("--trace", output.trace, "Write a timeline for Perfetto")->type_name("FILE");
+  build->add_option("--shard", project.shard, "Compile the Ith of N shares, and link nothing")
+      ->type_name("I/N");
+  init->add_option("dir", init_dir, "Where to write it (default: here)")->type_name("DIR");
+  completion->add_option("shell", shell, "bash, zsh or fish")
+      ->check(CLI::IsMember({"bash", "zsh", "fish"}).description(""))
+      ->type_name("SHELL")
+      ->required();
+  app.require_subcommand(0, 1);
+  Completions completions;
+  describe(app, "kninja", completions);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    return usage_error(cat(error.what(), "\nsee: kninja --help"));
+  }
+
+  if (init->parsed()) return init_command(init_dir);
+  if (doctor->parsed()) return doctor_command(invoker);
+  if (completion->parsed()) return completion_command(shell, completions);
+  if (auto status = cache.run_on_store(invoker, output.json)) return std::move(*status);
+  if (auto status = tuning.run_on_store(invoker)) return std::move(*status);
+  if (packages.inspect->parsed())
+    return inspect_command(invoker, packages.arguments.file, output.json);
+  if (packages.unpack->parsed()) return unpack_command(invoker, packages.arguments);
+  KNINJA_ASSIGN(const Request request, project.request());
+  const auto request_if = [&](bool wanted) {
+    return wanted ? std::optional(request) : std::nullopt;
+  };
+  if (packages.package->parsed()) return package_command(invoker, request, packages.arguments);
+  if (cache.verify->parsed()) return cache_verify_command(invoker, request_if(cache.rebuild));
+  if (cache.save->parsed())
+    return cache_export_command(invoker, cache.file, request_if(!project.inputs.empty()),
+                                cache.use_log);
+  if (tuning.tune->parsed()) return tune_command(invoker, request, tuning.arguments, output.json);
+  if (build->parsed()) return build_command(invoker, request, output);
+  if (list->parsed()) return list_command(request);
+  if (gen->parsed()) return gen_command(invoker, request);
+  if (explain->parsed()) return explain_command(invoker, request);
+  write_to_stderr(app.help());
+  return kBadUsage;
+}
+
+}  // namespace kninja

@@ -1,0 +1,250 @@
+#include "driver/package/bundle.h"
+
+#include "driver/package/tar.h"
+#include "driver/store/timing_store.h"
+#include "driver/store/upkeep.h"
+#include "rules/package/json_reader.h"
+
+namespace kninja {
+namespace {
+
+constexpr std::string_view kBundleMark = "kninja-bundle";
+constexpr std::string_view kBundleVersion = "1\n";
+constexpr std::string_view kBundleEnd = "end";
+/// Of all but blobs, which are streamed.
+constexpr uint64_t kLargestEntry = uint64_t{256} << 20;
+constexpr std::array kBundledShelves = {Shelf::Blobs, Shelf::Records, Shelf::Guarded};
+
+std::string entry_name(std::string_view folder, const Digest& name) {
+  return cat(folder, "/", name.hex());
+}
+
+class BundleWriter {
+ public:
+  explicit BundleWriter(TarWriter& tar) : tar_(tar) {}
+
+  Error add(const std::string& name, std::string_view bytes) {
+    all_.add(encode(name, digest_of(bytes)));
+    KNINJA_TRY(tar_.begin({name, bytes.size()}));
+    return tar_.write(bytes);
+  }
+
+  Expected<uint64_t> add_blob(const Digest& digest, const std::string& path) {
+    const TarEntry entry{entry_name(shelf_name(Shelf::Blobs), digest),
+                         stamp_of(path).value_or(Stamp()).size};
+    all_.add(encode(entry.name, digest));
+    KNINJA_TRY(tar_.begin(entry));
+    Hasher hasher;
+    KNINJA_TRY(read_pieces(path, [&](std::string_view bytes) {
+      hasher.add(bytes);
+      return tar_.write(bytes);
+    }));
+    if (hasher.finish() != digest) return failure(cat("'", path, "' changed while it was read"));
+    return entry.size;
+  }
+
+  template <class T>
+  Error add_list(Shelf shelf, const Digest& name, const std::vector<T>& items, size_t& count) {
+    if (items.empty()) return Error::success();
+    ++count;
+    return add(entry_name(shelf_name(shelf), name), encode(items));
+  }
+
+  Error finish() {
+    const std::string sum = all_.finish().hex();
+    KNINJA_TRY(tar_.begin({std::string(kBundleEnd), sum.size()}));
+    KNINJA_TRY(tar_.write(sum));
+    return tar_.commit();
+  }
+
+ private:
+  TarWriter& tar_;
+  Hasher all_;
+};
+
+Error damaged_bundle(const std::string& name) {
+  return failure(cat("it is damaged at '", printable(name), "'"));
+}
+
+/// With no store, it only checks.
+class BundleReader {
+ public:
+  BundleReader(TarReader& tar, const Store* store) : tar_(tar), store_(store) {}
+
+  Expected<BundleCounts> run() {
+    for (bool first = true;; first = false) {
+      KNINJA_ASSIGN(const std::optional<TarEntry> entry, tar_.next());
+      if (!entry) return failure("it is cut short");
+      const std::string_view folder = parent_path(entry->name);
+      const std::optional<Digest> name = Digest::from_hex(file_name(entry->name));
+      if (!entry->is_plain_file) return damaged_bundle(entry->name);
+      if (name && folder == shelf_name(Shelf::Blobs)) {
+        KNINJA_TRY(take_blob(*entry, *name));
+        continue;
+      }
+      KNINJA_ASSIGN(const std::string bytes, read_whole(*entry));
+      if (entry->name == kBundleEnd) {
+        if (bytes != all_.finish().hex()) return failure("it is damaged: its checksum is wrong");
+        return counts_;
+      }
+      all_.add(encode(entry->name, digest_of(bytes)));
+      if (first && bytes != kBundleVersion)
+        return failure("it is of a format that this kninja does not know; upgrade kninja");
+      if (first) continue;
+      KNINJA_ASSIGN(const bool known, name ? take(folder, *name, bytes) : false);
+      if (!known) return damaged_bundle(entry->name);
+    }
+  }
+
+ private:
+  Expected<std::string> read_whole(const TarEntry& entry) {
+    if (entry.size > kLargestEntry) return damaged_bundle(entry.name);
+    std::string bytes;
+    KNINJA_TRY(tar_.read([&](std::string_view piece) {
+      bytes += piece;
+      return Error::success();
+    }));
+    return bytes;
+  }
+
+  Error take_blob(const TarEntry& entry, const Digest& digest) {
+    std::optional<AtomicFile> file;
+    if (store_ != nullptr) {
+      KNINJA_ASSIGN(AtomicFile begun, store_->begin_blob(digest, entry.size));
+      file.emplace(std::move(begun));
+    }
+    Hasher hasher;
+    KNINJA_TRY(tar_.read([&](std::string_view piece) {
+      hasher.add(piece);
+      return file ? file->write(piece) : Error::success();
+    }));
+    if (hasher.finish() != digest) return damaged_bundle(entry.name);
+    all_.add(encode(entry.name, digest));
+    ++counts_.blobs;
+    counts_.bytes += entry.size;
+    return file ? file->commit(store_->location().file_mode()) : Error::success();
+  }
+
+  /// False if it is not what a bundle holds.
+  Expected<bool> take(std::string_view folder, const Digest& name, const std::string& bytes) {
+    if (folder == kTimingsFolder) {
+      const std::optional<Sheet> sheet = decode<Sheet>(bytes);
+      if (!sheet || !sheet->is_sound() || problem_name(sheet->problem) != name) return false;
+      ++counts_.problems;
+      if (store_ != nullptr) KNINJA_TRY(merge_sheet(*store_, *sheet));
+      return true;
+    }
+    if (folder == shelf_name(Shelf::Guarded)) {
+      const auto entries = decode<std::vector<GuardedEntry>>(bytes);
+      ++counts_.keys;
+      if (entries && store_ != nullptr) KNINJA_TRY(store_->add_guarded_entries({name}, *entries));
+      return entries.has_value();
+    }
+    auto records = decode<std::vector<Record>>(bytes);
+    if (folder != shelf_name(Shelf::Records) || !records) return false;
+    ++counts_.recipes;
+    for (; store_ != nullptr && !records->empty(); records->pop_back())
+      KNINJA_TRY(store_->add_record({name}, records->back()));
+    return true;
+  }
+
+  TarReader& tar_;
+  const Store* store_;
+  Hasher all_;
+  BundleCounts counts_;
+};
+
+Expected<BundleCounts> read_bundle(const std::string& path, const Store* store) {
+  KNINJA_ASSIGN(const std::unique_ptr<TarReader> tar, TarReader::open(path));
+  return BundleReader(*tar, store).run();
+}
+
+}  // namespace
+
+BundleList all_of_store(const Store& store) {
+  BundleList list;
+  Strings layers = store.location().read_only;
+  layers.push_back(store.location().writable);
+  for (const std::string& layer : layers) {
+    const Store one({.writable = layer, .frozen = true});
+    for (const Shelf shelf : kBundledShelves) {
+      for (const Digest& name : entry_names(one, shelf))
+        list[std::string(shelf_name(shelf))].insert(name);
+    }
+    for (const Digest& name : problem_names(one)) list[std::string(kTimingsFolder)].insert(name);
+  }
+  return list;
+}
+
+Error add_use_log(const std::string& path, BundleList& list) {
+  KNINJA_ASSIGN(const std::string text, read_file(path));
+  size_t number = 0;
+  for (const std::string_view line : split(text, "\r\n")) {
+    const std::vector<std::string_view> words = split(line, " ");
+    const std::optional<Digest> name =
+        words.size() == 2 ? Digest::from_hex(words[1]) : std::nullopt;
+    ++number;
+    if (!name)
+      return usage_error(
+          cat(path, ":", std::to_string(number), ": this is not a line of a KNINJA_USE_LOG file"));
+    list[std::string(words[0])].insert(*name);
+  }
+  return Error::success();
+}
+
+Expected<BundleCounts> write_bundle(const Store& store, BundleList list, const std::string& path) {
+  const auto names = [&](std::string_view folder) -> const std::set<Digest>& {
+    return list[std::string(folder)];
+  };
+  KNINJA_ASSIGN(const std::unique_ptr<TarWriter> tar, TarWriter::create(path));
+  BundleWriter writer(*tar);
+  BundleCounts counts;
+  KNINJA_TRY(writer.add(std::string(kBundleMark), kBundleVersion));
+  std::set<Digest> blobs;
+  for (const Digest& digest : names(shelf_name(Shelf::Blobs))) {
+    const std::optional<std::string> file = store.find_blob(digest);
+    counts.lost += file ? 0 : 1;
+    if (!file) continue;
+    KNINJA_ASSIGN(const uint64_t size, writer.add_blob(digest, *file));
+    counts.bytes += size;
+    blobs.insert(digest);
+  }
+  counts.blobs = blobs.size();
+  for (const Digest& name : names(shelf_name(Shelf::Records))) {
+    std::vector<Record> records = store.records({name});
+    counts.lost += records.empty() ? 1 : 0;
+    std::erase_if(records, [&](const Record& record) {
+      return !blobs.contains(record.inputs) || !blobs.contains(record.output);
+    });
+    KNINJA_TRY(writer.add_list(Shelf::Records, name, records, counts.recipes));
+  }
+  for (const Digest& name : names(shelf_name(Shelf::Guarded))) {
+    std::vector<GuardedEntry> entries = store.guarded_entries({name});
+    std::erase_if(entries, [&](const GuardedEntry& entry) { return !blobs.contains(entry.body); });
+    KNINJA_TRY(writer.add_list(Shelf::Guarded, name, entries, counts.keys));
+  }
+  for (const Digest& name : names(kTimingsFolder)) {
+    const std::optional<Sheet> sheet = read_sheet(store, name);
+    ++(sheet ? counts.problems : counts.lost);
+    if (sheet) KNINJA_TRY(writer.add(entry_name(kTimingsFolder, name), encode(*sheet)));
+  }
+  KNINJA_TRY(writer.finish());
+  return counts;
+}
+
+Expected<BundleCounts> import_bundle(const Store& store, const std::string& path) {
+  if (!is_file(path))
+    return failure(stamp_of(path) ? "it is not a plain file" : "there is no such file");
+  if (!is_bundle(path))
+    return failure(
+        "it is not a bundle; 'kninja cache export' writes those, and does not compress them");
+  KNINJA_TRY(read_bundle(path, nullptr).takeError());
+  return read_bundle(path, &store);
+}
+
+bool is_bundle(const std::string& path) {
+  return is_file(path) &&
+         read_start(path, kBundleMark.size() + 1) == std::string(kBundleMark) + '\0';
+}
+
+}  // namespace kninja

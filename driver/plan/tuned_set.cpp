@@ -1,0 +1,139 @@
+#include "driver/plan/tuned_set.h"
+
+#include "driver/base/gpus.h"
+#include "driver/base/machine.h"
+#include "driver/store/timing_store.h"
+#include "rules/json.h"
+#include "rules/tuning/guard.h"
+#include "rules/variants.h"
+
+namespace kninja {
+namespace {
+
+/// Leaves out the version of kninja's rules, which changes objects but not what they compute or how
+/// fast, and the variant's own values, which name the candidate.
+Error add_identity(const KernelSpec& kernel, SetupMaker& setups, KeyParts& content,
+                   KeyParts& tools) {
+  KNINJA_ASSIGN(const std::vector<Build>* builds, setups.builds_of(kernel, LibraryKind::Shared));
+  for (const Build& build : *builds) {
+    for (const KeyPart& part : setups.setups[build.setup].setup_parts) {
+      if (part.name != kRulesPart)
+        (starts_with_any(part.name, {"tool ", "the compiler's "}) ? tools : content)
+            .push_back(part);
+    }
+  }
+  std::vector<Macro> params = kernel.params;
+  std::erase_if(params, [&](const Macro& param) {
+    return std::ranges::count(kernel.variant, param.name, &Macro::name) > 0;
+  });
+  KNINJA_ASSIGN(const Digest source,
+                kernel.code ? digest_of(*kernel.code) : setups.digest_of_source(kernel.source));
+  content.push_back(
+      {kernel.code ? "" : kernel.source,
+       {encode(source, kernel.entry, kernel.options->defines, params, kernel.signature)}});
+  return Error::success();
+}
+
+bool headers_hold(const HeaderDigests& headers, Lookup& lookup) {
+  return std::ranges::all_of(headers, [&](const auto& header) {
+    const std::optional<Digest> digest = Digest::from_hex(header.second);
+    return lookup.holds(digest ? Input{Input::Kind::Content, header.first, {*digest}}
+                               : Input{Input::Kind::Absent, header.first});
+  });
+}
+
+}  // namespace
+
+std::string local_device(const VariantSet& set, const Environment& environment) {
+  const Language language = set.tune->harness.language;
+  if (!is_gpu(language)) return cpu_name();
+  return language == Language::Cuda ? first_nvidia_gpu(environment) : first_amd_gpu(environment);
+}
+
+Expected<std::vector<Sheet>> shipped_sheets(const Environment& environment) {
+  std::vector<Sheet> sheets;
+  const std::string files = variable(environment, "KNINJA_TIMINGS");
+  for (const std::string_view file : split(files, ":")) {
+    KNINJA_ASSIGN(const std::vector<Sheet> more, read_timings_file(std::string(file)));
+    append(sheets, more);
+  }
+  return sheets;
+}
+
+Expected<TunedSet> TunedSet::create(const LibrarySpec& library, const VariantSet& set,
+                                    const std::string& device, SetupMaker& setups,
+                                    const std::string& root, const Environment& environment) {
+  const TuneSpec& tune = *set.tune;
+  TunedSet tuned;
+  tuned.set_ = &set;
+  tuned.variants_ = &library.kernels[set.first];
+  KeyParts content;
+  KeyParts tools;
+  for (const KernelSpec* kernel : {tuned.variants_, &tune.harness})
+    KNINJA_TRY(add_identity(*kernel, setups, content, tools));
+  const std::string kernel = make_key(content, tune.tolerance).digest.hex();
+  const std::string toolchain = make_key(tools).digest.hex();
+
+  KNINJA_ASSIGN(const Guard guard,
+                Guard::parse(set.when, *tuned.variants_, size_names(tune.shapes[0].shape)));
+  for (const TunedShape& shape : tune.shapes) {
+    tuned.problems.push_back({kernel, toolchain, device, shape.shape, tune.precision, tune.tag});
+    std::vector<bool>& eligible = tuned.eligible.emplace_back();
+    for (size_t i = 0; i < set.count; ++i) {
+      KNINJA_ASSIGN(const bool holds, guard.holds(tuned.variants_[i], shape.shape));
+      eligible.push_back(holds);
+    }
+  }
+  for (size_t i = 0; i < set.count; ++i) tuned.variant_of_config_[tuned.blank(i).config] = i;
+
+  KNINJA_ASSIGN(std::vector<Sheet> shipped, shipped_sheets(environment));
+  // The file need not be there before the first export.
+  if (const std::string file = join_path(root, tune.results);
+      !tune.results.empty() && stamp_of(file)) {
+    KNINJA_ASSIGN(const std::vector<Sheet> own, read_timings_file(file));
+    shipped.insert(shipped.begin(), own.begin(), own.end());
+  }
+  for (Sheet& sheet : shipped)
+    tuned.shipped_[problem_name(sheet.problem)].push_back(std::move(sheet));
+  return tuned;
+}
+
+Measurement TunedSet::blank(size_t variant) const {
+  llvm::json::Object config;
+  for (const Macro& macro : variants_[variant].variant) {
+    const std::optional<int64_t> number = parse_integer(macro.value);
+    config[macro.name] = number && std::to_string(*number) == macro.value
+                             ? llvm::json::Value(*number)
+                             : json_string(macro.value);
+  }
+  return {variant_label(variants_[variant].variant),
+          std::string(trim(json_line(std::move(config))))};
+}
+
+Standings TunedSet::standings(size_t shape, const Store& store, Lookup& lookup,
+                              std::map<std::string, HeaderDigests>& headers) const {
+  const Digest name = problem_name(problems[shape]);
+  std::vector<Sheet> sheets = {read_sheet(store, name).value_or(Sheet())};
+  if (const auto shipped = shipped_.find(name); shipped != shipped_.end())
+    append(sheets, shipped->second);
+  Standings standings(set_->count);
+  for (Sheet& sheet : sheets) {
+    std::erase_if(sheet.headers,
+                  [&](const auto& list) { return !headers_hold(list.second, lookup); });
+    headers.insert(sheet.headers.begin(), sheet.headers.end());
+    std::ranges::stable_sort(sheet.measurements, std::greater(), &Measurement::time);
+    for (Measurement& measurement : sheet.measurements) {
+      const auto variant = variant_of_config_.find(measurement.config);
+      if (variant == variant_of_config_.end() || standings[variant->second] ||
+          !eligible[shape][variant->second] ||
+          (!measurement.headers.empty() && !sheet.headers.contains(measurement.headers)) ||
+          (measurement.verdict == Verdict::Hung && measurement.seconds < set_->tune->time_limit))
+        continue;
+      measurement.candidate = variant_label(variants_[variant->second].variant);
+      standings[variant->second] = std::move(measurement);
+    }
+  }
+  return standings;
+}
+
+}  // namespace kninja

@@ -1,0 +1,159 @@
+// Redis, with all the commands of a call in one pipeline.
+#include <hiredis/hiredis.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <cstring>
+
+#include "driver/remote/transport.h"
+#include "rules/span_error.h"
+
+namespace kninja {
+namespace {
+
+class Redis : public Transport {
+ public:
+  Redis(const RemoteSettings& settings, Patience& patience)
+      : settings_(settings), patience_(patience), context_(nullptr, redisFree) {}
+
+  Error connect() {
+    // A blocking connect is the one that tries each of a name's addresses.
+    const auto microseconds = static_cast<int64_t>(settings_.patience * 1e6);
+    context_.reset(redisConnectWithTimeout(settings_.place.c_str(), settings_.port,
+                                           {microseconds / 1'000'000, microseconds % 1'000'000}));
+    if (!context_ || context_->err != 0)
+      return failure(context_ ? context_->errstr : "out of memory");
+    if (!settings_.user.empty()) {
+      send({"AUTH", settings_.user, settings_.password});
+    } else if (!settings_.password.empty()) {
+      send({"AUTH", settings_.password});
+    }
+    if (!settings_.database.empty()) send({"SELECT", settings_.database});
+    // Nothing may be written until the database is known to be the right one.
+    return receive([](const redisReply&) {});
+  }
+
+  Expected<Values> get(Space space, const std::vector<Digest>& addresses) override {
+    for (const Digest& address : addresses) send({"GET", key(space, address)});
+    Values values;
+    KNINJA_TRY(receive([&](const redisReply& reply) {
+      values.push_back(reply.type == REDIS_REPLY_STRING
+                           ? std::optional(std::string(reply.str, reply.len))
+                           : std::nullopt);
+    }));
+    return values;
+  }
+
+  Expected<std::vector<bool>> has(Space space, const std::vector<Digest>& addresses) override {
+    for (const Digest& address : addresses) {
+      if (settings_.expiry == 0) {
+        send({"EXISTS", key(space, address)});
+      } else {
+        send({"EXPIRE", key(space, address), std::to_string(settings_.expiry)});
+      }
+    }
+    std::vector<bool> present;
+    KNINJA_TRY(receive([&](const redisReply& reply) { present.push_back(reply.integer == 1); }));
+    return present;
+  }
+
+  Error put(Space space, const Uploads& values) override {
+    for (const auto& [address, value] : values) {
+      if (settings_.expiry == 0) {
+        send({"SET", key(space, address), value});
+      } else {
+        send({"SET", key(space, address), value, "EX", std::to_string(settings_.expiry)});
+      }
+    }
+    return receive([](const redisReply&) {});
+  }
+
+ private:
+  static std::string key(Space space, const Digest& address) {
+    return cat("kninja:", space_name(space), ":", address.hex());
+  }
+
+  void send(Words words) {
+    std::vector<const char*> starts;
+    std::vector<size_t> sizes;
+    for (const std::string_view word : words) {
+      starts.push_back(word.data());
+      sizes.push_back(word.size());
+    }
+    char* command = nullptr;
+    const auto size = redisFormatCommandArgv(&command, static_cast<int>(words.size()),
+                                             starts.data(), sizes.data());
+    if (size > 0) unsent_.append(command, size);
+    redisFreeCommand(command);
+    ++awaited_;
+  }
+
+  /// hiredis's own reads and writes could block for ever, or raise SIGPIPE in a host program.
+  Error exchange_bytes(std::string_view& unsent) {
+    pollfd event{context_->fd, static_cast<int16_t>(POLLIN | (unsent.empty() ? 0 : POLLOUT)), 0};
+    ::poll(&event, 1, 50);
+    KNINJA_TRY(patience_.check());
+    std::array<char, size_t{64} * 1024> buffer;
+    const ssize_t got = ::recv(event.fd, buffer.data(), buffer.size(), MSG_DONTWAIT);
+    if (got == 0) return failure("it closed the connection");
+    if (got < 0 && errno != EAGAIN && errno != EINTR) return failure(std::strerror(errno));
+    if (got > 0) redisReaderFeed(context_->reader, buffer.data(), got);
+    const ssize_t sent = unsent.empty() ? 0
+                                        : ::send(event.fd, unsent.data(), unsent.size(),
+                                                 MSG_DONTWAIT | MSG_NOSIGNAL);
+    unsent.remove_prefix(std::max<ssize_t>(sent, 0));
+    unparsed_ += std::max<ssize_t>(got, 0);
+    patience_.earn(std::max<ssize_t>(got, 0) + std::max<ssize_t>(sent, 0), 0);
+    return unparsed_ > 2 * kLargestValue ? failure("an answer is too large") : Error::success();
+  }
+
+  template <class Take>
+  Error receive(const Take& take) {
+    const std::string commands = std::exchange(unsent_, "");
+    for (std::string_view unsent = commands; awaited_ > 0;) {
+      // No command here has an array for its answer, and hiredis would allocate any that is
+      // claimed.
+      const redisReader& reader = *context_->reader;
+      const bool is_array =
+          reader.ridx < 0 && reader.pos < reader.len && reader.buf[reader.pos] == '*';
+      void* parsed = nullptr;
+      if (is_array ||
+          (reader.pos < reader.len && redisReaderGetReply(context_->reader, &parsed) != REDIS_OK))
+        return failure("it does not answer as Redis does");
+      if (parsed == nullptr) {
+        KNINJA_TRY(exchange_bytes(unsent));
+        continue;
+      }
+      const std::unique_ptr<redisReply, void (*)(void*)> reply(static_cast<redisReply*>(parsed),
+                                                               freeReplyObject);
+      if (reply->type == REDIS_REPLY_ERROR) {
+        // An unknown command's error repeats its arguments.
+        const std::string_view text(reply->str, reply->len);
+        return failure("it answered " + in_quotes(text.substr(0, text.find(", with args"))));
+      }
+      take(*reply);
+      --awaited_;
+      unparsed_ = 0;
+      patience_.earn(0, 1);
+    }
+    return Error::success();
+  }
+
+  const RemoteSettings& settings_;
+  Patience& patience_;
+  std::unique_ptr<redisContext, void (*)(redisContext*)> context_;
+  std::string unsent_;
+  size_t awaited_ = 0;
+  size_t unparsed_ = 0;
+};
+
+}  // namespace
+
+Expected<std::unique_ptr<Transport>> connect_redis(const RemoteSettings& settings,
+                                                   Patience& patience) {
+  auto redis = std::make_unique<Redis>(settings, patience);
+  KNINJA_TRY(redis->connect());
+  return redis;
+}
+
+}  // namespace kninja

@@ -1,0 +1,83 @@
+// The remote cache: signed documents by name, and blobs in compressed pieces.
+//
+// Nothing here fails. After a fault every look-up misses at once, and there is one warning to give.
+#pragma once
+
+#include <set>
+
+#include "driver/remote/transport.h"
+#include "driver/store/store.h"
+
+namespace kninja {
+
+/// Where a blob is on the remote. A piece's address is the digest of its compressed bytes.
+struct Pieces {
+  uint64_t size = 0;
+  std::vector<Digest> addresses;
+
+  bool operator==(const Pieces&) const = default;
+  KNINJA_FIELDS(size, addresses)
+};
+using RemoteBlobs = std::map<Digest, Pieces>;
+
+/// Whether a message says that the remote cannot be used.
+bool says_remote_is_down(const std::string& message);
+
+class Remote {
+ public:
+  /// Null if none is set. It connects only when it is first asked something.
+  static Expected<std::unique_ptr<Remote>> open(const Environment& environment,
+                                                const std::atomic<bool>* stop = nullptr);
+
+  bool is_up() const { return !down_; }
+  bool writes() const { return settings_.writes && !down_; }
+
+  /// `kind` keeps apart documents of different types for one name.
+  template <class T>
+  std::vector<std::optional<T>> get(std::string_view kind, const std::vector<Digest>& names) {
+    std::vector<std::optional<T>> documents;
+    for (const std::optional<std::string>& bytes : get_documents(kind, names))
+      documents.push_back(bytes ? decode<T>(*bytes) : std::nullopt);
+    return documents;
+  }
+  void put(std::string_view kind, const Uploads& documents);
+
+  /// Stores those that arrive whole, and returns them.
+  std::set<Digest> download(const RemoteBlobs& blobs, const Store& store);
+  /// Leaves out those that the store lacks.
+  RemoteBlobs upload(const std::set<Digest>& blobs, const Store& store);
+  /// Drops those of which a piece has expired.
+  void keep_present(RemoteBlobs& blobs);
+
+  /// Asks it something, and says how that went.
+  std::string check();
+
+  /// A line, the first time that there is something to say. Otherwise "".
+  std::string take_warning() { return std::exchange(warning_, ""); }
+  bool has_warned() const { return warned_; }
+  /// For a build that has already been told of damaged or unsigned entries.
+  void silence_damage() { damage_known_ = true; }
+
+ private:
+  class PieceWriter;
+  class PieceReader;
+
+  Remote(RemoteSettings settings, const std::atomic<bool>* stop);
+
+  Values get_documents(std::string_view kind, const std::vector<Digest>& names);
+  Values get_values(Space space, const std::vector<Digest>& addresses);
+  void put_values(Space space, const Uploads& values);
+  void call(const std::function<Error(Transport&)>& action);
+  void note_damage(std::string_view problem);
+  void warn(const std::string& text);
+
+  RemoteSettings settings_;
+  Patience patience_;
+  std::unique_ptr<Transport> transport_;
+  std::string warning_;
+  bool down_ = false;
+  bool warned_ = false;
+  bool damage_known_ = false;
+};
+
+}  // namespace kninja

@@ -1,0 +1,12 @@
+// Tuning results to and from the remote. Both ways they are merged with what is there.
+#pragma once
+
+#include "driver/remote/remote.h"
+#include "driver/store/timing_store.h"
+
+namespace kninja {
+
+void pull_sheets(Remote& remote, const Store& store, const std::vector<Problem>& problems);
+void push_sheets(Remote& remote, const Store& store, const std::vector<Problem>& problems);
+
+}  // namespace kninja

@@ -1,0 +1,60 @@
+// A server or folder that keeps small values by digest. Each call is one round trip, or near it.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+
+#include "driver/base/digest.h"
+#include "driver/remote/settings.h"
+
+namespace kninja {
+
+/// nginx takes no larger body unless it is told to, and other servers take more.
+inline constexpr size_t kLargestValue = size_t{1} << 20;
+
+/// The names are bazel-remote's. A value in Content has its address for its SHA-256.
+enum class Space : uint8_t { Actions, Content };
+inline std::string_view space_name(Space space) { return space == Space::Actions ? "ac" : "cas"; }
+
+using Values = std::vector<std::optional<std::string>>;
+using Uploads = std::vector<std::pair<Digest, std::string>>;
+
+/// How long a remote may yet be waited for, in all. Progress earns more, so a large transfer is
+/// not cut short and a trickle is.
+class Patience {
+ public:
+  Patience(double seconds, const std::atomic<bool>* stop)
+      : limit_(seconds), left_(seconds), stop_(stop) {}
+
+  /// The time since the last call is not the remote's.
+  void resume() { last_ = std::chrono::steady_clock::now(); }
+  void earn(size_t bytes, size_t answers);
+  /// An error once the time is spent, or the process is to stop.
+  Error check();
+
+ private:
+  double limit_;
+  double left_;
+  const std::atomic<bool>* stop_;
+  std::chrono::steady_clock::time_point last_;
+};
+
+class Transport {
+ public:
+  virtual ~Transport() = default;
+  /// Nothing for a value that is not there.
+  virtual Expected<Values> get(Space space, const std::vector<Digest>& addresses) = 0;
+  /// Also puts off their expiry.
+  virtual Expected<std::vector<bool>> has(Space space, const std::vector<Digest>& addresses) = 0;
+  virtual Error put(Space space, const Uploads& values) = 0;
+};
+
+// The arguments must outlive the result.
+Expected<std::unique_ptr<Transport>> connect_redis(const RemoteSettings& settings,
+                                                   Patience& patience);
+Expected<std::unique_ptr<Transport>> connect_http(const RemoteSettings& settings,
+                                                  Patience& patience);
+Expected<std::unique_ptr<Transport>> connect_directory(const RemoteSettings& settings,
+                                                       Patience& patience);
+
+}  // namespace kninja

@@ -1,0 +1,327 @@
+#include "driver/tune/tuner.h"
+
+#include "driver/exec/compile_job.h"
+#include "driver/exec/publish.h"
+#include "driver/exec/slots.h"
+#include "driver/plan/tuned_set.h"
+#include "driver/remote/sheets.h"
+#include "driver/tune/candidates.h"
+#include "driver/tune/measure.h"
+
+namespace kninja {
+namespace {
+
+/// What the sets of one project share.
+struct Workshop {
+  Workshop(const TuneRequest& request, const ProjectSpec& project, JobContext made)
+      : request(request),
+        project(project),
+        context(std::move(made)),
+        store(context.store),
+        digests(store, ""),
+        toolbox(context, request.environment, store, digests),
+        setups(context, request.environment, toolbox, digests) {}
+
+  const TuneRequest& request;
+  const ProjectSpec& project;
+  JobContext context;
+  Store store;
+  DigestCache digests;
+  Toolbox toolbox;
+  SetupMaker setups;
+  std::unique_ptr<Remote> remote;
+  TuningReport report;
+};
+
+std::string first_error_line(const std::string& output, const std::string& otherwise) {
+  constexpr size_t kLongest = 300;
+  for (const std::string_view line : split(output, "\n")) {
+    if (contains_any(line, {"error", "Error"}) && !line.starts_with(' '))
+      return std::string(line.substr(0, kLongest));
+  }
+  return otherwise;
+}
+
+class SetTuner {
+ public:
+  SetTuner(Workshop& shop, const LibrarySpec& library, const VariantSet& set)
+      : shop_(shop), library_(library), set_(set), tune_(*set.tune), shapes_(tune_.shapes.size()) {}
+
+  Error run() {
+    device_ = local_device(set_, shop_.request.environment);
+    const bool recalls = shop_.request.mode == TuneMode::Recall;
+    if (device_.empty() && recalls) return Error::success();
+    if (device_.empty())
+      return failure(
+          cat("cannot tune ", set_.name, ": its harness is for a GPU, and there is none here"));
+    KNINJA_ASSIGN(tuned_, identify());
+    if (shop_.remote) pull_sheets(*shop_.remote, shop_.store, tuned_.problems);
+    for (size_t i = 0; i < shapes_.size(); ++i) {
+      shapes_[i].standings.resize(set_.count);
+      add_stored(i);
+    }
+    Error error = recalls ? Error::success() : search();
+    if (shop_.remote) push_sheets(*shop_.remote, shop_.store, tuned_.problems);
+    for (size_t i = 0; i < shapes_.size(); ++i) shop_.report.shapes.push_back(report_of(i));
+    return error;
+  }
+
+ private:
+  struct ShapeState {
+    Standings standings;
+    std::vector<bool> wanted;
+    std::vector<size_t> unsaved;
+    size_t measured = 0;
+  };
+
+  Expected<TunedSet> identify() const {
+    return TunedSet::create(library_, set_, device_, shop_.setups, shop_.context.root,
+                            shop_.request.environment);
+  }
+
+  void add_stored(size_t shape) {
+    if (shop_.request.mode == TuneMode::Force) return;
+    Lookup lookup = make_lookup(shop_.context, shop_.store, shop_.digests);
+    Standings stored = tuned_.standings(shape, shop_.store, lookup, headers_);
+    for (size_t i = 0; i < stored.size(); ++i) {
+      if (!shapes_[shape].standings[i]) shapes_[shape].standings[i] = std::move(stored[i]);
+    }
+  }
+
+  Error search() {
+    const bool descends = shop_.request.search.value_or(tune_.search) == Search::Descent;
+    const Descent descent(set_, &library_.kernels[set_.first]);
+    while (true) {
+      std::vector<size_t> all;
+      for (size_t i = 0; i < shapes_.size(); ++i) {
+        ShapeState& shape = shapes_[i];
+        shape.wanted = descends ? std::vector<bool>(set_.count) : tuned_.eligible[i];
+        for (const size_t variant :
+             descends ? descent.next(shape.standings, tuned_.eligible[i]) : std::vector<size_t>())
+          shape.wanted[variant] = true;
+        for (size_t variant = 0; variant < set_.count; ++variant) {
+          if (is_wanted(shape, variant)) all.push_back(variant);
+        }
+      }
+      sort_unique(all);
+      if (all.empty()) return Error::success();
+      shop_.request.say(cat("building ", counted(all.size(), "variant"), " of ", set_.name));
+      KNINJA_TRY(try_variants(std::move(all)));
+    }
+  }
+
+  static bool is_wanted(const ShapeState& shape, size_t variant) {
+    return shape.wanted[variant] && !shape.standings[variant];
+  }
+
+  /// Gives each of them a standing for every shape that wants it.
+  Error try_variants(std::vector<size_t> variants) {
+    std::string problem;
+    {
+      KNINJA_ASSIGN(Candidates built,
+                    build_candidates(shop_.request, shop_.project, library_, set_, variants));
+      shop_.report.compiled += built.compiled;
+      KNINJA_ASSIGN(const TunedSet again, identify());
+      if (again.problems != tuned_.problems)
+        return failure(
+            cat("a source of ", set_.name, " changed while it was tuned; run kninja tune again"));
+      for (const auto& [variant, fault] : built.failures) note_unbuilt(variant, fault);
+      std::erase_if(variants, [&](size_t variant) { return built.failures.contains(variant); });
+      problem = built.link_error;
+      if (!built.library.empty()) {
+        KNINJA_ASSIGN(problem, measure_shapes(built, variants));
+        if (problem.empty()) return Error::success();
+      } else if (built.failures.empty() && problem.empty()) {
+        return failure("the candidates were not linked");
+      }
+    }
+    if (problem.empty())
+      return variants.empty() ? Error::success() : try_variants(std::move(variants));
+    return find_unloadable(variants, problem);
+  }
+
+  /// A library that cannot be linked or loaded does not say whose fault that is.
+  Error find_unloadable(const std::vector<size_t>& variants, const std::string& problem) {
+    if (variants.empty())
+      return failure(cat("the harness of ", set_.name, " cannot be loaded: ", problem));
+    if (!std::exchange(harness_loads_, true)) KNINJA_TRY(try_variants({}));
+    if (variants.size() == 1) {
+      own_headers_.erase(variants[0]);
+      note_unbuilt(variants[0], {problem.substr(0, problem.find('\n'))});
+      return Error::success();
+    }
+    const auto middle = variants.begin() + std::ssize(variants) / 2;
+    KNINJA_TRY(try_variants({variants.begin(), middle}));
+    return try_variants({middle, variants.end()});
+  }
+
+  void note_unbuilt(size_t variant, const Failure& fault) {
+    const std::string output = without_colors(fault.output);
+    if (!std::exchange(has_shown_failure_, true)) shop_.request.report({.failures = {fault}});
+    // These may pass with no file that is known here having changed.
+    if (!output.empty() &&
+        !contains_any(fault.summary,
+                      {"was not found", "was killed", "time limit", "disk is full", "died of"})) {
+      HeaderDigests& named = own_headers_[variant];
+      for (const std::string_view line : split(output, "\n")) {
+        const std::string_view place = line.substr(0, line.find_first_of(":("));
+        const std::string path(contains(place, " from ") ? place.substr(place.find(" from ") + 6)
+                                                         : place);
+        if (const auto state =
+                value_of(shop_.digests.state_of(join_path(shop_.context.root, path))))
+          named[tidy_path(path)] = state->digest.hex();
+      }
+    }
+    for (size_t i = 0; i < shapes_.size(); ++i) {
+      if (!is_wanted(shapes_[i], variant)) continue;
+      note(i, variant,
+           {.verdict = Verdict::Unbuilt, .detail = first_error_line(output, fault.summary)});
+      save(i);
+    }
+  }
+
+  void note(size_t shape, size_t variant, Measurement measurement) {
+    const Measurement names = tuned_.blank(variant);
+    measurement.candidate = names.candidate;
+    measurement.config = names.config;
+    shapes_[shape].standings[variant] = std::move(measurement);
+    if (own_headers_.contains(variant)) shapes_[shape].unsaved.push_back(variant);
+  }
+
+  /// If no variant is right the fault is more likely in the reference, so nothing is kept.
+  void save(size_t index) {
+    ShapeState& shape = shapes_[index];
+    const std::optional<size_t> winner = winner_of(shape.standings);
+    if (!winner || shape.unsaved.empty()) return;
+    Sheet sheet{tuned_.problems[index]};
+    for (const size_t variant : std::exchange(shape.unsaved, {})) {
+      Measurement& measurement = *shape.standings[variant];
+      HeaderDigests headers = own_headers_[variant];
+      // A failed compile lists no headers. It read those that its errors name, and likely these.
+      if (measurement.verdict == Verdict::Unbuilt) {
+        const HeaderDigests& others = own_headers_.contains(*winner)
+                                          ? own_headers_[*winner]
+                                          : headers_[shape.standings[*winner]->headers];
+        headers.insert(others.begin(), others.end());
+      }
+      if (!headers.empty()) {
+        measurement.headers = make_key(headers).digest.short_hex();
+        sheet.headers[measurement.headers] = headers_[measurement.headers] = headers;
+      }
+      sheet.measurements.push_back(measurement);
+    }
+    if (Error error = add_sheet(shop_.store, std::move(sheet)))
+      shop_.request.report({.messages = {unstored_warning(std::move(error))}});
+  }
+
+  /// Returns why the library cannot be loaded, or "".
+  Expected<std::string> measure_shapes(Candidates& built, const std::vector<size_t>& variants) {
+    own_headers_.insert(built.headers.begin(), built.headers.end());
+    const JobContext& context = built.pipeline.planner().context();
+    TrialHost host{{{shop_.request.program}, context.root, shop_.request.environment},
+                   cat(context.build_dir, "/", kPrivateFolder, "/trial"),
+                   tune_.time_limit,
+                   shop_.request.is_cancelled};
+    std::erase_if(host.command.environment,
+                  [](const auto& entry) { return is_remote_variable(entry.first); });
+    const OuterBuild outer;
+    KNINJA_ASSIGN(const Slot quiet, Slots(context, outer).acquire_quiet());
+    for (size_t i = 0; i < shapes_.size(); ++i) {
+      ShapeState& shape = shapes_[i];
+      add_stored(i);  // Another process may have measured them while this one waited.
+      const std::optional<size_t> winner = winner_of(shape.standings);
+      Trial trial{built.library,
+                  tune_.shapes[i].shape,
+                  {},
+                  tune_.tolerance,
+                  winner ? shape.standings[*winner]->seconds : 0};
+      std::vector<size_t> chosen;
+      for (const size_t variant : variants) {
+        if (!is_wanted(shape, variant)) continue;
+        chosen.push_back(variant);
+        const KernelSpec& kernel = library_.kernels[set_.first + variant];
+        trial.contenders.push_back({kernel.symbol, kernel.variant});
+      }
+      if (chosen.empty() && (i > 0 || !variants.empty())) continue;
+      const std::string title = ShapeReport{"", set_.name, tune_.shapes[i]}.title();
+      if (!chosen.empty())
+        shop_.request.say(cat("timing ", counted(chosen.size(), "variant"), " of ", title));
+      Expected<Measured> measured = measure(trial, host);
+      if (!measured)
+        return failure(
+            trim(cat("the harness of ", title, " failed: ", llvm::toString(measured.takeError()))));
+      if (!measured->load_error.empty()) return measured->load_error;
+      for (size_t k = 0; k < chosen.size(); ++k)
+        note(i, chosen[k], std::move(measured->measurements[k]));
+      shape.measured += chosen.size();
+      save(i);
+    }
+    return "";
+  }
+
+  ShapeReport report_of(size_t index) {
+    Sheet sheet{tuned_.problems[index]};
+    for (const std::optional<Measurement>& standing : shapes_[index].standings) {
+      if (!standing) continue;
+      sheet.measurements.push_back(*standing);
+      if (!standing->headers.empty())
+        sheet.headers[standing->headers] = headers_[standing->headers];
+    }
+    std::ranges::stable_sort(sheet.measurements, is_better);
+    return {library_.name,
+            set_.name,
+            tune_.shapes[index],
+            std::move(sheet),
+            static_cast<size_t>(std::ranges::count(tuned_.eligible[index], true)),
+            shapes_[index].measured};
+  }
+
+  Workshop& shop_;
+  const LibrarySpec& library_;
+  const VariantSet& set_;
+  const TuneSpec& tune_;
+  std::string device_;
+  TunedSet tuned_;
+  std::vector<ShapeState> shapes_;
+  std::map<std::string, HeaderDigests> headers_;  ///< By the name that measurements give them.
+  /// By variant, of those whose results can be kept.
+  std::map<size_t, HeaderDigests> own_headers_;
+  bool harness_loads_ = false;
+  bool has_shown_failure_ = false;
+};
+
+}  // namespace
+
+Expected<TuningReport> tune_project(const TuneRequest& request, const ProjectSpec& project) {
+  KNINJA_ASSIGN(JobContext context,
+                make_context(request.request, project.root, request.environment));
+  TuneRequest own = request;
+  Workshop shop(own, project, std::move(context));
+  KNINJA_ASSIGN(shop.remote, Remote::open(request.environment));
+  // Each build has a connection of its own, and none need wait for a remote that has failed.
+  own.report = [&](JobResult result) {
+    if (shop.remote) result.messages.push_back(shop.remote->take_warning());
+    if (std::ranges::any_of(result.messages, says_remote_is_down)) {
+      own.environment.erase("KNINJA_REMOTE");
+      shop.remote.reset();
+    }
+    request.report(result);
+  };
+  own.say = [&](const std::string& line) {
+    own.report({});
+    request.say(line);
+  };
+  for (const LibrarySpec& library : project.libraries) {
+    for (const VariantSet& set : library.variant_sets) {
+      if (set.tune) KNINJA_TRY(SetTuner(shop, library, set).run());
+    }
+  }
+  own.report({});
+  if (shop.report.shapes.empty() && request.mode != TuneMode::Recall)
+    return usage_error(
+        "no kernel has a 'tune' key, so there is nothing to tune\ngive one a harness and shapes: "
+        "see docs/tuning.md");
+  return std::move(shop.report);
+}
+
+}  // namespace kninja
