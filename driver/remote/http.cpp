@@ -147,8 +147,15 @@ class Http : public Transport {
     if (method != Method::Put &&
         (hidden || (status == 404 && !contains(transfer.received, "NoSuchBucket"))))
       return std::nullopt;
+    // The rest of S3's answer may quote the request, with its credentials.
+    const std::string cause = llvm::StringRef(transfer.received)
+                                  .split("<Code>")
+                                  .second.split('<')
+                                  .first.substr(0, 40)
+                                  .str();
     return failure(cat("it answered a ", method == Method::Put ? "write" : "read",
                        " with HTTP status ", std::to_string(status),
+                       is_identifier(cause) ? cat(" (", cause, ")") : "",
                        status == 401 || status == 403 ? "; check the credentials"
                        : status == 507                ? ", so it is full"
                                                       : ""));

@@ -101,14 +101,14 @@ class Fleet:
     def _s3(self):
         rclone = shutil.which(Path(__file__).parents[2] / "build/rclone/bin/rclone") or need("rclone")
         (self.data / "bucket").mkdir()
-        options = ["--auth-key", f"ci,{PASSWORD}", "--config", "", "--cache-dir", "tmp", "--dir-cache-time", "0"]
+        options = ["--auth-key", f"builder,{PASSWORD}", "--config", "", "--cache-dir", "tmp", "--dir-cache-time", "0"]
         self.server = self.keep(
             servers.Server(self.folder, lambda port: [rclone, "serve", "s3", "data", "--addr", f"127.0.0.1:{port}", *options])
         )
         return {
             "KNINJA_REMOTE": "s3://bucket/kninja",
             "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.server.port}",
-            "AWS_ACCESS_KEY_ID": "ci",
+            "AWS_ACCESS_KEY_ID": "builder",
             "AWS_SECRET_ACCESS_KEY": PASSWORD,
         }
 
