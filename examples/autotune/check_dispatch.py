@@ -7,7 +7,6 @@ import mmap
 import random
 import sys
 import time
-from array import array
 from collections.abc import Callable
 from operator import mul
 
@@ -29,7 +28,7 @@ class Product:
             for count in (m * k, k * n, m * n)
         ]
         for buffer in self.buffers:
-            buffer[:] = array("f", random.choices(range(-4, 5), k=len(buffer)))
+            buffer[:] = [random.randint(-4, 4) for _ in buffer]
 
     def seconds(self, function: Callable[..., object]) -> float:
         start = time.perf_counter()
@@ -48,8 +47,11 @@ class Product:
 
 
 def over_best(product: Product, entry: Callable[..., object], every: ctypes.CDLL) -> float:
-    """The entry point's time over the best variant's. They take turns, and the best sample counts."""
-    functions = [entry, *(every["matmul_{}_{}_{}".format(*values)] for values in GRID)]
+    """The entry point's time over the best variant's. They take turns; best samples count."""
+    functions: list[Callable[..., object]] = [
+        entry,
+        *(every["matmul_{}_{}_{}".format(*values)] for values in GRID),
+    ]
     best = dict.fromkeys(range(len(functions)), math.inf)
     for turn in range(200):
         for i in best:
@@ -69,7 +71,9 @@ def main(folder: str) -> None:
         chosen = library.matmul_variant(*product.sizes).decode()
         expect(f"the product for {shape}, by {chosen}", product.is_right(), True)
         if shape in TUNED:
-            print(f"    {over_best(product, library.matmul, every):.3f} times the best variant's time")
+            print(
+                f"    {over_best(product, library.matmul, every):.3f} times the best variant's time"
+            )
 
 
 if __name__ == "__main__":

@@ -1,16 +1,22 @@
 """The build tools under test, each given the same compiler, flags, linker and job count."""
 
 import json
+import math
 import os
 import shlex
 import shutil
 import subprocess
+import sys
 import time
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
+from report import CCACHE, NINJA, PRECOMPILED, UNITY
 from workloads import CUDA_ARCH, GPU_ENTRY, HIP_ARCH, Language, Workload
+
+T = TypeVar("T")
 
 _COMPILERS = {
     "c": ("CC", "cc"),
@@ -19,8 +25,22 @@ _COMPILERS = {
     "hip": ("HIPCXX", "hipcc"),
 }
 # These would give one tool a cache, a launcher or flags that the other lacks.
-_UNFAIR_PREFIXES = ("KNINJA_", "CMAKE_", "MAX_JOBS", "MAKEFLAGS")
+_UNFAIR_PREFIXES = ("KNINJA_", "CMAKE_", "CCACHE_", "MAX_JOBS", "MAKEFLAGS")
 _UNFAIR_NAMES = {"CFLAGS", "CXXFLAGS", "CPPFLAGS", "CUDAFLAGS", "HIPFLAGS", "LDFLAGS"}
+
+# A child's peak memory starts from its parent's, so a small parent measures it.
+_PEAK = """\
+import os, sys
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(usage.ru_maxrss * 1024)
+sys.exit(status != 0)
+"""
+# Its hits then need no preprocessor, and hash each header once.
+_CCACHE_AT_ITS_BEST = {
+    "CCACHE_DEPEND": "1",
+    "CCACHE_INODECACHE": "1",
+    "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime",
+}
 
 
 class BenchError(Exception):
@@ -40,6 +60,8 @@ class Builder(Protocol):
 
     def build(self) -> float:
         """Brings the library up to date, and returns the seconds that took."""
+
+    def build_in_new_directory(self) -> float: ...
 
 
 def compiler_name(language: Language) -> str:
@@ -72,6 +94,25 @@ def timed(command: list[str], environment: dict[str, str]) -> tuple[float, str]:
     return seconds, result.stdout
 
 
+def peak_memory(command: list[str], environment: dict[str, str]) -> tuple[float, int]:
+    """The seconds, and the bytes of its largest process."""
+    launcher = [sys.executable, "-I", "-S", "-c", _PEAK]
+    overhead, _ = timed([*launcher, "true"], environment)
+    seconds, output = timed([*launcher, *command], environment)
+    return max(seconds - overhead, 1e-3), int(output.split()[-1])
+
+
+def batched_note(cache: Path, total: int) -> str:
+    """Reads each recipe's newest record, whose batch size follows a count and two digests."""
+    payloads = (path.read_bytes().partition(b"\n")[2][32:] for path in cache.glob("v1/records/*/*"))
+    return f"{sum(payload[65] > 1 for payload in payloads)} of {total} kernels were batched."
+
+
+def in_turn(items: Sequence[T], turn: int) -> list[T]:
+    """Tools take turns at going first, so that none always meets cold files or a hot CPU."""
+    return [*items[turn % len(items) :], *items[: turn % len(items)]]
+
+
 class Kninja:
     """`kninja build` with a cache of its own, empty at first. All of its work is timed."""
 
@@ -83,22 +124,28 @@ class Kninja:
         self._setup = setup
         self._manifest = sources / f"{stem}.yaml"
         self._directory = sources.parent / stem
-        self._environment = fair_environment(workload.language)
-        self._environment["KNINJA_CACHE_DIR"] = str(sources.parent / f"{stem}-cache")
+        self.environment = fair_environment(workload.language)
+        self.cache = sources.parent / f"{stem}-cache"
+        self.environment["KNINJA_CACHE_DIR"] = str(self.cache)
         self.library = self._directory / "lib" / "libbench.so"
         self._manifest.write_text(_manifest(workload, setup.linker, batch))
 
+    def command(self, *words: str) -> list[str]:
+        place = ["-B", str(self._directory), "-j", str(self._setup.jobs)]
+        return [self._setup.kninja, *words, str(self._manifest), *place]
+
     def build(self) -> float:
-        return self._build_in(self._directory)
-
-    def build_in_new_directory(self) -> float:
-        return self._build_in(self._directory.with_suffix(".second"))
-
-    def _build_in(self, directory: Path) -> float:
-        command = [self._setup.kninja, "build", str(self._manifest), "-B", str(directory), "--json"]
-        seconds, output = timed([*command, "-j", str(self._setup.jobs)], self._environment)
+        seconds, output = timed(self.command("build", "--json"), self.environment)
         self.compiled = json.loads(output)["kernels"]["compiled"]
         return seconds
+
+    def build_in_new_directory(self) -> float:
+        shutil.rmtree(self._directory, ignore_errors=True)
+        return self.build()
+
+    def expect_compiled(self, count: int, scenario: str) -> None:
+        if self.compiled != count:
+            raise BenchError(f"{scenario}: kninja compiled {self.compiled} kernels, not {count}")
 
 
 def _manifest(workload: Workload, linker: str, batch: bool) -> str:
@@ -131,26 +178,36 @@ def _manifest(workload: Workload, linker: str, batch: bool) -> str:
 class CMake:
     """CMake's Ninja generator. It is configured on construction, and only Ninja is timed."""
 
-    def __init__(self, setup: Setup, workload: Workload, sources: Path, precompile: bool = False):
-        self.name = "CMake + PCH" if precompile else "CMake"
-        directory = sources.parent / ("cmake-pch" if precompile else "cmake")
+    def __init__(self, setup: Setup, workload: Workload, sources: Path, name: str = NINJA):
+        self.name = name
+        directory = sources.parent / f"cmake-{name.split()[-1]}"
         directory.mkdir()
         self.library = directory / "libbench.so"
         self._command = ["ninja", "-C", str(directory), "-j", str(setup.jobs)]
-        self._environment = fair_environment(workload.language)
+        self.environment = fair_environment(workload.language)
         if workload.language == "hip":
-            self._environment["CXX"] = self._environment["HIPCXX"]
-        script = _cmake_lists(workload, sources, setup.linker, precompile)
-        (directory / "CMakeLists.txt").write_text(script)
+            self.environment["CXX"] = self.environment["HIPCXX"]
+        if name == UNITY:
+            sources = directory / "joinable"
+            texts = {file: workload.for_unity(text) for file, text in workload.kernels.items()}
+            replace(workload, kernels=texts).write(sources)
+        (directory / "CMakeLists.txt").write_text(_cmake_lists(workload, sources, setup, name))
         timed(
-            ["cmake", "-G", "Ninja", "-S", str(directory), "-B", str(directory)], self._environment
+            ["cmake", "-G", "Ninja", "-S", str(directory), "-B", str(directory)], self.environment
         )
+        if name == CCACHE:
+            del self.environment["CCACHE_DISABLE"]
+            self.environment |= {"CCACHE_DIR": str(directory / "ccache"), **_CCACHE_AT_ITS_BEST}
 
     def build(self) -> float:
-        return timed(self._command, self._environment)[0]
+        return timed(self._command, self.environment)[0]
+
+    def build_in_new_directory(self) -> float:
+        timed([*self._command, "-t", "clean"], self.environment)
+        return self.build()
 
 
-def _cmake_lists(workload: Workload, sources: Path, linker: str, precompile: bool) -> str:
+def _cmake_lists(workload: Workload, sources: Path, setup: Setup, peer: str) -> str:
     # CMake's own HIP language refuses hipcc, so hipcc stands as the C++ compiler.
     language = {"c": "C", "cpp": "CXX", "cuda": "CUDA", "hip": "CXX"}[workload.language]
     flags = list(workload.flags)
@@ -173,8 +230,15 @@ def _cmake_lists(workload: Workload, sources: Path, linker: str, precompile: boo
         lines.append(f"target_compile_definitions({v.symbol} PRIVATE {macros})")
     objects = " ".join(f"$<TARGET_OBJECTS:{v.symbol}>" for v in workload.variants)
     lines.append(f"add_library(bench SHARED {objects or files})")
-    lines.append(f"target_link_options(bench PRIVATE -fuse-ld={linker})")
-    if precompile and workload.precompiled:
+    lines.append(f"target_link_options(bench PRIVATE -fuse-ld={setup.linker})")
+    if peer == UNITY:
+        size = math.ceil(len(workload.kernels) / setup.jobs)
+        lines.append(
+            f"set_target_properties(bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE {size})"
+        )
+    if peer == CCACHE:
+        lines.append(f"set_target_properties(bench PROPERTIES {language}_COMPILER_LAUNCHER ccache)")
+    if peer == PRECOMPILED and workload.precompiled:
         header = workload.precompiled
         header = header if header.startswith("<") else str(sources / header)
         lines.append(f'target_precompile_headers(bench PRIVATE "{header}")')

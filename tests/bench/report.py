@@ -9,31 +9,58 @@ NEW_DIRECTORY = "new build dir, warm cache"
 FIRST_EDIT = "first edit of one kernel"
 NEXT_EDIT = "next edit of that kernel"
 
+NINJA = "CMake and Ninja"
+PRECOMPILED = "with a precompiled header"
+UNITY = "as a unity build"
+CCACHE = "with ccache"
+
+Targets = dict[tuple[str, str], float]
+"""By scenario and peer, how many times as fast kninja should be."""
+
 
 @dataclass
 class Results:
     seconds: dict[str, dict[str, list[float]]] = field(default_factory=dict)
     """By scenario, then by tool."""
-    run_time_ratios: dict[str, float] = field(default_factory=dict)
-    """Batched over unbatched, by kernel."""
-    ran_kernels: bool = False
+    notes: dict[str, str] = field(default_factory=dict)
 
     def add(self, scenario: str, tool: str, seconds: float) -> None:
         self.seconds.setdefault(scenario, {}).setdefault(tool, []).append(seconds)
 
-    def speed_up(self, scenario: str, peer: str) -> float:
-        times = self.seconds[scenario]
-        # CMake has no cache, so a new build directory costs it a cold build.
-        return median(times.get(peer) or self.seconds[COLD][peer]) / median(times["kninja"])
+    def render(self, targets: Targets) -> str:
+        rows = [["", "kninja", "against", "", "speed-up", "target"]]
+        for scenario, times in self.seconds.items():
+            start = [scenario, cell(times["kninja"])]
+            for peer in sorted(times.keys() - {"kninja"}):
+                ratio = median(times[peer]) / median(times["kninja"])
+                target = targets.get((scenario, peer))
+                judged = verdict(f"{target:.3g}x", ratio >= target) if target else ""
+                rows.append([*start, peer, cell(times[peer]), f"{ratio:.2f}x", judged])
+                start = ["", ""]
+        return indented([*table(rows), *self.notes.values()])
 
 
-def cell(samples: list[float] | None) -> str:
-    if not samples:
-        return "as cold"
+def verdict(target: str, met: bool) -> str:
+    return f"{target} {'met' if met else 'MISSED'}"
+
+
+def indented(lines: list[str]) -> str:
+    return "\n".join(f"  {line}" for line in lines)
+
+
+def run_time_note(ratios: dict[str, float]) -> str:
+    worst, mean = max(ratios, key=ratios.__getitem__), geometric_mean(ratios.values())
+    return (
+        f"Run time, batched over `batch: off`: {mean:.3f} ({verdict('1.03', mean <= 1.03)}) as a "
+        f"geometric mean, best {min(ratios.values()):.2f}, worst {ratios[worst]:.2f} ({worst})."
+    )
+
+
+def cell(samples: list[float]) -> str:
     middle = median(samples)
-    text = f"{middle:.2f} s" if middle >= 1 else f"{1000 * middle:.0f} ms"
-    if middle < 0.002:
-        text = f"{1e6 * middle:.1f} µs"
+    text = f"{middle:.2f} s" if middle >= 0.9995 else f"{1000 * middle:.3g} ms"
+    if middle < 0.0001:
+        text = f"{1e6 * middle:.2g} µs"
     if len(samples) == 1:
         return text
     return f"{text} ±{50 * (max(samples) - min(samples)) / middle:.0f}%"
@@ -45,30 +72,3 @@ def table(rows: list[list[str]]) -> list[str]:
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
         for row in rows
     ]
-
-
-def render(results: Results, target: float | None) -> str:
-    peers = sorted(tool for tool in results.seconds[COLD] if tool != "kninja")
-    rows = [["", "kninja", *peers, *(f"vs {peer}" for peer in peers), "target" if target else ""]]
-    for scenario, times in results.seconds.items():
-        verdict = ""
-        if scenario == COLD and target:
-            met = results.speed_up(COLD, "CMake") >= target
-            verdict = f"{target:g}x {'met' if met else 'MISSED'}"
-        cells = [cell(times.get(tool)) for tool in ["kninja", *peers]]
-        ratios = [f"{results.speed_up(scenario, peer):.2f}x" for peer in peers]
-        rows.append([scenario, *cells, *ratios, verdict])
-
-    lines = table(rows)
-    if run_times := results.run_time_ratios:
-        worst = max(run_times, key=run_times.__getitem__)
-        lines.append(
-            f"Run time, batched over `batch: off`: {geometric_mean(run_times.values()):.3f} "
-            f"(geometric mean), best {min(run_times.values()):.2f}, "
-            f"worst {run_times[worst]:.2f} ({worst})."
-        )
-    if results.ran_kernels:
-        lines.append("Every kernel's values agree between all builds.")
-    else:
-        lines.append("Device code and host-side values are right. No GPU: kernels were not run.")
-    return "\n".join(f"  {line}" for line in lines)

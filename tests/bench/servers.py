@@ -73,8 +73,10 @@ class DistantPort:
                 self._relay(client, server, depth, is_request=True)
                 self._relay(server, client, depth, is_request=False)
 
-    def _relay(self, source: socket.socket, sink: socket.socket, depth: list[int], is_request: bool) -> None:
-        """A request is one deeper than the deepest answer before it. An answer is as its request."""
+    def _relay(
+        self, source: socket.socket, sink: socket.socket, depth: list[int], is_request: bool
+    ) -> None:
+        """A request is one deeper than any answer before it, and its answer is as deep."""
         sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         pieces: queue.SimpleQueue[tuple[float, int, bytes]] = queue.SimpleQueue()
 

@@ -180,3 +180,9 @@ def simd_kernels() -> list[tuple[str, str]]:
     kernels += [_gemm(*shape) for shape in product(range(1, 7), (1, 2), (1, 2, 4))]
     kernels += [_depthwise(*shape) for shape in product((3, 4, 5, 9, 16, 25), (1, 2, 4), (1, 2))]
     return kernels
+
+
+def with_guarded_helpers(source: str) -> str:
+    for name, text in _HELPERS.items():
+        source = source.replace(text, f"#ifndef HAS_{name}\n#define HAS_{name}{text}#endif\n")
+    return source

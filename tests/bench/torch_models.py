@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 
 import report
-from builders import BenchError, Setup
+from builders import BenchError, Setup, batched_note
 
 SOURCES = Path(__file__).parent / "sources"
 ROOT = Path(__file__).parents[2]
@@ -37,6 +37,7 @@ def run_script(setup: Setup, folder: Path, cache: Path, script: str, *arguments:
         "TORCH_EXTENSIONS_DIR": str(folder / "extensions"),
         "TORCHINDUCTOR_COMPILE_THREADS": str(setup.jobs),
         "CCACHE_DIR": str(folder / "ccache"),
+        "TVM_FFI_CACHE_DIR": str(folder / "tvm-ffi"),
         "MAX_JOBS": str(setup.jobs),
         "KNINJA_CACHE_DIR": str(cache),
     }
@@ -63,7 +64,7 @@ def run_round(setup: Setup, kernels: Path, directory: Path, turn: int, samples: 
         return found["kninja"], found["stock"]
 
     ours, theirs = both("native", "native", kernels)
-    add(f"{ours['count']} captured kernels (4x)", ours["seconds"], theirs["seconds"])
+    add(f"{ours['count']} captured kernels (5x)", ours["seconds"], theirs["seconds"])
     for name in MODELS:
         arguments = ("model", name, str(directory / f"{name}.pt"))
         ours, theirs = both(name, *arguments)
@@ -78,6 +79,10 @@ def run_round(setup: Setup, kernels: Path, directory: Path, turn: int, samples: 
     found = take("kninja", "hit", "hit", directory / "copy.so")
     add("hit and load, against 2 dlopen + 1 ms (1x)", found["hit"], 2 * found["dlopen"] + 1e-3)
     add("one call, against ctypes (1x)", found["call"], found["ctypes"])
+    if ffi := take("stock", "ffi", "ffi"):
+        add("against tvm-ffi: load_inline, cold", ours["seconds"], ffi["seconds"])
+        add("against tvm-ffi: load_inline, cached", found["hit"], ffi["hit"])
+        add("against tvm-ffi: a call with tensors", found["tensors"], ffi["call"])
 
 
 def measure(setup: Setup, scale: float, repeat: int, directory: Path) -> str:
@@ -91,4 +96,5 @@ def measure(setup: Setup, scale: float, repeat: int, directory: Path) -> str:
         ratio = median(theirs) / median(ours)
         rows.append([row, report.cell(ours), report.cell(theirs), f"{ratio:.2f}x"])
     lines = [*report.table(rows), "Each model's results are the same in both."]
-    return "\n".join(f"  {line}" for line in lines)
+    count = len(json.loads(kernels.read_text()))
+    return report.indented([*lines, batched_note(directory / "round-1/cache-native", count)])

@@ -97,7 +97,7 @@ def measure(setup: Setup, scale: float, repeat: int, directory: Path) -> str:
         rounds = [run_round(setup, entry, directory / f"{entry}-{i}", i) for i in range(repeat)]
         ours, theirs = ([sample[i] for sample in rounds] for i in (0, 1))
         ratio = median(theirs) / median(ours)
-        verdict = f"{TARGET}x {'met' if ratio >= TARGET else 'MISSED'}"
+        verdict = report.verdict(f"{TARGET}x", ratio >= TARGET)
         rows.append([entry, report.cell(ours), report.cell(theirs), f"{ratio:.2f}x", verdict])
     lines = [*report.table(rows), "Every variant's machine code is the same in both. None was run."]
-    return "\n".join(f"  {line}" for line in lines)
+    return report.indented(lines)

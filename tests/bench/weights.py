@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 import report
-from builders import Setup, compiler_name, fair_environment, timed
+from builders import Setup, compiler_name, fair_environment, peak_memory, timed
 
 MIB = 1 << 20
 GIB = 1 << 30
@@ -25,13 +25,6 @@ _ASSEMBLY = """\
 weights_start: .incbin "weights.bin"
 weights_end:
 .section .note.GNU-stack, "", %progbits
-"""
-# A child's peak memory starts from its parent's, so a small parent measures it.
-_PEAK = """\
-import os, sys
-_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(usage.ru_maxrss * 1024)
-sys.exit(status != 0)
 """
 # In a process of its own, which lets go of the library's pages when it ends.
 _COMPARE = """\
@@ -98,15 +91,12 @@ class _Trial:
     def _measure(self, commands: list[list[str]], library: Path | None) -> tuple[float, int]:
         """Returns the seconds in all, and the peak memory of any one process."""
         self._out.mkdir()
-        launcher = [sys.executable, "-I", "-S", "-c", _PEAK]
-        overhead, _ = timed([*launcher, "true"], self._environment)
-        runs = [timed([*launcher, *command], self._environment) for command in commands]
+        runs = [peak_memory(command, self._environment) for command in commands]
         if library:
             compare = [sys.executable, "-c", _COMPARE, str(library), str(self._weights)]
             timed(compare, self._environment)
         shutil.rmtree(self._out)
-        seconds = sum(max(seconds - overhead, 1e-3) for seconds, _ in runs)
-        return seconds, max(int(output.split()[-1]) for _, output in runs)
+        return sum(seconds for seconds, _ in runs), max(peak for _, peak in runs)
 
     def kninja(self) -> tuple[float, int]:
         manifest, out = self._directory / "kninja.yaml", self._out / "build"
@@ -129,9 +119,6 @@ def measure(setup: Setup, scale: float, repeat: int, directory: Path) -> str:
     def size(gibibytes: float) -> int:
         return max(1, round(gibibytes * GIB * scale))
 
-    def verdict(target: str, met: bool) -> str:
-        return f"{target} {'met' if met else 'MISSED'}" if scale == 1 else ""
-
     trial = _Trial(setup, directory, size(1))
     ways = {"kninja": trial.kninja, FLOOR: trial.hash_and_copy}
     if shutil.which("ld.bfd"):
@@ -151,18 +138,18 @@ def measure(setup: Setup, scale: float, repeat: int, directory: Path) -> str:
     for name, runs in samples.items():
         times = [seconds for seconds, _ in runs]
         ratio = median(times) / floor
-        target = verdict(f"{TIME_TARGET}x", ratio <= TIME_TARGET) if name == "kninja" else ""
+        target = report.verdict(f"{TIME_TARGET}x", ratio <= TIME_TARGET) if name == "kninja" else ""
         memory = f"{max(peak for _, peak in runs) / MIB:.0f} MiB"
         rows.append([name, report.cell(times), f"{ratio:.2f}x", memory, target])
 
     for gibibytes, sparse in ((0.45, False), (4.5, True)):
         _, peak = _Trial(setup, directory, size(gibibytes), sparse).kninja()
         name = f"kninja, {_amount(size(gibibytes))}{' (sparse)' if sparse else ''}"
-        target = verdict(f"{MEMORY_TARGET // MIB} MiB", peak < MEMORY_TARGET)
+        target = report.verdict(f"{MEMORY_TARGET // MIB} MiB", peak < MEMORY_TARGET)
         rows.append([name, "", "", f"{peak / MIB:.0f} MiB", target])
 
     lines = [
         *report.table(rows),
         "Peak memory is that of the largest process. Every library's bytes equal the file's.",
     ]
-    return "\n".join(f"  {line}" for line in lines)
+    return report.indented(lines)

@@ -3,12 +3,16 @@
 Each kernel exports `name(const float* a, const float* b, float* out, int n)`.
 """
 
+import json
+import os
+import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from simd_kernels import simd_kernels
+from report import CCACHE, COLD, NEW_DIRECTORY, NEXT_EDIT, NINJA, NO_OP, PRECOMPILED, UNITY, Targets
+from simd_kernels import simd_kernels, with_guarded_helpers
 from template_kernels import template_kernels
 
 Language = Literal["c", "cpp", "cuda", "hip"]
@@ -38,14 +42,17 @@ class Workload:
 
     title: str
     language: Language
-    target: float | None
-    """How many times as fast as plain CMake a cold build at full scale should be."""
+    targets: Targets
+    """At full scale."""
     flags: list[str]
     kernels: dict[str, str]
     headers: dict[str, str] = field(default_factory=dict)
     precompiled: str | None = None
     """The header to precompile, where CMake can do so for the language."""
     variants: list[Variant] = field(default_factory=list)
+    peers: tuple[str, ...] = (NINJA,)
+    for_unity: Callable[[str], str] = str
+    """What a person must do to each source before CMake can join them."""
 
     @property
     def on_gpu(self) -> bool:
@@ -79,7 +86,15 @@ def _simd(scale: float) -> Workload:
     return Workload(
         title=f"{len(kernels)} distinct SIMD microkernels in C behind <immintrin.h>",
         language="c",
-        target=6,
+        targets={
+            (COLD, NINJA): 10,
+            (COLD, UNITY): 1,
+            (NEW_DIRECTORY, CCACHE): 10,
+            (NO_OP, NINJA): 1 / 2,
+            (NEXT_EDIT, NINJA): 1 / 1.25,
+        },
+        peers=(NINJA, PRECOMPILED, UNITY, CCACHE),
+        for_unity=with_guarded_helpers,
         flags=["-O3", *_AVX2],
         kernels=kernels,
         precompiled="<immintrin.h>",
@@ -91,7 +106,8 @@ def _templates(scale: float) -> Workload:
     return Workload(
         title=f"{len(kernels)} C++ kernels behind a template header, with helper names in common",
         language="cpp",
-        target=6,
+        targets={(COLD, NINJA): 6},
+        peers=(NINJA, PRECOMPILED),
         flags=["-O3", "-std=c++17", *_AVX2],
         kernels=kernels,
         headers={"lazy.h": (_SOURCES / "lazy.h").read_text()},
@@ -99,22 +115,54 @@ def _templates(scale: float) -> Workload:
     )
 
 
-def _gpu(what: str, language: Language, source: str, target: int | None, scale: float) -> Workload:
-    grid = [Variant(block, items) for block in (64, 128, 256, 512) for items in (1, 2, 4, 8)]
+def _gpu(what: str, language: Language, source: str, scale: float) -> Workload:
+    grid = [Variant(block, items) for block in (64, 128, 256, 512) for items in range(1, 9)]
     variants = _sample(grid, scale)
     return Workload(
         title=f"{len(variants)} {what}",
         language=language,
-        target=target,
+        targets={(COLD, NINJA): 4},
         flags=["-O3", "-std=c++17"],
         kernels={source: (_SOURCES / source).read_text()},
         variants=variants,
     )
 
 
+def _alone(scale: float) -> Workload:
+    """One obstacle shows in the source's outline, and the other only once it is preprocessed."""
+    obstacles: list[Callable[[str], str]] = [
+        lambda text: f"typedef float real;\n{text}",
+        lambda text: text.replace("<stdint.h>\n", "<stdint.h>\n#pragma pack(8)\n"),
+    ]
+    sample = enumerate(_sample(simd_kernels(), 0.32 * scale))
+    kernels = {f"{name}.c": obstacles[i % 2](text) for i, (name, text) in sample}
+    return Workload(
+        title=f"{len(kernels)} SIMD microkernels that cannot batch",
+        language="c",
+        targets={(COLD, NINJA): 1 / 1.05},
+        flags=["-O3", *_AVX2],
+        kernels=kernels,
+    )
+
+
+def _cutlass(scale: float) -> Workload:
+    script = [os.environ["KNINJA_PYTHON"], "-B", str(_SOURCES / "cutlass_kernels.py")]
+    found = json.loads(subprocess.run(script, capture_output=True, check=True).stdout)
+    kernels = {f"{name}.cu": text for name, text in _sample(found["kernels"], scale)}
+    return Workload(
+        title=f"{len(kernels)} matrix products from the generator of CUTLASS's own library",
+        language="cuda",
+        targets={},
+        flags=["-O3", "-std=c++17", "--expt-relaxed-constexpr", f"-I{found['include']}"],
+        kernels=kernels,
+    )
+
+
 WORKLOADS: dict[str, Callable[[float], Workload]] = {
     "simd": _simd,
     "templates": _templates,
-    "cuda": lambda scale: _gpu("CUDA variants of a CUB kernel", "cuda", "tile_dot.cu", 3, scale),
-    "hip": lambda scale: _gpu("HIP variants of a reduction", "hip", "tile_dot.hip", None, scale),
+    "alone": _alone,
+    "cutlass": _cutlass,
+    "cuda": lambda scale: _gpu("CUDA variants of a CUB kernel", "cuda", "tile_dot.cu", scale),
+    "hip": lambda scale: _gpu("HIP variants of a reduction", "hip", "tile_dot.hip", scale),
 }

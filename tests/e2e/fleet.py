@@ -78,7 +78,9 @@ class Fleet:
         user = "user root;" if os.getuid() == 0 else ""
 
         def command(port):
-            (self.folder / "conf").write_text(NGINX.format(port=port, ssl=ssl, more=more, user=user))
+            (self.folder / "conf").write_text(
+                NGINX.format(port=port, ssl=ssl, more=more, user=user)
+            )
             return [nginx, "-p", str(self.folder), "-c", "conf"]
 
         self.server = self.keep(servers.Server(self.folder, command))
@@ -91,19 +93,52 @@ class Fleet:
         return {"KNINJA_REMOTE": f"http://ci:{ESCAPED}@{place}"}
 
     def _https(self):
-        request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out crt"
+        request = (
+            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out crt"
+        )
         names = ["-subj", "/CN=cache", "-addext", "subjectAltName=IP:127.0.0.1"]
-        subprocess.run([need("openssl"), *request.split(), *names], cwd=self.folder, check=True, capture_output=True)
+        subprocess.run(
+            [need("openssl"), *request.split(), *names],
+            cwd=self.folder,
+            check=True,
+            capture_output=True,
+        )
         check = f'if ($http_authorization != "Bearer {PASSWORD}") {{ return 401; }}'
         place = self._nginx("ssl", f"ssl_certificate crt; ssl_certificate_key key; {check}")
-        return {"KNINJA_REMOTE": f"https://{place}", "KNINJA_REMOTE_TOKEN": PASSWORD, "KNINJA_REMOTE_CA": self.folder / "crt"}
+        return {
+            "KNINJA_REMOTE": f"https://{place}",
+            "KNINJA_REMOTE_TOKEN": PASSWORD,
+            "KNINJA_REMOTE_CA": self.folder / "crt",
+        }
 
     def _s3(self):
-        rclone = shutil.which(Path(__file__).parents[2] / "build/rclone/bin/rclone") or need("rclone")
+        rclone = shutil.which(Path(__file__).parents[2] / "build/rclone/bin/rclone") or need(
+            "rclone"
+        )
         (self.data / "bucket").mkdir()
-        options = ["--auth-key", f"builder,{PASSWORD}", "--config", "", "--cache-dir", "tmp", "--dir-cache-time", "0"]
+        options = [
+            "--auth-key",
+            f"builder,{PASSWORD}",
+            "--config",
+            "",
+            "--cache-dir",
+            "tmp",
+            "--dir-cache-time",
+            "0",
+        ]
         self.server = self.keep(
-            servers.Server(self.folder, lambda port: [rclone, "serve", "s3", "data", "--addr", f"127.0.0.1:{port}", *options])
+            servers.Server(
+                self.folder,
+                lambda port: [
+                    rclone,
+                    "serve",
+                    "s3",
+                    "data",
+                    "--addr",
+                    f"127.0.0.1:{port}",
+                    *options,
+                ],
+            )
         )
         return {
             "KNINJA_REMOTE": "s3://bucket/kninja",

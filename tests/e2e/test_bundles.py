@@ -47,7 +47,9 @@ def test_a_run_takes_what_it_used(fleet):
         for name in "ab":
             store_entry(name, {}, name.encode(), kernels=[Spec("k1.c")])
     """)
-    first.python('from kninja import *; find_entry("a", {}); load("k2.c")', env={"KNINJA_USE_LOG": "used"})
+    first.python(
+        'from kninja import *; find_entry("a", {}); load("k2.c")', env={"KNINJA_USE_LOG": "used"}
+    )
     first.kninja("cache", "export", bundle, "--used", "used")
     second.kninja("cache", "import", bundle)
     second.python("""

@@ -22,7 +22,12 @@ def test_a_build_keeps_the_winners_and_never_measures(either):
 
 
 def test_with_a_guard_other_shapes_get_the_nearest_winner(project):
-    tunable(project, speeds=(1, 2, 3, 4), when="n % 4 == 0 and SPEED != 4", dispatch={"fallback": {"SPEED": 2}, "keep": "all"})
+    tunable(
+        project,
+        speeds=(1, 2, 3, 4),
+        when="n % 4 == 0 and SPEED != 4",
+        dispatch={"fallback": {"SPEED": 2}, "keep": "all"},
+    )
     assert tune(project)["measured"] == 6
     project.build()
     assert chosen(project, 12, 400, 13) == ["SPEED=1", "SPEED=3", "SPEED=2"]
@@ -32,9 +37,17 @@ def test_with_a_guard_other_shapes_get_the_nearest_winner(project):
 def test_guards_alone_pick_the_first_that_holds(project):
     code = 'extern "C" long width(unsigned n, const char*) { return W * 1000 + n; }'
     kernel = {"name": "k", "code": code, "entry": "width", "variants": {"W": [16, 8, 1]}}
-    project.manifest([kernel | {"when": "n % W == 0 and 64 // n > 0", "dispatch": {"fallback": {"W": 1}}}])
+    project.manifest(
+        [kernel | {"when": "n % W == 0 and 64 // n > 0", "dispatch": {"fallback": {"W": 1}}}]
+    )
     project.build()
-    assert [project.value("width", n, None) for n in (32, 24, 7, 128, 0)] == [16032, 8024, 1007, 1128, 1000]
+    assert [project.value("width", n, None) for n in (32, 24, 7, 128, 0)] == [
+        16032,
+        8024,
+        1007,
+        1128,
+        1000,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -111,7 +124,11 @@ class Checked(ast.NodeTransformer):
 def in_python(text, values):
     """None for an error."""
     tree = ast.fix_missing_locations(Checked().visit(ast.parse(text, mode="eval")))
-    names = {"checked": within_64_bits, "Pow": small(operator.pow), "LShift": small(operator.lshift)}
+    names = {
+        "checked": within_64_bits,
+        "Pow": small(operator.pow),
+        "LShift": small(operator.lshift),
+    }
     try:
         return eval(compile(tree, "", "eval"), FUNCTIONS | names | values)
     except (ArithmeticError, ValueError):
@@ -125,7 +142,11 @@ def test_python_the_generated_c_and_guarded_entries_agree(project):
     while len(texts) < 120:
         text = random_expression(rng, 3)
         # A part that fails whatever the values are is refused when the manifest is read.
-        parts = [ast.unparse(node) for node in ast.walk(ast.parse(text)) if isinstance(node, ast.BinOp | ast.Call)]
+        parts = [
+            ast.unparse(node)
+            for node in ast.walk(ast.parse(text))
+            if isinstance(node, ast.BinOp | ast.Call)
+        ]
         if all(any(in_python(part, point) is not None for point in points) for part in parts):
             texts.append(text)
     expected = [[in_python(text, point) for point in points] for text in texts]
@@ -133,7 +154,13 @@ def test_python_the_generated_c_and_guarded_entries_agree(project):
 
     cases = " or ".join(f"which == {i} and ({text}) == wanted" for i, text in enumerate(texts))
     code = "int f(long which, long a, long b, long c, long wanted) { return V; }"
-    kernel = {"name": "k", "language": "c", "code": code, "entry": "f", "variants": {"V": [1, 2, 0]}}
+    kernel = {
+        "name": "k",
+        "language": "c",
+        "code": code,
+        "entry": "f",
+        "variants": {"V": [1, 2, 0]},
+    }
     # V is 1 if the value is right, 2 if there is another value, and 0 on an error.
     when = f"V != 0 and (V == 1) == ({cases})"
     project.manifest([kernel | {"when": when, "dispatch": {"fallback": {"V": 0}}}])

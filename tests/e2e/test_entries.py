@@ -8,8 +8,9 @@ from tuning_tools import HARNESS, write_sources
 
 SPEC = """
     import dataclasses, pytest, kninja
+    tune = {"harness": "harness.c", "shapes": [{"n": 8}, {"n": 512}], "time_limit": 600}
     spec = kninja.Spec("scale.c", entry="scale", variants={"SPEED": [1, 2, 3]},
-                       tune={"harness": "harness.c", "shapes": [{"n": 8}, {"n": 512}], "time_limit": 600},
+                       tune=tune,
                        dispatch={"fallback": {"SPEED": 2}})
 """
 
@@ -43,7 +44,10 @@ def test_tuning_and_then_loading_the_winners(project):
 def test_ctrl_c_ends_a_tuning(project):
     write_sources(project)
     wait = 'fclose(fopen("timing", "w")); pause(); n = kninja_value'
-    project.write("harness.c", "#include <stdio.h>\n#include <unistd.h>\n" + HARNESS.replace("n = kninja_value", wait))
+    project.write(
+        "harness.c",
+        "#include <stdio.h>\n#include <unistd.h>\n" + HARNESS.replace("n = kninja_value", wait),
+    )
     project.python("import kninja")
     script = project.write("script.py", SPEC + "    kninja.tune(spec)")
     run = project.start(sys.executable, "-B", script, env={"PYTHONPATH": PREFIX / "python"})
@@ -67,7 +71,7 @@ def test_other_tuners_write_at_once_and_lose_nothing(project):
         put_timings(key, [Timing("0-0", status="crashed", detail="out of memory")])
         assert get_timings(key).winner.seconds == 2
         assert get_timings(TuningKey("mm", "triton 3", "A100", {"m": 64}, "tf32")).winner is None
-        for bad, said in [(Timing("a", float("nan")), "seconds"), (Timing("a", status="hang"), "'hung'")]:
+        for said, bad in dict(seconds=Timing("a", -1), hung=Timing("a", status="hang")).items():
             with pytest.raises(BuildError, match=said):
                 put_timings(key, [bad])
     """)
@@ -79,9 +83,11 @@ def test_entries_hit_miss_and_bypass(project):
         import pytest
         from kninja import *
         parts = {"graph": "add\n" * 100, "dtype": "f32", "options": {"fast": True}}
-        spec = lambda n: Spec({"code": f'#include "k.h"\nextern "C" int f() {{ return K * {n}; }}'}, include_dirs=["."])
+        code = '#include "k.h"\nextern "C" int f() { return K * N; }'
+        spec = lambda n: Spec({"code": code}, defines={"N": n}, include_dirs=["."])
         assert "nothing is stored" in find_entry("model", parts, {"n": 8}).reason
-        store_entry("model", parts, b"\0\xff", guard="n % 8 == 0 and n <= 4096", kernels=[spec(8)], seconds=30)
+        guard = "n % 8 == 0 and n <= 4096"
+        store_entry("model", parts, b"\0\xff", guard=guard, kernels=[spec(8)], seconds=30)
         store_entry("model", parts, b"any", guard="n < 10000", kernels=[spec(1)])
 
         found = find_entry("model", parts, {"n": 16})
@@ -102,7 +108,8 @@ def test_entries_hit_miss_and_bypass(project):
         ]:
             found = find_entry("model", parts | changed, values)
             assert (bool(found), found.status) == (False, status) and said in found.reason, found
-            assert explain_entry("model", parts | changed, values).startswith(f"{status}: {found.reason}")
+            explained = explain_entry("model", parts | changed, values)
+            assert explained.startswith(f"{status}: {found.reason}")
 
         with pytest.raises(BuildError, match="column 3"):
             store_entry("model", parts, guard="n && 1")

@@ -19,7 +19,9 @@ def start_workers(fleet, compiler=None):
     shared = Path(fleet.cleanup.enter_context(tempfile.TemporaryDirectory()))
     shared.chmod(0o777)
     gcc = shutil.which("gcc")
-    (shared / "cc").write_text(f'#!/bin/sh\n[ -z "$WORKER" ] || {{ {compiler or ":"}; }}\nexec {gcc} "$@"\n')
+    (shared / "cc").write_text(
+        f'#!/bin/sh\n[ -z "$WORKER" ] || {{ {compiler or ":"}; }}\nexec {gcc} "$@"\n'
+    )
     (shared / "cc").chmod(0o755)
     options = "--daemon --no-detach --listen 127.0.0.1 --allow 127.0.0.1 --enable-tcp-insecure"
     options += " --jobs 2 --log-stderr --log-level info"
@@ -27,9 +29,21 @@ def start_workers(fleet, compiler=None):
     workers = []
     for i in range(2):
         start = ["env", f"WORKER={i}", f"TMPDIR={shared}", "distccd", *options.split(), "--port"]
-        workers.append(fleet.keep(servers.Server(fleet.base / f"worker{i}", lambda port, start=start: [*start, str(port)])))
+        workers.append(
+            fleet.keep(
+                servers.Server(
+                    fleet.base / f"worker{i}", lambda port, start=start: [*start, str(port)]
+                )
+            )
+        )
     hosts = " ".join(f"127.0.0.1:{worker.port}/2" for worker in workers)
-    fleet.env |= {"KNINJA_LAUNCHER": "distcc", "DISTCC_HOSTS": hosts, "DISTCC_FALLBACK": 0, "CC": shared / "cc", "MAX_JOBS": 1}
+    fleet.env |= {
+        "KNINJA_LAUNCHER": "distcc",
+        "DISTCC_HOSTS": hosts,
+        "DISTCC_FALLBACK": 0,
+        "CC": shared / "cc",
+        "MAX_JOBS": 1,
+    }
     return workers
 
 

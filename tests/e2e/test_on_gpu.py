@@ -19,7 +19,7 @@ GPU_HARNESS = HARNESS.replace(
     "{ for (int i = 0; i < n; ++i) out[i] = 2 * x[i]; }", "{ twice<<<n, 1>>>(x, out); }"
 ).replace(
     "static int n;",
-    "static int n; __global__ void twice(float* x, float* y) { y[blockIdx.x] = 2 * x[blockIdx.x]; }",
+    "static int n; __global__ void twice(float* x, float* y){ y[blockIdx.x] = 2 * x[blockIdx.x]; }",
 )
 SCALE = """
     __global__ static void run(const float* x, float* out, int n) {
@@ -42,7 +42,12 @@ def test_cuda_variants_are_timed_by_events_and_their_faults_recorded(project):
         "entry": "scale",
         "variants": {"BLOCKS": [1, 4096], "FAULT": [1, 2, 3, 4, 0]},
         "where": "BLOCKS == 1 or FAULT == 0",
-        "tune": {"harness": "harness.cu", "shapes": [{"n": 1 << 22}], "bytes": "8 * n", "time_limit": 3},
+        "tune": {
+            "harness": "harness.cu",
+            "shapes": [{"n": 1 << 22}],
+            "bytes": "8 * n",
+            "time_limit": 3,
+        },
         "dispatch": {"fallback": {"BLOCKS": 1, "FAULT": 0}},
     }
     project.manifest([kernel])
@@ -50,7 +55,13 @@ def test_cuda_variants_are_timed_by_events_and_their_faults_recorded(project):
     print(project.kninja("tune").stdout)
     assert winners(report) == ["BLOCKS=4096,FAULT=0"]
     found = {t["candidate"]: t["status"] for t in report["shapes"][0]["timings"]}
-    assert [found[f"BLOCKS=1,FAULT={i}"] for i in range(5)] == ["ok", "crashed", "wrong", "hung", "crashed"]
+    assert [found[f"BLOCKS=1,FAULT={i}"] for i in range(5)] == [
+        "ok",
+        "crashed",
+        "wrong",
+        "hung",
+        "crashed",
+    ]
     assert "fallback" not in project.kninja("build").stderr
 
 
@@ -64,10 +75,19 @@ def test_triton_variants_are_tuned(project):
             at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
             tl.store(out + at, 2 * tl.load(x + at, mask=at < n), mask=at < n)
     """
-    launch = '((int (*)(void*, unsigned, unsigned, unsigned, float*, float*, int))entry)(0, n / kninja_value("BLOCK"), 1, 1, x, out, n);'
-    project.write("harness.cu", GPU_HARNESS.replace("((void (*)(const float*, float*, int))entry)(x, out, n);", launch))
+    launch = "((int (*)(void*, unsigned, unsigned, unsigned, float*, float*, int))entry)"
+    launch += '(0, n / kninja_value("BLOCK"), 1, 1, x, out, n);'
+    project.write(
+        "harness.cu",
+        GPU_HARNESS.replace("((void (*)(const float*, float*, int))entry)(x, out, n);", launch),
+    )
     project.write("scale.py", source)
-    kernel = {"source": "scale.py", "language": "triton", "entry": "scale", "signature": "*fp32, *fp32, i32"}
+    kernel = {
+        "source": "scale.py",
+        "language": "triton",
+        "entry": "scale",
+        "signature": "*fp32, *fp32, i32",
+    }
     tuning = {"harness": "harness.cu", "shapes": [{"n": 1 << 22}], "bytes": "8 * n"}
     project.manifest([kernel | {"variants": {"BLOCK": [4, 1024]}, "tune": tuning}])
     assert winners(tune(project)) == ["BLOCK=1024"]

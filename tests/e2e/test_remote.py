@@ -30,15 +30,23 @@ def test_a_second_machine_compiles_and_links_nothing(fleet, kind):
     built = writer.build("--trace", "trace.json", "-j", 1)
     assert built["kernels"]["compiled"] == 21
     run = fresh.kninja("build", "-j", 3, "--json")
-    assert "(21 from the remote)" in run.stderr and "linked" not in run.stderr and "warning" not in run.stderr
-    assert json.loads(run.stdout)["libraries"]["ops"]["digest"] == built["libraries"]["ops"]["digest"]
+    assert (
+        "(21 from the remote)" in run.stderr
+        and "linked" not in run.stderr
+        and "warning" not in run.stderr
+    )
+    assert (
+        json.loads(run.stdout)["libraries"]["ops"]["digest"] == built["libraries"]["ops"]["digest"]
+    )
     check_values(fresh, 20)
     assert bytes((ctypes.c_char * len(table)).in_dll(fresh.load(), "table")) == table
     assert "answers" in fresh.kninja("doctor").stdout
 
     writer.write("k0.c", "int k0(void) { return 7; }")
     writer.kninja("gen")
-    assert not [path for path in writer.base.rglob("*") if path.is_file() and b"s3cr3t" in path.read_bytes()]
+    assert not [
+        path for path in writer.base.rglob("*") if path.is_file() and b"s3cr3t" in path.read_bytes()
+    ]
 
 
 def test_a_hit_needs_the_same_headers_flags_and_compiler(fleet):
@@ -76,9 +84,14 @@ def test_redis_gets_its_database_and_an_expiry(fleet):
 def test_http_has_the_layout_of_bazel_remote(fleet):
     fleet.start("http").machine(writes=True).build()
     files = [path for path in fleet.data.rglob("*") if path.is_file()]
-    assert all(re.fullmatch("kninja/(ac|cas)/[0-9a-f]{64}", str(path.relative_to(fleet.data))) for path in files)
+    assert all(
+        re.fullmatch("kninja/(ac|cas)/[0-9a-f]{64}", str(path.relative_to(fleet.data)))
+        for path in files
+    )
     blobs = [path for path in files if path.parent.name == "cas"]
-    assert blobs and all(hashlib.sha256(path.read_bytes()).hexdigest() == path.name for path in blobs)
+    assert blobs and all(
+        hashlib.sha256(path.read_bytes()).hexdigest() == path.name for path in blobs
+    )
 
 
 @pytest.mark.parametrize("kind", ["redis", "http"])
@@ -112,29 +125,47 @@ def test_the_library_shares_kernels_timings_and_entries(fleet):
         from kninja import *
         spec, other, key = Spec("k0.c"), Spec("k1.c"), TuningKey("mm")
     """
-    fleet.machine(writes=True).python(start + """
+    fleet.machine(writes=True).python(
+        start
+        + """
         put_timings(key, [Timing("a", 1)])
         store_entry("graph", {}, b"payload", guard="n > 1", kernels=[spec])
         submit([other])[0].result()
-    """)
-    fleet.machine().python(start + """
+    """
+    )
+    fleet.machine().python(
+        start
+        + """
         assert get_timings(key).winner.candidate == "a" and submit([other])[0].compiled() == 0
         assert not find_entry("graph", {}, {"n": 1})
         found = find_entry("graph", {}, {"n": 2})
-        assert (found.payload, found.kernels[0].compiled(), found.kernels[0].result().k0()) == (b"payload", 0, 100)
-    """)
+        assert found.payload == b"payload"
+        assert (found.kernels[0].compiled(), found.kernels[0].result().k0()) == (0, 100)
+    """
+    )
 
 
 def test_with_no_remote_nothing_touches_the_network(fleet):
     machine = fleet.machine()
-    traced = machine.run(need("strace"), "-f", "-e", "trace=socket,openat", KNINJA, "build", env={"ASAN_OPTIONS": "detect_leaks=0"})
+    traced = machine.run(
+        need("strace"),
+        "-f",
+        "-e",
+        "trace=socket,openat",
+        KNINJA,
+        "build",
+        env={"ASAN_OPTIONS": "detect_leaks=0"},
+    )
     assert "AF_INET" not in traced.stderr and "libcurl" not in traced.stderr
 
 
 @pytest.mark.parametrize("options", [[], ["--reproducible"]])
 def test_shards_share_the_work_and_a_last_build_only_links(fleet, options):
     fleet.start("redis")
-    shares = [fleet.machine(90, writes=True).compiled("--shard", f"{i}/3", "-j", i, *options) for i in (1, 2, 3)]
+    shares = [
+        fleet.machine(90, writes=True).compiled("--shard", f"{i}/3", "-j", i, *options)
+        for i in (1, 2, 3)
+    ]
     assert sum(shares) == 90 and (options or shares == [30] * 3)
     last = fleet.machine(90)
     assert last.compiled(*options) == 0
@@ -149,7 +180,9 @@ def test_shards_carry_cuda_and_hip(fleet):
     counts = []
     for arguments in (["--shard", "1/2"], ["--shard", "2/2"], []):
         machine = fleet.machine(0, writes=True)
-        code = '#ifdef __HIP__\n#include <hip/hip_runtime.h>\n#endif\nstatic __global__ void g() {}\nextern "C" int f(int go) { if (go) g<<<1, 1>>>(); return VALUE; }'
+        code = "#ifdef __HIP__\n#include <hip/hip_runtime.h>\n#endif\n"
+        code += "static __global__ void g() {}\n"
+        code += 'extern "C" int f(int go) { if (go) g<<<1, 1>>>(); return VALUE; }'
         kernel = {"name": "k", "code": code, "entry": "f", "variants": {"VALUE": [1, 2]}}
         machine.libraries(
             cuda={"kernels": [kernel | {"language": "cuda"}], "cuda_archs": "8.0"},
@@ -157,4 +190,9 @@ def test_shards_carry_cuda_and_hip(fleet):
         )
         counts.append(machine.compiled(*arguments))
     assert counts == [2, 2, 0]
-    assert [machine.value(f"f_{v}", 0, name=name) for name in ("cuda", "hip") for v in (1, 2)] == [1, 2, 1, 2]
+    assert [machine.value(f"f_{v}", 0, name=name) for name in ("cuda", "hip") for v in (1, 2)] == [
+        1,
+        2,
+        1,
+        2,
+    ]

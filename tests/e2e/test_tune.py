@@ -37,7 +37,9 @@ def test_each_candidate_is_measured_once(project):
     assert tune(project)["measured"] == 6
 
 
-@pytest.mark.parametrize("change", ["source", "header", "harness", "flags", "compiler", "tag", "precision"])
+@pytest.mark.parametrize(
+    "change", ["source", "header", "harness", "flags", "compiler", "tag", "precision"]
+)
 def test_timings_follow_what_they_depend_on(project, change):
     tunable(project, speeds=(1, 2), sizes=[8])
     tune(project)
@@ -57,23 +59,46 @@ def test_timings_follow_what_they_depend_on(project, change):
 
 def test_failures_are_recorded_and_the_rest_go_on(project):
     variants = {"SPEED": [1], "FAULT": list(range(8))}
-    tunable(project, sizes=[8], variants=variants, tune={"time_limit": 2}, dispatch={"fallback": {"FAULT": 0}})
+    tunable(
+        project,
+        sizes=[8],
+        variants=variants,
+        tune={"time_limit": 2},
+        dispatch={"fallback": {"FAULT": 0}},
+    )
     report = tune(project)
     found = {int(t["candidate"][-1]): t for t in report["shapes"][0]["timings"]}
     statuses = "ok unbuilt crashed hung wrong wrong wrong crashed"
     assert [found[i]["status"] for i in range(8)] == statuses.split()
-    for fault, words in {1: "refused", 2: "Abort", 4: "output 1", 6: "input 1", 7: "defined_nowhere"}.items():
+    for fault, words in {
+        1: "refused",
+        2: "Abort",
+        4: "output 1",
+        6: "input 1",
+        7: "defined_nowhere",
+    }.items():
         assert words in found[fault]["detail"]
     assert tune(project)["measured"] == 0
     project.build()
     assert chosen(project, 8) == ["SPEED=1,FAULT=0"]
 
-    tunable(project, sizes=[8], variants=variants, tune={"time_limit": 2}, dispatch={"fallback": {"FAULT": 4}})
+    tunable(
+        project,
+        sizes=[8],
+        variants=variants,
+        tune={"time_limit": 2},
+        dispatch={"fallback": {"FAULT": 4}},
+    )
     assert "the fallback of scale" in project.kninja("build", status=1).stderr
 
 
 def test_a_variant_that_is_right_only_once_does_not_win(project):
-    tunable(project, sizes=[8], variants={"SPEED": [1, 2], "FAULT": [0, 8]}, where="(SPEED == 1) == (FAULT == 8)")
+    tunable(
+        project,
+        sizes=[8],
+        variants={"SPEED": [1, 2], "FAULT": [0, 8]},
+        where="(SPEED == 1) == (FAULT == 8)",
+    )
     assert winners(tune(project)) == ["SPEED=2,FAULT=0"]
 
 
@@ -109,7 +134,9 @@ def test_exported_timings_serve_another_machine(project, tmp_path):
     text = (project.root / "timings.json").read_text()
     assert str(tmp_path) not in text
     other = Project(tmp_path / "other")
-    shutil.copytree(project.root, other.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("kninja-out"))
+    shutil.copytree(
+        project.root, other.root, dirs_exist_ok=True, ignore=shutil.ignore_patterns("kninja-out")
+    )
     other.write("timings.json", b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
     other.build()
     assert chosen(other, 8, 512) == BEST
@@ -129,7 +156,13 @@ def test_exported_timings_serve_another_machine(project, tmp_path):
 
 
 def test_inductors_files_go_in_and_out(project):
-    config = {"XBLOCK": 256, "num_warps": 4, "configs_hash": "ab", "found_by_coordesc": False, "triton_cache_hash": None}
+    config = {
+        "XBLOCK": 256,
+        "num_warps": 4,
+        "configs_hash": "ab",
+        "found_by_coordesc": False,
+        "triton_cache_hash": None,
+    }
     project.write("inductor/q7/cq7abc.best_config", json.dumps(config))
     project.write("inductor/q7/cq7abc.py", "pass")
     assert "1 problem" in project.kninja("timings", "import", "inductor").stdout
@@ -149,12 +182,20 @@ def test_tuners_at_once_share_their_measurements(project):
 
 def test_nothing_compiles_while_a_candidate_is_timed(project, tmp_path):
     tunable(project, sizes=[8], tune={"time_limit": 600})
-    wait = 'fclose(fopen("timing", "w")); while (access("go", F_OK)) usleep(1000); remove("timing");'
-    project.write("harness.c", "#include <stdio.h>\n#include <unistd.h>\n" + HARNESS.replace("n = kninja_value", wait + "n = kninja_value"))
+    wait = (
+        'fclose(fopen("timing", "w")); while (access("go", F_OK)) usleep(1000); remove("timing");'
+    )
+    project.write(
+        "harness.c",
+        "#include <stdio.h>\n#include <unistd.h>\n"
+        + HARNESS.replace("n = kninja_value", wait + "n = kninja_value"),
+    )
     tuner = project.start(KNINJA, "tune")
     wait_until((project.root / "timing").exists, "the trial")
     compiler = project.wrapper("gcc", before="test ! -e timing || exit 1")
-    builder = project.start(KNINJA, "build", project.write("k.c", "int k;"), "-B", "o", env={"CC": compiler})
+    builder = project.start(
+        KNINJA, "build", project.write("k.c", "int k;"), "-B", "o", env={"CC": compiler}
+    )
     assert "compiling 1" in builder.stderr.readline()
     with pytest.raises(subprocess.TimeoutExpired):
         builder.wait(1)
@@ -164,7 +205,12 @@ def test_nothing_compiles_while_a_candidate_is_timed(project, tmp_path):
 
 def test_an_interrupt_keeps_the_shapes_that_were_done(project):
     tunable(project, tune={"time_limit": 600})
-    project.write("scale.c", KERNEL.replace("if (away > 0)", 'if (n > 8 && !access("hang", F_OK)) pause(); if (away > 0)'))
+    project.write(
+        "scale.c",
+        KERNEL.replace(
+            "if (away > 0)", 'if (n > 8 && !access("hang", F_OK)) pause(); if (away > 0)'
+        ),
+    )
     hang = project.write("hang", "")
     tuner = project.start(KNINJA, "tune")
     assert any("n=512" in line for line in tuner.stderr)
@@ -175,13 +221,22 @@ def test_an_interrupt_keeps_the_shapes_that_were_done(project):
 
 
 def test_text_stays_text_in_the_report(project):
-    tunable(project, sizes=[8], variants={"SPEED": [1, 2], "T": ["<script>"]}, symbol="s{SPEED}", tune={"tag": "</svg><img>"})
+    tunable(
+        project,
+        sizes=[8],
+        variants={"SPEED": [1, 2], "T": ["<script>"]},
+        symbol="s{SPEED}",
+        tune={"tag": "</svg><img>"},
+    )
     tune(project, "--report", "r.html")
     page = (project.root / "r.html").read_text()
     assert "&lt;script&gt;" in page and "<script" not in page and "<img" not in page
 
 
-@pytest.mark.parametrize(("suffix", "tool", "archs"), [("cu", "nvcc", {"cuda_archs": "8.0"}), ("hip", "hipcc", {"hip_archs": "gfx90a"})])
+@pytest.mark.parametrize(
+    ("suffix", "tool", "archs"),
+    [("cu", "nvcc", {"cuda_archs": "8.0"}), ("hip", "hipcc", {"hip_archs": "gfx90a"})],
+)
 def test_a_gpu_harness_compiles_and_needs_a_gpu(project, suffix, tool, archs):
     need(tool)
     header = str(Path(__file__).parents[2] / "rules/embedded")

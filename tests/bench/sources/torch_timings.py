@@ -6,6 +6,7 @@ torch_timings.py kninja|stock MEASURE [ARGUMENT...]
 import _ctypes
 import ctypes
 import functools
+import importlib.util
 import json
 import os
 import sys
@@ -31,6 +32,11 @@ PLAIN = """extern "C" void scale(const float* x, float* out, long count) {
 EXTENSION = """void scale(at::Tensor x, at::Tensor out, long count) {
   const float* from = x.data_ptr<float>();
   float* to = out.data_ptr<float>();
+  for (long i = 0; i < count; ++i) to[i] = 2 * from[i];
+}"""
+FFI = """void scale(tvm::ffi::TensorView x, tvm::ffi::TensorView out, long count) {
+  const float* from = static_cast<float*>(x.data_ptr());
+  float* to = static_cast<float*>(out.data_ptr());
   for (long i = 0; i < count; ++i) to[i] = 2 * from[i];
 }"""
 
@@ -105,6 +111,20 @@ def inline() -> dict[str, float]:
     return {"seconds": seconds}
 
 
+def ffi_inline() -> dict[str, float]:
+    """Empty if apache-tvm-ffi is not installed."""
+    if not importlib.util.find_spec("tvm_ffi"):
+        return {}
+    load = importlib.import_module("tvm_ffi.cpp").load_inline
+    build = functools.partial(load, "scale", cpp_sources=FFI, functions="scale")
+    x, out = torch.arange(8.0), torch.zeros(8)
+    seconds, library = once(build)
+    scale = library.scale
+    scale(x, out, 8)
+    assert out.equal(2 * x)
+    return {"seconds": seconds, "hit": best(build, 2), "call": best(lambda: scale(x, out, 8), 5000)}
+
+
 def hit(copy: str) -> dict[str, float]:
     """ctypes gets the arrays' addresses, and checks nothing."""
     library = kninja.load_inline(PLAIN)
@@ -117,7 +137,9 @@ def hit(copy: str) -> dict[str, float]:
     ours, theirs = kninja.load_inline(PLAIN).scale, ctypes.CDLL(copy).scale
     theirs.argtypes, theirs.restype = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_long], None
     x, out = torch.arange(8.0).numpy(), torch.zeros(8).numpy()
+    tensors = torch.arange(8.0), torch.zeros(8)
     return found | {
+        "tensors": best(lambda: ours(*tensors, 8), 5000),
         "call": best(lambda: ours(x, out, 8), 5000),
         "ctypes": best(lambda: theirs(x.ctypes.data, out.ctypes.data, 8), 5000),
     }
@@ -128,6 +150,7 @@ MEASURES: dict[str, Callable[..., dict[str, float]]] = {
     "model": model,
     "run": run_time,
     "inline": inline,
+    "ffi": ffi_inline,
     "hit": hit,
 }
 with_kninja = sys.argv[1] == "kninja"
