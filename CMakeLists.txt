@@ -88,6 +88,7 @@ kninja_layer(kninja_driver
 target_link_libraries(kninja_driver
   PUBLIC kninja_rules
   PRIVATE OpenSSL::Crypto kninja_archive kninja_minizip kninja_remote kninja_yaml Threads::Threads)
+target_include_directories(kninja_driver SYSTEM PRIVATE ${KNINJA_XXHASH_INCLUDE})
 
 add_executable(kninja)
 kninja_sources(kninja driver/cli)

@@ -242,23 +242,25 @@ Strings Invocation::compile_command() {
   return argv;
 }
 
-Strings Invocation::first_step_command() {
+Strings Invocation::first_step_command(const std::string& preprocessed) {
   Strings argv = compile_command();
   argv.resize(argv.size() - output_flags(setup_).size() - 2);
-  append(argv, {"-E", "-o", preprocessed()});
+  append(argv, {"-E", "-o", preprocessed});
   return argv;
 }
 
-Strings Invocation::second_step_command(const std::string& source,
-                                        const std::string& object) const {
+Strings Invocation::second_step_command(const std::string& preprocessed) const {
   Strings argv = setup_.toolchain.command;
   append(argv, without_preprocessor_flags(setup_.flags));
   add_path_maps(argv);
   add_code_flags(argv);
   // The object then says what it was compiled with: see rules/launch.h.
-  argv.emplace_back(setup_.toolchain.family == Family::Gcc ? "-frecord-gcc-switches"
-                                                           : "-Wno-unused-command-line-argument");
-  append(argv, {"-c", source, "-o", object});
+  append(argv, setup_.toolchain.family == Family::Gcc
+                   ? Strings{"-frecord-gcc-switches"}
+                   : Strings{"-Wno-unused-command-line-argument", "-fdebug-compilation-dir=."});
+  // Under a source's name the text is preprocessed again, which must find no macro to expand.
+  if (language_from_path(preprocessed)) append(argv, {"-undef", "-nostdinc"});
+  append(argv, {"-c", preprocessed, "-o", object()});
   return argv;
 }
 

@@ -49,12 +49,9 @@ class Invocation {
   std::string alias(const std::string& path);
 
   Strings compile_command();
-  /// compile_command() in two steps, of which the second needs no file but preprocessed().
-  Strings first_step_command();
-  Strings second_step_command(const std::string& source, const std::string& object) const;
-  std::string preprocessed() const {
-    return scratch_ + (setup_.language == Language::C ? "/kninja.i" : "/kninja.ii");
-  }
+  /// compile_command() in two steps, of which the second needs no file but `preprocessed`.
+  Strings first_step_command(const std::string& preprocessed);
+  Strings second_step_command(const std::string& preprocessed) const;
   /// Writes to standard output. `pass` is one of preprocessor_passes().
   Strings preprocess_command(const Strings& pass);
 

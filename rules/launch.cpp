@@ -1,6 +1,7 @@
 #include "rules/launch.h"
 
 #include "rules/object/object_file.h"
+#include "rules/source/tokens.h"
 
 namespace kninja {
 
@@ -15,6 +16,26 @@ bool can_travel(const CompileSetup& setup) {
          });
 }
 
+bool means_the_same(std::string_view preprocessed) {
+  if (contains_any(preprocessed,
+                   {".incbin", ".include", "__builtin_COLUMN", "__builtin_source_location"}))
+    return false;
+  // A preprocessor leaves the macros in a pragma as they are, but for OpenMP's.
+  const auto is_plain = [](const Token& token) {
+    return !is_identifier(token.text) ||
+           is_one_of(token.text,
+                     {"GCC", "clang", "diagnostic", "ignored", "warning", "push", "pop",
+                      "visibility", "default", "hidden", "push_options", "pop_options", "target",
+                      "optimize", "unroll", "ivdep", "pack", "once", "system_header"});
+  };
+  return std::ranges::all_of(split(preprocessed, "\n"), [&](std::string_view line) {
+    constexpr std::string_view kPragma = "#pragma";
+    line = trim(line);
+    return !line.starts_with(kPragma) || line.starts_with("#pragma omp ") ||
+           std::ranges::all_of(tokenize(line.substr(kPragma.size())), is_plain);
+  });
+}
+
 Strings without_preprocessor_flags(const Strings& flags) {
   const Words prefixes = {"-I",         "-D",       "-U",       "-isystem",  "-iquote",
                           "-idirafter", "-include", "-imacros", "-isysroot", "--sysroot"};
@@ -22,7 +43,8 @@ Strings without_preprocessor_flags(const Strings& flags) {
   for (size_t i = 0; i < flags.size(); ++i) {
     if (is_one_of(flags[i], prefixes)) {
       ++i;
-    } else if (!starts_with_any(flags[i], prefixes) && !flags[i].starts_with("-Wp,")) {
+    } else if (!starts_with_any(flags[i], prefixes) &&
+               !starts_with_any(flags[i], {"-Wp,", "-pedantic-errors"}) && flags[i] != "-Werror") {
       rest.push_back(flags[i]);
     }
   }

@@ -8,6 +8,10 @@ namespace kninja {
 /// C and C++ whose flags mean the same on any machine, and whose output is machine code.
 bool can_travel(const CompileSetup& setup);
 
+/// Whether the text, by itself, compiles to what its source does.
+bool means_the_same(std::string_view preprocessed);
+
+/// Also without -Werror: a warning sends the compile back here anyway.
 Strings without_preprocessor_flags(const Strings& flags);
 
 /// The compiler's version as the object records it and, from gcc, the options that it really used.

@@ -60,7 +60,10 @@ std::string formatted(const char* pattern, double value) {
   std::array<char, 400> text{};
   std::snprintf(text.data(), text.size(), pattern, value);
   // A host program may have chosen a locale with a decimal comma.
-  return replace_all(text.data(), ",", ".");
+  for (size_t i = 1; i + 1 < text.size(); ++i) {
+    if (text[i] == ',' && is_digit(text[i - 1]) && is_digit(text[i + 1])) text[i] = '.';
+  }
+  return text.data();
 }
 
 Strings split_words(std::string_view text) {

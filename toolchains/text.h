@@ -39,8 +39,8 @@ inline bool is_one_of(std::string_view text, Words words) {
 bool contains_any(std::string_view text, Words parts);
 bool starts_with_any(std::string_view text, Words prefixes);
 
-inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
-inline bool is_word_char(char c) {
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_word_char(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_';
 }
 /// A C identifier made of ASCII letters, digits and '_'.

@@ -25,6 +25,7 @@ constexpr auto kExamples = std::to_array<Example>({
     {"kninja doctor", "", "when a compiler is not found"},
     {"kninja tune", "&& kninja build", "measure, then build the winners"},
     {"kninja tune", "--report tuning.html --export timings.json", "to read, and to commit"},
+    {"kninja timings", "export all.json", "see also: kninja tune --export"},
     {"kninja timings export", "all.json", "every problem in the cache"},
     {"kninja timings export", "--inductor \"$TORCHINDUCTOR_CACHE_DIR\"", ".best_config files"},
     {"kninja timings import", "all.json", "replaces those of the same candidates"},
@@ -38,7 +39,7 @@ constexpr auto kExamples = std::to_array<Example>({
     {"kninja cache export", "all.bundle", "the whole cache"},
     {"kninja cache export", "ops.bundle kninja.yaml", "what one project needs"},
     {"kninja cache import", "ops.bundle", "on a machine with the same toolchain"},
-    {"kninja completion", "bash >> ~/.bashrc", "or zsh; fish has a folder for it"},
+    {"kninja completion", "bash >> ~/.bashrc", "or zsh, or fish"},
 });
 
 std::string bash_script(const Completions& completions) {

@@ -22,6 +22,9 @@ add_library(kninja_minizip INTERFACE)
 target_include_directories(kninja_minizip SYSTEM INTERFACE ${KNINJA_MINIZIP_INCLUDE})
 target_link_libraries(kninja_minizip INTERFACE ${KNINJA_MINIZIP_LIBRARY} ${KNINJA_ZLIB_LIBRARY})
 
+# Its header holds all of its code.
+find_path(KNINJA_XXHASH_INCLUDE xxhash.h REQUIRED)
+
 # libcurl is loaded only when a remote needs it, so only its header is wanted here.
 find_path(KNINJA_CURL_INCLUDE curl/curl.h REQUIRED)
 add_library(kninja_remote INTERFACE)

@@ -161,14 +161,14 @@ Expected<ProcessResult> Compiler::compile() {
 
 Expected<std::optional<ProcessResult>> Compiler::compile_elsewhere(std::optional<Slot>& slot,
                                                                    std::string& warning) {
-  KNINJA_ASSIGN(ProcessResult first, run(invocation_.first_step_command()));
-  const std::string source = invocation_.preprocessed();
-  if (!first.ok() || contains_any(read_if_present(source).value_or(""), {".incbin", ".include"}))
-    return std::nullopt;
+  const std::string suffix = launched_suffix(job_);
+  const std::string source = cat(scratch_.path(), "/kninja.launched", suffix);
+  KNINJA_ASSIGN(ProcessResult first, run(invocation_.first_step_command(source)));
+  if (!first.ok() || !means_the_same(read_if_present(source).value_or(""))) return std::nullopt;
   // What the compiler that is in the key signs its objects with.
-  const std::string blank = cat(scratch_.path(), "/blank", source.substr(source.rfind('.')));
+  const std::string blank = cat(scratch_.path(), "/blank", suffix);
   KNINJA_TRY(write_file(blank, "int kninja_blank;\n"));
-  KNINJA_TRY(run(invocation_.second_step_command(blank, invocation_.object())).takeError());
+  KNINJA_TRY(run(invocation_.second_step_command(blank)).takeError());
   std::string own = read_object();
   const std::string expected = take_compiler_mark(own);
   ::unlink(invocation_.object().c_str());
@@ -176,20 +176,18 @@ Expected<std::optional<ProcessResult>> Compiler::compile_elsewhere(std::optional
 
   slot.reset();
   KNINJA_ASSIGN(ProcessResult second,
-                launch(job_.context, invocation_.second_step_command(source, invocation_.object()),
-                       scratch_.path()));
+                launch(job_.context, invocation_.second_step_command(source), scratch_.path()));
   std::string object = second.ok() ? read_object() : "";
   const std::string mark = take_compiler_mark(object);
   if (mark != expected) {
     warning = launcher_warning(job_.context, second, mark, expected);
     return std::nullopt;
   }
+  // Preprocessed text draws false warnings, and these would be shown on every later hit.
+  if (!without_launcher_notes(second.err).empty()) return std::nullopt;
   KNINJA_TRY(write_file(invocation_.object(), object));
   search_ = take_search_report(first.err);
-  // The compiler's warnings are kept for every later hit, and the launcher's notes must not be.
-  first.err =
-      search_.rest + replace_all(invocation_.without_aliases(without_launcher_notes(second.err)),
-                                 scratch_.path() + "/", "");
+  first.err = search_.rest;
   first.peak_memory = std::max(first.peak_memory, second.peak_memory);
   return first;
 }

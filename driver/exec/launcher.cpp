@@ -53,8 +53,15 @@ Error add_launcher(const Environment& environment, JobContext& context) {
 }
 
 bool uses_launcher(const CompileJob& job) {
-  // An object from preprocessed text has the same code, but need not have the same bytes.
+  // An object from preprocessed text need not have the same bytes.
   return !job.context.launcher.empty() && job.mode == CompileMode::Shared && can_travel(job.setup);
+}
+
+std::string launched_suffix(const CompileJob& job) {
+  // sccache passes on only what is named as a source.
+  if (file_name(job.context.launcher[0]) == "sccache")
+    return std::string(language_suffix(job.setup.language));
+  return job.setup.language == Language::C ? ".i" : ".ii";
 }
 
 Expected<ProcessResult> launch(const JobContext& context, const Strings& compile,
@@ -71,7 +78,8 @@ Expected<ProcessResult> launch(const JobContext& context, const Strings& compile
 std::string launcher_warning(const JobContext& context, const ProcessResult& run,
                              const std::string& mark, const std::string& expected) {
   const auto version = [](const std::string& text) { return text.substr(0, text.find('\n')); };
-  const std::string problem = !run.ok() || mark.empty() ? "failed"
+  const std::string problem = !run.ok() || mark.empty()
+                                  ? "failed to reach its workers, or they failed"
                               : version(mark) != version(expected)
                                   ? cat("used another compiler, ", in_quotes(version(mark)))
                                   : "used a compiler with other options or defaults";

@@ -10,6 +10,8 @@ namespace kninja {
 Error add_launcher(const Environment& environment, JobContext& context);
 
 bool uses_launcher(const CompileJob& job);
+/// For the file of preprocessed text.
+std::string launched_suffix(const CompileJob& job);
 
 /// The launcher also gets its own variables from this process, since they may hold credentials.
 Expected<ProcessResult> launch(const JobContext& context, const Strings& compile,

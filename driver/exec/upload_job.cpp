@@ -21,15 +21,16 @@ Error run_upload_job(const UploadJob& job, const OuterBuild& /*outer*/, JobResul
   const int64_t begin = now();
   KNINJA_ASSIGN(const std::unique_ptr<Remote> remote, Remote::open(current_environment()));
   if (!remote) return Error::success();
-  if (job.has_warned) remote->silence_damage();
+  UploadJob own = job;
   JobResult all;
   for (const std::string& source : job.sources) {
-    KNINJA_ASSIGN(const JobResult earlier,
-                  read_work_file<JobResult>(join_path(job.context.build_dir, result_file(source))));
-    all.add(earlier);
+    const auto earlier =
+        value_of(read_work_file<JobResult>(join_path(job.context.build_dir, result_file(source))));
+    own.is_whole &= earlier && earlier->failures.empty();
+    if (earlier) all.add(*earlier);
   }
-  upload_results(job, all, *remote);
-  if (remote->has_warned()) result.messages.push_back(remote->take_warning());
+  upload_results(own, all, *remote);
+  if (remote->has_warned() && !job.has_warned) result.messages.push_back(remote->take_warning());
   result.events.push_back({"upload", "", begin, now()});
   return Error::success();
 }

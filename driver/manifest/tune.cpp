@@ -24,13 +24,15 @@ Expected<KernelSpec> read_harness(const Reader& reader, const Node& node, Option
   if (entry.is_glob || is_generator(*entry.language))
     return reader.error(node, "a harness is one C, C++, CUDA or HIP source");
   entry.options.batch = false;
-  return KernelSpec{
-      .name = entry.source,
-      .language = *entry.language,
-      .source = entry.source,
-      .code = entry.code,
-      .options = pool.get(entry.options, {}, *entry.language, budget.spec_bytes).options,
-      .is_support = true};
+  CompileOptions options = *pool.get(entry.options, {}, *entry.language, budget.spec_bytes).options;
+  // Each build of a list would have state of its own.
+  if (options.isas.size() > 1) options.isas.clear();
+  return KernelSpec{.name = entry.source,
+                    .language = *entry.language,
+                    .source = entry.source,
+                    .code = entry.code,
+                    .options = std::make_shared<const CompileOptions>(std::move(options)),
+                    .is_support = true};
 }
 
 Expected<Shape> read_shape(const Reader& reader, const Node& node, const Strings& macros) {

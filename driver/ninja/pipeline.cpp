@@ -1,6 +1,7 @@
 #include "driver/ninja/pipeline.h"
 
 #include "driver/exec/messages.h"
+#include "driver/exec/upload_job.h"
 #include "driver/ninja/build_dir.h"
 #include "driver/ninja/graph.h"
 
@@ -64,9 +65,23 @@ Expected<bool> Pipeline::write_graph(bool with_edges) const {
       standalone_graph(with_edges ? plan_ : finished, program_, planner_->context().jobs));
 }
 
+/// Ninja stops short of the upload when a step fails, but what did compile is worth sharing.
+Error Pipeline::upload_after_failure(const Listener& listener) const {
+  if (is_file(join_path(request_.build_dir, result_file(kUploadJob))) ||
+      (listener.stop != nullptr && *listener.stop))
+    return Error::success();
+  KNINJA_ASSIGN(const UploadJob job,
+                read_work_file<UploadJob>(join_path(request_.build_dir, job_file(kUploadJob))));
+  JobResult result;
+  KNINJA_TRY(run_upload_job(job, {}, result));
+  listener.on_result(plan_.edges.back(), result);
+  return Error::success();
+}
+
 Error Pipeline::run(const Listener& listener) const {
   if (plan_.edges.empty()) return Error::success();
   Error error = run_ninja(plan_, planner_->context(), program_, *environment_, lock_, listener);
+  if (!error && plan_.edges.back().uploads()) error = upload_after_failure(listener);
   remove_tree(join_path(request_.build_dir, kWorkFolder));
   return error;
 }

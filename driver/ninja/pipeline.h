@@ -36,6 +36,8 @@ class Pipeline {
   Pipeline(Request request, ProjectSpec project, Environment environment, std::string program,
            LockFile lock);
 
+  Error upload_after_failure(const Listener& listener) const;
+
   Request request_;
   ProjectSpec project_;
   std::unique_ptr<Environment> environment_;  ///< The planner refers to it.

@@ -12,18 +12,18 @@
 namespace kninja {
 namespace {
 
-std::vector<Standings> known_standings(const TunedSet& tuned, const Store& store, Lookup& lookup,
-                                       Remote* remote) {
+std::vector<Standings> known_standings(const TunedSet& tuned, Search search, const Store& store,
+                                       Lookup& lookup, Remote* remote) {
   std::map<std::string, HeaderDigests> headers;
   std::vector<Standings> all;
   std::vector<Problem> unknown;
   for (const Problem& problem : tuned.problems) {
-    if (!winner_of(all.emplace_back(tuned.standings(all.size(), store, lookup, headers))))
-      unknown.push_back(problem);
+    all.push_back(tuned.standings(all.size(), store, lookup, headers));
+    if (!tuned.unmeasured(all.size() - 1, all.back(), search).empty()) unknown.push_back(problem);
   }
   if (remote == nullptr || unknown.empty()) return all;
   pull_sheets(*remote, store, unknown);
-  return known_standings(tuned, store, lookup, nullptr);
+  return known_standings(tuned, search, store, lookup, nullptr);
 }
 
 /// The worst that any shape showed of each variant. A hang may only mean that it is slow there.
@@ -51,12 +51,14 @@ Expected<Selection> select_winners(const LibrarySpec& library, const VariantSet&
   }
   Selection selection;
   Strings untuned;
+  std::vector<size_t> unmeasured;
   for (size_t i = 0; i < all.size(); ++i) {
     const Shape& shape = tuned.problems[i].shape;
     if (const std::optional<size_t> winner = winner_of(all[i])) {
       selection.winners.push_back(
           {shape, *winner, !set.when.empty() && faults[*winner] == nullptr});
-    } else if (std::ranges::count(tuned.eligible[i], true) > 0) {
+      append(unmeasured, tuned.unmeasured(i, all[i], set.tune->search));
+    } else {
       // Nothing has been checked on it, or all that was checked has failed.
       selection.winners.push_back({shape, set.dispatch->fallback});
       untuned.push_back(shape_label(shape));
@@ -64,9 +66,13 @@ Expected<Selection> select_winners(const LibrarySpec& library, const VariantSet&
   }
   for (size_t i = 0; i < set.count; ++i)
     choices.dropped[set.first + i] = faults[i] != nullptr && faults[i]->verdict == Verdict::Unbuilt;
+  sort_unique(unmeasured);
+  choices.lacks_timings |= !untuned.empty() || !unmeasured.empty();
+  if (untuned.empty() && !unmeasured.empty())
+    choices.notes.push_back(cat("kninja: ", set.name, " in ", library.name, " has no timings for ",
+                                counted(unmeasured.size(), "variant"), "; run kninja tune\n"));
   if (untuned.empty()) return selection;
   const std::string& device = tuned.problems[0].device;
-  choices.lacks_timings = true;
   choices.notes.push_back(cat(
       "kninja: ", set.name, " in ", library.name, " uses its fallback for ", untuned[0],
       untuned.size() > 1 ? " and " + counted(untuned.size() - 1, "more shape") : "",
@@ -92,9 +98,10 @@ Expected<Choices> choose_variants(const LibrarySpec& library, const JobContext& 
           set.dispatch->device.empty() ? local_device(set, environment) : set.dispatch->device;
       KNINJA_ASSIGN(const TunedSet tuned,
                     TunedSet::create(library, set, device, setups, context.root, environment));
-      KNINJA_ASSIGN(selection,
-                    select_winners(library, set, tuned,
-                                   known_standings(tuned, store, lookup, remote), choices));
+      KNINJA_ASSIGN(
+          selection,
+          select_winners(library, set, tuned,
+                         known_standings(tuned, set.tune->search, store, lookup, remote), choices));
     } else if (!set.when.empty()) {
       selection.guarded.resize(set.count);
       std::iota(selection.guarded.begin(), selection.guarded.end(), 0);

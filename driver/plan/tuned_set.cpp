@@ -37,8 +37,10 @@ Error add_identity(const KernelSpec& kernel, SetupMaker& setups, KeyParts& conte
 bool headers_hold(const HeaderDigests& headers, Lookup& lookup) {
   return std::ranges::all_of(headers, [&](const auto& header) {
     const std::optional<Digest> digest = Digest::from_hex(header.second);
-    return lookup.holds(digest ? Input{Input::Kind::Content, header.first, {*digest}}
-                               : Input{Input::Kind::Absent, header.first});
+    return lookup.holds(
+        digest ? Input{Input::Kind::Content, header.first, {*digest}}
+               : Input{header.second.empty() ? Input::Kind::Absent : Input::Kind::Present,
+                       header.first});
   });
 }
 
@@ -83,6 +85,9 @@ Expected<TunedSet> TunedSet::create(const LibrarySpec& library, const VariantSet
       KNINJA_ASSIGN(const bool holds, guard.holds(tuned.variants_[i], shape.shape));
       eligible.push_back(holds);
     }
+    // It is what such a shape gets, so it is checked on it.
+    if (set.dispatch && std::ranges::count(eligible, true) == 0)
+      eligible[set.dispatch->fallback] = true;
   }
   for (size_t i = 0; i < set.count; ++i) tuned.variant_of_config_[tuned.blank(i).config] = i;
 
@@ -96,6 +101,20 @@ Expected<TunedSet> TunedSet::create(const LibrarySpec& library, const VariantSet
   for (Sheet& sheet : shipped)
     tuned.shipped_[problem_name(sheet.problem)].push_back(std::move(sheet));
   return tuned;
+}
+
+std::vector<size_t> TunedSet::unmeasured(size_t shape, const Standings& standings,
+                                         Search search) const {
+  std::vector<size_t> wanted = search == Search::Descent
+                                   ? Descent(*set_, variants_).next(standings, eligible[shape])
+                                   : std::vector<size_t>();
+  for (size_t i = 0; i < set_->count; ++i) {
+    const bool is_fallback = set_->dispatch && set_->dispatch->fallback == i;
+    if (eligible[shape][i] && !standings[i] && (search == Search::Exhaustive || is_fallback))
+      wanted.push_back(i);
+  }
+  sort_unique(wanted);
+  return wanted;
 }
 
 Measurement TunedSet::blank(size_t variant) const {
@@ -114,7 +133,8 @@ Standings TunedSet::standings(size_t shape, const Store& store, Lookup& lookup,
                               std::map<std::string, HeaderDigests>& headers) const {
   const Digest name = problem_name(problems[shape]);
   std::vector<Sheet> sheets = {read_sheet(store, name).value_or(Sheet())};
-  if (const auto shipped = shipped_.find(name); shipped != shipped_.end())
+  if (const auto shipped = shipped_.find(name);
+      shipped != shipped_.end() && sheets[0].valid_from == 0)
     append(sheets, shipped->second);
   Standings standings(set_->count);
   for (Sheet& sheet : sheets) {

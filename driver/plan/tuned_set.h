@@ -25,6 +25,9 @@ class TunedSet {
   Standings standings(size_t shape, const Store& store, Lookup& lookup,
                       std::map<std::string, HeaderDigests>& headers) const;
 
+  /// The variants that a search would measure next. None once it has ended.
+  std::vector<size_t> unmeasured(size_t shape, const Standings& standings, Search search) const;
+
   /// With its candidate and config set.
   Measurement blank(size_t variant) const;
 

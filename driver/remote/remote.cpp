@@ -160,9 +160,7 @@ std::string Remote::check() {
              settings_.secret.empty() ? "" : "; entries are signed");
 }
 
-void Remote::note_damage(std::string_view problem) {
-  if (!damage_known_) warn(cat(problem, ", which are ignored"));
-}
+void Remote::note_damage(std::string_view problem) { warn(cat(problem, ", which are ignored")); }
 
 void Remote::call(const std::function<Error(Transport&)>& action) {
   if (down_) return;

@@ -55,8 +55,6 @@ class Remote {
   /// A line, the first time that there is something to say. Otherwise "".
   std::string take_warning() { return std::exchange(warning_, ""); }
   bool has_warned() const { return warned_; }
-  /// For a build that has already been told of damaged or unsigned entries.
-  void silence_damage() { damage_known_ = true; }
 
  private:
   class PieceWriter;
@@ -77,7 +75,6 @@ class Remote {
   std::string warning_;
   bool down_ = false;
   bool warned_ = false;
-  bool damage_known_ = false;
 };
 
 }  // namespace kninja

@@ -20,7 +20,7 @@ std::vector<Sheet> remote_sheets(Remote& remote, const std::vector<Problem>& pro
 
 void pull_sheets(Remote& remote, const Store& store, const std::vector<Problem>& problems) {
   for (const Sheet& sheet : remote_sheets(remote, problems)) {
-    if (!sheet.measurements.empty()) best_effort(merge_sheet(store, sheet));
+    if (sheet != Sheet{sheet.problem}) best_effort(merge_sheet(store, sheet));
   }
 }
 

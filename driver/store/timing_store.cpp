@@ -67,7 +67,7 @@ Error merge_sheet(const Store& store, const Sheet& sheet) {
   Sheet merged = before.value_or(Sheet{sheet.problem});
   merged.merge(sheet);
   store.log_use(kTimingsFolder, name);
-  if (merged.measurements.empty() || (merged == before && replaced.size() == 1))
+  if (merged == Sheet{sheet.problem} || (merged == before && replaced.size() == 1))
     return Error::success();
   const std::string folder = join_path(timings_folder(location.writable), name.hex());
   KNINJA_TRY(make_directories(folder, location.folder_mode));
@@ -77,12 +77,13 @@ Error merge_sheet(const Store& store, const Sheet& sheet) {
   return Error::success();
 }
 
-Error add_sheet(const Store& store, Sheet sheet) {
-  int64_t time = now();
-  for (const Measurement& old :
-       read_sheet(store, problem_name(sheet.problem)).value_or(Sheet()).measurements)
+Error add_sheet(const Store& store, Sheet sheet, bool voids_others) {
+  const Sheet before = read_sheet(store, problem_name(sheet.problem)).value_or(Sheet());
+  int64_t time = std::max(now(), before.valid_from);
+  for (const Measurement& old : before.measurements)
     time = std::max(time - 1, std::min(old.time, INT64_MAX - 1)) + 1;
   for (Measurement& measurement : sheet.measurements) measurement.time = time;
+  if (voids_others) sheet.valid_from = time;
   return merge_sheet(store, sheet);
 }
 

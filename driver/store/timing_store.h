@@ -18,8 +18,9 @@ std::optional<Sheet> read_sheet(const Store& store, const Digest& name);
 
 /// For measurements that were stored elsewhere, and keep their time.
 Error merge_sheet(const Store& store, const Sheet& sheet);
-/// For new measurements, which replace older ones whatever the clocks say.
-Error add_sheet(const Store& store, Sheet sheet);
+/// For new measurements, which replace older ones whatever the clocks say: those of the same
+/// candidates, or with `voids_others` all.
+Error add_sheet(const Store& store, Sheet sheet, bool voids_others = false);
 
 /// In the writable layer.
 std::vector<Digest> problem_names(const Store& store);

@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <atomic>
 #include <thread>
 
@@ -58,20 +61,22 @@ Expected<Digest> digest_tool(const std::string& path, uint64_t size) {
     at = std::max(at, to);
   }
 
-  std::vector<Digest> digests(pieces.size());
+  std::vector<std::array<uint8_t, sizeof(XXH128_canonical_t)>> digests(pieces.size());
   std::atomic<size_t> next = 0;
   std::atomic<bool> failed = false;
   const auto work = [&] {
     for (size_t i = next++; i < pieces.size(); i = next++) {
-      Hasher hasher;
+      XXH3_state_t state;
+      XXH3_128bits_reset(&state);
       Error error = read_range(file, path, pieces[i].first, pieces[i].second - pieces[i].first,
                                [&](std::string_view bytes) {
-                                 hasher.add(bytes);
+                                 XXH3_128bits_update(&state, bytes.data(), bytes.size());
                                  return Error::success();
                                });
       if (error) failed = true;
       best_effort(std::move(error));
-      digests[i] = hasher.finish();
+      XXH128_canonicalFromHash(reinterpret_cast<XXH128_canonical_t*>(digests[i].data()),
+                               XXH3_128bits_digest(&state));
     }
   };
   {

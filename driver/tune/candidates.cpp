@@ -44,18 +44,23 @@ bool add_headers(const Store& store, const CompileSetup& setup, const Record& re
                  HeaderDigests& headers) {
   const auto inputs = decode<Inputs>(store.read_blob(record.inputs).value_or(""));
   if (!inputs) return false;
-  std::set<std::string_view> names;
+  const auto is_vendors = [&](const Input& input) {
+    return is_under_any(input.name, setup.toolchain.include_dirs);
+  };
+  // The many places where the system's headers were looked for first are left out with them.
+  std::map<std::string_view, bool> is_own_name;
   for (const Input& input : *inputs) {
-    if (input.kind != Input::Kind::Content ||
-        is_under_any(input.name, setup.toolchain.include_dirs))
-      continue;
-    headers[input.name] = input.digest.at(0).hex();
-    names.insert(file_name(input.name));
+    if (input.kind == Input::Kind::Content)
+      is_own_name[file_name(input.name)] |= !is_vendors(input);
   }
   for (const Input& input : *inputs) {
-    if (input.kind == Input::Kind::Absent && !input.name.starts_with('/') &&
-        names.contains(file_name(input.name)))
+    if (input.kind == Input::Kind::Variable || is_vendors(input)) continue;
+    if (input.kind != Input::Kind::Absent) {
+      headers[input.name] = input.digest.empty() ? "present" : input.digest[0].hex();
+    } else if (is_own_name.try_emplace(file_name(input.name), true).first->second &&
+               !(is_python(setup.language) && input.name.starts_with('/'))) {
       headers[input.name];
+    }
   }
   return true;
 }

@@ -17,6 +17,8 @@ namespace {
 /// A sample is at least this long, so that the clock and a launch are a small part of it.
 constexpr double kSampleSeconds = 0.0005;
 constexpr int kMostRounds = 40;
+constexpr int kSettlingRounds = 12;
+constexpr size_t kFinalists = 8;
 /// Each survivor gets about this much time, and at least three samples.
 constexpr double kSecondsEach = 0.25;
 
@@ -199,6 +201,11 @@ class Referee {
       }
       std::erase_if(
           runners, [&](const Runner& runner) { return runner.best > best * allowed_ratio(round); });
+      // By now those that are left are near ties, and more samples go to the likeliest.
+      if (round >= kSettlingRounds) {
+        std::ranges::stable_sort(runners, {}, &Runner::best);
+        runners.resize(std::min(runners.size(), kFinalists));
+      }
     }
     // One that keeps state between calls may be right only the first time.
     for (const Runner& runner : runners) KNINJA_TRY(check(runner).takeError());

@@ -72,6 +72,7 @@ class SetTuner {
     std::vector<bool> wanted;
     std::vector<size_t> unsaved;
     size_t measured = 0;
+    bool has_voided = false;
   };
 
   Expected<TunedSet> identify() const {
@@ -89,19 +90,14 @@ class SetTuner {
   }
 
   Error search() {
-    const bool descends = shop_.request.search.value_or(tune_.search) == Search::Descent;
-    const Descent descent(set_, &library_.kernels[set_.first]);
+    const Search way = shop_.request.search.value_or(tune_.search);
     while (true) {
       std::vector<size_t> all;
       for (size_t i = 0; i < shapes_.size(); ++i) {
         ShapeState& shape = shapes_[i];
-        shape.wanted = descends ? std::vector<bool>(set_.count) : tuned_.eligible[i];
-        for (const size_t variant :
-             descends ? descent.next(shape.standings, tuned_.eligible[i]) : std::vector<size_t>())
-          shape.wanted[variant] = true;
-        for (size_t variant = 0; variant < set_.count; ++variant) {
-          if (is_wanted(shape, variant)) all.push_back(variant);
-        }
+        shape.wanted.assign(set_.count, false);
+        for (const size_t variant : tuned_.unmeasured(i, shape.standings, way))
+          shape.wanted[all.emplace_back(variant)] = true;
       }
       sort_unique(all);
       if (all.empty()) return Error::success();
@@ -192,9 +188,11 @@ class SetTuner {
   void save(size_t index) {
     ShapeState& shape = shapes_[index];
     const std::optional<size_t> winner = winner_of(shape.standings);
-    if (!winner || shape.unsaved.empty()) return;
+    const bool voids = shop_.request.mode == TuneMode::Force && shape.measured > 0 &&
+                       !std::exchange(shape.has_voided, true);
+    if (!voids && (!winner || shape.unsaved.empty())) return;
     Sheet sheet{tuned_.problems[index]};
-    for (const size_t variant : std::exchange(shape.unsaved, {})) {
+    for (const size_t variant : winner ? std::exchange(shape.unsaved, {}) : std::vector<size_t>()) {
       Measurement& measurement = *shape.standings[variant];
       HeaderDigests headers = own_headers_[variant];
       // A failed compile lists no headers. It read those that its errors name, and likely these.
@@ -210,7 +208,7 @@ class SetTuner {
       }
       sheet.measurements.push_back(measurement);
     }
-    if (Error error = add_sheet(shop_.store, std::move(sheet)))
+    if (Error error = add_sheet(shop_.store, std::move(sheet), voids))
       shop_.request.report({.messages = {unstored_warning(std::move(error))}});
   }
 

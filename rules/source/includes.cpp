@@ -1,5 +1,6 @@
 #include "rules/source/includes.h"
 
+#include <cstring>
 #include <set>
 
 namespace kninja {
@@ -35,6 +36,16 @@ void scan_probes(const Directive& directive, IncludeScan& scan) {
   }
 }
 
+/// Faster than contains() where the first character is common.
+bool mentions(std::string_view text, std::string_view word) {
+  return ::memmem(text.data(), text.size(), word.data(), word.size()) != nullptr;
+}
+
+bool is_plain_define(std::string_view directive) {
+  return directive.starts_with("#define ") && !contains_any(directive, {"\"", "<"}) &&
+         !mentions(directive, "__has");
+}
+
 void scan_token(const Token& token, IncludeScan& scan) {
   if (token.kind == TokenKind::String) {
     scan.mentions_assembler_file |= contains_any(token.text, {".incbin", ".include"});
@@ -55,9 +66,13 @@ std::string_view name_under(std::string_view path, const std::string& dir) {
 IncludeScan scan_includes(std::string_view text) {
   IncludeScan scan;
   Lexer lexer(text);
+  // Every compile pays for this on megabytes of headers, so it passes over what cannot matter.
+  const bool tokens_matter = mentions(text, "__DATE__") || mentions(text, "__TIME");
   for (Token token = lexer.next(); token.kind != TokenKind::End; token = lexer.next()) {
     scan_token(token, scan);
+    if (!tokens_matter) lexer.skip_plain_lines();
     if (token.kind != TokenKind::Directive) continue;
+    if (!tokens_matter && !lexer.irregular() && is_plain_define(token.text)) continue;
     const Directive directive = parse_directive(token);
     if (directive.includes() || directive.keyword == "embed") {
       const std::string_view name = header_name(directive.rest);

@@ -1,13 +1,20 @@
 #include "rules/source/tokens.h"
 
+#include <array>
+
 #include "toolchains/text.h"
 
 namespace kninja {
 namespace {
 
-bool is_identifier_char(char c) {
-  return is_word_char(c) || c == '$' || static_cast<unsigned char>(c) >= 0x80;
-}
+constexpr std::array<bool, 256> kIdentifierChars = [] {
+  std::array<bool, 256> table{};
+  for (size_t c = 0; c < table.size(); ++c)
+    table[c] = is_word_char(static_cast<char>(c)) || c == '$' || c >= 0x80;
+  return table;
+}();
+
+bool is_identifier_char(char c) { return kIdentifierChars[static_cast<unsigned char>(c)]; }
 
 }  // namespace
 
@@ -108,6 +115,20 @@ TokenKind Lexer::scan() {
     ++at_;
   }
   return TokenKind::Punctuation;
+}
+
+void Lexer::skip_plain_lines() {
+  if (at_ < plain_until_) return;
+  constexpr std::array<bool, 256> kIsSpecial = [] {
+    std::array<bool, 256> table{};
+    for (const char c : {'#', '/', '"', '\'', '\\'}) table[c] = true;
+    return table;
+  }();
+  for (plain_until_ = at_;
+       plain_until_ < text_.size() && !kIsSpecial[static_cast<unsigned char>(text_[plain_until_])];)
+    ++plain_until_;
+  const size_t line_end = text_.substr(at_, plain_until_ - at_).rfind('\n');
+  if (line_end != std::string_view::npos) at_ += line_end;
 }
 
 Token Lexer::next() {

@@ -39,6 +39,8 @@ class Lexer {
   explicit Lexer(std::string_view text, bool directives = true);
 
   Token next();
+  /// Passes over lines that can hold no directive, comment or literal.
+  void skip_plain_lines();
 
   /// Whether the text read so far splits a token across lines or leaves a comment open, so that
   /// these tokens may not be the compiler's.
@@ -54,6 +56,7 @@ class Lexer {
 
   std::string_view text_;
   size_t at_ = 0;
+  size_t plain_until_ = 0;
   bool directives_;
   bool line_start_ = true;
   bool irregular_ = false;

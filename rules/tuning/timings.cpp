@@ -8,6 +8,8 @@ void Sheet::merge(const Sheet& other) {
   constexpr size_t kListsPerCandidate = 4;
   std::vector<Measurement> all = std::exchange(measurements, {});
   append(all, other.measurements);
+  valid_from = std::max(valid_from, other.valid_from);
+  std::erase_if(all, [&](const Measurement& m) { return m.time < valid_from; });
   std::ranges::sort(all, [](const Measurement& a, const Measurement& b) {
     return std::tuple(std::tie(a.candidate, b.time), a.fields()) <
            std::tuple(std::tie(b.candidate, a.time), b.fields());

@@ -47,7 +47,7 @@ struct Measurement {
   KNINJA_FIELDS(candidate, config, verdict, seconds, spread, samples, detail, headers, time)
 };
 
-/// A digest for each path, or "" where there must be no file.
+/// A digest for each path, or "" where there must be no file, or "present" where any will do.
 using HeaderDigests = std::map<std::string, std::string>;
 
 /// All that is known of one problem.
@@ -55,6 +55,8 @@ struct Sheet {
   Problem problem;
   std::vector<Measurement> measurements;  ///< By candidate, and the newest first.
   std::map<std::string, HeaderDigests> headers;
+  int64_t valid_from =
+      0;  ///< Measurements from before this are void, wherever they are merged from.
 
   /// Keeps each candidate's newest measurement under each of its last few lists of headers. The
   /// order in which sheets are merged makes no difference.
@@ -63,7 +65,7 @@ struct Sheet {
   bool is_sound() const;
 
   bool operator==(const Sheet&) const = default;
-  KNINJA_FIELDS(problem, measurements, headers)
+  KNINJA_FIELDS(problem, measurements, headers, valid_from)
 };
 
 /// Those that are right come first, the fastest of them before the rest.

@@ -107,3 +107,10 @@ def test_the_library_waits_for_a_dead_remote_once(fleet):
 def test_a_bad_url_is_refused_unquoted(fleet, url):
     error = fleet.machine().kninja("build", env={"KNINJA_REMOTE": url}, status=2).stderr
     assert "KNINJA_REMOTE" in error and "s3cr3t" not in error
+
+
+def test_a_failed_build_shares_what_did_compile(fleet):
+    broken = fleet.start("file").machine(writes=True)
+    broken.write("k2.c", "int k2(void) { return missing; }")
+    broken.kninja("build", "-j", 1, status=1)
+    assert fleet.machine().compiled() == 1

@@ -29,6 +29,7 @@ def test_each_candidate_is_measured_once(project):
     assert "<svg" in page and "http" not in page.replace("http://www.w3.org", "")
 
     tunable(project, speeds=(4, 3, 2, 1))
+    assert "no timings for 1 variant" in project.kninja("build").stderr
     assert tune(project).items() >= {"compiled": 1, "measured": 2}.items()
     tunable(project, sizes=(8, 16))
     assert tune(project)["measured"] == 3
@@ -89,6 +90,7 @@ def test_failures_are_recorded_and_the_rest_go_on(project):
         tune={"time_limit": 2},
         dispatch={"fallback": {"FAULT": 4}},
     )
+    assert ", and should be" in found[4]["detail"]
     assert "the fallback of scale" in project.kninja("build", status=1).stderr
 
 
@@ -247,3 +249,47 @@ def test_a_gpu_harness_compiles_and_needs_a_gpu(project, suffix, tool, archs):
     tunable(project, tune={"harness": {"source": f"h.{suffix}", **archs}})
     hidden = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "-1"}
     assert "there is none here" in project.kninja("tune", status=1, env=hidden).stderr
+
+
+def test_a_header_that_appears_voids_a_timing(project):
+    tunable(project, sizes=[8])
+    project.write(
+        "factor.h", '#if __has_include("new.h")\n#include "new.h"\n#else\n#define FACTOR 2\n#endif'
+    )
+    tune(project)
+    project.write("new.h", "#define FACTOR (SPEED == 1 ? 5 : 2)")
+    project.build()
+    assert chosen(project, 8) == winners(tune(project)) == ["SPEED=2"]
+
+
+def test_force_voids_what_it_does_not_replace(project):
+    tunable(project, sizes=[8])
+    project.write(
+        "harness.c",
+        "#include <unistd.h>\n" + HARNESS.replace("= 2 *", '= (3 + access("odd", F_OK)) *'),
+    )
+    tune(project)
+    project.write("odd", "")
+    tune(project, "--force", status=1)
+    assert "uses its fallback" in project.kninja("build").stderr
+
+
+@pytest.mark.parametrize("keys", [{"when": "n < 0"}, {"tune": {"search": "descent"}}])
+def test_the_fallback_is_always_checked(project, keys):
+    tunable(
+        project,
+        speeds=[9, 5, 4, 1, 3, 6, 7],
+        sizes=[8],
+        dispatch={"fallback": {"SPEED": 9}},
+        **keys,
+    )
+    assert "SPEED=9" in [timing["candidate"] for timing in tune(project)["shapes"][0]["timings"]]
+
+
+def test_a_library_with_a_list_of_isas_is_tuned(project):
+    tunable(project, sizes=[8])
+    kernels = json.loads((project.root / "kninja.yaml").read_text())["libraries"]["ops"]["kernels"]
+    project.manifest(kernels, isa=["baseline", "avx2", "neon"])
+    tune(project)
+    project.build()
+    assert chosen(project, 8) == ["SPEED=1"]

@@ -68,6 +68,22 @@ TEST(Assembly, NamesItsFiles) {
   EXPECT_FALSE(assembler_files(".incbin name"));
 }
 
+TEST(Includes, SkippingChangesNothing) {
+  const auto found = [](const IncludeScan& scan) {
+    return std::tuple(scan.quoted, scan.angled, scan.probed, scan.named, scan.computed_include,
+                      scan.computed_probe, scan.mentions_clock, scan.mentions_assembler_file);
+  };
+  for (unsigned seed = 0; seed < 3000; ++seed) {
+    const std::string source = mutated(
+        mutated_source(seed),
+        {"\n#define H <h.h>\n", "\n#define P(x) __has_include(x)\n", "\\\n", "\nint plain;\n"},
+        seed);
+    // A mention of the clock makes it read every token.
+    ASSERT_EQ(found(scan_includes("\n" + source)), found(scan_includes("// __TIME\n" + source)))
+        << source;
+  }
+}
+
 TEST(Includes, ReadersTakeAnyBytes) {
   for (unsigned seed = 0; seed < 1000; ++seed) {
     const std::string source = mutated_source(seed);
