@@ -3,9 +3,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "rules/launch.h"
-
 #include "rules/batch/outline.h"
+#include "rules/launch.h"
 
 namespace kninja {
 namespace {
@@ -57,11 +56,36 @@ Expected<std::vector<Batch>> make_groups(Actions& actions, const std::vector<siz
   return groups;
 }
 
-void deal(Actions& actions, const Batch& group, size_t count, std::vector<Batch>& batches) {
+/// For each item, which of `count` shares takes it: the dearest first, each to the lightest share.
+std::vector<uint32_t> share_out(const std::vector<uint64_t>& costs, uint32_t count) {
+  std::vector<size_t> order(costs.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](size_t item) { return costs[item]; });
+  // Load, then a rank among equals. That shifts with each round, so that no share gets every
+  // variant with one value of the last macro.
+  std::set<std::tuple<uint64_t, uint32_t, uint32_t>> loads;
+  for (uint32_t share = 0; share < count; ++share) loads.emplace(0, share, share);
+  std::vector<uint32_t> share_of(costs.size());
+  for (const size_t item : order) {
+    const auto [load, rank, share] = loads.extract(loads.begin()).value();
+    share_of[item] = share;
+    loads.emplace(load + costs[item], (rank + 1) % count, share);
+  }
+  return share_of;
+}
+
+void deal(Actions& actions, const Batch& group, size_t count, bool by_length,
+          std::vector<Batch>& batches) {
   const size_t first = batches.size();
   batches.resize(first + count);
-  // In turn, since neighbours in a list of variants cost alike.
-  for (size_t i = 0; i < group.size(); ++i) batches[first + i % count].push_back(group[i]);
+  // Past its headers, a kernel's time follows its length.
+  constexpr uint64_t kLeastCost = 1024;
+  std::vector<uint64_t> costs;
+  for (const size_t index : group)
+    costs.push_back(kLeastCost +
+                    (by_length ? actions.kernels[index].action.kernel.text.size() : 0));
+  for (size_t i = 0; const uint32_t share : share_out(costs, count))
+    batches[first + share].push_back(group[i++]);
   for (size_t i = first; i < batches.size() && group.size() > 1; ++i) {
     if (batches[i].size() == 1)
       actions.kernels[batches[i][0]].action.alone_reason = "a job slot was free for it";
@@ -109,7 +133,8 @@ Expected<std::vector<Batch>> batches_for_speed(Actions& actions, const std::vect
                  travels ? std::min(share(context.jobs), group.size() / kSmallestLaunched) : 0);
     const size_t needed =
         std::max(divide_up(group.size(), kLargestBatch), divide_up(text, kLargestText));
-    deal(actions, group, std::min(slots * divide_up(needed, slots), group.size()), batches);
+    deal(actions, group, std::min(slots * divide_up(needed, slots), group.size()),
+         /*by_length=*/true, batches);
   }
   return batches;
 }
@@ -123,16 +148,11 @@ std::vector<uint32_t> deal_to_shards(const Actions& actions,
     return unit.size() *
            usual_microseconds(actions.setups[actions.kernels[unit[0]].job].setup.language);
   };
-  std::ranges::stable_sort(units, std::greater(), cost);
-  // Load, then a rank among equals. That shifts with each round, so that no shard gets every
-  // variant with one value of the last macro.
-  std::set<std::tuple<uint64_t, uint32_t, uint32_t>> loads;
-  for (uint32_t shard = 0; shard < shards; ++shard) loads.emplace(0, shard, shard);
+  std::vector<uint64_t> costs;
+  std::ranges::transform(units, std::back_inserter(costs), cost);
   std::vector<uint32_t> shard_of(actions.kernels.size());
-  for (const Batch& unit : units) {
-    const auto [load, rank, shard] = loads.extract(loads.begin()).value();
-    for (const size_t index : unit) shard_of[index] = shard;
-    loads.emplace(load + cost(unit), (rank + 1) % shards, shard);
+  for (size_t unit = 0; const uint32_t shard : share_out(costs, shards)) {
+    for (const size_t index : units[unit++]) shard_of[index] = shard;
   }
   return shard_of;
 }
@@ -142,8 +162,9 @@ Expected<std::vector<Batch>> batches_for_reproducibility(Actions& actions) {
   std::iota(all.begin(), all.end(), 0);
   KNINJA_ASSIGN(const std::vector<Batch> groups, make_groups(actions, all));
   std::vector<Batch> batches;
+  // Not by length, or one edit would change every batch.
   for (const Batch& group : groups)
-    deal(actions, group, divide_up(group.size(), kReproducibleBatch), batches);
+    deal(actions, group, divide_up(group.size(), kReproducibleBatch), /*by_length=*/false, batches);
   for (const Batch& batch : batches) {
     std::vector<RecipeKey> keys;
     for (const size_t index : batch) keys.push_back(actions.kernels[index].action.key);

@@ -5,14 +5,13 @@
 
 namespace kninja {
 
-#define KNINJA_CURL_FUNCTIONS(F)                                                          \
-  F(easy_cleanup)                                                                         \
-  F(easy_getinfo)                                                                         \
-  F(easy_init)                                                                            \
-  F(easy_setopt)                                                                          \
-  F(easy_strerror) F(global_init) F(multi_add_handle) F(multi_cleanup) F(multi_info_read) \
-      F(multi_init) F(multi_perform) F(multi_poll) F(multi_remove_handle) F(multi_setopt) \
-          F(slist_append) F(slist_free_all)
+// clang-format off
+#define KNINJA_CURL_FUNCTIONS(F) \
+  F(easy_cleanup) F(easy_getinfo) F(easy_init) F(easy_setopt) \
+  F(easy_strerror) F(global_init) F(multi_add_handle) F(multi_cleanup) \
+  F(multi_info_read) F(multi_init) F(multi_perform) F(multi_poll) \
+  F(multi_remove_handle) F(multi_setopt) F(slist_append) F(slist_free_all)
+// clang-format on
 
 struct CurlLibrary {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name.

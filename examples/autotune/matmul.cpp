@@ -9,7 +9,7 @@ constexpr int kLanes = sizeof(Vector) / sizeof(float);
 
 template <int Rows, int Columns, class Element>
 void add_tile(const float* a, const float* b, float* c, long n, long k, long depth) {
-  constexpr long kWidth = sizeof(Element) / sizeof(float);
+  constexpr long kWidth = sizeof(Element) == sizeof(Vector) ? kLanes : 1;
   Element sums[Rows][Columns] = {};
   for (long i = 0; i < depth; ++i) {
 #pragma GCC unroll 4

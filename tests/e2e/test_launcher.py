@@ -71,13 +71,15 @@ def test_workers_that_die_in_mid_build_cost_one_warning(fleet):
     builds_with_one_warning(fleet.machine(), "compiled here")
 
 
-@pytest.mark.parametrize(
-    "other",
-    ['exec clang -w $(echo "$@" | sed "s/-fno-[gi][^ ]*//g")', 'set -- "$@" -funsigned-char'],
+# clang refuses some of gcc's flags.
+AS_CLANG = (
+    'for a; do shift; case $a in -fno-*) ;; *) set -- "$@" "$a";; esac; done; exec CLANG "$@"'
 )
+
+
+@pytest.mark.parametrize("other", [AS_CLANG, 'set -- "$@" -funsigned-char'], ids=["clang", "flags"])
 def test_another_compiler_on_the_workers_does_not_poison_the_cache(fleet, other):
-    need("clang")
-    start_workers(fleet, other)
+    start_workers(fleet, other.replace("CLANG", need("clang")))
     machine = fleet.machine()
     machine.write("k0.c", "int k0(void) { return (char)-1 < 0 ? 100 : 0; }")
     builds_with_one_warning(machine, "distcc used a")
