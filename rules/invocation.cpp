@@ -85,7 +85,7 @@ void Invocation::set_kernel(const Kernel& kernel) {
   const std::string name = cat("kninja.unit", language_suffix(setup_.language));
   if (kernel.is_inline) {
     std::string_view text = kernel.text;
-    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+    text = without_bom(text);
     source_ = add_file(name, cat("#line 1 ", c_quote(kernel.source), "\n", text, "\n"));
   } else if (setup_.toolchain.family == Family::Nvcc &&
              !(safe_root_ && is_safe_for_nvcc(kernel.source))) {

@@ -3,6 +3,9 @@
 
 #include <llvm/Support/JSON.h>
 
+#include "toolchains/error.h"
+#include "toolchains/text.h"
+
 namespace kninja {
 
 /// JSON is UTF-8 and a path need not be. Bytes that are not become U+FFFD.
@@ -22,5 +25,12 @@ inline std::string json_line(const llvm::json::Value& value) {
   out << value << '\n';
   return out.str();
 }
+
+/// Refuses deep nesting, on which LLVM's parser would overflow the stack. Skips a byte order mark.
+/// `what` starts the error.
+Expected<llvm::json::Value> parse_json(std::string_view what, std::string_view text);
+
+/// An error unless `value` is an object whose "version" is `known`.
+Error check_format_version(std::string_view what, const llvm::json::Value& value, int64_t known);
 
 }  // namespace kninja

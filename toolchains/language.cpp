@@ -18,7 +18,7 @@ std::optional<Language> language_from_name(std::string_view name) {
   for (const Language language : kLanguages) {
     if (name == language_name(language)) return language;
   }
-  if (name == "c++" || name == "cxx") return Language::Cpp;
+  if (name == "c++") return Language::Cpp;
   return std::nullopt;
 }
 

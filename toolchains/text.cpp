@@ -1,5 +1,7 @@
 #include "toolchains/text.h"
 
+#include <llvm/ADT/StringRef.h>
+
 #include <array>
 #include <cstdio>
 
@@ -54,6 +56,24 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 
 std::string counted(size_t count, std::string_view noun) {
   return cat(std::to_string(count), " ", noun, count == 1 ? "" : "s");
+}
+
+std::string printable(std::string_view text) {
+  std::string result(text);
+  std::ranges::replace_if(
+      result, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+  return result;
+}
+
+std::string_view without_bom(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
+std::optional<bool> parse_switch(std::string_view text) {
+  const std::string word = llvm::StringRef(trim(text)).lower();
+  if (is_one_of(word, {"1", "true", "yes", "on"})) return true;
+  if (is_one_of(word, {"0", "false", "no", "off"})) return false;
+  return std::nullopt;
 }
 
 std::string formatted(const char* pattern, double value) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -51,6 +52,8 @@ std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);
 std::string join(const Strings& parts, std::string_view separator);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+/// 1, true, yes or on; 0, false, no or off; in any case.
+std::optional<bool> parse_switch(std::string_view text);
 /// "1 kernel", "2 kernels".
 std::string counted(size_t count, std::string_view noun);
 
@@ -65,6 +68,9 @@ std::string shell_quote(std::string_view word);
 std::string shell_join(const Strings& words);
 /// A C string literal, with its quotes.
 std::string c_quote(std::string_view text);
+/// Control characters become '?', so that a file's text cannot steer a terminal.
+std::string printable(std::string_view text);
+std::string_view without_bom(std::string_view text);
 /// Drops terminal colour sequences.
 std::string without_colors(std::string_view text);
 

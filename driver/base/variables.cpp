@@ -6,8 +6,7 @@
 namespace kninja {
 
 bool is_switched_on(const Environment& environment, std::string_view name) {
-  return is_one_of(llvm::StringRef(variable(environment, name)).trim().lower(),
-                   {"1", "true", "yes", "on"});
+  return parse_switch(variable(environment, name)).value_or(false);
 }
 
 Expected<uint64_t> whole_number(const Environment& environment, const char* name,

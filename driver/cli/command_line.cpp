@@ -22,10 +22,15 @@ struct ProjectArguments {
   std::string shard;
 
   void add_to(CLI::App& command) {
-    command.add_option("inputs", inputs, "The manifest (default: kninja.yaml), or source files")
+    command
+        .add_option("inputs", inputs,
+                    command.get_name() == "export"
+                        ? "A manifest or source files (default: the whole cache)"
+                        : "The manifest (default: kninja.yaml), or source files")
         ->type_name("FILE");
     command.add_option("-B,--build-dir", build_dir, "The build directory (default: kninja-out)")
         ->type_name("DIR");
+    if (command.get_name() == "list") return;
     command
         .add_option("-j,--jobs", jobs, "Compilers to run at once (default: MAX_JOBS, or the cores)")
         ->check(CLI::Range(1, 4096).description(""))
@@ -215,6 +220,7 @@ Expected<int> run_command_line(const Invoker& invoker, int argc, char** argv) {
   for (CLI::App* command :
        {build, gen, explain, list, tuning.tune, cache.verify, cache.save, packages.package})
     project.add_to(*command);
+  cache.verify->get_option("inputs")->needs("--rebuild");
   for (CLI::App* command : {build, tuning.tune, cache.stats, packages.inspect})
     command->add_flag("--json", output.json, "Print the outcome as JSON on standard output");
   build->add_option("--trace", output.trace, "Write a timeline for Perfetto")->type_name("FILE");

@@ -66,7 +66,7 @@ std::string fish_script(const Completions& completions) {
   std::string text;
   for (const auto& [command, words] : completions) {
     const std::string start =
-        cat("complete -c kninja -n 'string join \" \" kninja (commandline -opc)[2..] | string "
+        cat("complete -c kninja -n 'string join -- \" \" kninja (commandline -opc)[2..] | string "
             "match -qr \"^",
             command);
     for (const std::string& word : words) {
@@ -90,7 +90,10 @@ std::string examples_of(std::string_view command) {
 }
 
 Expected<int> completion_command(std::string_view shell, const Completions& completions) {
-  if (shell == "zsh") write_to_stdout("autoload -U +X bashcompinit && bashcompinit\n");
+  if (shell == "zsh")
+    write_to_stdout(
+        "(( $+functions[compdef] )) || { autoload -U compinit && compinit -i; }\n"
+        "autoload -U +X bashcompinit && bashcompinit\n");
   write_to_stdout(shell == "fish" ? fish_script(completions) : bash_script(completions));
   return 0;
 }

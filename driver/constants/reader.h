@@ -1,7 +1,8 @@
 // Reads constants' files: which tensors they hold, and the digest of each.
 #pragma once
 
-#include "driver/exec/job.h"
+#include "driver/store/digest_cache.h"
+#include "rules/constants/constants.h"
 
 namespace kninja {
 

@@ -1,7 +1,7 @@
 #include "driver/exec/batcher.h"
 
+#include "driver/exec/failure_summary.h"
 #include "driver/exec/launcher.h"
-#include "driver/exec/problem.h"
 #include "driver/exec/recorder.h"
 #include "driver/exec/surveyor.h"
 #include "rules/batch/audit.h"
@@ -183,7 +183,7 @@ Error Batcher::run_alone(const Task& task, Turn& turn) {
   }
   output.object = run.ok() ? compiler.read_object() : "";
   if (output.object.empty()) {
-    fail(member, describe_problem(run, "compiler", job_.context.time_limit_ms), run.out + run.err);
+    fail(member, summarize_failure(run, "compiler", job_.context.time_limit_ms), run.out + run.err);
     return Error::success();
   }
 

@@ -7,7 +7,7 @@
 
 #include "driver/base/scratch.h"
 #include "driver/exec/compile_job.h"
-#include "driver/exec/problem.h"
+#include "driver/exec/failure_summary.h"
 #include "driver/exec/recorder.h"
 #include "driver/exec/slots.h"
 #include "rules/embedded.h"
@@ -92,7 +92,7 @@ class GeneratorRun {
                   run(halide_link_command(job_.setup, program + ".cpp", object, program)));
     if (!link.ok()) {
       result_.failures.push_back(
-          {cat(actions[0]->kernel.source, ": ", describe_problem(link, "linker", 0)),
+          {cat(actions[0]->kernel.source, ": ", summarize_failure(link, "linker", 0)),
            link.out + link.err});
       return Error::success();
     }
@@ -154,7 +154,7 @@ class GeneratorRun {
     take_usage_report(output);
     result_.failures.push_back(
         {cat(generated.action->kernel.name, ": ",
-             describe_problem(generated.run, "generator", job_.context.time_limit_ms)),
+             summarize_failure(generated.run, "generator", job_.context.time_limit_ms)),
          output,
          shell_prefix(job_.context) + command,
          {generated.action->key}});
@@ -254,7 +254,7 @@ class GeneratorRun {
             output)));
     if (!compile.ok())
       return failure(cat("its entry could not be compiled: ",
-                         describe_problem(compile, "compiler", job_.context.time_limit_ms), "\n",
+                         summarize_failure(compile, "compiler", job_.context.time_limit_ms), "\n",
                          compile.err));
     KNINJA_ASSIGN(const std::string bytes, read_file(output));
     return ObjectFile::parse(bytes);

@@ -21,11 +21,4 @@ void JobResult::add(const JobResult& more) {
   append(links, more.links);
 }
 
-std::string first_changed(const DeclaredFiles& files) {
-  for (const auto& [path, stamp] : files) {
-    if (stamp_of(path) != stamp) return path;
-  }
-  return "";
-}
-
 }  // namespace kninja

@@ -45,11 +45,6 @@ struct JobContext {
                 time_limit_ms, memory_limit, colors, independent, precompiles, local_jobs, launcher)
 };
 
-/// Files whose digests are in a key, as they were when it was made. By absolute path.
-using DeclaredFiles = std::map<std::string, Stamp>;
-/// The first that is not as it was, or "".
-std::string first_changed(const DeclaredFiles& files);
-
 struct KernelAction {
   Kernel kernel;
   RecipeKey key;

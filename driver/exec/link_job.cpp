@@ -3,9 +3,9 @@
 #include "driver/base/scratch.h"
 #include "driver/constants/npz.h"
 #include "driver/exec/compile_job.h"
+#include "driver/exec/failure_summary.h"
 #include "driver/exec/link_objects.h"
 #include "driver/exec/outputs.h"
-#include "driver/exec/problem.h"
 #include "driver/exec/publish.h"
 #include "driver/exec/slots.h"
 #include "rules/constants/segments.h"
@@ -236,7 +236,7 @@ class Linker {
     append(linked_usages_, take_usage_report(said));
     if (!run.ok() || stamp_of(output).value_or(Stamp{}).size == 0) {
       result_.failures.push_back(
-          {cat("linking ", job_.setup.name, ": ", describe_problem(run, "linker", 0)), said, ""});
+          {cat("linking ", job_.setup.name, ": ", summarize_failure(run, "linker", 0)), said, ""});
       return false;
     }
     if (!said.empty()) record_.diagnostics.push_back(said);

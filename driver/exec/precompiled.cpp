@@ -7,7 +7,7 @@
 #include "driver/exec/claims.h"
 #include "driver/exec/compile_job.h"
 #include "driver/exec/compiler.h"
-#include "driver/exec/problem.h"
+#include "driver/exec/failure_summary.h"
 #include "driver/exec/publish.h"
 #include "driver/exec/slots.h"
 #include "driver/store/upkeep.h"

@@ -11,7 +11,6 @@
 #include "driver/store/timing_store.h"
 #include "driver/store/upkeep.h"
 #include "rules/expression.h"
-#include "rules/package/json_reader.h"
 #include "rules/tuning/guard.h"
 
 namespace kninja {

@@ -135,9 +135,8 @@ Expected<std::vector<Arch>> read_archs(const Reader& reader, const Node& node,
 
 Expected<bool> read_batch(const Reader& reader, const Node& node) {
   KNINJA_ASSIGN(const std::string text, reader.text(node, "'batch'"));
-  const std::string lower = llvm::StringRef(text).lower();
-  if (is_one_of(lower, {"auto", "on", "true", "yes"})) return true;
-  if (is_one_of(lower, {"off", "false", "no"})) return false;
+  if (llvm::StringRef(text).equals_insensitive("auto")) return true;
+  if (const std::optional<bool> value = parse_switch(text)) return *value;
   return reader.error(node, cat("unknown batch mode ", in_quotes(text)),
                       suggestion(text, {"auto", "off"}));
 }

@@ -103,8 +103,7 @@ Expected<size_t> Reader::choice(const Node& node, const Strings& choices,
 
 Expected<bool> Reader::is_on(const Node* node, std::string_view what) const {
   if (node == nullptr) return false;
-  if (is_one_of(node->text, {"True", "TRUE", "yes", "on"})) return true;
-  if (is_one_of(node->text, {"False", "FALSE", "no", "off"})) return false;
+  if (const std::optional<bool> value = parse_switch(node->text)) return *value;
   KNINJA_ASSIGN(const size_t index, choice(*node, {"false", "true"}, what));
   return index == 1;
 }

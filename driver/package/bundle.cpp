@@ -3,7 +3,6 @@
 #include "driver/package/tar.h"
 #include "driver/store/timing_store.h"
 #include "driver/store/upkeep.h"
-#include "rules/package/json_reader.h"
 
 namespace kninja {
 namespace {

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 
 #include "driver/base/interrupt.h"
-#include "rules/package/json_reader.h"
 
 namespace kninja {
 namespace {

@@ -5,7 +5,6 @@
 #include "driver/exec/compile_job.h"
 #include "driver/plan/tuned_set.h"
 #include "driver/remote/sheets.h"
-#include "rules/package/json_reader.h"
 #include "rules/tuning/entry_point.h"
 #include "rules/tuning/guard.h"
 

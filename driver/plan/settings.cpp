@@ -53,8 +53,7 @@ Expected<JobContext> make_context(const Request& request, const std::string& roo
   JobContext context{root, request.build_dir};
   context.tool_environment = base_tool_environment(environment);
   context.independent = request.independent;
-  context.precompiles =
-      !is_one_of(variable(environment, "KNINJA_PRECOMPILE"), {"0", "false", "no", "off"});
+  context.precompiles = parse_switch(variable(environment, "KNINJA_PRECOMPILE")).value_or(true);
   context.temp_dir = variable(environment, "TMPDIR");
   context.colors = variable(environment, "NO_COLOR").empty();
 

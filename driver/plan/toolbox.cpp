@@ -5,7 +5,7 @@
 #include "driver/base/machine.h"
 #include "driver/base/process.h"
 #include "driver/base/scratch.h"
-#include "driver/exec/problem.h"
+#include "driver/exec/failure_summary.h"
 #include "driver/plan/settings.h"
 #include "toolchains/packages.h"
 
@@ -73,7 +73,7 @@ Expected<std::string> Toolbox::run(const Strings& argv, const Environment& extra
   KNINJA_ASSIGN(const ProcessResult result, run_process(command));
   if (result.ok()) return cat(result.out, "\n", result.err);
   return failure(cat("'", shell_join(argv), "' failed, so this toolchain cannot be used: ",
-                     describe_problem(result, "compiler", kTimeLimit * 1000), "\n",
+                     summarize_failure(result, "compiler", kTimeLimit * 1000), "\n",
                      trim(result.err + result.out)));
 }
 

@@ -2,8 +2,6 @@
 
 #include <zstd.h>
 
-#include "rules/package/json_reader.h"
-
 namespace kninja {
 namespace {
 

@@ -29,7 +29,6 @@ class Remote {
   static Expected<std::unique_ptr<Remote>> open(const Environment& environment,
                                                 const std::atomic<bool>* stop = nullptr);
 
-  bool is_up() const { return !down_; }
   bool writes() const { return settings_.writes && !down_; }
 
   /// `kind` keeps apart documents of different types for one name.

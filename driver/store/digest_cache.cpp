@@ -15,6 +15,13 @@ bool is_settled(const Stamp& stamp, int64_t read_at) {
   return stamp.changed + (stamp.changed % kSecond == 0 ? 3 * kSecond : kSecond / 20) < read_at;
 }
 
+std::string first_changed(const DeclaredFiles& files) {
+  for (const auto& [path, stamp] : files) {
+    if (stamp_of(path) != stamp) return path;
+  }
+  return "";
+}
+
 DigestCache::DigestCache(const Store& store, std::string local_file)
     : store_(store), local_file_(std::move(local_file)), host_(host_identity()) {
   loaded_ = decode_sealed<Table>(local_label(host_), read_if_present(local_file_).value_or(""))

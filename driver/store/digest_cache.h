@@ -14,6 +14,11 @@ inline constexpr uint64_t kLargeFile = uint64_t{1} << 20;
 /// suggest a file system that counts no finer.
 bool is_settled(const Stamp& stamp, int64_t read_at);
 
+/// Files whose digests are in a key, as they were when it was made. By absolute path.
+using DeclaredFiles = std::map<std::string, Stamp>;
+/// The first that is not as it was, or "".
+std::string first_changed(const DeclaredFiles& files);
+
 struct FileState {
   Stamp stamp;
   Digest digest;

@@ -75,7 +75,7 @@ class OutlineReader {
   }
 
   void divide() {
-    if (outline_.body_offset == 0 && text_.starts_with("\xEF\xBB\xBF")) outline_.body_offset = 3;
+    if (outline_.body_offset == 0) outline_.body_offset = text_.size() - without_bom(text_).size();
     outline_.body_line += std::ranges::count(text_.substr(0, outline_.body_offset), '\n');
     for (size_t i = 0; i < directives_.size(); ++i) {
       Directive& directive = directives_[i];

@@ -1,9 +1,8 @@
 #include "rules/constants/formats.h"
 
-#include <llvm/Support/JSON.h>
-
 #include <charconv>
 
+#include "rules/json.h"
 #include "rules/object/elf_bytes.h"
 #include "rules/span_error.h"
 
@@ -50,24 +49,9 @@ Error check_within(const Tensor& tensor, uint64_t file_size) {
                        ", but the file is truncated: it has ", std::to_string(left), " of them"));
 }
 
-/// LLVM's parser recurses without a limit.
-Expected<llvm::json::Value> parse_json(std::string_view text) {
-  constexpr int kDeepest = 32;
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  int depth = 0;
-  bool quoted = false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '"') quoted = !quoted;
-    if (quoted && text[i] == '\\') {
-      ++i;
-    } else if (!quoted && (text[i] == '[' || text[i] == '{') && ++depth > kDeepest) {
-      return usage_error("its JSON is nested more than 32 levels deep");
-    } else if (!quoted && (text[i] == ']' || text[i] == '}')) {
-      --depth;
-    }
-  }
-  auto value = llvm::json::parse(llvm::StringRef(text.data(), text.size()));
-  if (!value) return usage_error("its JSON is malformed: " + llvm::toString(value.takeError()));
+Expected<llvm::json::Value> parse_json_object(std::string_view text) {
+  auto value = parse_json("its JSON", text);
+  if (!value) return usage_error(llvm::toString(value.takeError()));
   if (value->getAsObject() == nullptr) return usage_error("its JSON is not an object");
   return value;
 }
@@ -145,7 +129,7 @@ Expected<uint64_t> safetensors_header_size(std::string_view first_bytes, uint64_
 }
 
 Expected<std::vector<Tensor>> parse_safetensors(std::string_view json, uint64_t file_size) {
-  KNINJA_ASSIGN(const llvm::json::Value header, parse_json(json));
+  KNINJA_ASSIGN(const llvm::json::Value header, parse_json_object(json));
   std::map<std::string, const llvm::json::Value*> entries;
   for (const auto& entry : *header.getAsObject()) entries[entry.first.str()] = &entry.second;
   entries.erase("__metadata__");
@@ -166,7 +150,7 @@ Expected<std::vector<Tensor>> parse_safetensors(std::string_view json, uint64_t 
 }
 
 Expected<std::map<std::string, Strings>> parse_safetensors_index(std::string_view json) {
-  KNINJA_ASSIGN(const llvm::json::Value index, parse_json(json));
+  KNINJA_ASSIGN(const llvm::json::Value index, parse_json_object(json));
   const llvm::json::Object* map = index.getAsObject()->getObject("weight_map");
   if (map == nullptr) return usage_error("it has no \"weight_map\"");
   std::map<std::string, Strings> shards;

@@ -3,7 +3,6 @@
 #include "rules/embedded.h"
 #include "rules/generate/halide.h"
 #include "rules/json.h"
-#include "rules/package/json_reader.h"
 
 namespace kninja {
 

@@ -5,7 +5,7 @@
 #include "rules/constants/tables.h"
 #include "rules/embedded.h"
 
-#include "rules/package/json_reader.h"
+#include "rules/json.h"
 #include "rules/span_error.h"
 
 namespace kninja {

@@ -107,7 +107,7 @@ Error add_kernel_script(const ExportedKernel& exported, const std::string& stem,
   std::string source = layout.relocated(kernel.source);
   if (kernel.is_inline) {
     std::string_view text = kernel.text;
-    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+    text = without_bom(text);
     source = add_file(language_suffix(language),
                       cat("#line 1 ", c_quote(kernel.source), "\n", text, "\n"));
   } else if (is_gpu(language) && !is_safe_for_gpu(source) && !contains(source, "\"")) {

@@ -1,7 +1,7 @@
 // What a built library says of itself, read back from its note or from a package's index.
 #pragma once
 
-#include "rules/package/json_reader.h"
+#include "rules/json.h"
 
 namespace kninja {
 

@@ -19,7 +19,7 @@ bool is_identifier_char(char c) { return kIdentifierChars[static_cast<unsigned c
 }  // namespace
 
 Lexer::Lexer(std::string_view text, bool directives) : text_(text), directives_(directives) {
-  if (text_.starts_with("\xEF\xBB\xBF")) at_ = 3;
+  at_ = text_.size() - without_bom(text_).size();
 }
 
 /// The length of the backslash and line end at `at`, or 0. Compilers allow space between them.

@@ -1,7 +1,6 @@
 #include "rules/tuning/report.h"
 
 #include "rules/json.h"
-#include "rules/package/json_reader.h"
 #include "rules/tuning/guard.h"
 
 namespace kninja {

@@ -1,7 +1,6 @@
 #include "rules/tuning/timings_json.h"
 
 #include "rules/json.h"
-#include "rules/package/json_reader.h"
 #include "rules/span_error.h"
 
 namespace kninja {
@@ -25,10 +24,6 @@ std::string measurement_json(const Measurement& m) {
   if (!m.detail.empty()) fields.push_back(text_field("detail", m.detail));
   if (!m.headers.empty()) fields.push_back(text_field("headers", m.headers));
   return cat("{", join(fields, ", "), "}");
-}
-
-std::string_view without_bom(std::string_view text) {
-  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
 }
 
 }  // namespace
@@ -104,7 +99,7 @@ std::string timings_json(std::vector<Sheet> sheets) {
 
 Expected<std::vector<Sheet>> parse_timings(const std::string& file, std::string_view text) {
   const std::string what = cat("'", file, "'");
-  KNINJA_ASSIGN(const llvm::json::Value value, parse_json(what, without_bom(text)));
+  KNINJA_ASSIGN(const llvm::json::Value value, parse_json(what, text));
   KNINJA_TRY(check_format_version(what, value, kTimingsVersion));
   llvm::json::Path::Root root("the file");
   llvm::json::ObjectMapper fields(value, root);
@@ -129,7 +124,7 @@ Expected<std::vector<Sheet>> parse_timings(const std::string& file, std::string_
 
 Expected<std::string> tidy_config(std::string_view what, std::string_view text) {
   if (text.empty()) return "";
-  KNINJA_ASSIGN(const llvm::json::Value value, parse_json(what, without_bom(text)));
+  KNINJA_ASSIGN(const llvm::json::Value value, parse_json(what, text));
   if (value.getAsObject() == nullptr) return failure(cat(what, " is not a JSON object"));
   return compact(value);
 }

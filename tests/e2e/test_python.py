@@ -111,7 +111,7 @@ def test_futures_errors_manifests_and_packages(project):
 
     assert kninja.build()["ops"].nine() == kninja.open_library("ops.tar").nine() == 9
     open("ops.c", "w").write("int nine(void) { return 10; }")
-    assert kninja.build(directory="out")["ops"].nine() == 10
+    assert kninja.build(build_dir="out")["ops"].nine() == 10
     open("ops.c", "w").write("wrong")
     with pytest.raises(kninja.BuildError, match="ops.c:1"):
         kninja.build()

@@ -54,7 +54,7 @@ def test_keys_and_choices_are_the_parsers(project, place):
             assert expected_by_parser(project, place, {key: STRANGE}) == set(choices)
 
 
-def test_the_manifests_of_the_examples_and_the_manual_are_valid():
+def test_the_manifests_of_the_examples_and_the_manual_are_valid(project):
     try:
         import jsonschema
         import yaml
@@ -71,4 +71,14 @@ def test_the_manifests_of_the_examples_and_the_manual_are_valid():
         if "libraries" not in value:
             value = {"libraries": {"ops": {"kernels": value} if isinstance(value, list) else value}}
         validator.validate(value)
-    assert not validator.is_valid({"libraries": {"ops": {"kernels": [{"sorce": "k.c"}]}}})
+    project.write("k.c", "int k;")
+    for kernel in [
+        {"sorce": "k.c"},
+        {},
+        {"code": ""},
+        {"source": "k.c", "link": None},
+        {"source": "k.c", "flags": {"triton": "-O1"}},
+    ]:
+        project.manifest([kernel])
+        accepted = project.kninja("list", status=None).returncode == 0
+        assert validator.is_valid({"libraries": {"ops": {"kernels": [kernel]}}}) == accepted

@@ -129,11 +129,11 @@ def load_inline(code: str, **options: Any) -> Library:
 
 
 def build(
-    manifest: Path = "kninja.yaml", *, directory: Path | None = None, jobs: int | None = None
+    manifest: Path = "kninja.yaml", *, build_dir: Path | None = None, jobs: int | None = None
 ) -> dict[str, Library]:
-    """Runs `kninja build` into `directory`, and returns its shared libraries by name, loaded."""
+    """Runs `kninja build` into `build_dir`, and returns its shared libraries by name, loaded."""
     command = [PROGRAM, "build", "--json"]
-    command += ["-B", os.fspath(directory)] if directory else []
+    command += ["-B", os.fspath(build_dir)] if build_dir else []
     command += ["-j", str(jobs)] if jobs else []
     with subprocess.Popen(
         [*command, "--", os.fspath(manifest)],

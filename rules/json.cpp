@@ -1,4 +1,4 @@
-#include "rules/package/json_reader.h"
+#include "rules/json.h"
 
 namespace kninja {
 namespace {
@@ -20,7 +20,9 @@ bool is_shallow(std::string_view text) {
 }  // namespace
 
 Expected<llvm::json::Value> parse_json(std::string_view what, std::string_view text) {
-  if (!is_shallow(text)) return failure(cat(what, " is damaged: it is nested too deeply"));
+  text = without_bom(text);
+  if (!is_shallow(text))
+    return failure(cat(what, " is damaged: it is nested too deeply: more than 32 levels"));
   auto value = llvm::json::parse({text.data(), text.size()});
   if (!value) return failure(cat(what, " is damaged: ", llvm::toString(value.takeError())));
   return value;
@@ -37,13 +39,6 @@ Error check_format_version(std::string_view what, const llvm::json::Value& value
   return failure(cat(what, " has format version ", std::to_string(version),
                      ", and this kninja reads version ", std::to_string(known),
                      "; use a newer kninja"));
-}
-
-std::string printable(std::string_view text) {
-  std::string result(text);
-  std::ranges::replace_if(
-      result, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-  return result;
 }
 
 }  // namespace kninja

@@ -9,7 +9,7 @@ namespace kninja {
 bool ran_out_of_memory(const ProcessResult& run);
 
 /// `tool` is "compiler" or "linker". A run that succeeded is one that left no output.
-std::string describe_problem(const ProcessResult& run, std::string_view tool,
-                             uint64_t time_limit_ms);
+std::string summarize_failure(const ProcessResult& run, std::string_view tool,
+                              uint64_t time_limit_ms);
 
 }  // namespace kninja

@@ -1,4 +1,4 @@
-#include "driver/exec/problem.h"
+#include "driver/exec/failure_summary.h"
 
 #include <csignal>
 
@@ -56,8 +56,8 @@ bool ran_out_of_memory(const ProcessResult& run) {
   });
 }
 
-std::string describe_problem(const ProcessResult& run, std::string_view tool,
-                             uint64_t time_limit_ms) {
+std::string summarize_failure(const ProcessResult& run, std::string_view tool,
+                              uint64_t time_limit_ms) {
   if (run.timed_out) {
     return cat("the ", tool, " ran past the time limit of ",
                formatted("%g s", static_cast<double>(time_limit_ms) / 1000));
