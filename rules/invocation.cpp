@@ -20,6 +20,15 @@ Macro macro_from_flag(std::string_view definition) {
           replace_all(definition.substr(equals + 1), "\\,", ",")};
 }
 
+bool inlines_as_o3(const Strings& flags) {
+  bool is_o3 = false;
+  for (const std::string& flag : flags) {
+    if (contains(flag, "inline-")) return false;
+    if (flag.starts_with("-O")) is_o3 = is_one_of(flag, {"-O3", "-Ofast"});
+  }
+  return is_o3;
+}
+
 }  // namespace
 
 std::string define_line(const Macro& macro) {
@@ -190,6 +199,10 @@ void Invocation::add_code_flags(Strings& argv) const {
       // inlining and cloning that a file of its own would have.
       add_host_flags(
           {"-fno-ipa-icf", "--param=large-unit-insns=" + std::to_string(10000 * members_)}, argv);
+      // Alone, a header's template with one caller is inlined because it then vanishes. Members
+      // that share it need twice -O3's limit on its size for the same effect.
+      if (setup_.language == Language::Cpp && inlines_as_o3(setup_.flags))
+        argv.emplace_back("--param=max-inline-insns-auto=60");
     }
   }
 }

@@ -14,10 +14,12 @@
 namespace kninja {
 namespace {
 
-/// A sample is at least this long, so that the clock and a launch are a small part of it.
-constexpr double kSampleSeconds = 0.0005;
+/// A sample is about this long, so that the clock, or a GPU's events and launch, are a small part
+/// of it.
+constexpr double kCpuSampleSeconds = 0.00025;
+constexpr double kGpuSampleSeconds = 0.0005;
 constexpr int kMostRounds = 40;
-constexpr int kSettlingRounds = 12;
+constexpr int kSettlingRounds = 8;
 constexpr size_t kFinalists = 8;
 /// Each survivor gets about this much time, and at least three samples.
 constexpr double kSecondsEach = 0.25;
@@ -175,14 +177,14 @@ class Referee {
 
   Error sample(Runner& runner) {
     begin(runner);
+    const double length = link_->gpu_time != nullptr ? kGpuSampleSeconds : kCpuSampleSeconds;
     // Warms the caches after another candidate, which matters only where a call is short.
-    if (runner.best < 10 * kSampleSeconds) KNINJA_TRY(time(runner, 1).takeError());
+    if (runner.best < 10 * length) KNINJA_TRY(time(runner, 1).takeError());
     double seconds = 0;
     while (true) {
       KNINJA_ASSIGN(seconds, time(runner, runner.calls));
-      if (2 * seconds * static_cast<double>(runner.calls) >= kSampleSeconds) break;
-      runner.calls =
-          std::min(static_cast<int64_t>(kSampleSeconds / seconds) + 1, 100 * runner.calls);
+      if (2 * seconds * static_cast<double>(runner.calls) >= length) break;
+      runner.calls = std::min(static_cast<int64_t>(length / seconds) + 1, 100 * runner.calls);
     }
     runner.best = std::min(runner.best, seconds);
     say(cat("sample ", std::to_string(runner.index), formatted(" %.9g", seconds)));

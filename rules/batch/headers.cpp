@@ -14,6 +14,7 @@ struct InnerStatic {
   bool is_constexpr = false;
   bool is_shared = false;  ///< __shared__ memory, which belongs to one launch.
   bool has_parentheses = false;
+  bool is_function = false;  ///< Surely one: its name and parameters stand right before a body.
 };
 
 InnerStatic read_inner_static(const Tokens& tokens, size_t at, size_t end) {
@@ -23,6 +24,7 @@ InnerStatic read_inner_static(const Tokens& tokens, size_t at, size_t end) {
   for (bool initializer = false; at + 1 < end && !tokens[at].is(";") && !tokens[at].is("{"); ++at) {
     const Token& token = tokens[at];
     initializer = token.is("=") || (initializer && !token.is(","));
+    if (initializer && token.is("(")) at = skip_brackets(tokens, at, end) - 1;
     if (initializer) continue;
     if (is_annotation(token.text) && tokens[at + 1].is("(")) {
       const size_t close = skip_brackets(tokens, at + 1, end);
@@ -32,7 +34,10 @@ InnerStatic read_inner_static(const Tokens& tokens, size_t at, size_t end) {
     }
     found.is_constexpr |= token.is("constexpr");
     found.is_const = token.is("const") || (found.is_const && !token.is("*"));
-    found.has_parentheses |= token.is("(");
+    if (token.is("(") && !std::exchange(found.has_parentheses, true) &&
+        tokens[at - 1].is_identifier() &&
+        !is_one_of(tokens[at - 1].text, {"decltype", "typeof", "__typeof", "__typeof__"}))
+      found.is_function = tokens[skip_brackets(tokens, at, end - 1)].is("{");
     if (token.is_identifier() &&
         (is_annotation(tokens[at + 1].text) ||
          is_one_of(tokens[at + 1].text, {"=", ";", "[", ",", "{", "(", ")"}))) {
@@ -326,8 +331,8 @@ void HeaderFacts::find_hazards(const Declaration& declaration) {
         (i > declaration.body ||
          (!declaration.names.empty() && declaration.names[0].kind == NameKind::Type))) {
       const InnerStatic inner = read_inner_static(tokens_, i, declaration.end);
-      if (!inner.is_const && !inner.is_constexpr && !inner.is_shared && !inner.names.empty() &&
-          (i > declaration.body || !inner.has_parentheses)) {
+      if (!inner.is_const && !inner.is_constexpr && !inner.is_shared && !inner.is_function &&
+          !inner.names.empty() && (i > declaration.body || !inner.has_parentheses)) {
         taint(declaration,
               cat("it reaches a static variable in '",
                   declaration.names.empty() ? "" : declaration.names.back().text,

@@ -20,7 +20,7 @@ from check_dispatch import GRID, TUNED, Product, over_best  # noqa: E402
 COLD = "tuning from nothing"
 IN_TURN = "each variant in turn"
 PARALLEL = "the same, compiled in parallel"
-# What kninja gives a variant that it does not drop: 40 samples of 0.5 ms.
+# About what kninja spends on a variant that it does not drop, with its warm-up calls.
 SECONDS_EACH = 0.02
 
 

@@ -153,7 +153,13 @@ def _cutlass(scale: float) -> Workload:
         title=f"{len(kernels)} matrix products from the generator of CUTLASS's own library",
         language="cuda",
         targets={},
-        flags=["-O3", "-std=c++17", "--expt-relaxed-constexpr", f"-I{found['include']}"],
+        flags=[
+            "-O3",
+            "-std=c++17",
+            "-DNDEBUG",
+            "--expt-relaxed-constexpr",
+            f"-I{found['include']}",
+        ],
         kernels=kernels,
     )
 

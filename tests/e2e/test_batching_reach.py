@@ -3,6 +3,7 @@
 import pytest
 
 from batching import alone, use_compiler
+from harness import need
 
 # A header, and a kernel's text that makes `result` 7.
 CASES = {
@@ -51,3 +52,24 @@ def test_it_batches(project, compiler, case):
     project.build("-j1")
     assert not alone(project)
     assert (project.value("a"), project.value("b")) == (7, 7)
+
+
+@pytest.mark.parametrize(
+    ("member", "batches"),
+    [
+        ("static int const k = (least(1, 2) * 7); __device__ static int get() { return k; }", True),
+        ("__device__ static int get() { static decltype(1) calls{}; return ++calls; }", False),
+    ],
+)
+def test_a_device_class_is_held_back_only_by_state(project, member, batches):
+    need("hipcc")
+    least = "constexpr int least(int a, int b) { return a < b ? a : b; }"
+    project.write("h.h", f"#include <hip/hip_runtime.h>\n{least}\nstruct S {{ {member} }};\n")
+    for name in "ab":
+        kernel = "static __global__ void run(int* out) { *out = S::get(); }"
+        entry = f'extern "C" int {name}(int* out) {{ if (out) run<<<1, 1>>>(out); return 7; }}'
+        project.write(f"{name}.hip", f'#include "h.h"\n{kernel}\n{entry}\n')
+    project.manifest("*.hip", hip_archs="gfx90a")
+    project.build("-j1")
+    assert bool(alone(project)) != batches
+    assert (project.value("a", None), project.value("b", None)) == (7, 7)
