@@ -47,6 +47,20 @@ InnerStatic read_inner_static(const Tokens& tokens, size_t at, size_t end) {
   return found;
 }
 
+/// Whether the braces nearest around `at` are surely a class's, and not a function's.
+bool is_at_class_scope(const Tokens& tokens, size_t begin, size_t at) {
+  for (int depth = 0; at > begin && depth >= 0;) {
+    --at;
+    depth += tokens[at].is("}") ? 1 : tokens[at].is("{") ? -1 : 0;
+  }
+  bool has_keyword = false;
+  while (at-- > begin && !is_one_of(tokens[at].text, {";", "{", "}"})) {
+    if (tokens[at].is("(")) return false;
+    has_keyword |= is_one_of(tokens[at].text, {"struct", "class", "union"});
+  }
+  return has_keyword;
+}
+
 }  // namespace
 
 void HeaderMacros::scan(std::string_view text, bool vendor, const OwnedNames& watched) {
@@ -332,7 +346,7 @@ void HeaderFacts::find_hazards(const Declaration& declaration) {
          (!declaration.names.empty() && declaration.names[0].kind == NameKind::Type))) {
       const InnerStatic inner = read_inner_static(tokens_, i, declaration.end);
       if (!inner.is_const && !inner.is_constexpr && !inner.is_shared && !inner.is_function &&
-          !inner.names.empty() && (i > declaration.body || !inner.has_parentheses)) {
+          !inner.names.empty() && !(inner.has_parentheses && is_at_class_scope(tokens_, declaration.begin, i))) {
         taint(declaration,
               cat("it reaches a static variable in '",
                   declaration.names.empty() ? "" : declaration.names.back().text,

@@ -59,6 +59,7 @@ def test_it_batches(project, compiler, case):
     [
         ("static int const k = (least(1, 2) * 7); __device__ static int get() { return k; }", True),
         ("__device__ static int get() { static decltype(1) calls{}; return ++calls; }", False),
+        ("__device__ static int get() noexcept { static int calls(1); return ++calls; }", False),
     ],
 )
 def test_a_device_class_is_held_back_only_by_state(project, member, batches):
