@@ -346,7 +346,8 @@ void HeaderFacts::find_hazards(const Declaration& declaration) {
          (!declaration.names.empty() && declaration.names[0].kind == NameKind::Type))) {
       const InnerStatic inner = read_inner_static(tokens_, i, declaration.end);
       if (!inner.is_const && !inner.is_constexpr && !inner.is_shared && !inner.is_function &&
-          !inner.names.empty() && !(inner.has_parentheses && is_at_class_scope(tokens_, declaration.begin, i))) {
+          !inner.names.empty() &&
+          !(inner.has_parentheses && is_at_class_scope(tokens_, declaration.begin, i))) {
         taint(declaration,
               cat("it reaches a static variable in '",
                   declaration.names.empty() ? "" : declaration.names.back().text,
