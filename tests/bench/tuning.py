@@ -2,7 +2,6 @@
 
 import ctypes
 import json
-import math
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -18,10 +17,14 @@ sys.path.append(str(EXAMPLE))
 from check_dispatch import GRID, TUNED, Product, over_best  # noqa: E402
 
 COLD = "tuning from nothing"
-IN_TURN = "each variant in turn"
-PARALLEL = "the same, compiled in parallel"
-# About what kninja spends on a variant that it does not drop, with its warm-up calls.
-SECONDS_EACH = 0.02
+# The seconds for which a peer times each variant on each shape. Triton's do_bench takes the first
+# by default, warm-up included. The second is about what kninja spends on one that it does not drop.
+USUAL, LEAN = 0.125, 0.02
+PEERS = {
+    "in turn, timed as Triton does": (False, USUAL),
+    "in turn, timed for 20 ms": (False, LEAN),
+    "compiled in parallel, timed for 20 ms": (True, LEAN),
+}
 
 
 def title(scale: float) -> str:
@@ -32,9 +35,10 @@ def reason_to_skip(directory: Path, scale: float) -> str | None:
     return None
 
 
-def by_hand(setup: Setup, jobs: int, products: list[Product], directory: Path) -> float:
+def by_hand(setup: Setup, peer: str, products: list[Product], directory: Path) -> float:
     """It checks no values and survives no crash, which is in its favour."""
     directory.mkdir(parents=True)
+    in_parallel, seconds_each = PEERS[peer]
 
     def compile_one(values: tuple[int, ...]) -> Path:
         library = directory / f"{values}.so"
@@ -45,13 +49,14 @@ def by_hand(setup: Setup, jobs: int, products: list[Product], directory: Path) -
         return library
 
     start = time.perf_counter()
-    with ThreadPoolExecutor(jobs) as pool:
+    with ThreadPoolExecutor(setup.jobs if in_parallel else 1) as pool:
         libraries = list(pool.map(compile_one, GRID))
     for library in libraries:
         function = ctypes.CDLL(str(library)).matmul
         for product in products:
-            for _ in range(math.ceil(SECONDS_EACH / product.seconds(function))):
-                product.seconds(function)
+            spent = 0.0
+            while spent < seconds_each:
+                spent += product.seconds(function)
     return time.perf_counter() - start
 
 
@@ -78,16 +83,18 @@ def measure(setup: Setup, scale: float, repeat: int, directory: Path) -> str:
     ratios: list[list[float]] = [[] for _ in products]
     results = report.Results()
     for turn in range(repeat):
-        for name in in_turn(["kninja", IN_TURN, PARALLEL], turn):
+        for name in in_turn(["kninja", *PEERS], turn):
             folder = directory / f"{name}-{turn}"
             if name == "kninja":
                 seconds = with_kninja(setup, products, folder, ratios)
             else:
-                seconds = by_hand(setup, 1 if name == IN_TURN else setup.jobs, products, folder)
+                seconds = by_hand(setup, name, products, folder)
             results.add(COLD, name, seconds)
     middles = [median(samples) for samples in ratios]
     results.notes["winners"] = (
         f"The entry point over each shape's best variant: {', '.join(f'{r:.3f}' for r in middles)} "
         f"({report.verdict('1.05', max(middles) <= 1.05)})."
     )
-    return results.render({(COLD, IN_TURN): 3})
+    return results.render(
+        {(COLD, peer): 3 for peer, (parallel, _) in PEERS.items() if not parallel}
+    )
