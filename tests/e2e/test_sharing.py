@@ -123,7 +123,14 @@ def test_a_waiter_finishes_when_the_holder_is_killed(either, victim):
     assert values(waiter) == [1, 1, 1]
     expect(either, 1)
     either.kninja("cache", "gc")
-    assert list((either.base / "tmp").iterdir()) == []
+    # One that was killed while making or removing its folder leaves it unmarked, for a day.
+    temporary = either.base / "tmp"
+    assert not any(lock.read_bytes() for lock in temporary.glob("*/kninja.lock"))
+    (temporary / "kninja-scratch-unmarked").mkdir()
+    for folder in temporary.iterdir():
+        os.utime(folder, (0, 0))
+    either.kninja("cache", "gc")
+    assert list(temporary.iterdir()) == []
 
 
 def test_what_outlives_a_killed_build_cannot_undo_the_next(either):
