@@ -4,10 +4,13 @@
 #include <llvm/Support/MathExtras.h>
 #include <nanobind/ndarray.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <optional>
+#include <span>
 
+#include "driver/python/tensor_export.h"
 #include "toolchains/text.h"
 
 namespace nb = nanobind;
@@ -62,12 +65,12 @@ char kind_of(nb::dlpack::dtype dtype) {
                               : '?';
 }
 
-template <class Array>
-bool is_contiguous(const Array& array) {
+bool is_contiguous(std::span<const int64_t> shape, const int64_t* strides) {
+  if (strides == nullptr || std::ranges::count(shape, 0) > 0) return true;
   int64_t wanted = 1;
-  for (size_t axis = array.ndim(); axis-- > 0 && array.size() > 0;) {
-    if (array.shape(axis) != 1 && array.stride(axis) != wanted) return false;
-    wanted *= static_cast<int64_t>(array.shape(axis));
+  for (size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] != 1 && strides[axis] != wanted) return false;
+    wanted *= shape[axis];
   }
   return true;
 }
@@ -153,14 +156,23 @@ class Function::Arguments {
       return aligned(parameter, buffer.buf);
     }
     PyErr_Clear();
+    if (ExportedTensor exported = export_cpu_tensor(object)) {
+      const nb::dlpack::dltensor& tensor = exported->tensor;
+      check(parameter, kind_of(tensor.dtype), (tensor.dtype.bits + 7U) / 8,
+            is_contiguous({tensor.shape, static_cast<size_t>(tensor.ndim)}, tensor.strides),
+            (exported->flags & ManagedTensor::kReadOnly) != 0, {nb::device::cpu::value, 0});
+      tensors_.push_back(std::move(exported));
+      return aligned(parameter, static_cast<char*>(tensor.data) + tensor.byte_offset);
+    }
     nb::ndarray<> writable;
     nb::ndarray<nb::ro>& array = arrays_.emplace_back();
     if (nb::try_cast(nb::handle(object), writable, false)) {
       array = nb::ndarray<nb::ro>(writable);
     } else if (!nb::try_cast(nb::handle(object), array, false)) {
-      fail(PyExc_TypeError, "must be an array, or a tensor that needs no gradient", object);
+      fail(PyExc_TypeError, "must be an array, or a dense tensor with data", object);
     }
-    check(parameter, kind_of(array.dtype()), array.itemsize(), is_contiguous(array),
+    check(parameter, kind_of(array.dtype()), array.itemsize(),
+          is_contiguous({array.shape_ptr(), array.ndim()}, array.stride_ptr()),
           !writable.is_valid(), {array.device_type(), array.device_id()});
     return aligned(parameter, const_cast<void*>(array.data()));
   }
@@ -198,6 +210,7 @@ class Function::Arguments {
   size_t index_ = 0;
   std::optional<std::pair<int, int>> device_;
   llvm::SmallVector<Py_buffer, kUsualCount> buffers_;
+  llvm::SmallVector<ExportedTensor, kUsualCount> tensors_;
   llvm::SmallVector<nb::ndarray<nb::ro>, 0> arrays_;
 };
 

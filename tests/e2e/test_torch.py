@@ -195,6 +195,42 @@ def test_extensions_and_gpu_compiles(project, python):
     )
 
 
+@pytest.mark.parametrize("python", PYTHONS)
+def test_a_kernel_takes_tensors_and_refuses_those_that_are_no_plain_array(project, python):
+    torch_script(
+        project,
+        python,
+        """
+    import weakref
+    twice = kninja.load_inline(
+        'extern "C" void twice(const float* x, float* y, int n) { while (n--) y[n] = 2 * x[n]; }'
+    ).twice
+    x = torch.arange(8.0)
+    learned = [x.clone().requires_grad_(), torch.nn.Parameter(x)]
+    for given in [x, x[4:], x[:0], x[3], x.view(2, 4), x[None].T, *learned]:
+        out = torch.zeros(given.shape)
+        twice(given, out, given.numel())
+        assert out.equal(2 * given)
+    for given, cause in [
+        (x.double(), "must be float32, not float64"),
+        (x.bfloat16(), "must be float32, not another dtype"),
+        (x[::2], "must be contiguous"),
+        (x.view(2, 4).T, "must be contiguous"),
+        (x.to_sparse(), "a dense tensor with data"),
+        (x.to("meta"), "a dense tensor with data"),
+    ]:
+        try:
+            twice(out, given, 0)
+            raise SystemExit("no error")
+        except (TypeError, ValueError) as error:
+            assert "argument 2 (y)" in str(error) and cause in str(error), error
+    held = weakref.ref(out)
+    del out
+    assert held() is None
+    """,
+    )
+
+
 def test_other_hooks_give_one_warning(project):
     said = torch_script(
         project,
