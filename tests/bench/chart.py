@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-LABELS, BARS, ROW = 470, 270, 26
+LABELS, BARS, ROW = 340, 400, 26
 
 
 def chart() -> str:
