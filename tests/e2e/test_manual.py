@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from chart import ROOT, chart
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
