@@ -66,7 +66,12 @@ execute_process(COMMAND ${KNINJA_LLVM_CONFIG} --includedir --libdir
 string(REPLACE "\n" ";" llvm_dirs "${llvm_dirs}")
 list(GET llvm_dirs 0 llvm_include_dir)
 list(GET llvm_dirs 1 llvm_lib_dir)
-find_library(KNINJA_TERMINFO NAMES libtinfo.a tinfo)
+# The archive is not position-independent, so it suits only builds that discard all calls to it.
+if(KNINJA_SANITIZE OR CMAKE_BUILD_TYPE STREQUAL Debug)
+  find_library(KNINJA_TERMINFO NAMES tinfo NO_CACHE)
+else()
+  find_library(KNINJA_TERMINFO NAMES libtinfo.a tinfo NO_CACHE)
+endif()
 add_library(kninja_llvm INTERFACE)
 target_include_directories(kninja_llvm SYSTEM INTERFACE ${llvm_include_dir})
 target_link_libraries(kninja_llvm INTERFACE
