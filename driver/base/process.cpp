@@ -38,7 +38,7 @@ std::vector<char*> pointers_to(Strings& strings) {
 }
 
 struct Child {
-  const Command& command;
+  const Process& command;
   std::vector<char*> argv;
   std::vector<char*> environment;
   std::array<int, 3> streams;
@@ -73,7 +73,7 @@ int become(const Child& child) {
 }
 
 /// posix_spawn cannot tie a child's life to its parent's, and fork would copy a large host process.
-Expected<pid_t> spawn(const Command& command, int out, int err) {
+Expected<pid_t> spawn(const Process& command, int out, int err) {
   Strings argv = command.argv;
   Strings environment;
   for (const auto& [name, value] : command.environment)
@@ -107,7 +107,7 @@ bool has_exited(pid_t pid) {
 
 /// Reads until the child is gone and its pipes are silent. They may close long before that, or be
 /// held open for ever by a daemon that it started.
-void collect(const Command& command, pid_t pid, int out, int err, ProcessResult& result) {
+void collect(const Process& command, pid_t pid, int out, int err, ProcessResult& result) {
   const Clock::time_point start = Clock::now();
   const FileDescriptor exit_event(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
   std::array<pollfd, 4> events = {{{out, POLLIN, 0},
@@ -153,7 +153,7 @@ void collect(const Command& command, pid_t pid, int out, int err, ProcessResult&
 
 }  // namespace
 
-Expected<ProcessResult> run_process(const Command& command) {
+Expected<ProcessResult> run_process(const Process& command) {
   KNINJA_TRY(check_interrupt());
   KNINJA_ASSIGN(Pipe out, make_pipe());
   KNINJA_ASSIGN(Pipe err, make_pipe());

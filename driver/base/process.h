@@ -8,7 +8,7 @@
 
 namespace kninja {
 
-struct Command {
+struct Process {
   Strings argv;  ///< argv[0] is a path.
   std::string directory;
   Environment environment;  ///< All that it gets.
@@ -39,7 +39,7 @@ struct ProcessResult {
 };
 
 /// An error if it could not start, or this process was interrupted. The child dies with its parent.
-Expected<ProcessResult> run_process(const Command& command);
+Expected<ProcessResult> run_process(const Process& command);
 
 /// A name with a slash is taken as it is. The result is absolute, with links left as they are,
 /// since compilers act on the name they were called by.

@@ -127,7 +127,7 @@ Expected<ProcessResult> Compiler::run(const Strings& argv) {
     KNINJA_TRY(set_link(invocation_.on_disk(alias.link), join_path(job_.context.root, alias.target))
                    .takeError());
   }
-  Command command{argv, job_.context.root, job_.context.tool_environment,
+  Process command{argv, job_.context.root, job_.context.tool_environment,
                   static_cast<double>(job_.context.time_limit_ms) / 1000};
   command.environment["TMPDIR"] = scratch_.path();
   command.environment["PWD"] = invocation_.root_name();

@@ -127,7 +127,7 @@ class GeneratorRun {
 
  private:
   Expected<ProcessResult> run(const Strings& argv, size_t steps = 1) const {
-    Command command{argv, job_.context.root, job_.context.tool_environment,
+    Process command{argv, job_.context.root, job_.context.tool_environment,
                     time_limit() * static_cast<double>(steps)};
     command.environment["TMPDIR"] = scratch_;
     command.environment["PYTHONHASHSEED"] = "0";

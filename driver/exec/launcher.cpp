@@ -66,7 +66,7 @@ std::string launched_suffix(const CompileJob& job) {
 
 Expected<ProcessResult> launch(const JobContext& context, const Strings& compile,
                                const std::string& scratch) {
-  Command command{context.launcher, context.root,
+  Process command{context.launcher, context.root,
                   launcher_environment(context, current_environment()),
                   static_cast<double>(context.time_limit_ms) / 1000};
   append(command.argv, compile);

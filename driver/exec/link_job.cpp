@@ -228,7 +228,7 @@ class Linker {
 
   Expected<bool> run_tool(const Strings& argv, const std::string& output,
                           const std::string& first_on_path = "") {
-    Command command{argv, job_.context.root, job_.context.tool_environment};
+    Process command{argv, job_.context.root, job_.context.tool_environment};
     command.environment["TMPDIR"] = scratch_;
     if (!first_on_path.empty()) command.environment["PATH"].insert(0, first_on_path + ":");
     KNINJA_ASSIGN(const ProcessResult run, run_process(command));

@@ -48,7 +48,7 @@ Error run_ninja(const Plan& plan, const JobContext& context, const std::string& 
     pending.erase(ended);
   };
 
-  Command command{
+  Process command{
       {ninja, "-f", graph, "-j", std::to_string(context.jobs)}, context.build_dir, environment};
   command.environment["NINJA_STATUS"] = kStatusPrefix;
   command.is_supervisor = true;

@@ -11,7 +11,7 @@ namespace kninja {
 struct Listener {
   std::function<void(const Edge&, const JobResult&)> on_result;
   std::function<void()> on_tick = [] {};
-  const std::atomic<bool>* stop = nullptr;  ///< See Command.
+  const std::atomic<bool>* stop = nullptr;  ///< See Process.
 };
 
 Expected<std::string> find_ninja(const Environment& environment);

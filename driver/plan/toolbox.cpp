@@ -67,7 +67,7 @@ void Toolbox::forget_changed() {
 Expected<std::string> Toolbox::run(const Strings& argv, const Environment& extra) {
   KNINJA_ASSIGN(const Scratch scratch, Scratch::create(context_.temp_dir));
   constexpr int kTimeLimit = 120;
-  Command command{argv, context_.root, extra, kTimeLimit};
+  Process command{argv, context_.root, extra, kTimeLimit};
   command.environment.insert(probe_environment_.begin(), probe_environment_.end());
   command.environment["TMPDIR"] = scratch.path();
   KNINJA_ASSIGN(const ProcessResult result, run_process(command));

@@ -62,7 +62,7 @@ Expected<Attempt> run_attempt(const Trial& trial, const TrialHost& host) {
   bool cancelled = false;
   std::string unread;
   auto heard = std::chrono::steady_clock::now();
-  Command command = host.command;
+  Process command = host.command;
   append(command.argv, {"trial", host.file});
   command.stop = &stop;
   command.on_output = [&](std::string_view piece) {

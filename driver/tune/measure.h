@@ -8,7 +8,7 @@
 namespace kninja {
 
 struct TrialHost {
-  Command command;   ///< Its one argument is the kninja program.
+  Process command;   ///< Its one argument is the kninja program.
   std::string file;  ///< Where a trial can be written.
   double time_limit = 0;
   std::function<bool()> is_cancelled;  ///< Asked ten times a second.

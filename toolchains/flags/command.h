@@ -1,0 +1,66 @@
+// One compiler call, parsed once. Whoever wants to know what a flag means asks this.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "toolchains/flags/option.h"
+#include "toolchains/toolchain.h"
+
+namespace kninja {
+
+/// An option or an input. One that no table knows is kept, as Meaning::Other.
+struct Argument {
+  Meaning meaning = Meaning::Other;
+  Receiver receiver = Receiver::Compiler;
+  uint16_t traits = 0;
+  bool known = true;
+  /// Its usual spelling, without the value: "-I" for --include-directory=x. "" for an input.
+  std::string name;
+  std::string value;
+  /// Words that give this argument alone to the same driver. They are the words as typed, unless
+  /// one word held several arguments: "-Wp,-DA,-DB" gives {"-Wp,-DA"} and {"-Wp,-DB"}.
+  Strings words;
+  /// The option that hands it to another tool, such as "-Wp,", "-Xclang" or "-Xcompiler", or "".
+  std::string via;
+
+  bool has(Trait trait) const { return (traits & trait) != 0; }
+};
+
+/// Gives a response file's text, or nothing if it cannot be read.
+using FileReader = std::function<std::optional<std::string>(const std::string& path)>;
+
+class Command {
+ public:
+  /// `words` come after the program's name. Takes any words, and never fails. With `read`, response
+  /// and option files are replaced by what they hold, at any depth up to a limit. One that is not
+  /// opened stays, with the traits kReadsFile and kUntracked. The variables of `environment` that
+  /// add flags, such as NVCC_APPEND_FLAGS, are read too.
+  Command(Dialect dialect, const Strings& words, const FileReader& read = {},
+          const Environment& environment = {});
+
+  Dialect dialect() const { return dialect_; }
+  const std::vector<Argument>& arguments() const { return arguments_; }
+  /// The response and option files that were opened.
+  const Strings& opened_files() const { return opened_files_; }
+
+  /// Null if there is none.
+  const Argument* last(Meaning meaning) const;
+  const Argument* first_with(Trait trait) const;
+  Strings values(Meaning meaning) const;
+  /// The words of the arguments that `keep` accepts, in order.
+  Strings words_where(const std::function<bool(const Argument&)>& keep) const;
+
+  /// Whether the object has debug information for the host.
+  bool has_debug_info() const;
+  /// The files besides `object` and the depfile that the compile writes: ".dwo", ".gcno", ".su",
+  /// ".ci", time traces, optimisation records, serialised diagnostics.
+  Strings side_files(const std::string& object) const;
+
+ private:
+  Dialect dialect_;
+  std::vector<Argument> arguments_;
+  Strings opened_files_;
+};
+
+}  // namespace kninja
