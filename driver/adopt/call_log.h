@@ -17,5 +17,6 @@ void log_outcome(const Outcome& outcome, const Environment& environment,
 /// Oldest first. What is damaged is left out.
 std::vector<Outcome> read_outcomes(const std::string& log);
 std::vector<Outcome> recent_outcomes(const StoreLocation& store);
+void forget_outcomes(const StoreLocation& store);
 
 }  // namespace kninja
