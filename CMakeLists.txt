@@ -62,7 +62,7 @@ function(kninja_layer name)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
 endfunction()
 
-kninja_layer(kninja_toolchains toolchains)
+kninja_layer(kninja_toolchains toolchains toolchains/flags)
 target_link_libraries(kninja_toolchains PUBLIC kninja_llvm)
 
 kninja_layer(kninja_rules

@@ -9,13 +9,15 @@
 
 namespace kninja {
 
-/// An option or an input. One that no table knows is kept, as Meaning::Other.
+/// An option or an input. One that no table knows is kept, as Meaning::Other. So is one whose value
+/// is missing, which is also kUntracked.
 struct Argument {
   Meaning meaning = Meaning::Other;
   Receiver receiver = Receiver::Compiler;
   uint16_t traits = 0;
   bool known = true;
   /// Its usual spelling, without the value: "-I" for --include-directory=x. "" for an input.
+  /// An option that only its family's row covers, such as -fPIC, is all name.
   std::string name;
   std::string value;
   /// Words that give this argument alone to the same driver. They are the words as typed, unless
@@ -23,9 +25,17 @@ struct Argument {
   Strings words;
   /// The option that hands it to another tool, such as "-Wp,", "-Xclang" or "-Xcompiler", or "".
   std::string via;
+  /// Whether it reaches host code alone: through nvcc, or by -Xarch_host.
+  bool for_host = false;
+  /// Whether a variable such as NVCC_APPEND_FLAGS holds it.
+  bool from_environment = false;
 
   bool has(Trait trait) const { return (traits & trait) != 0; }
+  bool operator==(const Argument&) const = default;
 };
+
+/// What a Meaning::LinkerWords argument hands to the linker: "-z" and "now" for "-Wl,-z,now".
+Strings linker_words(const Argument& argument);
 
 /// Gives a response file's text, or nothing if it cannot be read.
 using FileReader = std::function<std::optional<std::string>(const std::string& path)>;
@@ -54,7 +64,8 @@ class Command {
   /// Whether the object has debug information for the host.
   bool has_debug_info() const;
   /// The files besides `object` and the depfile that the compile writes: ".dwo", ".gcno", ".su",
-  /// ".ci", time traces, optimisation records, serialised diagnostics.
+  /// ".ci", time traces, optimisation records, serialised diagnostics. A compile with
+  /// nothing to put in one may leave it out.
   Strings side_files(const std::string& object) const;
 
  private:

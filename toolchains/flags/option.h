@@ -40,9 +40,25 @@ enum class Meaning : uint8_t {
   FilePrefixMap,
   DebugPrefixMap,
   MacroPrefixMap,
-  Color,     ///< Whether diagnostics have colours
-  SideFile,  ///< Writes a file beside the object: see Command::side_files()
-  Modules,   ///< C++ or clang modules
+  Color,          ///< Whether diagnostics have colours
+  SideFile,       ///< Writes a file beside the object: see Command::side_files()
+  Modules,        ///< C++ or clang modules
+  MakePch,        ///< -Xclang -emit-pch
+  ResponseFile,   ///< One that was not opened: @FILE, or nvcc's --options-file
+  Optimize,       ///< -O
+  Standard,       ///< -std
+  OpenMp,         ///< -fopenmp, and the options that start with it
+  Lto,            ///< -flto, and the options that start with it
+  DeviceLto,      ///< nvcc's -dlto
+  Relocatable,    ///< Whether device code is: -rdc, -fgpu-rdc, -fno-gpu-rdc
+  GpuArch,        ///< -arch, -gencode, --offload-arch
+  HostCompiler,   ///< nvcc's -ccbin
+  CudaRuntime,    ///< nvcc's -cudart
+  ResourceUsage,  ///< Prints each GPU kernel's registers: -res-usage, -Xptxas -v
+  Library,        ///< -l
+  LibraryDir,     ///< -L
+  LinkerWords,    ///< -Wl, and -Xlinker. See linker_words().
+  UseLinker,      ///< -fuse-ld, --ld-path
 };
 
 /// Facts about an option, as bits.
@@ -60,6 +76,11 @@ enum Trait : uint16_t {
   kEmbedsPaths = 1U << 7,
   /// With a precompiled header the output or the diagnostics could differ: -g3, -Wunused-macros.
   kSeesHeaders = 1U << 8,
+  kReachesLink = 1U << 9,  ///< A link of the object needs it: -lm, -pthread, -fsanitize=address.
+  /// It acts on a file as a whole, so that sources compiled as one could differ: -fcommon.
+  kWholeFile = 1U << 10,
+  /// Compiling preprocessed text with it, on another machine, could give another object.
+  kStaysHere = 1U << 11,
 };
 
 }  // namespace kninja

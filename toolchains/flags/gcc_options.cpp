@@ -1,0 +1,44 @@
+// The options that gcc has and clang lacks, or reads otherwise.
+#include "toolchains/flags/table.h"
+
+namespace kninja::options {
+namespace {
+
+constexpr Row kGccRows[] = {
+    {"-imultiarch*> -remap", M::SearchRule, 0, R::Preprocessor},
+    {"--no-sysroot-suffix", M::SearchRule, kChoosesTools, R::Driver},
+    {"-fdeps-~ -Mmodules -Mno-modules", M::Modules, kWholeFile | kStaysHere},
+    {"--completion=* -fhelp~ -fversion", M::Query, 0, R::Driver},
+    {"-gctf* -gbtf -gstabs* -gxcoff* -gvms*", M::Debug},
+    {"-fdiagnostics-plain-output"},
+
+    {"-fcallgraph-info|-fcallgraph-info=*", M::SideFile},
+    {"-aux-info=>", M::SideFile, kWrites},
+    // With "=FILE" it is kUntracked.
+    {"-fopt-info~"},
+    // gcc finds a profile by the object's name, even in a folder that is given.
+    {"-fprofile-use|-fprofile-use=* -fauto-profile|-fauto-profile=* -fbranch-probabilities "
+     "-fprofile-note=* -fprofile-report",
+     M::Other, kUntracked | kWholeFile | kStaysHere | kReachesLink},
+    {"-dumpbase>|--dumpbase> -dumpbase-ext>|--dumpbase-ext> --dump=> --output-pch=*> "
+     "--output-pch> -fsave-optimization-record -fcompare-debug~ -fmem-report~ -fstats -Q -time=* "
+     "-fpre-ipa-mem-report -fpost-ipa-mem-report -flto-report~ -fdbg-cnt~ -gtoggle -fself-test=* "
+     "-fdiagnostics-format=json-file -fdiagnostics-format=sarif~ -fdiagnostics-add-output=* "
+     "-fdiagnostics-set-output=* -freport-bug -fenable-~ -fdisable-~ -fprofile-abs-path",
+     M::Other, kUntracked | kStaysHere},
+    {"-fcondition-coverage -fpath-coverage", M::Other, kEmbedsPaths | kWholeFile | kStaysHere},
+    {"-fopenacc", M::Other, kEmbedsPaths},
+    {"-iplugindir=*", M::Other, kPathValue | kStaysHere},
+    {"-wrapper>", M::Other, kChoosesTools | kUntracked | kStaysHere, R::Driver},
+    {"-pass-exit-codes|--pass-exit-codes", M::Other, 0, R::Driver},
+    {"--machine=>|--machine-*", M::Other, kChoosesCpu},
+    {"-h*> -R*> -n -N -t", M::Other, 0, R::Linker},
+    // Those of other languages, which the driver reads all the same.
+    {"-Hd*> -Hf*> -Xf*> -J*> -gnatO> -fintrinsic-modules-path=>"},
+};
+
+}  // namespace
+
+Table gcc_table() { return table_of<kGccRows>(); }
+
+}  // namespace kninja::options

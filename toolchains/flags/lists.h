@@ -1,0 +1,29 @@
+// The ways in which compilers pack several words into one, or into a file.
+#pragma once
+
+#include "toolchains/text.h"
+
+namespace kninja::options {
+
+/// The words of a response file, as gcc and clang read it. Unlike a shell, they honour a backslash
+/// between single quotes too.
+Strings split_response_file(std::string_view text);
+
+/// The words of nvcc's option file. Nothing if it has quoting whose meaning is in doubt.
+std::optional<Strings> split_option_file(std::string_view text);
+
+/// At every comma, as for -Wp, and -Wl. Empty pieces stay.
+Strings split_commas(std::string_view text);
+
+/// The items of an nvcc list, as typed. A comma after a backslash or between double quotes is part
+/// of its item.
+Strings split_nvcc_list(std::string_view text);
+/// What an item stands for: it loses its backslashes, and keeps its quotes.
+std::string nvcc_item_value(std::string_view item);
+
+/// The words that a tool gets from a list such as -Xcompiler's, which nvcc hands to a shell.
+Strings nvcc_tool_words(std::string_view list);
+/// The list that gives a tool this one word.
+std::string nvcc_tool_list(std::string_view word);
+
+}  // namespace kninja::options
