@@ -1,22 +1,39 @@
 #include "rules/compile.h"
 
+#include "toolchains/flags/lists.h"
 #include "toolchains/gnu.h"
-
 #include "toolchains/isa.h"
 
 namespace kninja {
 namespace {
 
-bool is_link_only(std::string_view flag) {
-  const bool library = flag.starts_with("-l") && !is_one_of(flag, {"-lineinfo", "-lto", "-link"});
-  return library || starts_with_any(flag, {"-L", "-Wl,", "-fuse-ld=", "-static", "-rdynamic",
-                                           "-cudart=", "--cudart="});
+/// A manifest may give nvcc's flags to every language. gcc and clang would take these for
+/// libraries.
+bool only_looks_like_library(const Argument& argument) {
+  return argument.meaning == Meaning::Library &&
+         is_one_of(argument.words[0], {"-lineinfo", "-lto", "-link"});
 }
 
-/// The next flag is its value, whatever it looks like.
-bool takes_value(std::string_view flag) {
-  return is_one_of(flag, {"-mllvm", "--compiler-options", "--ptxas-options"}) ||
-         (flag.starts_with("-X") && !contains(flag, "="));
+bool is_for_link(const Argument& argument) {
+  return argument.has(kReachesLink) && argument.reaches_host_driver() &&
+         !only_looks_like_library(argument);
+}
+
+bool is_link_only(const Argument& argument) {
+  return argument.meaning == Meaning::CudaRuntime ||
+         (argument.receiver == Receiver::Linker && is_for_link(argument));
+}
+
+/// One of nvcc's own options for the link, as gcc and clang spell it.
+Strings host_link_words(const Argument& argument) {
+  if (argument.meaning != Meaning::LinkerWords) {
+    return argument.words[0] == argument.name ? Strings{argument.name, argument.value}
+                                              : Strings{argument.name + argument.value};
+  }
+  Strings words;
+  for (const std::string& item : options::split_nvcc_list(argument.value))
+    append(words, {"-Xlinker", options::nvcc_item_value(item)});
+  return words;
 }
 
 void add_host_flag(Language language, bool nvcc, const std::string& flag, Strings& flags) {
@@ -24,15 +41,31 @@ void add_host_flag(Language language, bool nvcc, const std::string& flag, String
   flags.push_back(flag);
 }
 
-/// gcc takes the last -O and the last -std in silence; nvcc warns of the others.
-void drop_overridden(Strings& flags) {
-  for (const std::string_view prefix : {"-O", "-std="}) {
-    bool seen = false;
-    for (size_t i = flags.size(); i-- > 0;) {
-      if (!flags[i].starts_with(prefix) || (i > 0 && takes_value(flags[i - 1]))) continue;
-      if (std::exchange(seen, true)) flags.erase(flags.begin() + static_cast<ptrdiff_t>(i));
-    }
+/// The argument's words, with a path that ends them spelled from the root.
+Strings words_from_root(const Argument& argument, const Roots& roots) {
+  Strings words = argument.words;
+  std::string& last = words.back();
+  if (argument.has(kPathValue) && last.ends_with(argument.value)) {
+    last.replace(last.size() - argument.value.size(), std::string::npos,
+                 roots.relative(argument.value));
   }
+  return words;
+}
+
+/// gcc takes the last -O and the last -std in silence; nvcc warns of the others.
+bool is_overridden(const Command& command, const Argument& argument) {
+  const Meaning meaning = argument.meaning;
+  if (!argument.is_own() || (meaning != Meaning::Optimize && meaning != Meaning::Standard))
+    return false;
+  const Argument* end = command.arguments().data() + command.arguments().size();
+  return std::any_of(&argument + 1, end, [&](const Argument& later) {
+    return later.is_own() && later.meaning == meaning;
+  });
+}
+
+bool is_relocatable(Language language, const Command& command) {
+  const Argument* last = command.last(Meaning::Relocatable);
+  return is_gpu(language) && last && last->name != "-fno-gpu-rdc" && last->value != "false";
 }
 
 }  // namespace
@@ -43,57 +76,58 @@ std::vector<Macro> Kernel::macros() const {
   return all;
 }
 
-bool names_gpu_arch(std::string_view flag) {
-  return starts_with_any(flag, {"-arch", "-gencode", "--generate-code", "--gpu-architecture",
-                                "--offload-arch", "--amdgpu-target", "--cuda-gpu-arch"});
-}
-
 Kernel kernel_of(const KernelSpec& spec) {
   return {spec.name,   spec.source,           spec.code != nullptr, spec.entry,
           spec.symbol, spec.options->defines, spec.variant,         spec.code ? *spec.code : "",
           spec.params, spec.signature};
 }
 
+Dialect dialect_of(const Toolchain& toolchain) {
+  return toolchain.family == Family::Nvcc  ? Dialect::Nvcc
+         : toolchain.family == Family::Gcc ? Dialect::Gcc
+                                           : Dialect::Clang;
+}
+
+Command command_of(const CompileSetup& setup) { return {dialect_of(setup.toolchain), setup.flags}; }
+
 Strings compile_flags(const CompileOptions& options, std::string_view isa, Language language,
-                      bool nvcc, const std::string& root) {
-  Strings flags;
-  const auto given = [&](Words prefixes) {
-    return std::ranges::any_of(options.flags,
-                               [&](const auto& f) { return starts_with_any(f, prefixes); });
+                      bool nvcc, const Roots& roots) {
+  // Only a probe tells gcc from clang, and they agree on all that is asked here.
+  const Command command(nvcc ? Dialect::Nvcc : Dialect::Clang, options.flags);
+  const auto given = [&](Meaning meaning) {
+    return std::ranges::any_of(command.arguments(), [&](const Argument& argument) {
+      return argument.meaning == meaning && argument.reaches_host_driver();
+    });
   };
-  if (!given({"-O", "--optimize"})) flags.emplace_back("-O3");
+  Strings flags;
+  if (!given(Meaning::Optimize)) flags.emplace_back("-O3");
   if (nvcc) flags.emplace_back("-Xcompiler");
   flags.emplace_back("-fPIC");
   const bool is_modern = is_gpu(language) ? !nvcc : language == Language::Halide;
   if ((is_modern || (language != Language::C && !options.packages.empty())) &&
-      !given({"-std", "--std"}))
+      !given(Meaning::Standard))
     flags.emplace_back("-std=c++17");
   if (nvcc && !options.packages.empty()) flags.emplace_back("--expt-relaxed-constexpr");
   // A device link optimises only what was compiled for one.
-  if (nvcc && given({"-dlto", "--dlink-time-opt"}) && !given({"-rdc", "--relocatable"}))
+  if (nvcc && given(Meaning::DeviceLto) && !given(Meaning::Relocatable))
     flags.emplace_back("-rdc=true");
   for (const std::string& flag : isa.empty() ? Strings() : split_words(find_isa(isa)->flags)) {
     add_host_flag(language, nvcc, flag, flags);
   }
-  for (const std::string& dir : options.include_dirs) flags.push_back("-I" + dir);
+  for (const std::string& dir : options.include_dirs)
+    flags.push_back("-I" + (nvcc ? options::nvcc_item(dir) : dir));
 
-  for (size_t i = 0; i < options.flags.size(); ++i) {
-    const std::string& flag = options.flags[i];
-    const size_t path_at = flag.starts_with("-I") ? 2 : 0;
-    if (is_one_of(flag, {"-L", "-l", "-z", "-Xlinker", "-cudart", "--cudart"})) {
-      ++i;
-    } else if (takes_value(flag) && i + 1 < options.flags.size()) {
-      append(flags, {flag, options.flags[++i]});
-    } else if (std::string_view(flag).substr(path_at).starts_with(root + "/")) {
-      flags.push_back(cat(flag.substr(0, path_at), ".", flag.substr(path_at + root.size())));
-    } else if ((nvcc && flag.starts_with("-m") && !starts_with_any(flag, {"-m64", "-maxrreg"})) ||
-               flag == "-fopenmp") {
-      add_host_flag(language, nvcc, flag, flags);  // nvcc would read -m as --machine.
-    } else if (!is_link_only(flag)) {
-      flags.push_back(flag);
+  for (const Argument& argument : command.arguments()) {
+    if (is_link_only(argument) || (nvcc && is_overridden(command, argument))) continue;
+    // nvcc is probed without the flag that has it forward these.
+    const bool is_for_host = (nvcc && argument.has(kChoosesCpu)) ||
+                             (argument.name == "-fopenmp" && argument.value.empty());
+    if (is_for_host && argument.via.empty()) {
+      for (const std::string& word : argument.words) add_host_flag(language, nvcc, word, flags);
+    } else {
+      append(flags, words_from_root(argument, roots));
     }
   }
-  if (nvcc) drop_overridden(flags);
   return flags;
 }
 
@@ -105,24 +139,19 @@ Expected<CompileSetup> compile_setup(Language language, const Strings& flags,
   // Inline code has no folder of its own; its quoted includes start at the manifest's.
   if (is_inline)
     append(setup.flags, nvcc ? Strings{"-Xcompiler", "-iquote."} : Strings{"-iquote."});
-  for (size_t i = 0; i < flags.size(); ++i) {
-    const std::string& flag = flags[i];
-    if (is_one_of(flag, {"--coverage", "-fprofile-arcs", "-ftest-coverage", "-gsplit-dwarf"})) {
+  const Command command(dialect_of(toolchain), flags);
+  for (const Argument& argument : command.arguments()) {
+    const bool is_direct = argument.via.empty();
+    if (is_direct && argument.value.empty() &&
+        is_one_of(argument.name,
+                  {"--coverage", "-fprofile-arcs", "-ftest-coverage", "-gsplit-dwarf"})) {
       return usage_error(
-          cat("the flag ", flag,
+          cat("the flag ", argument.words[0],
               " is not supported: it writes files beside the object, which are not kept"));
     }
-    const bool threads =
-        flag.starts_with("-t") && flag.size() > 2 && (is_digit(flag[2]) || flag[2] == '=');
-    if ((takes_value(flag) || is_one_of(flag, {"--threads", "-t"})) && i + 1 < flags.size()) {
-      append(takes_value(flag) ? setup.flags : setup.unkeyed_flags, {flag, flags[++i]});
-    } else if (threads || starts_with_any(flag, {"--threads=", "-parallel-jobs=", "-pipe"})) {
-      setup.unkeyed_flags.push_back(flag);
-    } else if (!starts_with_any(flag, {"-fdiagnostics-color", "-fcolor-diagnostics"})) {
-      setup.flags.push_back(flag);
-    }
+    if (is_direct && argument.meaning == Meaning::Color) continue;
+    append(argument.has(kNoEffect) ? setup.unkeyed_flags : setup.flags, argument.words);
   }
-
   return setup;
 }
 
@@ -130,44 +159,21 @@ CompileSetup generator_setup(const CompileSetup& setup) {
   return {Language::Cpp, setup.generator, setup.generator_flags};
 }
 
-bool takes_link_value(std::string_view flag) {
-  return is_one_of(flag, {"-L", "-l", "-B", "-T", "-u", "-z", "-Xlinker", "-target", "--sysroot"});
-}
-
-Strings link_flags_among(const Strings& flags) {
+Strings link_flags_among(const Command& command) {
   Strings chosen;
-  for (size_t i = 0; i < flags.size(); ++i) {
-    const std::string& flag = flags[i];
-    if (starts_with_any(flag, {"-Xcompiler", "--compiler-options"}) &&
-        (contains(flag, "=") || i + 1 < flags.size())) {
-      const std::vector<std::string_view> host = split(
-          contains(flag, "=") ? std::string_view(flag).substr(flag.find('=') + 1) : flags[++i],
-          ", ");
-      append(chosen, link_flags_among({host.begin(), host.end()}));
-    } else if (takes_link_value(flag) && i + 1 < flags.size()) {
-      append(chosen, {flag, flags[++i]});
-    } else if ((is_link_only(flag) && !contains(flag, "-cudart=")) ||
-               starts_with_any(flag, {"-fopenmp", "-fsanitize=", "-flto", "-pthread", "--coverage",
-                                      "-fprofile-", "-m32", "--target=", "--sysroot=", "-B",
-                                      "--gcc-toolchain", "-stdlib="})) {
-      chosen.push_back(flag);
-    } else if (takes_value(flag)) {
-      ++i;
+  for (const Argument& argument : command.arguments()) {
+    if (!is_for_link(argument)) continue;
+    if (command.dialect() == Dialect::Nvcc && argument.is_own()) {
+      append(chosen, host_link_words(argument));
+    } else {
+      append(chosen, argument.via.empty() ? argument.words : argument.carried);
     }
   }
   return chosen;
 }
 
 bool needs_device_link(const CompileSetup& setup) {
-  bool needed = false;
-  for (size_t i = 0; is_gpu(setup.language) && i < setup.flags.size(); ++i) {
-    const std::string& flag = setup.flags[i];
-    if (flag == "-fno-gpu-rdc") needed = false;
-    if (!starts_with_any(flag, {"-rdc", "--relocatable-device-code", "-fgpu-rdc"})) continue;
-    needed =
-        !flag.ends_with("=false") && (i + 1 == setup.flags.size() || setup.flags[i + 1] != "false");
-  }
-  return needed;
+  return is_gpu(setup.language) && is_relocatable(setup.language, command_of(setup));
 }
 
 Strings output_flags(const CompileSetup& setup) {
@@ -180,15 +186,20 @@ Strings output_flags(const CompileSetup& setup) {
 }
 
 bool makes_opaque_objects(const CompileSetup& setup) {
-  return setup.device_only || needs_device_link(setup) ||
-         std::ranges::any_of(setup.flags, [](const std::string& flag) {
-           return starts_with_any(flag, {"-flto", "-m32"});
+  const Command command = command_of(setup);
+  return setup.device_only || is_relocatable(setup.language, command) ||
+         std::ranges::any_of(command.arguments(), [](const Argument& argument) {
+           return argument.meaning == Meaning::Lto || argument.name == "-m32";
          });
 }
 
 std::vector<Macro> macros_alone(const CompileSetup& setup, const Kernel& kernel) {
+  return macros_alone(kernel.entry != kernel.symbol && makes_opaque_objects(setup), kernel);
+}
+
+std::vector<Macro> macros_alone(bool has_opaque_object, const Kernel& kernel) {
   std::vector<Macro> macros = kernel.macros();
-  if (makes_opaque_objects(setup) && kernel.entry != kernel.symbol) {
+  if (has_opaque_object && kernel.entry != kernel.symbol) {
     macros.push_back({kernel.entry, kernel.symbol});
   }
   return macros;

@@ -1,8 +1,9 @@
 // The compile action: from a kernel's options to a compiler's command line.
 #pragma once
 
+#include "rules/roots.h"
 #include "rules/spec.h"
-#include "toolchains/toolchain.h"
+#include "toolchains/flags/command.h"
 
 namespace kninja {
 
@@ -51,10 +52,20 @@ struct Kernel {
 /// Without a file's text.
 Kernel kernel_of(const KernelSpec& spec);
 
-/// The flags for `options` that do not depend on which compiler it is. Paths in `root` become
+/// How a link's flags are read. gcc or clang drives it, and clang's table has the options of both.
+inline constexpr Dialect kLinkDialect = Dialect::Clang;
+
+/// How a toolchain's flags are read. For HIP that is clang's way, since kninja runs it directly.
+Dialect dialect_of(const Toolchain& toolchain);
+
+/// Its `flags`, parsed. This and the questions below cost microseconds for each flag, so a planner
+/// asks them for each setup and not for each kernel.
+Command command_of(const CompileSetup& setup);
+
+/// The flags for `options` that do not depend on which compiler it is. Paths under `roots` become
 /// relative, and linker flags are left to link_flags_among().
 Strings compile_flags(const CompileOptions& options, std::string_view isa, Language language,
-                      bool nvcc, const std::string& root);
+                      bool nvcc, const Roots& roots);
 
 /// Without GPU archs: see rules/gpu.h.
 Expected<CompileSetup> compile_setup(Language language, const Strings& flags,
@@ -64,12 +75,8 @@ Expected<CompileSetup> compile_setup(Language language, const Strings& flags,
 CompileSetup generator_setup(const CompileSetup& setup);
 
 /// The compile flags that the link needs too, such as -fopenmp, and those meant for it alone.
-Strings link_flags_among(const Strings& flags);
-
-/// Whether the next argument of a link is this flag's value.
-bool takes_link_value(std::string_view flag);
-
-bool names_gpu_arch(std::string_view flag);
+/// They are spelled for gcc or clang.
+Strings link_flags_among(const Command& command);
 
 bool needs_device_link(const CompileSetup& setup);
 
@@ -81,6 +88,7 @@ bool makes_opaque_objects(const CompileSetup& setup);
 
 /// The macros for compiling a kernel alone.
 std::vector<Macro> macros_alone(const CompileSetup& setup, const Kernel& kernel);
+std::vector<Macro> macros_alone(bool has_opaque_object, const Kernel& kernel);
 
 /// A command as a person would type it in the project's root, without kninja's own bookkeeping.
 /// It writes nothing. `generated_headers` is a folder to search last, or empty.

@@ -42,12 +42,8 @@ Requirements requirements_of(const CompileSetup& setup) {
     (target.starts_with("gfx") ? requirements.hip_archs : requirements.cuda_archs)
         .push_back(target);
   if (!is_gpu(setup.language)) return requirements;
-  const Strings& flags = setup.flags;
-  for (size_t i = 0; i < flags.size(); ++i) {
-    if (names_gpu_arch(flags[i]))
-      add_named_archs(contains(flags[i], "=") || i + 1 == flags.size() ? flags[i] : flags[i + 1],
-                      requirements);
-  }
+  for (const std::string& archs : command_of(setup).values(Meaning::GpuArch))
+    add_named_archs(archs, requirements);
   if (setup.language == Language::Cuda && requirements.cuda_archs.empty())
     add_named_archs(setup.toolchain.default_arch, requirements);
   return requirements;

@@ -8,16 +8,14 @@ DeviceLink device_link_for(const CompileSetup& setup) {
   DeviceLink link{setup.language, setup.toolchain};
   Strings flags = setup.flags;
   for (const Strings& arch : setup.archs) append(flags, arch);
-  bool lto = false;
-  for (size_t i = 0; i < flags.size(); ++i) {
-    if (is_one_of(flags[i], {"-dlto", "--dlink-time-opt"})) lto = true;
-    if (!names_gpu_arch(flags[i]) && !is_one_of(flags[i], {"-ccbin", "--compiler-bindir"}))
-      continue;
-    const size_t words = contains(flags[i], "=") ? 1 : 2;
-    for (size_t word = i; word < std::min(i + words, flags.size()); ++word) {
-      lto |= contains(flags[word], "lto_");
-      link.flags.push_back(replace_all(flags[word], "lto_", "sm_"));
-    }
+  const Command command(dialect_of(setup.toolchain), flags);
+  bool lto = command.last(Meaning::DeviceLto) != nullptr;
+  for (const Argument& argument : command.arguments()) {
+    if (argument.meaning == Meaning::HostCompiler) append(link.flags, argument.words);
+    if (argument.meaning != Meaning::GpuArch) continue;
+    lto |= contains(argument.value, "lto_");
+    for (const std::string& word : argument.words)
+      link.flags.push_back(replace_all(word, "lto_", "sm_"));
   }
   if (lto) link.flags.emplace_back("-dlto");
   return link;
@@ -52,7 +50,8 @@ DeviceLinkRun device_link_run(const DeviceLink& link, const Strings& inputs,
   append(run.argv, {"-dlink", "-Xcompiler", "-fPIC", "-Xnvlink", "-v", "-Xptxas", "-v",
                     "-Wno-deprecated-gpu-targets"});
   const std::string nvvm(parent_path(toolchain.file("libnvvm.so")));
-  if (std::ranges::count(link.flags, "-dlto") == 0 || nvvm.ends_with("nvvm/lib64") || nvvm == ".")
+  if (!Command(Dialect::Nvcc, link.flags).last(Meaning::DeviceLto) ||
+      nvvm.ends_with("nvvm/lib64") || nvvm == ".")
     return run;
   // nvlink looks for libnvvm beside libdevice, and only without its profile can nvcc be told where.
   run.links = {

@@ -130,10 +130,10 @@ Expected<std::vector<CompileSetup>> device_setups(const CompileSetup& setup,
 
 /// nvcc takes -dlto only with -arch. With a list of archs, each asks for the intermediate form.
 void ask_for_lto(CompileSetup& setup) {
-  const auto is_lto = [](const std::string& flag) {
-    return is_one_of(flag, {"-dlto", "--dlink-time-opt"});
-  };
-  if (setup.archs.empty() || std::erase_if(setup.flags, is_lto) == 0) return;
+  const Command command = command_of(setup);
+  if (setup.archs.empty() || !command.last(Meaning::DeviceLto)) return;
+  setup.flags = command.words_where(
+      [](const Argument& argument) { return argument.meaning != Meaning::DeviceLto; });
   for (Strings& arch : setup.archs) arch[0] = replace_all(arch[0], "code=sm_", "code=lto_");
 }
 
@@ -143,7 +143,7 @@ Expected<std::vector<CompileSetup>> cuda_setups(CompileSetup setup, const Compil
     return usage_error("relocatable CUDA code needs nvcc: unset CUDACXX, or drop -fgpu-rdc");
   KNINJA_ASSIGN(const std::vector<CudaArch> archs,
                 cuda_archs(options.cuda_archs, setup.toolchain, source));
-  if (setup.device_only && std::ranges::count(setup.flags, "-dlto") > 0)
+  if (setup.device_only && command_of(setup).last(Meaning::DeviceLto))
     return usage_error(
         cat("-dlto needs a device link, which a ", kind_name(kind), " library does not have"));
   if (setup.device_only) return device_setups(setup, archs, kind);
@@ -210,16 +210,16 @@ Expected<std::vector<CompileSetup>> with_gpu_archs(CompileSetup setup,
   if (setup.language == Language::Triton) {
     KNINJA_ASSIGN(setup.gpu_targets, triton_targets(options, source));
   }
-  const auto flag = std::ranges::find_if(setup.flags, names_gpu_arch);
-  if (flag != setup.flags.end() && setup.device_only) {
+  const Command command = command_of(setup);
+  const Argument* flag = command.last(Meaning::GpuArch);
+  if (flag && setup.device_only) {
     return usage_error(cat("a ", kind_name(kind),
                            " library takes its archs from cuda_archs or hip_archs, not from ",
-                           *flag));
+                           join(flag->words, " ")));
   }
-  if (setup.language == Language::Cuda &&
-      (flag == setup.flags.end() || !options.cuda_archs.empty()))
+  if (setup.language == Language::Cuda && (!flag || !options.cuda_archs.empty()))
     return cuda_setups(std::move(setup), options, kind, source);
-  if (setup.language == Language::Hip && (flag == setup.flags.end() || !options.hip_archs.empty()))
+  if (setup.language == Language::Hip && (!flag || !options.hip_archs.empty()))
     return hip_setups(setup, options, source);
   return std::vector{std::move(setup)};
 }
@@ -228,21 +228,18 @@ Expected<Strings> runtime_flags(const CompileSetup& setup, const Strings& flags)
   Strings runtime = setup.toolchain.runtime_flags;
   if (is_generator(setup.language)) return Strings{"-ldl", "-lpthread"};
   if (setup.language != Language::Cuda) return runtime;
-  std::string kind = "static";
-  for (size_t i = 0; i < flags.size(); ++i) {
-    if (is_one_of(flags[i], {"-cudart", "--cudart"}) && i + 1 < flags.size()) kind = flags[i + 1];
-    if (starts_with_any(flags[i], {"-cudart=", "--cudart="}))
-      kind = flags[i].substr(flags[i].find('=') + 1);
-  }
+  const Command given(dialect_of(setup.toolchain), flags);
+  const Argument* chosen = given.last(Meaning::CudaRuntime);
+  const std::string kind = chosen ? chosen->value : "static";
   if (!is_one_of(kind, {"static", "shared", "none"}))
     return usage_error(cat("-cudart takes static, shared or none, not '", kind, "'"));
   const auto at = std::ranges::find(runtime, "-lcudart_static");
   if (needs_device_link(setup)) runtime.insert(at, "-lcudadevrt");
   if (kind != "static") std::erase(runtime, "-lcudart_static");
   if (kind != "shared") return runtime;
-  for (const std::string& flag : setup.toolchain.runtime_flags) {
-    if (flag.starts_with("-L") && !flag.ends_with("/stubs"))
-      append(runtime, {"-Xlinker", "-rpath", "-Xlinker", flag.substr(2)});
+  for (const std::string& dir :
+       Command(kLinkDialect, setup.toolchain.runtime_flags).values(Meaning::LibraryDir)) {
+    if (!dir.ends_with("/stubs")) append(runtime, {"-Xlinker", "-rpath", "-Xlinker", dir});
   }
   runtime.emplace_back("-lcudart");
   return runtime;

@@ -79,19 +79,6 @@ GpuUsages take_usage_report(std::string& output) {
   return usages;
 }
 
-bool asks_for_usage_report(const Strings& flags) {
-  for (size_t i = 0; i < flags.size(); ++i) {
-    if (is_one_of(flags[i], {"-res-usage", "--resource-usage"})) return true;
-    if (!starts_with_any(flags[i], {"-Xptxas", "--ptxas-options", "-Xcuda-ptxas"})) continue;
-    const std::string& options =
-        contains(flags[i], "=") || i + 1 == flags.size() ? flags[i] : flags[i + 1];
-    for (const std::string_view option : split(options, "=, ")) {
-      if (is_one_of(option, {"-v", "--verbose"})) return true;
-    }
-  }
-  return false;
-}
-
 GpuUsages amd_usages(std::string_view bytes) {
   GpuUsages usages;
   // A note's type, NT_AMDGPU_METADATA, and its owner. The payload's size is the word before.

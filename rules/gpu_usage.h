@@ -25,9 +25,6 @@ using GpuUsages = std::vector<GpuUsage>;
 /// Reads what ptxas and nvlink print for -v, and takes those lines out of `output`.
 GpuUsages take_usage_report(std::string& output);
 
-/// Whether the user wants to see those lines.
-bool asks_for_usage_report(const Strings& flags);
-
 /// From the metadata of an hsaco, or of those that a host object holds.
 GpuUsages amd_usages(std::string_view bytes);
 

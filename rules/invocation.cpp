@@ -13,20 +13,29 @@ std::string descriptor_path() {
   return "/proc/self/fd/" + std::to_string(Invocation::kScratchDescriptor);
 }
 
-Macro macro_from_flag(std::string_view definition) {
-  const size_t equals = definition.find('=');
-  if (equals == std::string_view::npos) return {std::string(definition), "1"};
-  return {std::string(definition.substr(0, equals)),
-          replace_all(definition.substr(equals + 1), "\\,", ",")};
+/// From nvcc's -D. A backslash escapes only a comma here, so that a string may hold "\n".
+Macro macro_from_flag(const Argument& define) {
+  std::string_view text = define.words.back();
+  if (define.words.size() == 1)
+    text.remove_prefix(starts_with_any(text, {"--", "-D="}) ? text.find('=') + 1 : 2);
+  const size_t equals = text.find('=');
+  if (equals == std::string_view::npos) return {std::string(text), "1"};
+  return {std::string(text.substr(0, equals)), replace_all(text.substr(equals + 1), "\\,", ",")};
 }
 
-bool inlines_as_o3(const Strings& flags) {
-  bool is_o3 = false;
-  for (const std::string& flag : flags) {
-    if (contains(flag, "inline-")) return false;
-    if (flag.starts_with("-O")) is_o3 = is_one_of(flag, {"-O3", "-Ofast"});
-  }
-  return is_o3;
+bool inlines_as_o3(const Command& command) {
+  const Argument* level = command.last(Meaning::Optimize);
+  return level && is_one_of(level->value, {"3", "fast"}) &&
+         std::ranges::none_of(command.arguments(), [](const Argument& argument) {
+           return argument.meaning == Meaning::Other &&
+                  contains(argument.name + argument.value, "inline-");
+         });
+}
+
+/// Whether nvcc keeps the source's path in device code.
+bool keeps_source_path(const Argument& argument) {
+  return argument.meaning == Meaning::DeviceDebug || argument.meaning == Meaning::DeviceLto ||
+         (argument.meaning == Meaning::GpuArch && contains(argument.value, "lto_"));
 }
 
 }  // namespace
@@ -50,11 +59,7 @@ Invocation::Invocation(const CompileSetup& setup, std::string root, std::string 
     // With these it also keeps the source's path. Only then, since a wrapper may close descriptors.
     Strings flags = setup.flags;
     for (const Strings& arch : setup.archs) append(flags, arch);
-    if (std::ranges::any_of(flags, [](const std::string& flag) {
-          return is_one_of(flag, {"-lineinfo", "--generate-line-info", "-G", "--device-debug",
-                                  "-dlto"}) ||
-                 contains(flag, "=lto_");
-        }))
+    if (std::ranges::any_of(Command(Dialect::Nvcc, flags).arguments(), keeps_source_path))
       inputs_ = descriptor_path();
   }
 }
@@ -150,25 +155,23 @@ void Invocation::add_host_flags(const Strings& flags, Strings& argv) const {
 
 /// Macros go through a file, and awkward paths through aliases.
 Strings Invocation::nvcc_arguments() {
-  const auto safe = [&](const std::string& path) {
-    return is_safe_for_nvcc(path) ? path : alias(path);
-  };
   Strings argv = setup_.toolchain.command;
   std::string macros;
-  const Strings& flags = setup_.flags;
-  for (size_t i = 0; i < flags.size(); ++i) {
-    const std::string& flag = flags[i];
-    const bool has_next = i + 1 < flags.size();
-    if (flag.starts_with("-X") && !contains(flag, "=") && has_next) {
-      append(argv, {flag, flags[++i]});
-    } else if (flag.starts_with("-D") && (flag.size() > 2 || has_next)) {
-      macros += define_line(macro_from_flag(flag.size() > 2 ? flag.substr(2) : flags[++i]));
-    } else if (flag.starts_with("-U") && flag.size() > 2) {
-      macros += cat("#undef ", flag.substr(2), "\n");
-    } else if (is_one_of(flag, {"-I", "-isystem", "-include"}) && has_next) {
-      append(argv, {flag, safe(flags[++i])});
+  const Command command = command_of(setup_);
+  for (const Argument& argument : command.arguments()) {
+    const Meaning meaning = argument.is_own() ? argument.meaning : Meaning::Other;
+    const bool is_searched = meaning == Meaning::IncludeDir || meaning == Meaning::SystemDir ||
+                             meaning == Meaning::ForcedInclude;
+    if (meaning == Meaning::Define) {
+      macros += define_line(macro_from_flag(argument));
+    } else if (meaning == Meaning::Undefine) {
+      macros += cat("#undef ", argument.value, "\n");
+    } else if (!is_searched || is_safe_for_nvcc(argument.value)) {
+      append(argv, argument.words);
+    } else if (meaning == Meaning::IncludeDir) {
+      argv.push_back("-I" + alias(argument.value));
     } else {
-      argv.push_back(flag.starts_with("-I") ? "-I" + safe(flag.substr(2)) : flag);
+      append(argv, {argument.name, alias(argument.value)});
     }
   }
   for (const Macro& macro : macros_) macros += define_line(macro);
@@ -201,7 +204,7 @@ void Invocation::add_code_flags(Strings& argv) const {
           {"-fno-ipa-icf", "--param=large-unit-insns=" + std::to_string(10000 * members_)}, argv);
       // Alone, a header's template with one caller is inlined because it then vanishes. Members
       // that share it need twice -O3's limit on its size for the same effect.
-      if (setup_.language == Language::Cpp && inlines_as_o3(setup_.flags))
+      if (setup_.language == Language::Cpp && inlines_as_o3(command_of(setup_)))
         argv.emplace_back("--param=max-inline-insns-auto=60");
     }
   }
@@ -264,7 +267,7 @@ Strings Invocation::first_step_command(const std::string& preprocessed) {
 
 Strings Invocation::second_step_command(const std::string& preprocessed) const {
   Strings argv = setup_.toolchain.command;
-  append(argv, without_preprocessor_flags(setup_.flags));
+  append(argv, without_preprocessor_flags(command_of(setup_)));
   add_path_maps(argv);
   add_code_flags(argv);
   // The object then says what it was compiled with: see rules/launch.h.

@@ -7,13 +7,7 @@ namespace kninja {
 
 bool can_travel(const CompileSetup& setup) {
   return (setup.language == Language::C || setup.language == Language::Cpp) &&
-         !makes_opaque_objects(setup) &&
-         std::ranges::none_of(setup.flags, [](const std::string& flag) {
-           return contains_any(flag,
-                               {"=native", "profile", "plugin", "specs", "list=", "record-"}) ||
-                  starts_with_any(flag, {"@", "-B", "-X", "-Wa,", "-x", "-g3", "-ggdb3",
-                                         "-fno-ident", "-Qn", "-finput-charset"});
-         });
+         !makes_opaque_objects(setup) && !command_of(setup).first_with(kStaysHere);
 }
 
 bool means_the_same(std::string_view preprocessed) {
@@ -36,19 +30,11 @@ bool means_the_same(std::string_view preprocessed) {
   });
 }
 
-Strings without_preprocessor_flags(const Strings& flags) {
-  const Words prefixes = {"-I",         "-D",       "-U",       "-isystem",  "-iquote",
-                          "-idirafter", "-include", "-imacros", "-isysroot", "--sysroot"};
-  Strings rest;
-  for (size_t i = 0; i < flags.size(); ++i) {
-    if (is_one_of(flags[i], prefixes)) {
-      ++i;
-    } else if (!starts_with_any(flags[i], prefixes) &&
-               !starts_with_any(flags[i], {"-Wp,", "-pedantic-errors"}) && flags[i] != "-Werror") {
-      rest.push_back(flags[i]);
-    }
-  }
-  return rest;
+Strings without_preprocessor_flags(const Command& command) {
+  return command.words_where([](const Argument& argument) {
+    return argument.receiver != Receiver::Preprocessor &&
+           !is_one_of(argument.name, {"--sysroot", "-pedantic-errors", "-Werror"});
+  });
 }
 
 std::string take_compiler_mark(std::string& object) {

@@ -12,7 +12,7 @@ bool can_travel(const CompileSetup& setup);
 bool means_the_same(std::string_view preprocessed);
 
 /// Also without -Werror: a warning sends the compile back here anyway.
-Strings without_preprocessor_flags(const Strings& flags);
+Strings without_preprocessor_flags(const Command& command);
 
 /// The compiler's version as the object records it and, from gcc, the options that it really used.
 /// Those are taken out of `object`, since no local compile has them. Empty if it does not say.

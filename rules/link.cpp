@@ -1,18 +1,18 @@
 #include "rules/link.h"
 
+#include "toolchains/flags/choices.h"
+
 namespace kninja {
 namespace {
 
 /// The values of an option that the linker gets, however it is spelled.
-Strings option_values(const Strings& flags, std::string_view short_name,
+Strings option_values(const Command& link, std::string_view short_name,
                       std::string_view long_name) {
-  std::vector<std::string_view> words;
-  for (const std::string_view flag : flags) {
-    if (flag.starts_with("-Wl,")) {
-      append(words, split(flag.substr(4), ","));
-    } else if (flag != "-Xlinker") {
-      words.push_back(flag);
-    }
+  Strings words;
+  for (const Argument& argument : link.arguments()) {
+    if (argument.meaning == Meaning::LinkerWords) append(words, linker_words(argument));
+    if (argument.meaning == Meaning::Library || argument.meaning == Meaning::LibraryDir)
+      append(words, {argument.name, argument.value});
   }
   Strings values;
   for (size_t i = 0; i < words.size(); ++i) {
@@ -69,7 +69,7 @@ Strings embed_arguments(const std::string& source) {
 Strings embed_command(const LinkSetup& setup, const std::string& source,
                       const std::string& object) {
   Strings argv = setup.linker.command;
-  append(argv, tool_choosing_flags(setup.flags));
+  append(argv, tool_choosing_flags(Command(kLinkDialect, setup.flags)));
   append(argv, embed_arguments(source));
   append(argv, {"-w", "-fno-lto", "-c", "-o", object});
   return argv;
@@ -90,7 +90,7 @@ Strings link_command(const LinkSetup& setup, const std::string& response_file,
   Strings argv = setup.linker.command;
   append(argv, {"-o", output, "@" + response_file});
   if (setup.kind == LibraryKind::Object) {
-    append(argv, tool_choosing_flags(setup.flags));
+    append(argv, tool_choosing_flags(Command(kLinkDialect, setup.flags)));
     append(argv, {"-r", "-nostdlib"});
     return argv;
   }
@@ -110,10 +110,11 @@ Strings link_command(const LinkSetup& setup, const std::string& response_file,
 }
 
 Strings paths_searched_first(const LinkSetup& setup, const Strings& read) {
-  Strings dirs = option_values(setup.flags, "-L", "--library-path");
+  const Command link(kLinkDialect, setup.flags);
+  Strings dirs = option_values(link, "-L", "--library-path");
   std::ranges::transform(dirs, dirs.begin(), tidy_path);
   append(dirs, setup.linker.library_dirs);
-  const Strings libraries = option_values(setup.flags, "-l", "--library");
+  const Strings libraries = option_values(link, "-l", "--library");
   Strings paths;
   for (const std::string& path : read) {
     const std::string file(file_name(path));

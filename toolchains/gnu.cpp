@@ -1,5 +1,7 @@
 #include "toolchains/gnu.h"
 
+#include "toolchains/flags/command.h"
+
 namespace kninja {
 namespace {
 
@@ -61,7 +63,12 @@ std::string cpu_feature(std::string_view macro) {
 
 /// gcc's driver knows only its own OpenMP runtime, and it may be the one that links.
 Error add_openmp_runtime(const ToolRequest& request, Prober& prober, Toolchain& toolchain) {
-  if (toolchain.family != Family::Clang || std::ranges::count(request.flags, "-fopenmp") == 0)
+  const Command given(Dialect::Clang, request.flags);
+  const auto takes_default_runtime = [](const Argument& argument) {
+    return argument.name == "-fopenmp" && argument.value.empty();
+  };
+  if (toolchain.family != Family::Clang ||
+      std::ranges::none_of(given.arguments(), takes_default_runtime))
     return Error::success();
   KNINJA_ASSIGN(const std::string resources, ask(request, {"-print-resource-dir"}, prober));
   const std::string beside(parent_path(parent_path(trim(resources))));
@@ -157,14 +164,12 @@ Expected<Toolchain> probe_linker(const ToolRequest& request, Prober& prober) {
   toolchain.files = command_files(request.command, prober);
 
   std::string linker = "ld";
-  bool chosen = false;
-  bool lto = false;
-  for (const std::string& flag : request.flags) {
-    lto |= flag.starts_with("-flto");
-    if (!starts_with_any(flag, {"-fuse-ld=", "--ld-path="})) continue;
-    const std::string value = flag.substr(flag.find('=') + 1);
-    linker = contains(value, "/") || flag.starts_with("--ld-path") ? value : "ld." + value;
-    chosen = true;
+  const Command given(Dialect::Clang, request.flags);
+  const Argument* chosen = given.last(Meaning::UseLinker);
+  const bool lto = given.last(Meaning::Lto) != nullptr;
+  if (chosen) {
+    const bool is_program = contains(chosen->value, "/") || chosen->name == "--ld-path";
+    linker = is_program ? chosen->value : "ld." + chosen->value;
   }
   // Only a compiler's default linker is sure to have the plugin for its link-time optimisation.
   for (const std::string& name : chosen || lto ? Strings{} : request.linkers) {

@@ -1,15 +1,25 @@
 #include "toolchains/hip.h"
 
+#include "toolchains/flags/command.h"
 #include "toolchains/gnu.h"
 
 namespace kninja {
 namespace {
 
+/// What the last --rocm-path says, or `otherwise`.
+std::string rocm_path(const Strings& words, std::string_view otherwise) {
+  std::string path(otherwise);
+  const Command command(Dialect::Clang, words);
+  for (const Argument& argument : command.arguments()) {
+    if (argument.name == "--rocm-path") path = argument.value;
+  }
+  return path;
+}
+
 /// What clang needs to find a ROCm that it does not look for: Debian's, which is spread over /usr.
 Strings rocm_flags(const Strings& command, Prober& prober) {
-  const std::string given = join(command, " ");
-  if ((contains(given, "--rocm-path") && !given.ends_with("--rocm-path=/usr")) ||
-      !command[0].starts_with("/usr/") || !prober.has("/usr/include/hip", "hip_runtime.h"))
+  if (rocm_path(command, "/usr") != "/usr" || !command[0].starts_with("/usr/") ||
+      !prober.has("/usr/include/hip", "hip_runtime.h"))
     return {};
   for (const std::string& name : prober.list_directory("/usr/lib")) {
     const std::string dir = cat("/usr/lib/", name, "/amdgcn/bitcode");
@@ -74,10 +84,7 @@ Expected<Toolchain> probe_hip(const ToolRequest& request, Prober& prober) {
   }
 
   // The runtime lies beside the compiler, unless the system's own packages installed both.
-  std::string home(parent_path(parent_path(request.command[0])));
-  for (const std::string& word : direct.command) {
-    if (word.starts_with("--rocm-path=")) home = word.substr(word.find('=') + 1);
-  }
+  const std::string home = rocm_path(direct.command, parent_path(parent_path(request.command[0])));
   if (prober.has(home + "/lib", "libamdhip64.so")) {
     append(toolchain.runtime_flags, {cat("-L", home, "/lib"), cat("-Wl,-rpath,", home, "/lib")});
   }

@@ -1,5 +1,6 @@
 #include "toolchains/nvcc.h"
 
+#include "toolchains/flags/choices.h"
 #include "toolchains/gnu.h"
 
 namespace kninja {
@@ -30,8 +31,9 @@ Expected<Toolchain> probe_host(const DryRun& run, Prober& prober) {
   const std::string& name = run.host_preprocess[0];
   const auto program = prober.find_program(name, "");
   if (!program) return failure(cat("nvcc's host compiler '", name, "' was not found"));
-  const ToolRequest request{.command = {*program},
-                            .flags = tool_choosing_flags(run.host_preprocess)};
+  const ToolRequest request{
+      .command = {*program},
+      .flags = tool_choosing_flags(Command(Dialect::Clang, run.host_preprocess))};
   KNINJA_ASSIGN(Toolchain host, probe_gnu(request, prober));
   host.files[0] = name;
   return host;

@@ -1,6 +1,7 @@
 #include "toolchains/toolchain.h"
 
 #include "toolchains/clang_cuda.h"
+#include "toolchains/flags/command.h"
 #include "toolchains/gnu.h"
 #include "toolchains/hip.h"
 #include "toolchains/isa.h"
@@ -105,9 +106,10 @@ Expected<Strings> locate_compiler(Language language, const Environment& environm
   KNINJA_ASSIGN(Strings command, locate_driver(language, environment, prober));
   if (is_gpu(language) && is_clang_command(command)) {
     const std::string home = first_set(environment, search_for(language).home_variables);
-    const char* option = language == Language::Cuda ? "--cuda-path=" : "--rocm-path=";
-    if (!home.empty() && !contains(join(command, " "), option))
-      command.push_back(option + variable(environment, home));
+    const std::string option = language == Language::Cuda ? "--cuda-path" : "--rocm-path";
+    const Command given(Dialect::Clang, command);
+    if (!home.empty() && std::ranges::count(given.arguments(), option, &Argument::name) == 0)
+      command.push_back(cat(option, "=", variable(environment, home)));
   } else if (const std::string name = first_set(environment, {"CUDAHOSTCXX", "NVCC_CCBIN"});
              language == Language::Cuda && !name.empty()) {
     // nvcc also takes the folder that holds its host compiler.
@@ -126,43 +128,6 @@ Strings locate_fast_linkers(Prober& prober) {
     if (prober.find_program(cat("ld.", name), "")) linkers.emplace_back(name);
   }
   return linkers;
-}
-
-Strings tool_choosing_flags(const Strings& flags) {
-  const Words with_value = {"-B", "-target", "--sysroot", "-ccbin", "--compiler-bindir", "-specs"};
-  Strings chosen;
-  for (size_t i = 0; i < flags.size(); ++i) {
-    const std::string& flag = flags[i];
-    const bool forwards = is_one_of(
-        flag, {"-Xcompiler", "--compiler-options", "-Xarch_host", "-arch", "--gpu-architecture"});
-    if (i + 1 < flags.size() &&
-        (is_one_of(flag, with_value) ||
-         (forwards && (contains(flags[i + 1], "native") ||
-                       starts_with_any(flags[i + 1], {"-m", "-fopenmp"}))))) {
-      append(chosen, {flag, flags[++i]});
-    } else if (flag == "-mllvm" || flag.starts_with("-X")) {
-      i += contains(flag, "=") ? 0 : 1;
-      if (contains(flag, "=-m")) chosen.push_back(flag);
-    } else if (starts_with_any(flag, with_value) ||
-               starts_with_any(
-                   flag, {"--target", "--gcc-", "--specs", "-stdlib", "-fuse-ld", "--ld-path",
-                          "-fno-integrated-as", "--rocm-", "--hip-", "--cuda-path", "-fopenmp", "@",
-                          "-m", "-flto", "-allow-unsupp", "--allow-unsupp"}) ||
-               (flag.starts_with('-') && !flag.starts_with("-D") && contains(flag, "=native"))) {
-      chosen.push_back(flag);
-    }
-  }
-  return chosen;
-}
-
-bool is_volatile(const ToolRequest& request) {
-  Strings flags(request.command.begin() + 1, request.command.end());
-  append(flags, request.flags);
-  return std::ranges::any_of(flags, [&](const std::string& flag) {
-    const bool asks_gpu = is_gpu(request.language) && flag.ends_with("native") &&
-                          !contains_any(flag, {"-march", "-mtune", "-mcpu"});
-    return asks_gpu || starts_with_any(flag, {"-B", "@", "-specs", "--specs"});
-  });
 }
 
 Expected<Toolchain> probe(const ToolRequest& request, Prober& prober) {

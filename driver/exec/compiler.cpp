@@ -30,10 +30,11 @@ std::vector<Macro> pinned_clock(const std::string& epoch) {
 }
 
 /// Where the assembler looks for .incbin and .include: the working directory, then -I folders.
-Strings assembler_dirs(const Strings& flags, const SearchReport& search) {
+Strings assembler_dirs(const Command& command, const SearchReport& search) {
   Strings dirs = {"."};
-  for (const std::string& flag : flags) {
-    if (flag.starts_with("-Wa,-I")) dirs.emplace_back(split(flag.substr(6) + ",.", ",")[0]);
+  for (const Argument& argument : command.arguments()) {
+    if (argument.meaning == Meaning::IncludeDir && argument.receiver == Receiver::Assembler)
+      dirs.push_back(argument.value);
   }
   for (const Strings& list : search.lists) append(dirs, list);
   append(dirs, search.missing);
@@ -154,7 +155,7 @@ Expected<ProcessResult> Compiler::compile() {
   result.err = search_.rest;
   if (job_.setup.language == Language::Cuda) {
     usages_ = take_usage_report(result.err);
-    if (asks_for_usage_report(job_.setup.flags)) result.err = search_.rest;
+    if (command_of(job_.setup).last(Meaning::ResourceUsage)) result.err = search_.rest;
   }
   return result;
 }
@@ -260,12 +261,12 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
   // What the command line holds is as if written in a file at the root.
   std::string command_line;
   for (const Macro& macro : macros_) command_line += define_line(macro);
-  const Strings& flags = job_.setup.flags;
-  for (size_t i = 0; i < flags.size(); ++i) {
-    if (flags[i].starts_with("-D"))
-      command_line += cat("#define ", replace_all(flags[i].substr(2), "=", " "), "\n");
-    if (i > 0 && is_one_of(flags[i - 1], {"-include", "-imacros"}))
-      command_line += cat("#include \"", flags[i], "\"\n");
+  const Command command = command_of(job_.setup);
+  for (const Argument& argument : command.arguments()) {
+    if (argument.meaning == Meaning::Define)
+      command_line += cat("#define ", replace_all(argument.value, "=", " "), "\n");
+    if (argument.meaning == Meaning::ForcedInclude || argument.meaning == Meaning::ForcedMacros)
+      command_line += cat("#include \"", argument.value, "\"\n");
   }
   scans["<command line>"] = scan_includes(command_line);
   scans[tidy_path(kernel_->source)] = scan_includes(kernel_->text);
@@ -307,7 +308,7 @@ Error Compiler::observe_expansion(Observer& observer, const SearchReport& search
       }
     }
     std::set<std::string> seen;
-    observe_assembler_files(job_.context.root, assembler_dirs(job_.setup.flags, search),
+    observe_assembler_files(job_.context.root, assembler_dirs(command_of(job_.setup), search),
                             inline_assembly(expansion.out), seen, observer);
   }
   return Error::success();

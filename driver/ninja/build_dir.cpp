@@ -129,6 +129,9 @@ Error write_compile_commands(const JobContext& context, const Actions& actions) 
   std::string text = "[";
   llvm::raw_string_ostream out(text);
   bool is_first = true;
+  std::vector<bool> is_opaque;
+  is_opaque.reserve(actions.setups.size());
+  for (const CompileJob& job : actions.setups) is_opaque.push_back(makes_opaque_objects(job.setup));
   for (const PlannedKernel& planned : actions.kernels) {
     const Kernel& kernel = planned.action.kernel;
     const CompileSetup& own = actions.setups[planned.job].setup;
@@ -148,9 +151,9 @@ Error write_compile_commands(const JobContext& context, const Actions& actions) 
       json.attribute("directory", json_string(context.root));
       json.attribute("file", json_string(file));
       json.attributeArray("arguments", [&] {
-        for (const std::string& argument :
-             plain_command(setup, generator ? kernel.defines : macros_alone(setup, kernel), file,
-                           actions.kernel_headers.empty() ? "" : context.build_dir + "/include"))
+        for (const std::string& argument : plain_command(
+                 setup, generator ? kernel.defines : macros_alone(is_opaque[planned.job], kernel),
+                 file, actions.kernel_headers.empty() ? "" : context.build_dir + "/include"))
           json.value(json_string(argument));
       });
     });

@@ -9,9 +9,10 @@ namespace kninja {
 namespace {
 
 /// A path from the manifest's folder means nothing where the package is used.
-bool is_relative_input(std::string_view flag) {
-  if (flag.starts_with("-L")) return !flag.starts_with("-L/");
-  return !flag.starts_with('-') && !flag.starts_with('/');
+bool is_relative_input(const Argument& argument) {
+  return (argument.meaning == Meaning::LibraryDir || argument.meaning == Meaning::Input ||
+          argument.meaning == Meaning::ResponseFile) &&
+         !argument.value.starts_with('/');
 }
 
 /// What kninja's own link gets from the compiler that drives it, and a C program's would lack.
@@ -20,7 +21,12 @@ Strings language_runtimes(const LibrarySpec& library, const Strings& link) {
     return kernel.language == Language::C || is_generator(kernel.language);
   };
   if (std::ranges::all_of(library.kernels, is_c)) return {"-lm"};
-  return {std::ranges::count(link, "-stdlib=libc++") > 0 ? "-lc++" : "-lstdc++", "-lm"};
+  const auto is_libcxx = [](const Argument& argument) {
+    return argument.name == "-stdlib" && argument.value == "libc++";
+  };
+  return {std::ranges::any_of(Command(kLinkDialect, link).arguments(), is_libcxx) ? "-lc++"
+                                                                                  : "-lstdc++",
+          "-lm"};
 }
 
 class Packer {
@@ -58,17 +64,16 @@ class Packer {
 
   Strings flags_for_users(const LibraryInfo& info) {
     Strings kept;
-    for (size_t i = 0; i < info.link.size(); ++i) {
-      std::string flag = info.link[i];
-      if (is_one_of(flag, {"-L", "-l"}) && i + 1 < info.link.size()) flag += info.link[++i];
-      if (is_one_of(flag, {"-Xlinker", "-target", "--sysroot", "-B", "-T", "-u", "-z"}) &&
-          i + 1 < info.link.size()) {
-        append(kept, {flag, info.link[++i]});
-      } else if (is_relative_input(flag)) {
-        warnings_.push_back(cat("users of ", info.name, " must supply '", flag,
+    const Command link(kLinkDialect, info.link);
+    for (const Argument& argument : link.arguments()) {
+      const bool joins =
+          argument.meaning == Meaning::Library || argument.meaning == Meaning::LibraryDir;
+      const Strings words = joins ? Strings{argument.name + argument.value} : argument.words;
+      if (is_relative_input(argument)) {
+        warnings_.push_back(cat("users of ", info.name, " must supply '", words[0],
                                 "' themselves; the package does not hold it"));
       } else {
-        kept.push_back(flag);
+        append(kept, words);
       }
     }
     return kept;

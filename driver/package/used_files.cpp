@@ -25,27 +25,16 @@ Strings vendor_folders(const CompileJob& job) {
 /// The absolute paths in the command, which can be respelled, and the folders of those that are
 /// files. An absolute path in a source cannot.
 Strings movable_starts(const CompileSetup& setup, const Kernel& kernel) {
-  Strings words = setup.flags;
+  Strings words = command_of(setup).words_where(
+      [](const Argument& argument) { return argument.meaning != Meaning::Define; });
   words.push_back(kernel.source);
   Strings starts;
   for (const std::string& word : words) {
-    if (word.starts_with("-D") || !contains(word, "/")) continue;
+    if (!contains(word, "/")) continue;
     const std::string path = tidy_path(word.substr(word.find('/')));
     starts.push_back(join_path(is_file(path) ? parent_path(path) : path, ""));
   }
   return starts;
-}
-
-Strings values_of(std::string_view option, const Strings& flags) {
-  Strings values;
-  for (size_t i = 0; i < flags.size(); ++i) {
-    if (flags[i] == option && i + 1 < flags.size()) {
-      values.push_back(flags[++i]);
-    } else if (flags[i].starts_with(option)) {
-      values.push_back(flags[i].substr(option.size()));
-    }
-  }
-  return values;
 }
 
 }  // namespace
@@ -104,11 +93,13 @@ Strings files_named_in(const KeyParts& parts) {
 
 std::map<std::string, Strings> libraries_found_in(const std::string& root, const Strings& flags) {
   std::map<std::string, Strings> found;
-  for (const std::string& dir : values_of("-L", flags)) {
+  const Command link(kLinkDialect, flags);
+  const Strings libraries = link.values(Meaning::Library);
+  for (const std::string& dir : link.values(Meaning::LibraryDir)) {
     if (dir.starts_with('/') && !lexical_path(dir).starts_with(lexical_path(root))) continue;
     Strings& files = found[dir];
     for (const std::string& file : list_directory(join_path(root, dir))) {
-      for (const std::string& name : values_of("-l", flags)) {
+      for (const std::string& name : libraries) {
         if (file == cat("lib", name, ".a") || file.starts_with(cat("lib", name, ".so")) ||
             ":" + file == name)
           files.push_back(join_path(dir, file));

@@ -93,7 +93,7 @@ class ActionMaker {
     if (is_halide(spec.language)) {
       if (Expected<Strings> arguments = halide_arguments(setup, action.kernel); !arguments)
         return usage_error(cat(spec.name, ": ", llvm::toString(arguments.takeError())));
-    } else if (!setup.device_only && needs_device_link(setup) &&
+    } else if (build.needs_device_link &&
                (!spec.variant.empty() || !relocatable_sources_.insert(spec.source).second)) {
       Kernel kernel = action.kernel;
       if (!spec.code)
@@ -115,8 +115,9 @@ class ActionMaker {
     if (build.group.list.empty() || build.group.isa == build.group.list[0])
       needs.requirements.add(requirements_of(setup));
     if (setup.device_only) return;
-    if (needs_device_link(setup)) needs.device_links.insert(build.setup);
-    for (const Strings& flags : {link_flags_among(spec.options->flags), build.runtime_flags}) {
+    if (build.needs_device_link) needs.device_links.insert(build.setup);
+    const Command given(dialect_of(setup.toolchain), spec.options->flags);
+    for (const Strings& flags : {link_flags_among(given), build.runtime_flags}) {
       if (std::ranges::count(added, flags) > 0) continue;
       added.push_back(flags);
       append(needs.flags, flags);
@@ -164,8 +165,7 @@ class ActionMaker {
       if (!choices.dropped[i]) KNINJA_TRY(add(library.kernels[i]));
     }
     for (const KernelSpec& spec : choices.entry_points) KNINJA_TRY(add(spec));
-    const bool has_lto = std::ranges::any_of(
-        needs.flags, [](const std::string& flag) { return flag.starts_with("-flto"); });
+    const bool has_lto = Command(kLinkDialect, needs.flags).last(Meaning::Lto) != nullptr;
     if (has_lto && std::ranges::count(job.groups, Strings(), &IsaGroup::list) > 1) {
       return usage_error(cat("the kernels of ", library.name,
                              " are built for different ISAs, and -flto would let them share code\n",
@@ -181,7 +181,7 @@ class ActionMaker {
     Needs needs;
     bool is_value = false;
     for (const std::string& item : library.link) {
-      if (std::exchange(is_value, !is_value && takes_link_value(item))) {
+      if (std::exchange(is_value, !is_value && takes_value(kLinkDialect, item))) {
         needs.flags.push_back(item);
         continue;
       }
@@ -284,7 +284,7 @@ class ActionMaker {
       job.parts.push_back(
           {"the list of its kernels' builds", {make_key(job.members, job.groups).digest.hex()}});
     if (is_linked(library.kind))
-      KNINJA_TRY(setups_.declare_named_files(needs.flags, job.parts, job.declared));
+      KNINJA_TRY(setups_.declare_named_files({kLinkDialect, needs.flags}, job.parts, job.declared));
     KNINJA_ASSIGN(job.constants,
                   read_constants(library, context_.root, Store(context_.store), job.declared));
     append(job.parts, constants_key_parts(job.constants));

@@ -20,12 +20,14 @@ constexpr size_t kSmallestLaunched = 4;
 Expected<std::vector<Batch>> make_groups(Actions& actions, const std::vector<size_t>& kernels) {
   std::vector<Batch> groups;
   std::map<std::tuple<size_t, size_t, std::string>, size_t> group_of;
+  std::map<size_t, std::string> obstacle_of;  // By setup.
   for (const size_t index : kernels) {
     KNINJA_TRY(actions.load_text(index));
     PlannedKernel& planned = actions.kernels[index];
     KernelAction& action = planned.action;
-    action.alone_reason =
-        action.may_batch ? setup_obstacle(actions.setups[planned.job].setup) : "batch is off";
+    const auto [obstacle, is_new] = obstacle_of.try_emplace(planned.job);
+    if (is_new) obstacle->second = setup_obstacle(actions.setups[planned.job].setup);
+    action.alone_reason = action.may_batch ? obstacle->second : "batch is off";
     size_t group = groups.size();
     const size_t library = actions.setups[planned.job].context.independent ? 0 : planned.library;
     const Language language = actions.setups[planned.job].setup.language;
@@ -126,7 +128,7 @@ Expected<std::vector<Batch>> batches_for_speed(Actions& actions, const std::vect
       return std::max<size_t>(std::lround(jobs * cost(group) / total), 1);
     };
     // Each batch for a launcher is preprocessed here, which a very small one does not repay.
-    const bool travels = !context.launcher.empty() &&
+    const bool travels = !context.launcher.empty() && group.size() >= kSmallestLaunched &&
                          can_travel(actions.setups[actions.kernels[group[0]].job].setup);
     const size_t slots =
         std::max(share(context.local_jobs),

@@ -2,6 +2,7 @@
 
 #include "driver/base/gpus.h"
 #include "rules/generate/halide.h"
+#include "toolchains/flags/choices.h"
 #include "toolchains/isa.h"
 #include "toolchains/packages.h"
 
@@ -16,6 +17,30 @@ Language compiled_language(Language language) {
 void add_tool(const Tool& tool, KeyParts& parts, CompileJob& job) {
   append(parts, tool.parts);
   job.declared.insert(tool.declared.begin(), tool.declared.end());
+}
+
+/// No table knows what a linker's or a plugin's options read, so any piece of a word may be a file.
+Strings possible_inputs(const Argument& argument) {
+  const Meaning meaning = argument.meaning;
+  if (argument.has(kWritesFile) || meaning == Meaning::Define || meaning == Meaning::IncludeDir ||
+      meaning == Meaning::Library || meaning == Meaning::LibraryDir)
+    return {};
+  Strings paths;
+  for (const std::string& word : argument.words) {
+    if (contains(word, "-Map")) return {};  // The linker writes it.
+    for (const std::string_view piece : split(word, "=,@")) paths.emplace_back(piece);
+    append(paths, {word, word.substr(word.find_first_of("=@") + 1)});
+  }
+  paths.push_back(argument.value);
+  return paths;
+}
+
+/// All of `options` that a setup depends on.
+std::string shared_part(const CompileOptions& options) {
+  Strings archs = options.hip_archs;
+  for (const CudaArch& arch : options.cuda_archs) append(archs, gencode_flags(arch));
+  return encode(options.include_dirs, options.flags, options.generator_flags, options.isas,
+                options.packages, archs);
 }
 
 }  // namespace
@@ -35,25 +60,19 @@ Expected<Digest> SetupMaker::digest_of_source(const std::string& path) {
   return state.digest;
 }
 
-Error SetupMaker::declare_named_files(const Strings& flags, KeyParts& parts,
+Error SetupMaker::declare_named_files(const Command& command, KeyParts& parts,
                                       DeclaredFiles& declared) {
-  for (const std::string& flag : flags) {
-    if (starts_with_any(flag, {"-D", "-I", "-L", "-l"})) continue;
-    std::vector<std::string_view> words = split(flag, "=,@");
-    append(words, {flag, std::string_view(flag).substr(
-                             flag.starts_with("-T") ? 2 : flag.find_first_of("=@") + 1)});
-    for (const std::string_view word : words) {
-      const std::string path(word);
+  for (const Argument& argument : command.arguments()) {
+    for (const std::string& path : possible_inputs(argument)) {
       const std::string full = join_path(context_.root, path);
-      const bool is_output =
-          contains_any(flag, {"-Map", "-fopt-info", "-fdump", "-ftime-trace", "record-file"});
-      if (path.starts_with('-') || is_output || declared.contains(full) || !is_file(full)) continue;
+      if (path.starts_with('-') || declared.contains(full) || !is_file(full)) continue;
       KNINJA_ASSIGN(const FileState state, digests_.state_of(full));
       parts.push_back({"file " + path, {state.digest.hex()}});
       declared[full] = state.stamp;
-      if (contains(flag, "@" + path))
-        KNINJA_TRY(
-            declare_named_files(split_words(read_if_present(full).value_or("")), parts, declared));
+      if (argument.meaning != Meaning::ResponseFile && !contains(argument.words.back(), "@" + path))
+        continue;
+      const Strings held = split_words(read_if_present(full).value_or(""));
+      KNINJA_TRY(declare_named_files({command.dialect(), held}, parts, declared));
     }
   }
   return Error::success();
@@ -85,14 +104,19 @@ Expected<CompileJob> SetupMaker::make_job(const KernelSpec& kernel, const Compil
                                           const std::string& isa) {
   const Language language = compiled_language(kernel.language);
   KNINJA_ASSIGN(const bool nvcc, toolbox_.is_nvcc(language));
-  Strings flags = compile_flags(options, isa, language, nvcc, context_.root);
+  const Dialect dialect = nvcc ? Dialect::Nvcc : Dialect::Clang;
+  Strings flags = compile_flags(options, isa, language, nvcc, {context_.root});
   // Variants and ISAs define the same names, and only machine code can have them made private.
-  if (!kernel.variant.empty() || options.isas.size() > 1 || is_generator(kernel.language))
-    std::erase_if(flags, [](const std::string& flag) { return flag.starts_with("-flto"); });
-  if (is_generator(kernel.language)) flags = tool_choosing_flags(flags);
+  if (!kernel.variant.empty() || options.isas.size() > 1 || is_generator(kernel.language)) {
+    flags = Command(dialect, flags).words_where([](const Argument& argument) {
+      return argument.meaning != Meaning::Lto;
+    });
+  }
+  if (is_generator(kernel.language)) flags = tool_choosing_flags(Command(dialect, flags));
   KNINJA_ASSIGN(const Tool* tool,
                 toolbox_.get(Role::Compiler, language, flags, is_gpu(language) ? "" : isa));
-  if (options.isas.size() > 1 && !nvcc && contains(join(tool->toolchain.command, " "), " -flto"))
+  if (options.isas.size() > 1 && !nvcc &&
+      Command(dialect, tool->toolchain.command).last(Meaning::Lto))
     flags.emplace_back("-fno-lto");
   if (!isa.empty() && !is_gpu(language)) {
     const Strings macros = isa_macros(*find_isa(isa), tool->toolchain);
@@ -115,7 +139,7 @@ Error SetupMaker::add_generator(const KernelSpec& kernel, CompileJob& job) {
     // It runs once for each variant, and nearly all of that time is spent within libHalide.
     CompileOptions own{.include_dirs = options.include_dirs, .flags = {"-O0"}};
     append(own.flags, options.generator_flags);
-    flags = compile_flags(own, "", kernel.language, false, context_.root);
+    flags = compile_flags(own, "", kernel.language, false, {context_.root});
   }
   KNINJA_ASSIGN(const Tool* tool, toolbox_.get(Role::Compiler, kernel.language, flags));
   add_tool(*tool, job.generator_parts, job);
@@ -128,7 +152,8 @@ Error SetupMaker::add_generator(const KernelSpec& kernel, CompileJob& job) {
     append(setup.generator.files, halide->toolchain.files);
     setup.generator.runtime_flags = halide->toolchain.runtime_flags;
     setup.generator.tool_dir = halide->toolchain.tool_dir;
-    KNINJA_TRY(declare_named_files(flags, job.generator_parts, job.declared));
+    KNINJA_TRY(declare_named_files({dialect_of(setup.generator), flags}, job.generator_parts,
+                                   job.declared));
     append(flags, {"-isystem", halide->toolchain.include_dirs.at(0)});
     KNINJA_ASSIGN(const CompileSetup compile,
                   compile_setup(Language::Cpp, flags, setup.generator, kernel.code != nullptr));
@@ -152,7 +177,7 @@ Expected<size_t> SetupMaker::add_setup(CompileJob job) {
                            {"flags", setup.flags},
                            {"archs", archs},
                            {"output", output_flags(setup)}});
-  KNINJA_TRY(declare_named_files(setup.flags, job.setup_parts, job.declared));
+  KNINJA_TRY(declare_named_files(command_of(setup), job.setup_parts, job.declared));
   const RecipeKey key = make_key(job.setup_parts);
   const auto [entry, is_new] = setup_of_key_.emplace(key, setups.size());
   if (is_new) {
@@ -164,8 +189,11 @@ Expected<size_t> SetupMaker::add_setup(CompileJob job) {
 
 Expected<const std::vector<Build>*> SetupMaker::builds_of(const KernelSpec& kernel,
                                                           LibraryKind kind) {
+  // Kernels with macros of their own have options of their own, and still share their setups.
+  const auto [known, is_first] = shared_parts_.try_emplace(kernel.options);
+  if (is_first) known->second = digest_of(shared_part(*kernel.options));
   const auto [entry, is_new] = builds_.try_emplace(
-      {kernel.options, kernel.language, kernel.code != nullptr, kernel.variant.empty(),
+      {known->second, kernel.language, kernel.code != nullptr, kernel.variant.empty(),
        is_device_only(kind) ? kind : LibraryKind::Shared});
   std::vector<Build>& builds = entry->second;
   if (!is_new) return &builds;
@@ -190,6 +218,7 @@ Expected<const std::vector<Build>*> SetupMaker::builds_of(const KernelSpec& kern
       Build& build = builds.emplace_back();
       KNINJA_ASSIGN(build.setup, add_setup(job));
       KNINJA_ASSIGN(build.runtime_flags, runtime_flags(setup, options.flags));
+      build.needs_device_link = !setup.device_only && needs_device_link(setup);
       build.label = setup.device_only ? setup.gpu_targets[0] : dispatched ? isa : "";
       build.group = {setup.toolchain.cpu_features, dispatched ? isas : Strings(),
                      dispatched ? isa : ""};

@@ -19,6 +19,7 @@ struct Build {
   std::string label;  ///< What tells it from the kernel's other builds, or "".
   IsaGroup group;
   Strings runtime_flags;
+  bool needs_device_link = false;
 };
 
 class SetupMaker {
@@ -31,7 +32,7 @@ class SetupMaker {
 
   /// Any word of a flag that names a file is taken to be read: a plugin, a profile, a version
   /// script, a response file and the files that one names.
-  Error declare_named_files(const Strings& flags, KeyParts& parts, DeclaredFiles& declared);
+  Error declare_named_files(const Command& command, KeyParts& parts, DeclaredFiles& declared);
 
   Expected<Digest> digest_of_source(const std::string& path);
 
@@ -50,9 +51,8 @@ class SetupMaker {
   DigestCache& digests_;
   ArchSource archs_;
   std::optional<Strings> gpus_;
-  std::map<std::tuple<std::shared_ptr<const CompileOptions>, Language, bool, bool, LibraryKind>,
-           std::vector<Build>>
-      builds_;
+  std::map<std::shared_ptr<const CompileOptions>, Digest> shared_parts_;
+  std::map<std::tuple<Digest, Language, bool, bool, LibraryKind>, std::vector<Build>> builds_;
   std::map<RecipeKey, size_t> setup_of_key_;
 };
 

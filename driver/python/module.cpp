@@ -4,6 +4,7 @@
 #include "driver/python/arguments.h"
 #include "driver/python/function.h"
 #include "driver/store/upkeep.h"
+#include "toolchains/flags/command.h"
 
 namespace kninja::python {
 namespace {
@@ -98,6 +99,9 @@ NB_MODULE(_core, module) {
   module.def("submit", &submit);
   module.def("find_blob", &find_blob);
   module.def("put_blob", &put_blob);
+  module.def("takes_value", [](const nb::bytes& word, bool nvcc) {
+    return takes_value(nvcc ? Dialect::Nvcc : Dialect::Clang, {word.c_str(), word.size()});
+  });
 }
 
 }  // namespace kninja::python

@@ -139,18 +139,12 @@ std::string setup_obstacle(const CompileSetup& setup) {
   if (setup.device_only) return "its output is a file of its own";
   if (makes_opaque_objects(setup)) return "its flags ask for objects that cannot be checked";
   size_t archs = setup.archs.empty() ? 0 : 1;
-  for (const std::string& flag : setup.flags) {
-    archs += names_gpu_arch(flag) ? 1 : 0;
-    const bool whole_file = starts_with_any(
-        flag,
-        {"-fprofile", "--coverage", "-fcommon", "-fsanitize=", "-finstrument", "-fwhole-program",
-         "-fpermissive", "-fno-toplevel-reorder", "-fno-weak", "-traditional", "-finput-charset",
-         "-fexec-charset", "-fmodules", "-fopenmp-targets", "-fpatchable", "-gsplit-dwarf", "@"});
-    if (whole_file || archs > 1 ||
-        (is_gpu(setup.language) &&
-         is_one_of(flag, {"-arch=all", "all", "-arch=all-major", "all-major"}))) {
-      return cat("its flag ", flag, " is not checked in batches");
-    }
+  const Command command = command_of(setup);
+  for (const Argument& argument : command.arguments()) {
+    if (argument.meaning == Meaning::GpuArch)
+      archs += is_one_of(argument.value, {"all", "all-major"}) ? 2 : 1;
+    if (argument.has(kWholeFile) || archs > 1)
+      return cat("its flag ", join(argument.words, " "), " is not checked in batches");
   }
   return "";
 }

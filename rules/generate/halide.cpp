@@ -49,7 +49,7 @@ struct Place {
   }
 };
 
-struct Argument {
+struct PipelineArgument {
   std::string name;
   uint64_t kind = 0;  ///< halide_argument_kind_t: a scalar, an input buffer or an output buffer.
   uint64_t dimensions = 0;
@@ -65,8 +65,8 @@ struct Argument {
 };
 
 /// halide_filter_metadata_t is a version, a count, and pointers to the arguments, target and name.
-std::optional<std::vector<Argument>> read_arguments(const ObjectFile& object,
-                                                    const std::string& name) {
+std::optional<std::vector<PipelineArgument>> read_arguments(const ObjectFile& object,
+                                                            const std::string& name) {
   constexpr uint64_t kNameOffset = 24;
   constexpr uint64_t kArgumentSize = 64;
   for (uint32_t section = 0; section < object.sections.size(); ++section) {
@@ -77,7 +77,7 @@ std::optional<std::vector<Argument>> read_arguments(const ObjectFile& object,
           metadata.number(0, 4) != 1)
         continue;
       const Place list = metadata.follow(8);
-      std::vector<Argument> arguments;
+      std::vector<PipelineArgument> arguments;
       for (uint64_t at = 0; arguments.size() < metadata.number(4, 4); at += kArgumentSize) {
         arguments.push_back({std::string(list.follow(at).text()), list.number(at + 8, 4),
                              list.number(at + 12, 4), list.number(at + 16, 1),
@@ -172,7 +172,7 @@ Strings halide_link_command(const CompileSetup& setup, const std::string& main,
 
 Expected<Glue> halide_glue(const Kernel& kernel, const ObjectFile& pipeline) {
   if (kernel.entry.empty()) return Glue{kRuntimeGlue};
-  const std::optional<std::vector<Argument>> arguments =
+  const std::optional<std::vector<PipelineArgument>> arguments =
       read_arguments(pipeline, pipeline_name(kernel));
   if (!arguments) return failure("its pipeline has no metadata in a form that kninja knows");
   Strings named;
@@ -181,7 +181,7 @@ Expected<Glue> halide_glue(const Kernel& kernel, const ObjectFile& pipeline) {
   Strings passed;
   std::string body;
   for (size_t i = 0; i < arguments->size(); ++i) {
-    const Argument& argument = (*arguments)[i];
+    const PipelineArgument& argument = (*arguments)[i];
     const auto add = [&](const std::string& type, const std::string& name,
                          const std::string& note) {
       named.push_back(cat(type, " /* ", replace_all(note, "*", ""), " */"));

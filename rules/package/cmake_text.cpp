@@ -1,5 +1,7 @@
 #include "rules/package/cmake_text.h"
 
+#include "rules/compile.h"
+
 namespace kninja {
 
 std::string cmake_escape(std::string_view text) {
@@ -19,25 +21,23 @@ bool is_plain_word(std::string_view text) {
 
 Expected<LinkWords> split_link_flags(const Strings& flags) {
   LinkWords words;
-  for (size_t i = 0; i < flags.size(); ++i) {
-    const std::string& flag = flags[i];
-    const bool has_next = i + 1 < flags.size();
-    if (is_one_of(flag, {"-L", "-l"}) && has_next) {
-      words.linker.push_back(flag + flags[++i]);
-    } else if (is_one_of(flag, {"-T", "-u", "-z"}) && has_next) {
-      append(words.linker, {flag, flags[++i]});
-    } else if (flag == "-Xlinker" && has_next) {
-      words.linker.push_back(flags[++i]);
-    } else if (flag.starts_with("-Wl,")) {
-      for (const std::string_view word : split(std::string_view(flag).substr(4), ","))
-        words.linker.emplace_back(word);
-    } else if (!flag.starts_with('-') || starts_with_any(flag, {"-L", "-l", "-T"})) {
-      words.linker.push_back(flag);
+  const Command link(kLinkDialect, flags);
+  for (const Argument& argument : link.arguments()) {
+    const Meaning meaning = argument.meaning;
+    if (meaning == Meaning::Library || meaning == Meaning::LibraryDir) {
+      words.linker.push_back(argument.name + argument.value);
+    } else if (meaning == Meaning::LinkerWords) {
+      append(words.linker, linker_words(argument));
+    } else if (meaning == Meaning::Input || meaning == Meaning::ResponseFile ||
+               argument.name.starts_with("-T") ||
+               is_one_of(argument.name, {"-u", "-z", "-e", "-rpath"})) {
+      append(words.linker, argument.words);
     } else {
-      std::string word = flag;
-      if (is_one_of(flag, {"-target", "--sysroot"}) && has_next)
-        word = cat(flag == "-target" ? "--target" : flag, "=", flags[++i]);
-      if (flag == "-B" && has_next) word += flags[++i];
+      // CMake would part an option from a value that follows it.
+      const std::string word =
+          argument.words.size() == 1
+              ? argument.words[0]
+              : cat(argument.name, argument.name.size() == 2 ? "" : "=", argument.value);
       if (!is_plain_word(word))
         return usage_error(cat("the link flag '", word, "' cannot be passed on through CMake"));
       words.driver.push_back(word);

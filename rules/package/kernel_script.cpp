@@ -56,10 +56,14 @@ std::string settle_text(const ExportedKernel& exported) {
 /// With each -D and -U joined to its value, and paths as they are in the tree.
 Strings flags_in_tree(const CompileSetup& setup, const TreeLayout& layout) {
   Strings flags;
-  for (size_t i = 0; i < setup.flags.size(); ++i) {
-    std::string flag = setup.flags[i];
-    if (is_one_of(flag, {"-D", "-U", "-I"}) && i + 1 < setup.flags.size()) flag += setup.flags[++i];
-    flags.push_back(layout.relocated(flag));
+  const Command command = command_of(setup);
+  for (const Argument& argument : command.arguments()) {
+    const Strings& words = argument.words;
+    if (argument.is_own() && words.size() == 2 && is_one_of(argument.name, {"-D", "-U", "-I"})) {
+      flags.push_back(layout.relocated(argument.name + words[1]));
+    } else {
+      for (const std::string& word : words) flags.push_back(layout.relocated(word));
+    }
   }
   for (const Strings& arch : setup.archs) append(flags, arch);
   return flags;

@@ -1,5 +1,7 @@
 #include "rules/package/tree_layout.h"
 
+#include "toolchains/flags/command.h"
+
 namespace kninja {
 namespace {
 
@@ -64,13 +66,15 @@ bool TreeLayout::holds(const std::string& path) const {
 
 std::string TreeLayout::relocated(const std::string& flag) const {
   const size_t at = flag.find('/');
-  if (at == std::string::npos || flag.starts_with("-D")) return flag;
+  if (at == std::string::npos) return flag;
+  const Command command(Dialect::Clang, {flag});
+  const Argument& argument = command.arguments().back();
+  if (argument.meaning == Meaning::Define) return flag;
   const std::string option = flag.substr(0, at);
   const std::string path = flag.substr(at);
-  const bool takes_path =
-      is_one_of(option, {"", "-I", "-L", "-T", "-isystem", "-iquote", "-idirafter", "-include",
-                         "-imacros", "-Wa,-I", "-Wl,-T"}) ||
-      contains("=,@", option.substr(option.size() - 1));
+  const bool takes_path = option.empty() || option == "-Wl,-T" ||
+                          (argument.has(kPathValue) && argument.value == path) ||
+                          contains("=,@", option.substr(option.size() - 1));
   if (!takes_path || !holds(path)) return flag;
   const std::string full = lexical_path(path);
   return option + (full.starts_with(root_) ? tidy_path("./" + full.substr(root_.size()))

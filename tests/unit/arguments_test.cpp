@@ -50,8 +50,8 @@ std::string macro_file(const CompileSetup& setup) {
   return invocation.files().at(0).text;
 }
 
-Strings link_flags_for(const Kind& /*kind*/, std::string_view flags) {
-  return link_flags_among(split_words(flags));
+Strings link_flags_for(const Kind& kind, std::string_view flags) {
+  return link_flags_among({dialect_of(Toolchain{kind.family}), split_words(flags)});
 }
 
 Strings link_words(LibraryKind kind, std::string_view flags) {
@@ -273,6 +273,33 @@ TEST(Arguments, ToolChoosingFlags) {
   EXPECT_EQ(shell_join(choosing("-Xarch_host -mavx2 --rocm-path=/r --hip-path=/h "
                                 "--offload-arch=native --offload-arch=gfx90a")),
             "-Xarch_host -mavx2 --rocm-path=/r --hip-path=/h --offload-arch=native");
+}
+
+TEST(Arguments, OnlyTheHostsLevelReplacesTheDefault) {
+  EXPECT_EQ(shell_join(flags_for(kNvcc, "-Xptxas -O3")), "-O3 -Xcompiler -fPIC -Iinc -Xptxas -O3");
+  EXPECT_EQ(shell_join(flags_for(kNvcc, "-Xcompiler=-O1")),
+            "-Xcompiler -fPIC -Iinc -Xcompiler=-O1");
+}
+
+TEST(Arguments, NvccKeepsOptionsThatLookLikeAnothers) {
+  const char* flags = "-maxrregcount 64 -static-global-template-stub=false";
+  EXPECT_EQ(shell_join(flags_for(kNvcc, flags)), cat("-O3 -Xcompiler -fPIC -Iinc ", flags));
+  EXPECT_EQ(link_flags_for(kNvcc, flags), Strings());
+  EXPECT_EQ(tool_choosing_flags(flags_for(kNvcc, flags)), Strings());
+}
+
+TEST(Arguments, NvccsListsAreOpened) {
+  EXPECT_EQ(macro_file(setup_for(kNvcc, "-D X -U X -DA=1,B=2 --define-macro=C")),
+            "#define X 1\n#undef X\n#define A 1\n#define B 2\n#define C 1\n#define V 1\n");
+  EXPECT_EQ(shell_join(tool_choosing_flags(flags_for(kNvcc, "-Xcompiler=-Wall,-march=native"))),
+            "-Xcompiler -march=native");
+  EXPECT_EQ(shell_join(link_flags_for(kNvcc, "-Xlinker=-z,now --library a,b")),
+            "-Xlinker -z -Xlinker now -la -lb");
+}
+
+TEST(Arguments, AnIncludeFolderWithACommaIsOneFolderForNvcc) {
+  const Strings flags = compile_flags({.include_dirs = {"a,b"}}, "", Language::Cuda, true, {"/p"});
+  EXPECT_EQ(Command(Dialect::Nvcc, flags).values(Meaning::IncludeDir), Strings{"a,b"});
 }
 
 }  // namespace

@@ -60,9 +60,10 @@ constexpr Row kClangRows[] = {
      "--warning-suppression-mappings=* -fbuild-session-file=* -fcodegen-data-use=* "
      "-fms-secure-hotpatch-functions-file=* -multi-lib-config=>|--multi-lib-config=>",
      M::Other, kReads},
-    {"-fpass-plugin=* --hipspv-pass-plugin=* -fthinlto-index=* --config=> "
+    {"-fpass-plugin=* --hipspv-pass-plugin=* -fthinlto-index=* "
      "-fopenmp-host-ir-file-path>",
      M::Other, kReads | kUntracked},
+    {"--config=>", M::Other, kReads | kChoosesTools | kUntracked, R::Driver},
     {"--config-system-dir=* --config-user-dir=*", M::Other, kChoosesTools | kUntracked, R::Driver},
     {"-fcoverage-mapping -fcs-profile-generate~ -fmemory-profile~ -fsanitize-coverage=* "
      "-fxray-instrument -emit-llvm -funique-internal-linkage-names",
@@ -80,7 +81,9 @@ constexpr Row kClangRows[] = {
     {"-fno-integrated-as|-no-integrated-as -fintegrated-as|-integrated-as --hip-~ --rocm-~ "
      "--cuda-path-ignore-env --no-default-config -ccc-gcc-name> -nogpulib|-nocudalib",
      M::Other, kChoosesTools, R::Driver},
-    {"--ld-path=*", M::UseLinker, kChoosesTools, R::Linker},
+    {"--ld-path=*", M::UseLinker, kChoosesTools | kReachesLink, R::Linker},
+    // This is nvcc's. A manifest may give it to every language, and only the link then heeds it.
+    {"-cudart=>|--cudart=>", M::CudaRuntime, 0, R::Linker},
 
     {"--offload-arch=*|--cuda-gpu-arch=*|--amdgpu-target=*", M::GpuArch, 0, R::Driver},
     {"-fgpu-rdc|-fcuda-rdc -fno-gpu-rdc|-fno-cuda-rdc", M::Relocatable},

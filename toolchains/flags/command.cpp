@@ -30,6 +30,11 @@ Strings linker_words(const Argument& argument) {
   return argument.name == "-Wl," ? options::split_commas(argument.value) : Strings{argument.value};
 }
 
+bool takes_value(Dialect dialect, const std::string& word) {
+  return Command(dialect, {word, "value"}).values(Meaning::Input).size() ==
+         Command(dialect, {word}).values(Meaning::Input).size();
+}
+
 Command::Command(Dialect dialect, const Strings& words, const FileReader& read,
                  const Environment& environment)
     : dialect_(dialect) {

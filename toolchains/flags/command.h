@@ -25,17 +25,29 @@ struct Argument {
   Strings words;
   /// The option that hands it to another tool, such as "-Wp,", "-Xclang" or "-Xcompiler", or "".
   std::string via;
+  /// With `via`, the words that the other tool gets.
+  Strings carried;
   /// Whether it reaches host code alone: through nvcc, or by -Xarch_host.
   bool for_host = false;
   /// Whether a variable such as NVCC_APPEND_FLAGS holds it.
   bool from_environment = false;
 
   bool has(Trait trait) const { return (traits & trait) != 0; }
+  /// Whether the program that is called reads it, and does not just hand it on.
+  bool is_own() const { return via.empty() && !for_host; }
+  /// Whether that program reads it, or the driver that compiles its host code.
+  bool reaches_host_driver() const {
+    return via.empty() ||
+           (for_host && receiver != Receiver::Preprocessor && receiver != Receiver::Assembler);
+  }
   bool operator==(const Argument&) const = default;
 };
 
 /// What a Meaning::LinkerWords argument hands to the linker: "-z" and "now" for "-Wl,-z,now".
 Strings linker_words(const Argument& argument);
+
+/// Whether the word after this one would be its value.
+bool takes_value(Dialect dialect, const std::string& word);
 
 /// Gives a response file's text, or nothing if it cannot be read.
 using FileReader = std::function<std::optional<std::string>(const std::string& path)>;

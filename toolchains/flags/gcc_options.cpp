@@ -32,6 +32,7 @@ constexpr Row kGccRows[] = {
     {"-wrapper>", M::Other, kChoosesTools | kUntracked | kStaysHere, R::Driver},
     {"-pass-exit-codes|--pass-exit-codes", M::Other, 0, R::Driver},
     {"--machine=>|--machine-*", M::Other, kChoosesCpu},
+    {"-cudart=>|--cudart=>", M::CudaRuntime, 0, R::Linker},  // As in clang's table.
     {"-h*> -R*> -n -N -t", M::Other, 0, R::Linker},
     // Those of other languages, which the driver reads all the same.
     {"-Hd*> -Hf*> -Xf*> -J*> -gnatO> -fintrinsic-modules-path=>"},

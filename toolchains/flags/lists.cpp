@@ -69,19 +69,21 @@ std::string nvcc_item_value(std::string_view item) {
   return value;
 }
 
+std::string nvcc_item(std::string_view value) {
+  std::string item;
+  for (const char c : value) {
+    if (c == '\\' || c == ',' || c == '"') item += '\\';
+    item += c;
+  }
+  return item;
+}
+
 Strings nvcc_tool_words(std::string_view list) {
   Strings items = split_nvcc_list(list);
   for (std::string& item : items) item = nvcc_item_value(item);
   return split_words(join(items, " "));
 }
 
-std::string nvcc_tool_list(std::string_view word) {
-  std::string list;
-  for (const char c : shell_quote(word)) {
-    if (c == '\\' || c == ',' || c == '"') list += '\\';
-    list += c;
-  }
-  return list;
-}
+std::string nvcc_tool_list(std::string_view word) { return nvcc_item(shell_quote(word)); }
 
 }  // namespace kninja::options

@@ -21,6 +21,9 @@ Strings split_nvcc_list(std::string_view text);
 /// What an item stands for: it loses its backslashes, and keeps its quotes.
 std::string nvcc_item_value(std::string_view item);
 
+/// The item that stands for `value`.
+std::string nvcc_item(std::string_view value);
+
 /// The words that a tool gets from a list such as -Xcompiler's, which nvcc hands to a shell.
 Strings nvcc_tool_words(std::string_view list);
 /// The list that gives a tool this one word.

@@ -92,12 +92,20 @@ void judge_value(Argument& argument) {
     untracked = !value.empty() && !value.ends_with(".json");  // Likewise.
   } else if (name == "-specs") {
     untracked = !value.starts_with('/');  // gcc looks in its own folders first.
-  } else if (name.starts_with("-fopt-info")) {
-    untracked = contains(name, "=") && !name.ends_with("=stderr") && !name.ends_with("=stdout");
+  } else if (const size_t equals = name.find('=');
+             equals != std::string::npos && starts_with_any(name, {"-fopt-info", "-fdump-"})) {
+    argument.value = name.substr(equals + 1);
+    argument.name.resize(equals);
+    untracked = !is_one_of(value, {"stderr", "stdout"});
+    if (untracked) argument.traits |= kWrites;
   }
   if (untracked) argument.traits |= kUntracked;
-  if (argument.has(kChoosesCpu) && value.starts_with("native")) argument.traits |= kStaysHere;
+  if (argument.has(kChoosesCpu) && (value.starts_with("native") || name.ends_with("=native")))
+    argument.traits |= kStaysHere;
 }
+
+/// Whether it has the form NAME or NAME=VALUE.
+bool is_definition(std::string_view item) { return is_identifier(item.substr(0, item.find('='))); }
 
 /// Corrects what a table says of an argument for the tool that it was handed to.
 void adapt(Reader reader, bool is_family, Argument& argument) {
@@ -305,9 +313,10 @@ class Parser {
     for (const Carrier& each : run) append(carried, each.carried);
     size_t next = 0;
     for (Argument& argument : parse(carrier.reader, std::move(carried))) {
-      argument.words = carrying_words(run, next, argument.words);
+      argument.carried = std::move(argument.words);
+      argument.words = carrying_words(run, next, argument.carried);
       argument.via = carrier.name;
-      argument.traits |= kStaysHere;
+      if (carrier.reader != Reader::Preprocessor) argument.traits |= kStaysHere;
       if (carrier.name == "-Xarch_host" ||
           (outer == Reader::Nvcc && carrier.reader != Reader::DeviceTool)) {
         argument.for_host = true;
@@ -332,7 +341,11 @@ class Parser {
         argument.words[0].starts_with(argument.name + "=") &&
         argument.value == argument.words[0].substr(2))
       argument.value.erase(0, 1);
-    const Strings items = is_list ? split_nvcc_list(argument.value) : Strings();
+    Strings items = is_list ? split_nvcc_list(argument.value) : Strings();
+    // nvcc would break "-DT=pair<int,int>". It stays whole, for those who can pass it in a file.
+    if (argument.meaning == M::Define && items.size() > 1 &&
+        !std::all_of(items.begin() + 1, items.end(), is_definition))
+      items = {argument.value};
     if (items.empty()) all.push_back(argument);
     for (const std::string& item : items) {
       Argument& one = all.emplace_back(argument);

@@ -4,21 +4,8 @@ import os
 import re
 from dataclasses import dataclass, field
 
-_WITH_VALUE = {
-    *(
-        "-include",
-        "-isystem",
-        "-iquote",
-        "-idirafter",
-        "-imacros",
-        "-z",
-        "-mllvm",
-        "-target",
-        "-arch",
-    ),
-    *("-gencode", "-ccbin", "--compiler-options", "--compiler-bindir", "--ptxas-options", "-t"),
-    *("--threads", "--param", "-cudart", "--cudart"),
-}
+from kninja import _core
+
 _JOINED = ("-D", "-U", "-I", "-L", "-l")
 _DEPENDENCIES = ("-MD", "-MMD", "--generate-dependencies-with-compile")
 _LANGUAGES = {
@@ -101,7 +88,7 @@ def parse_command(argv: list[str], directory: str = "") -> Command:
         elif word.startswith(_JOINED):
             value = word[2:] or next(words, "")
             command.flags.append(word[:2] + (path(value) if word[1] in "IL" else value))
-        elif word in _WITH_VALUE or (word.startswith("-X") and "=" not in word):
+        elif _core.takes_value(os.fsencode(word), command.is_nvcc):
             value = next(words, "")
             command.flags += [word, path(value) if word in ("-isystem", "-iquote") else value]
         elif word.startswith("-"):

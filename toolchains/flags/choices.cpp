@@ -1,0 +1,45 @@
+#include "toolchains/flags/choices.h"
+
+namespace kninja {
+namespace {
+
+bool asks_for_this_gpu(const Argument& argument) {
+  return argument.meaning == Meaning::GpuArch && argument.value == "native";
+}
+
+}  // namespace
+
+Strings tool_choosing_flags(const Command& command) {
+  return command.words_where([](const Argument& argument) {
+    if (!argument.reaches_host_driver()) return false;
+    return argument.has(kChoosesTools) || argument.has(kChoosesCpu) ||
+           argument.meaning == Meaning::OpenMp || argument.meaning == Meaning::Lto ||
+           argument.name == "@" || asks_for_this_gpu(argument);
+  });
+}
+
+Strings tool_choosing_flags(const Strings& flags) {
+  const Command as_nvcc(Dialect::Nvcc, flags);
+  const bool is_nvcc = std::ranges::any_of(as_nvcc.arguments(), [](const Argument& argument) {
+    return argument.via == "-Xcompiler" || argument.meaning == Meaning::HostCompiler;
+  });
+  return is_nvcc ? tool_choosing_flags(as_nvcc)
+                 : tool_choosing_flags(Command(Dialect::Clang, flags));
+}
+
+Dialect dialect_of(const ToolRequest& request) {
+  const bool nvcc = request.language == Language::Cuda && !is_clang_command(request.command);
+  return nvcc ? Dialect::Nvcc : Dialect::Clang;
+}
+
+bool is_volatile(const ToolRequest& request) {
+  Strings flags(request.command.begin() + 1, request.command.end());
+  append(flags, request.flags);
+  const Command command(dialect_of(request), flags);
+  return std::ranges::any_of(command.arguments(), [](const Argument& argument) {
+    return asks_for_this_gpu(argument) || is_one_of(argument.name, {"-B", "@"}) ||
+           (argument.has(kChoosesTools) && argument.has(kReadsFile));
+  });
+}
+
+}  // namespace kninja

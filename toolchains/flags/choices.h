@@ -1,0 +1,14 @@
+// Which of a call's arguments choose its tools, and so belong in a probe.
+#pragma once
+
+#include "toolchains/flags/command.h"
+
+namespace kninja {
+
+/// The flags that can change which programs run, or which CPU the code is for.
+Strings tool_choosing_flags(const Command& command);
+
+/// How a request's command and flags are read.
+Dialect dialect_of(const ToolRequest& request);
+
+}  // namespace kninja
