@@ -18,6 +18,8 @@ from workloads import CUDA_ARCH, GPU_ENTRY, HIP_ARCH, Language, Workload
 
 T = TypeVar("T")
 
+SCENARIOS = ("cold", "edit", "warm", "passed")
+
 _COMPILERS = {
     "c": ("CC", "cc"),
     "cpp": ("CXX", "c++"),
@@ -25,7 +27,7 @@ _COMPILERS = {
     "hip": ("HIPCXX", "hipcc"),
 }
 # These would give one tool a cache, a launcher or flags that the other lacks.
-_UNFAIR_PREFIXES = ("KNINJA_", "CMAKE_", "CCACHE_", "MAX_JOBS", "MAKEFLAGS")
+_UNFAIR_PREFIXES = ("KNINJA_", "CMAKE_", "CCACHE_", "SCCACHE_", "MAX_JOBS", "MAKEFLAGS")
 _UNFAIR_NAMES = {"CFLAGS", "CXXFLAGS", "CPPFLAGS", "CUDAFLAGS", "HIPFLAGS", "LDFLAGS"}
 
 # A child's peak memory starts from its parent's, so a small parent measures it.
@@ -36,7 +38,7 @@ print(usage.ru_maxrss * 1024)
 sys.exit(status != 0)
 """
 # Its hits then need no preprocessor, and hash each header once.
-_CCACHE_AT_ITS_BEST = {
+CCACHE_AT_ITS_BEST = {
     "CCACHE_DEPEND": "1",
     "CCACHE_INODECACHE": "1",
     "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime",
@@ -52,6 +54,11 @@ class Setup:
     kninja: str
     jobs: int
     linker: str
+    scenarios: frozenset[str] = frozenset(SCENARIOS)
+    """This and the rest concern only the real libraries and the launcher."""
+    peers: bool = True
+    manifest: bool = True
+    whole: bool = False
 
 
 class Builder(Protocol):
@@ -85,9 +92,13 @@ def fair_environment(language: Language) -> dict[str, str]:
     return environment
 
 
-def timed(command: list[str], environment: dict[str, str]) -> tuple[float, str]:
+def timed(
+    command: list[str], environment: dict[str, str], folder: Path | None = None
+) -> tuple[float, str]:
     start = time.perf_counter()
-    result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    result = subprocess.run(
+        command, env=environment, cwd=folder, capture_output=True, text=True, check=False
+    )
     seconds = time.perf_counter() - start
     if result.returncode != 0:
         raise BenchError(f"{shlex.join(command)} failed:\n{result.stdout}{result.stderr}")
@@ -197,7 +208,7 @@ class CMake:
         )
         if name == CCACHE:
             del self.environment["CCACHE_DISABLE"]
-            self.environment |= {"CCACHE_DIR": str(directory / "ccache"), **_CCACHE_AT_ITS_BEST}
+            self.environment |= {"CCACHE_DIR": str(directory / "ccache"), **CCACHE_AT_ITS_BEST}
 
     def build(self) -> float:
         return timed(self._command, self.environment)[0]

@@ -8,11 +8,15 @@ NO_OP = "nothing changed"
 NEW_DIRECTORY = "new build dir, warm cache"
 FIRST_EDIT = "first edit of one kernel"
 NEXT_EDIT = "next edit of that kernel"
+HEADER_EDIT = "edit of a common header"
+NEW_FOLDER = "new folder, warm cache"
 
 NINJA = "CMake and Ninja"
 PRECOMPILED = "with a precompiled header"
 UNITY = "as a unity build"
 CCACHE = "with ccache"
+SCCACHE = "with sccache"
+PLAIN = "the plain build"
 
 Targets = dict[tuple[str, str], float]
 """By scenario and peer, how many times as fast kninja should be."""
@@ -37,6 +41,8 @@ class Results:
                 judged = verdict(f"{target:.3g}x", ratio >= target) if target else ""
                 rows.append([*start, peer, cell(times[peer]), f"{ratio:.2f}x", judged])
                 start = ["", ""]
+            if len(times) == 1:
+                rows.append([*start, "", "", "", ""])
         return indented([*table(rows), *self.notes.values()])
 
 

@@ -17,7 +17,12 @@ HOST = "127.0.0.1"
 class Server:
     """A program and its children, listening on a port that `command` is given."""
 
-    def __init__(self, folder: Path, command: Callable[[int], list[str]]):
+    def __init__(
+        self,
+        folder: Path,
+        command: Callable[[int], list[str]],
+        environment: dict[str, str] | None = None,
+    ):
         folder.mkdir(parents=True, exist_ok=True)
         self.log = folder / "log"
         # Another process may take the port first.
@@ -26,7 +31,12 @@ class Server:
                 self.port: int = probe.getsockname()[1]
             with self.log.open("a") as log:
                 self._process = subprocess.Popen(
-                    command(self.port), cwd=folder, stdout=log, stderr=log, start_new_session=True
+                    command(self.port),
+                    cwd=folder,
+                    env=environment,
+                    stdout=log,
+                    stderr=log,
+                    start_new_session=True,
                 )
             while self._process.poll() is None:
                 with contextlib.suppress(OSError), socket.create_connection((HOST, self.port)):

@@ -76,13 +76,13 @@ class Workload:
         return Path(name).stem
 
 
-def _sample(items: Sequence[T], scale: float) -> list[T]:
+def sample(items: Sequence[T], scale: float) -> list[T]:
     count = max(1, round(len(items) * scale))
     return [items[i * len(items) // count] for i in range(count)]
 
 
 def _simd(scale: float) -> Workload:
-    kernels = {f"{name}.c": text for name, text in _sample(simd_kernels(), scale)}
+    kernels = {f"{name}.c": text for name, text in sample(simd_kernels(), scale)}
     return Workload(
         title=f"{len(kernels)} distinct SIMD microkernels in C behind <immintrin.h>",
         language="c",
@@ -102,7 +102,7 @@ def _simd(scale: float) -> Workload:
 
 
 def _templates(scale: float) -> Workload:
-    kernels = {f"{name}.cpp": text for name, text in _sample(template_kernels(), scale)}
+    kernels = {f"{name}.cpp": text for name, text in sample(template_kernels(), scale)}
     return Workload(
         title=f"{len(kernels)} C++ kernels behind a template header, with helper names in common",
         language="cpp",
@@ -117,7 +117,7 @@ def _templates(scale: float) -> Workload:
 
 def _gpu(what: str, language: Language, source: str, scale: float) -> Workload:
     grid = [Variant(block, items) for block in (64, 128, 256, 512) for items in range(1, 9)]
-    variants = _sample(grid, scale)
+    variants = sample(grid, scale)
     return Workload(
         title=f"{len(variants)} {what}",
         language=language,
@@ -134,8 +134,8 @@ def _alone(scale: float) -> Workload:
         lambda text: f"typedef float real;\n{text}",
         lambda text: text.replace("<stdint.h>\n", "<stdint.h>\n#pragma pack(8)\n"),
     ]
-    sample = enumerate(_sample(simd_kernels(), 0.32 * scale))
-    kernels = {f"{name}.c": obstacles[i % 2](text) for i, (name, text) in sample}
+    chosen = enumerate(sample(simd_kernels(), 0.32 * scale))
+    kernels = {f"{name}.c": obstacles[i % 2](text) for i, (name, text) in chosen}
     return Workload(
         title=f"{len(kernels)} SIMD microkernels that cannot batch",
         language="c",
@@ -148,7 +148,7 @@ def _alone(scale: float) -> Workload:
 def _cutlass(scale: float) -> Workload:
     script = [os.environ["KNINJA_PYTHON"], "-B", str(_SOURCES / "cutlass_kernels.py")]
     found = json.loads(subprocess.run(script, capture_output=True, check=True).stdout)
-    kernels = {f"{name}.cu": text for name, text in _sample(found["kernels"], scale)}
+    kernels = {f"{name}.cu": text for name, text in sample(found["kernels"], scale)}
     return Workload(
         title=f"{len(kernels)} matrix products from the generator of CUTLASS's own library",
         language="cuda",
