@@ -2,6 +2,8 @@
 
 All use the same compiler, flags, linker and -j. kninja's cold time includes everything, from an
 empty cache and build directory. CMake's leaves out its configure step.
+
+Real libraries are fetched into build/bench-libraries, or the folder in KNINJA_BENCH_LIBRARIES.
 """
 
 import argparse
@@ -11,14 +13,17 @@ import sys
 import tempfile
 from pathlib import Path
 
+import existing_builds
 import kernel_builds
 import large_projects
+import launcher_costs
 import remote_cache
 import torch_models
 import triton_variants
 import tuning
 import weights
-from builders import BenchError, Setup, best_linker, compiler_name
+from builders import SCENARIOS, BenchError, Setup, best_linker, compiler_name
+from real_libraries import LIBRARIES
 from workloads import WORKLOADS
 
 OTHERS = {
@@ -28,8 +33,9 @@ OTHERS = {
     "weights": weights,
     "triton": triton_variants,
     "torch": torch_models,
+    "launcher": launcher_costs,
 }
-NAMES = [*WORKLOADS, *OTHERS]
+NAMES = [*WORKLOADS, *OTHERS, *LIBRARIES]
 
 
 def run_kernels(setup: Setup, name: str, scale: float, repeat: int, directory: Path) -> str:
@@ -50,6 +56,15 @@ def run_other(setup: Setup, name: str, scale: float, repeat: int, directory: Pat
     return str(workload.measure(setup, scale, repeat, directory / name))
 
 
+def run_library(setup: Setup, name: str, scale: float, repeat: int, directory: Path) -> str:
+    library = LIBRARIES[name]
+    part = f"all of `{library.project.target}`" if setup.whole else library.selection
+    print(f"\n{name}: {library.title}; {part}", flush=True)
+    if reason := existing_builds.reason_to_skip(setup.peers):
+        return f"  Skipped: {reason}."
+    return existing_builds.measure(setup, library, scale, repeat, directory / name)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tests/bench/run.sh", description=__doc__)
     add = parser.add_argument
@@ -58,25 +73,40 @@ def parse_arguments() -> argparse.Namespace:
     add("--repeat", type=int, default=3, help="samples of each time (default: 3)")
     add("--scale", type=float, default=1, help="the share of the kernels or weights to build")
     add("--keep", action="store_true", help="keep the generated sources and the builds")
-    arguments = parser.parse_args()
+    add = parser.add_argument_group(f"for {', '.join(LIBRARIES)} and launcher").add_argument
+    add("--only", action="append", choices=SCENARIOS, help="may be repeated; edit includes cold")
+    add("--no-peers", action="store_true", help="leave out ccache and sccache")
+    add("--no-manifest", action="store_true", help="leave out the microkernels' manifest")
+    add("--whole", action="store_true", help="build whole libraries, which takes hours")
+    arguments = parser.parse_intermixed_args()
     if unknown := [name for name in arguments.workloads if name not in NAMES]:
         parser.error(f"unknown workload '{unknown[0]}'; choose from {', '.join(NAMES)}")
     if arguments.jobs < 1 or arguments.repeat < 1:
         parser.error("--jobs and --repeat must be at least 1")
     if not 0 < arguments.scale <= 1:
         parser.error("--scale must be above 0 and at most 1")
+    if arguments.whole and arguments.scale != 1:
+        parser.error("--whole and --scale exclude each other")
     return arguments
 
 
 def main() -> int:
     arguments = parse_arguments()
-    setup = Setup(os.environ["KNINJA"], arguments.jobs, best_linker())
+    setup = Setup(
+        os.environ["KNINJA"],
+        arguments.jobs,
+        best_linker(),
+        scenarios=frozenset(arguments.only or SCENARIOS),
+        peers=not arguments.no_peers,
+        manifest=not arguments.no_manifest,
+        whole=arguments.whole,
+    )
     print(f"-j {setup.jobs}, linker {setup.linker}, medians of {arguments.repeat} ± half the range")
     directory = Path(tempfile.mkdtemp(prefix="kninja-bench-"))
     try:
         for name in dict.fromkeys(arguments.workloads or NAMES):
-            run = run_kernels if name in WORKLOADS else run_other
-            print(run(setup, name, arguments.scale, arguments.repeat, directory))
+            run = run_kernels if name in WORKLOADS else run_other if name in OTHERS else run_library
+            print(run(setup, name, arguments.scale, arguments.repeat, directory), flush=True)
     except BenchError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

@@ -8,10 +8,18 @@ ensure_kninja
 ensure_python
 
 arguments=" $* "
+# The value of --only would pass for a workload.
+arguments=${arguments//--only /--only=}
 is_wanted() { [[ $arguments == *" $1 "* || ! $arguments =~ \ [a-z]+\  ]]; }
 
 if is_wanted simd || is_wanted remote; then ensure_packages ccache; fi
 if is_wanted remote; then ensure_packages redis-server; fi
+if is_wanted llama || is_wanted microkernels || is_wanted quantlib; then
+  ensure_packages ccache sccache
+fi
+if is_wanted llama; then ensure_packages python3-pip; fi
+if is_wanted microkernels; then ensure_packages libcpuinfo-dev libfxdiv-dev libpthreadpool-dev; fi
+if is_wanted quantlib; then ensure_packages libboost-dev; fi
 if is_wanted cutlass; then ensure_python_toolchain nvidia-cutlass cutlass_library; fi
 if is_wanted triton; then ensure_python_toolchain triton triton; fi
 if is_wanted torch; then
