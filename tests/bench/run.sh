@@ -4,8 +4,11 @@ set -euo pipefail
 # shellcheck source=driver/cmake/bootstrap.sh
 source "$(dirname -- "$0")/../../driver/cmake/bootstrap.sh"
 
-ensure_kninja
+bench() { PYTHONPATH=$KNINJA_ROOT/examples exec "$PYTHON" -B "$KNINJA_ROOT/tests/bench/bench.py" "$@"; }
+
 ensure_python
+if [[ " $* " =~ \ (-h|--help)\  ]]; then bench --help; fi
+ensure_kninja
 
 arguments=" $* "
 # The value of --only would pass for a workload.
@@ -28,4 +31,4 @@ if is_wanted torch; then
   "$TORCH_PYTHON" -m pip show -q apache-tvm-ffi 2>/dev/null || [[ $TORCH_PYTHON != "$KNINJA_ROOT"/build/* ]] ||
     quietly "$TORCH_PYTHON" -m pip install -c "$KNINJA_ROOT/examples/toolchains.txt" apache-tvm-ffi
 fi
-PYTHONPATH=$KNINJA_ROOT/examples exec "$PYTHON" -B "$KNINJA_ROOT/tests/bench/bench.py" "$@"
+bench "$@"
