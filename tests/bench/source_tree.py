@@ -73,7 +73,8 @@ class Tree:
             _copy(saved, self.build)
             return
         settings = {"CMAKE_BUILD_TYPE": "Release", "CMAKE_EXPORT_COMPILE_COMMANDS": "ON"}
-        maps = [f"-ffile-prefix-map={folder}=." for folder in (self.source, self.build)]
+        # As --map-paths has them: the folder that `wrap` runs in, then that of the compiler.
+        maps = [f"-ffile-prefix-map={folder}=." for folder in (self.root, self.build)]
         for language in ("C", "CXX"):
             if launcher:
                 settings[f"CMAKE_{language}_COMPILER_LAUNCHER"] = launcher
