@@ -17,7 +17,7 @@ constexpr Row kClangRows[] = {
     {"-cxx-isystem*> -isystem-after*> -stdlib++-isystem*>", M::SearchRule, kPathValue,
      R::Preprocessor},
     {"-iwithsysroot*> -iframeworkwithsysroot*> -nostdlibinc -nobuiltininc -ibuiltininc "
-     "-nogpuinc|-nocudainc --system-header-prefix=> --no-system-header-prefix=>",
+     "-nogpuinc|-nocudainc -nohipwrapperinc --system-header-prefix=> --no-system-header-prefix=>",
      M::SearchRule, 0, R::Preprocessor},
     {"-ivfsoverlay*>|-vfsoverlay*>|--vfsoverlay*>", M::SearchRule, kReads | kUntracked,
      R::Preprocessor},
@@ -40,7 +40,8 @@ constexpr Row kClangRows[] = {
     {"-frecord-command-line -grecord-command-line|-grecord-gcc-switches -fproc-stat-report "
      "-save-stats~ --save-stats~ -foptimization-record-passes=* -working-directory=> -MV -- "
      "-working-directory* --analyze -Xanalyzer> --analyzer-output*> -emit-ast -extract-api "
-     "-emit-interface-stubs -rewrite-~ --migrate -ccc-arcmt-migrate> -ccc-objcmt-migrate> "
+     "-emit-interface-stubs -emit-merged-ifs -module-file-info -verify-pch -fuse-cuid=random "
+     "-rewrite-~ --migrate -ccc-arcmt-migrate> -ccc-objcmt-migrate> "
      "-objcmt-~ -gen-reproducer~ -fembed-bitcode~ -gembed-source -cc1~ --driver-mode=* "
      "-Xopenmp-target> -Xopenmp-target=*> -mmlir> -fbasic-block-sections=list=* "
      "-fdiagnostics-format=sarif -index-store-path> -index-unit-output-path> -fcrash-diagnostics~",
@@ -58,6 +59,7 @@ constexpr Row kClangRows[] = {
      "-fsanitize-coverage-ignorelist=*|-fsanitize-coverage-blacklist=* -fembed-offload-object=* "
      "-fexperimental-sanitize-metadata-ignorelist=* -frandomize-layout-seed-file=* "
      "--warning-suppression-mappings=* -fbuild-session-file=* -fcodegen-data-use=* "
+     "--gpu-instrument-lib=* "
      "-fms-secure-hotpatch-functions-file=* -multi-lib-config=>|--multi-lib-config=>",
      M::Other, kReads},
     {"-fpass-plugin=* --hipspv-pass-plugin=* -fthinlto-index=* "
@@ -66,7 +68,7 @@ constexpr Row kClangRows[] = {
     {"--config=>", M::Other, kReads | kChoosesTools | kUntracked, R::Driver},
     {"--config-system-dir=* --config-user-dir=*", M::Other, kChoosesTools | kUntracked, R::Driver},
     {"-fcoverage-mapping -fcs-profile-generate~ -fmemory-profile~ -fsanitize-coverage=* "
-     "-fxray-instrument -emit-llvm -funique-internal-linkage-names",
+     "-fxray-instrument -fdiagnostics-absolute-paths -emit-llvm -funique-internal-linkage-names",
      M::Other, kEmbedsPaths},
     {"-fopenmp-targets=*", M::OpenMp, kReachesLink | kWholeFile | kEmbedsPaths},
 
@@ -93,7 +95,8 @@ constexpr Row kClangRows[] = {
      "-meabi> -mthread-model> -b*> -V*> -darwin-target-variant> -darwin-target-variant-triple> "
      "-fdebug-compilation-dir=> -fnew-alignment=> -ftrapv-handler=> -object-file-name=> "
      "-fxray-instruction-threshold=*> -fxray-instrumentation-bundle=*> -fxray-modes=*> "
-     "-fexperimental-openacc-macro-override=> -hlsl-entry> -interface-stub-version=*> --mhwdiv=> "
+     "-fexperimental-openacc-macro-override=> -hlsl-entry> -validator-version> "
+     "-interface-stub-version=*> --mhwdiv=> "
      "--encoding=> --classpath=> --CLASSPATH=> --bootclasspath=> --extdirs=> --resource=> "
      "--output-class-directory=> -fxray-instruction-threshold> -ObjC -ObjC++"},
     {"-rtlib=*|--rtlib=> -unwindlib=*|--unwindlib=* --dyld-prefix=> -Xoffload-linker*> -rpath> "
