@@ -120,10 +120,15 @@ Strings compile_flags(const CompileOptions& options, std::string_view isa, Langu
   for (const Argument& argument : command.arguments()) {
     if (is_link_only(argument) || (nvcc && is_overridden(command, argument))) continue;
     // nvcc is probed without the flag that has it forward these.
-    const bool is_for_host = (nvcc && argument.has(kChoosesCpu)) ||
-                             (argument.name == "-fopenmp" && argument.value.empty());
+    const bool is_for_host =
+        (nvcc && argument.for_host && (argument.has(kChoosesCpu) || argument.has(kChoosesTools))) ||
+        (argument.name == "-fopenmp" && argument.value.empty());
     if (is_for_host && argument.via.empty()) {
-      for (const std::string& word : argument.words) add_host_flag(language, nvcc, word, flags);
+      for (const std::string& word : words_from_root(argument, roots))
+        add_host_flag(language, nvcc, word, flags);
+    } else if (nvcc && argument.is_own() && argument.meaning == Meaning::Undefine) {
+      // A cache may hold objects under the key of "-U X" for which X was still defined.
+      flags.push_back("-U" + argument.value);
     } else {
       append(flags, words_from_root(argument, roots));
     }

@@ -288,7 +288,13 @@ TEST(Arguments, NvccKeepsOptionsThatLookLikeAnothers) {
   EXPECT_EQ(tool_choosing_flags(flags_for(kNvcc, flags)), Strings());
 }
 
+TEST(Arguments, NvccsProbeGetsTheHostsToolsThroughXcompiler) {
+  EXPECT_EQ(shell_join(tool_choosing_flags(flags_for(kNvcc, "-no-canonical-prefixes -B/p/bin"))),
+            "-Xcompiler -no-canonical-prefixes -Xcompiler -B./bin");
+}
+
 TEST(Arguments, NvccsListsAreOpened) {
+  EXPECT_EQ(flags_for(kNvcc, "-U X"), flags_for(kNvcc, "-UX"));
   EXPECT_EQ(macro_file(setup_for(kNvcc, "-D X -U X -DA=1,B=2 --define-macro=C")),
             "#define X 1\n#undef X\n#define A 1\n#define B 2\n#define C 1\n#define V 1\n");
   EXPECT_EQ(shell_join(tool_choosing_flags(flags_for(kNvcc, "-Xcompiler=-Wall,-march=native"))),
