@@ -66,7 +66,7 @@ kninja_layer(kninja_toolchains toolchains toolchains/flags)
 target_link_libraries(kninja_toolchains PUBLIC kninja_llvm)
 
 kninja_layer(kninja_rules
-  rules rules/batch rules/constants rules/dispatch rules/generate rules/object rules/package rules/source
+  rules rules/adopt rules/prefix rules/batch rules/constants rules/dispatch rules/generate rules/object rules/package rules/source
   rules/tuning)
 target_link_libraries(kninja_rules PUBLIC kninja_toolchains)
 
@@ -83,7 +83,7 @@ file(CONFIGURE OUTPUT generated/embedded_files.inc CONTENT "@rows@" @ONLY)
 target_include_directories(kninja_rules PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 kninja_layer(kninja_driver
-  driver/base driver/constants driver/exec driver/manifest driver/ninja driver/package driver/plan
+  driver/adopt driver/prefix driver/base driver/constants driver/exec driver/manifest driver/ninja driver/package driver/plan
   driver/remote driver/store driver/tune)
 target_link_libraries(kninja_driver
   PUBLIC kninja_rules
@@ -93,13 +93,19 @@ target_include_directories(kninja_driver SYSTEM PRIVATE ${KNINJA_XXHASH_INCLUDE}
 add_executable(kninja)
 kninja_sources(kninja driver/cli)
 set_source_files_properties(driver/cli/command_line.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(kninja PRIVATE kninja_driver CLI11::CLI11)
-target_compile_definitions(kninja PRIVATE KNINJA_VERSION="${PROJECT_VERSION}")
-# The program starts once for every edge, and loading libstdc++ would be most of that start.
-if(NOT KNINJA_SANITIZE)
-  target_link_options(kninja PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
-endif()
-target_link_options(kninja PRIVATE -Wl,--as-needed)
+target_link_libraries(kninja PRIVATE CLI11::CLI11)
+
+add_executable(kninja-cc driver/cc/main.cpp)
+
+foreach(program IN ITEMS kninja kninja-cc)
+  target_link_libraries(${program} PRIVATE kninja_driver)
+  target_compile_definitions(${program} PRIVATE KNINJA_VERSION="${PROJECT_VERSION}")
+  # They start once for every compile, and loading libstdc++ would be most of that start.
+  if(NOT KNINJA_SANITIZE)
+    target_link_options(${program} PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
+  endif()
+  target_link_options(${program} PRIVATE -Wl,--as-needed)
+endforeach()
 
 include(driver/cmake/libraries.cmake)
 if(NOT SKBUILD)

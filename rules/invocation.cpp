@@ -44,6 +44,16 @@ std::string define_line(const Macro& macro) {
   return cat("#define ", macro.name, " ", macro.value, "\n");
 }
 
+Strings header_flags(const CompileSetup& setup, const std::string& root,
+                     const std::vector<Macro>& macros) {
+  Strings flags = setup.flags;
+  for (const Macro& macro : macros) flags.push_back(cat("-D", macro.name, "=", macro.value));
+  append(flags, {cat("-fdebug-prefix-map=", root, "=."), "-ffunction-sections", "-fdata-sections"});
+  if (setup.toolchain.family == Family::Gcc)
+    append(flags, {"-fno-canonical-system-headers", "-fno-gnu-unique"});
+  return flags;
+}
+
 Invocation::Invocation(const CompileSetup& setup, std::string root, std::string scratch,
                        std::string seed)
     : setup_(setup),
@@ -120,29 +130,6 @@ void Invocation::set_batch(std::string text, size_t members) {
   members_ = members;
 }
 
-/// clang wants to find it again where it was when it was precompiled.
-std::string Invocation::add_prelude(std::string prelude) {
-  aliases_.push_back({kWorkingDirectory, "."});
-  if (setup_.toolchain.family == Family::Clang) inputs_ = descriptor_path();
-  return add_file("kninja.prelude.h", std::move(prelude));
-}
-
-void Invocation::set_prelude(std::string prelude) {
-  source_ = add_prelude(std::move(prelude));
-  makes_header_ = true;
-}
-
-void Invocation::set_body(std::string prelude, std::string body, const std::string& header) {
-  // Each compiler looks for its own kind beside the text, which gcc reads if it cannot use that.
-  const std::string text = add_prelude(std::move(prelude));
-  const bool gcc = setup_.toolchain.family == Family::Gcc;
-  aliases_.push_back({text + (gcc ? ".gch" : ".pch"), header});
-  prelude_flags_ = {"-include", text};
-  // clang would go by mtimes. The store has checked the headers' content.
-  if (!gcc) append(prelude_flags_, {"-Xclang", "-fno-validate-pch"});
-  source_ = add_file(cat("kninja.unit", language_suffix(setup_.language)), std::move(body));
-}
-
 void Invocation::add_host_flags(const Strings& flags, Strings& argv) const {
   for (const std::string& flag : flags) {
     if (setup_.toolchain.family != Family::Nvcc) {
@@ -214,6 +201,7 @@ Strings Invocation::common_arguments() {
   const bool nvcc = setup_.toolchain.family == Family::Nvcc;
   Strings argv = nvcc ? nvcc_arguments() : setup_.toolchain.command;
   if (!nvcc) {
+    if (prefix_ != nullptr) append(argv, prefix_->flags(scratch_));
     append(argv, setup_.flags);
     for (const Macro& macro : macros_) argv.push_back(cat("-D", macro.name, "=", macro.value));
   }
@@ -226,10 +214,8 @@ Strings Invocation::common_arguments() {
     add_host_flags({"-fno-canonical-system-headers"}, argv);
   }
   add_path_maps(argv);
-  append(argv, prelude_flags_);
-  append(argv,
-         {"-x", nvcc ? "cu" : gnu_language(setup_.language) + (makes_header_ ? "-header" : ""),
-          source_});
+  if (prefix_ != nullptr) argv.push_back(here_map());
+  append(argv, {"-x", nvcc ? "cu" : gnu_language(setup_.language), source_});
   return argv;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rules/compile.h"
+#include "rules/prefix/prefix.h"
 
 namespace kninja {
 
@@ -36,10 +37,9 @@ class Invocation {
   /// Compiles generated text that holds `members` kernels.
   void set_batch(std::string text, size_t members);
 
-  /// Makes a precompiled header of `prelude`, in place of an object.
-  void set_prelude(std::string prelude);
-  /// Compiles `body` after `prelude`, which is precompiled in the file `header`.
-  void set_body(std::string prelude, std::string body, const std::string& header);
+  /// Loads a shared prefix before the source, or with null, none. The caller makes its link.
+  void set_prefix(const Prefix* prefix) { prefix_ = prefix; }
+  const std::string& source() const { return source_; }
 
   /// Lets any file include this one by its name, if no folder on the include path has such a file.
   void add_header(const std::string& name, std::string text);
@@ -81,7 +81,6 @@ class Invocation {
   void add_code_flags(Strings& argv) const;
   void add_path_maps(Strings& argv) const;
   void add_host_flags(const Strings& flags, Strings& argv) const;
-  std::string add_prelude(std::string prelude);
   std::string add_file(const std::string& name, std::string text);
 
   const CompileSetup& setup_;
@@ -90,8 +89,7 @@ class Invocation {
   std::string inputs_;  ///< The scratch folder, as the names of inputs spell it.
   std::string seed_;
   std::string source_;
-  Strings prelude_flags_;
-  bool makes_header_ = false;
+  const Prefix* prefix_ = nullptr;
   size_t members_ = 1;
   bool safe_root_ = true;
   bool has_headers_ = false;
@@ -99,6 +97,10 @@ class Invocation {
   std::vector<File> files_;
   std::vector<Alias> aliases_;
 };
+
+/// Those flags of a gcc or clang compile that bear on its headers, and name no scratch folder.
+Strings header_flags(const CompileSetup& setup, const std::string& root,
+                     const std::vector<Macro>& macros);
 
 /// "#define NAME value\n".
 std::string define_line(const Macro& macro);

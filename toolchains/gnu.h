@@ -17,6 +17,8 @@ struct SearchReport {
   std::vector<Strings> lists;  ///< The include path of each pass, without repeated lists.
   Strings missing;             ///< Folders left out of it because they do not exist.
   std::string rest;
+
+  KNINJA_FIELDS(lists, missing)
 };
 SearchReport take_search_report(std::string_view output);
 

@@ -6,9 +6,6 @@
 
 namespace kninja {
 
-/// Set for the compilers that kninja runs, so that a launcher beneath one only hands the call on.
-inline constexpr const char* kNestedVariable = "KNINJA_NESTED";
-
 /// A call made in this process's working directory.
 struct CallRequest {
   Strings argv;  ///< The compiler, by name or path, and its arguments. ccache may stand first.

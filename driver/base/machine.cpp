@@ -1,6 +1,7 @@
 #include "driver/base/machine.h"
 
 #include <sched.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <charconv>
@@ -134,6 +135,16 @@ Digest host_identity() {
   ::gethostname(name.data(), name.size() - 1);
   return digest_of(
       cat(name.data(), read_if_present("/proc/sys/kernel/random/boot_id").value_or("")));
+}
+
+std::string machine_folder() {
+  std::string folder = "/tmp/kninja-" + std::to_string(::geteuid());
+  std::optional<Stamp> stamp = stamp_of(folder, Links::Keep);
+  if (!stamp) {
+    ::mkdir(folder.c_str(), 0700);
+    stamp = stamp_of(folder, Links::Keep);
+  }
+  return stamp && stamp->is_directory() && stamp->owner == ::geteuid() ? folder : "";
 }
 
 Expected<uint64_t> parse_size(std::string_view name, std::string_view text) {

@@ -34,6 +34,10 @@ std::string cpu_name();
 /// Differs wherever, and whenever, device and inode numbers could mean other files.
 Digest host_identity();
 
+/// Where this user's processes on this machine meet. Not in TMPDIR, which schedulers set apart for
+/// each job. Empty if someone else has taken the name.
+std::string machine_folder();
+
 /// "500M", "1.5GiB", "10GB", "4096". Units are powers of 1,024. `name` is for the error.
 Expected<uint64_t> parse_size(std::string_view name, std::string_view text);
 /// "1.5 GiB".

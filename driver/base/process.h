@@ -8,6 +8,9 @@
 
 namespace kninja {
 
+/// Set for the compilers that kninja runs, so that a launcher beneath one only hands the call on.
+inline constexpr const char* kNestedVariable = "KNINJA_NESTED";
+
 struct Process {
   Strings argv;  ///< argv[0] is a path.
   std::string directory;

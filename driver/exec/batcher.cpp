@@ -7,6 +7,7 @@
 #include "rules/batch/audit.h"
 #include "rules/batch/diagnostics.h"
 #include "rules/header.h"
+#include "rules/object/comparison.h"
 #include "rules/object/exports.h"
 
 namespace kninja {
@@ -43,7 +44,6 @@ struct Batcher::Output {
   uint64_t peak_memory = 0;
   int64_t begin = 0;
   GpuUsages usages;
-  bool used_precompiled_header = false;
 };
 
 Batcher::Batcher(const CompileJob& job, const Store& store, const Slots& slots, JobResult& result,
@@ -115,7 +115,40 @@ Error Batcher::run(const Task& task) {
   return task.members.size() == 1 ? run_alone(task, turn) : run_batch(task.members, turn);
 }
 
-Expected<ProcessResult> Batcher::run_compiler(Compiler& compiler, Turn& turn) {
+/// An error is only ever reported from a plain compile.
+Expected<ProcessResult> Batcher::run_with_prefixes(Compiler& compiler, const Members& members,
+                                                   Observer& observer, KernelPrefixes& prefixes) {
+  const Kernel& kernel = *members[0]->kernel;
+  const std::optional<Prefix> prefix = prefixes->choose(prefix_source(kernel));
+  if (!prefix) {
+    // An edit compiles one kernel of a batch alone. A program that builds as it runs edits nothing,
+    // but may go on to kernels that begin alike.
+    if (job_.context.independent ? prefixes->has_earlier_sharers()
+                                 : members.size() > 1 || prefixes->is_edited()) {
+      const std::lock_guard lock(mutex_);
+      to_prepare_ = &kernel;
+    }
+    return compiler.compile();
+  }
+  KNINJA_ASSIGN(std::optional<ProcessResult> run, compiler.compile_with(*prefix));
+  if (run && !job_.context.verifies) {
+    observer.add_variable(kPrefixVariable, kPrefixesOn);
+    return std::move(*run);
+  }
+  const std::string object = compiler.read_object();
+  KNINJA_ASSIGN(ProcessResult plain, compiler.compile());
+  if (!run && plain.ok()) prefixes->note_misfire(*prefix);
+  if (run && (run->err != plain.err || !same_but_for_debug_info(object, compiler.read_object())))
+    return failure(cat(kernel.name, " differs when it is compiled with a shared prefix"));
+  return plain;
+}
+
+Expected<ProcessResult> Batcher::run_compiler(Compiler& compiler, const Members& members,
+                                              Observer& observer, Turn& turn) {
+  // A batch defines the macros in which its members differ after its headers, not before.
+  const auto prefixes = KernelPrefixes::create(job_, members[0]->kernel->macros());
+  if (prefixes && varying_macros(members).empty())
+    return run_with_prefixes(compiler, members, observer, *prefixes);
   if (!uses_launcher(job_)) return compiler.compile();
   std::string warning;
   KNINJA_ASSIGN(std::optional<ProcessResult> run, compiler.compile_elsewhere(turn.slot, warning));
@@ -158,27 +191,12 @@ Error Batcher::run_alone(const Task& task, Turn& turn) {
   Output output{.begin = now()};
   KNINJA_ASSIGN(Compiler compiler, Compiler::create(job_, action_of(member).key));
   Observer observer(job_.context.root);
-  const std::optional<Prelude> prelude =
-      task.may_use_precompiled ? prelude_of(job_, *member) : std::nullopt;
-  const std::optional<PrecompiledHeader> header =
-      prelude ? find_precompiled(job_, store_, *prelude) : std::nullopt;
-  if (header) {
-    compiler.use_body(*member, *prelude, *header);
-  } else {
-    compiler.use_kernel(kernel);
-  }
-  output.used_precompiled_header = header.has_value();
-  KNINJA_ASSIGN(const ProcessResult run,
-                header ? compiler.compile() : run_compiler(compiler, turn));
+  compiler.use_kernel(kernel);
+  KNINJA_ASSIGN(const ProcessResult run, run_compiler(compiler, task.members, observer, turn));
   note_event("compile", task.members, output.begin);
 
-  // An error is only ever reported from a plain compile.
-  if (header && !run.ok()) {
-    schedule({task.members, task.needs_all_memory, task.on_success, false});
-    return Error::success();
-  }
   if (ran_out_of_memory(run) && !task.needs_all_memory) {
-    schedule({task.members, true, task.on_success, false});
+    schedule({task.members, true, task.on_success});
     return Error::success();
   }
   output.object = run.ok() ? compiler.read_object() : "";
@@ -205,7 +223,6 @@ Error Batcher::run_alone(const Task& task, Turn& turn) {
          "");
     return Error::success();
   }
-  if (!header) note_prelude(*member, observer);
   output.exports.emplace_back();
   if (!makes_opaque_objects(job_.setup)) {
     auto object = ObjectFile::parse(output.object);
@@ -248,6 +265,11 @@ Error Batcher::run_batch(const Members& members, Turn& turn) {
   if (found.accepted.size() == 1)
     std::exchange(found.accepted, {})[0]->obstacle =
         "no kernel that shares its headers and flags can be batched";
+  std::vector<const Kernel*> alone;
+  for (const Member* member : members) {
+    if (!member->obstacle.empty()) alone.push_back(member->kernel);
+  }
+  if (!alone.empty()) announce_kernels(job_, alone);
   for (Member* member : members) {
     if (!member->obstacle.empty()) schedule({{member}});
   }
@@ -265,7 +287,7 @@ Error Batcher::compile_batch(Compiler& compiler, Observer& observer, const Membe
   compiler.use_batch(*members[0]->kernel, members.size(), [&](const IncludeResolver& resolve) {
     return batch_text(members, job_.setup.language, resolve);
   });
-  KNINJA_ASSIGN(const ProcessResult run, run_compiler(compiler, turn));
+  KNINJA_ASSIGN(const ProcessResult run, run_compiler(compiler, members, observer, turn));
   note_event("compile", members, compile_begin);
   const std::string said = run.out + run.err;
   // gcc only warns of this conflict between namespaces; alone it is an error.
@@ -282,7 +304,6 @@ Error Batcher::compile_batch(Compiler& compiler, Observer& observer, const Membe
   const AuditContext audit{job_.setup.language, privacy(job_.setup, headers_see_variant)};
   std::optional<std::vector<Strings>> exports = audit_batch(*object, members, audit);
   if (exports) {
-    note_prelude(*members[0], observer);
     return finish(members,
                   {object->serialize(), std::move(*exports), diagnostics_by_member(said, members),
                    run.peak_memory, begin, compiler.usages()},
@@ -298,13 +319,6 @@ Error Batcher::compile_batch(Compiler& compiler, Observer& observer, const Membe
   }
   schedule({rest});
   return Error::success();
-}
-
-void Batcher::note_prelude(const Member& member, const Observer& observer) {
-  std::optional<Prelude> prelude = prelude_of(job_, member);
-  if (!prelude || !is_worth_precompiling(store_, *prelude, observer.text_size())) return;
-  const std::lock_guard lock(mutex_);
-  wanted_prelude_ = std::move(prelude);
 }
 
 /// An error is only ever reported from a kernel's compile alone, so it is the kernel's own.
@@ -331,7 +345,6 @@ Error Batcher::finish(const Members& members, Output output, Observer& observer)
     compiled.actions.push_back(&action_of(members[i]));
     Record& record = compiled.records.emplace_back();
     record.prototypes = prototypes(*members[i]->kernel, output.exports[i]);
-    record.used_precompiled_header = output.used_precompiled_header;
     record.exports = std::move(output.exports[i]);
     record.diagnostics = std::move(output.diagnostics[i]);
     record.alone_reason = members.size() == 1 ? members[i]->obstacle : "";

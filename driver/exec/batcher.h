@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "driver/exec/compiler.h"
+#include "driver/exec/kernel_prefix.h"
 #include "driver/exec/slots.h"
 
 namespace kninja {
@@ -22,8 +23,8 @@ class Batcher {
   /// result; an Error is about the machine, or an interrupt.
   Error compile(const std::vector<size_t>& indices);
 
-  /// One that what was compiled has shown to be worth precompiling.
-  const std::optional<Prelude>& wanted_prelude() const { return wanted_prelude_; }
+  /// One that was compiled without a prefix, and is likely to be edited. May be null.
+  const Kernel* kernel_to_prepare() const { return to_prepare_; }
 
  private:
   struct Task {
@@ -31,7 +32,6 @@ class Batcher {
     bool needs_all_memory = false;
     /// From a batch that failed for no one's fault: halved and tried if this kernel compiles.
     Members on_success;
-    bool may_use_precompiled = true;
   };
   struct Output;
   /// A task's slot, which it gives up while another machine compiles.
@@ -49,8 +49,10 @@ class Batcher {
   Error run_batch(const Members& members, Turn& turn);
   Error compile_batch(Compiler& compiler, Observer& observer, const Members& members, int64_t begin,
                       Turn& turn);
-  Expected<ProcessResult> run_compiler(Compiler& compiler, Turn& turn);
-  void note_prelude(const Member& member, const Observer& observer);
+  Expected<ProcessResult> run_compiler(Compiler& compiler, const Members& members,
+                                       Observer& observer, Turn& turn);
+  Expected<ProcessResult> run_with_prefixes(Compiler& compiler, const Members& members,
+                                            Observer& observer, KernelPrefixes& prefixes);
   void split_after_failure(const Members& members, const ProcessResult& run);
   void fail(const Member* member, const std::string& problem, const std::string& output);
   Error finish(const Members& members, Output output, Observer& observer);
@@ -69,7 +71,7 @@ class Batcher {
   std::vector<std::thread> helpers_;
   size_t busy_ = 0;
   std::optional<std::string> error_;
-  std::optional<Prelude> wanted_prelude_;
+  const Kernel* to_prepare_ = nullptr;
 };
 
 }  // namespace kninja

@@ -26,8 +26,9 @@ Expected<std::vector<bool>> Claims::try_claim(const std::vector<RecipeKey>& keys
   return held;
 }
 
-Expected<bool> Claims::wait_and_claim(const RecipeKey& key) const {
-  return file_.lock(position_of(key), std::chrono::minutes(30));
+Expected<bool> Claims::wait_and_claim(const RecipeKey& key,
+                                      std::chrono::milliseconds longest) const {
+  return file_.lock(position_of(key), longest);
 }
 
 void Claims::release(const RecipeKey& key) const { file_.unlock(position_of(key)); }

@@ -16,7 +16,8 @@ class Claims {
 
   /// Call it holding no claim; that is what rules out a deadlock. A holder's death frees its
   /// claims at once. Returns false if a holder that still lives has taken too long.
-  Expected<bool> wait_and_claim(const RecipeKey& key) const;
+  Expected<bool> wait_and_claim(const RecipeKey& key,
+                                std::chrono::milliseconds longest = std::chrono::minutes(30)) const;
 
   void release(const RecipeKey& key) const;
 

@@ -54,7 +54,7 @@ class CompileRun {
     return Error::success();
   }
 
-  const std::optional<Prelude>& wanted_prelude() const { return batcher_.wanted_prelude(); }
+  const Kernel* kernel_to_prepare() const { return batcher_.kernel_to_prepare(); }
 
  private:
   std::vector<RecipeKey> keys_of(const Indices& indices) const {
@@ -102,13 +102,13 @@ class CompileRun {
 }  // namespace
 
 Error run_compile_job(const CompileJob& job, const OuterBuild& outer, JobResult& result) {
-  std::optional<Prelude> wanted;
+  const Kernel* wanted = nullptr;
   {
     CompileRun run(job, outer, result);
     KNINJA_TRY(run.run());
-    wanted = run.wanted_prelude();
+    wanted = run.kernel_to_prepare();
   }
-  if (wanted) precompile_in_background(job, *wanted);
+  if (wanted != nullptr) prepare_edits_in_background(job, *wanted);
   return Error::success();
 }
 
@@ -126,7 +126,11 @@ Expected<std::optional<Record>> fetch_kernel(const Store& store, Lookup& lookup,
 }
 
 Lookup make_lookup(const JobContext& context, const Store& store, DigestCache& digests) {
-  return {store, digests, context.root, {{"SOURCE_DATE_EPOCH", context.source_date_epoch}}};
+  return {store,
+          digests,
+          context.root,
+          {{"SOURCE_DATE_EPOCH", context.source_date_epoch},
+           {kPrefixVariable, context.precompiles && !context.verifies ? kPrefixesOn : ""}}};
 }
 
 }  // namespace kninja

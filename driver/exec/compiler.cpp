@@ -5,6 +5,7 @@
 
 #include <ctime>
 
+#include "driver/exec/header_inputs.h"
 #include "driver/exec/launcher.h"
 #include "rules/launch.h"
 #include "rules/source/includes.h"
@@ -27,41 +28,6 @@ std::vector<Macro> pinned_clock(const std::string& epoch) {
   return {{"__DATE__", format("%b %e %Y")},
           {"__TIME__", format("%T")},
           {"__TIMESTAMP__", format("%a %b %e %T %Y")}};
-}
-
-/// Where the assembler looks for .incbin and .include: the working directory, then -I folders.
-Strings assembler_dirs(const Command& command, const SearchReport& search) {
-  Strings dirs = {"."};
-  for (const Argument& argument : command.arguments()) {
-    if (argument.meaning == Meaning::IncludeDir && argument.receiver == Receiver::Assembler)
-      dirs.push_back(argument.value);
-  }
-  for (const Strings& list : search.lists) append(dirs, list);
-  append(dirs, search.missing);
-  return dirs;
-}
-
-void observe_assembler_files(const std::string& root, const Strings& dirs,
-                             std::string_view assembly, std::set<std::string>& seen,
-                             Observer& observer) {
-  const std::optional<Strings> names = assembler_files(assembly);
-  if (!names)
-    return observer.refuse("its assembly includes a file whose name kninja cannot work out");
-  for (const std::string& name : *names) {
-    if (!seen.insert(name).second) continue;
-    bool found = false;
-    for (const std::string& dir : dirs) {
-      const std::string path = tidy_path(join_path(dir, name));
-
-      observer.add(path, Input::Kind::Content);
-      if (!is_file(join_path(root, path))) continue;
-      found = true;
-      if (contains(assembly, ".include"))
-        observe_assembler_files(root, dirs, observer.add_text(path), seen, observer);
-    }
-    if (!found)
-      observer.refuse(cat("its assembly includes '", name, "', which kninja cannot find"));
-  }
 }
 
 }  // namespace
@@ -104,20 +70,6 @@ void Compiler::use_batch(const Kernel& first, size_t members,
   invocation_.set_batch(std::move(batch.text), members);
 }
 
-void Compiler::use_prelude(const Kernel& kernel, const Prelude& prelude) {
-  kernel_ = &kernel;
-  set_macros(prelude.text.macros);
-  invocation_.set_prelude(prelude.text.text);
-}
-
-void Compiler::use_body(const Member& member, const Prelude& prelude,
-                        const PrecompiledHeader& header) {
-  kernel_ = member.kernel;
-  set_macros(prelude.text.macros);
-  invocation_.set_body(prelude.text.text, body_text(member), header.path);
-  precompiled_files_ = header.files;
-}
-
 Expected<ProcessResult> Compiler::run(const Strings& argv) {
   if (!job_.kernel_headers.empty())
     KNINJA_TRY(make_directories(invocation_.on_disk(invocation_.header_folder())));
@@ -150,6 +102,7 @@ Expected<ProcessResult> Compiler::compile() {
   // A compiler may append to the list, and must not be credited with an earlier run's object.
   ::unlink(invocation_.dependency_file().c_str());
   ::unlink(invocation_.object().c_str());
+  files_with_prefix_.clear();
   KNINJA_ASSIGN(ProcessResult result, run(invocation_.compile_command()));
   search_ = take_search_report(result.err);
   result.err = search_.rest;
@@ -158,6 +111,23 @@ Expected<ProcessResult> Compiler::compile() {
     if (command_of(job_.setup).last(Meaning::ResourceUsage)) result.err = search_.rest;
   }
   return result;
+}
+
+Expected<std::optional<ProcessResult>> Compiler::compile_with(const Prefix& prefix) {
+  KNINJA_TRY(set_link(prefix.link(scratch_.path()), prefix.path).takeError());
+  invocation_.set_prefix(&prefix);
+  Expected<ProcessResult> result = compile();
+  invocation_.set_prefix(nullptr);
+  if (!result) return result.takeError();
+  if (!result->ok()) return std::nullopt;
+  Strings listed = parse_depfile(read_if_present(invocation_.dependency_file()).value_or(""));
+  for (std::string& file : listed) file = invocation_.without_aliases(file);
+  const std::optional<Strings> files = as_plain_compile(
+      prefix,
+      {job_.context.root, invocation_.source(), listed, result->out + result->err, read_object()});
+  if (!files) return std::nullopt;
+  files_with_prefix_ = *files;
+  return std::move(*result);
 }
 
 Expected<std::optional<ProcessResult>> Compiler::compile_elsewhere(std::optional<Slot>& slot,
@@ -224,7 +194,7 @@ std::optional<Strings> Compiler::listed_files() const {
   } else {
     const std::string text = read_if_present(invocation_.dependency_file()).value_or("");
     if (!is_gpu(job_.setup.language)) {
-      files = precompiled_files_.empty() ? parse_depfile(text) : precompiled_files_;
+      files = files_with_prefix_.empty() ? parse_depfile(text) : files_with_prefix_;
     } else {
       for (const std::string_view line : split(text, "\n"))
         files.push_back(string_value(cat("\"", line, "\"")));
@@ -241,7 +211,7 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
 
   // As the search report spells it, once the scratch folder's name is taken out.
   const std::string own_headers(file_name(invocation_.header_folder()));
-  std::map<std::string, IncludeScan> scans;
+  Scans scans;
   HeaderMacros macros;
   for (const std::string& file : listed.value_or(Strings())) {
     if (parent_path(file) == invocation_.header_folder()) {
@@ -252,48 +222,23 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
     }
     const std::string path = real_path(file);
     if (path.empty() || path == tidy_path(kernel_->source) || scans.contains(path)) continue;
-    const std::string text = observer.add_text(path);
-    scans[path] = scan_includes(text);
+    scans[path] = observer.add_header(path);
     scans[path].from_vendor = is_under_any(file, job_.setup.toolchain.include_dirs);
-    if (!watched.empty() && !scans[path].from_vendor) macros.scan(text, false, watched);
+    if (!watched.empty() && !scans[path].from_vendor)
+      macros.scan(observer.add_text(path), false, watched);
   }
 
-  // What the command line holds is as if written in a file at the root.
-  std::string command_line;
+  std::string command_line = as_directives(command_of(job_.setup));
   for (const Macro& macro : macros_) command_line += define_line(macro);
-  const Command command = command_of(job_.setup);
-  for (const Argument& argument : command.arguments()) {
-    if (argument.meaning == Meaning::Define)
-      command_line += cat("#define ", replace_all(argument.value, "=", " "), "\n");
-    if (argument.meaning == Meaning::ForcedInclude || argument.meaning == Meaning::ForcedMacros)
-      command_line += cat("#include \"", argument.value, "\"\n");
-  }
-  scans["<command line>"] = scan_includes(command_line);
+  scans[kCommandLine] = scan_includes(command_line);
   scans[tidy_path(kernel_->source)] = scan_includes(kernel_->text);
-
-  SearchReport search = search_;
-  for (Strings& list : search.lists) std::ranges::transform(list, list.begin(), tidy_path);
-  SearchedPaths searched = searched_paths(scans, search);
-  for (Strings* paths :
-       {&searched.earlier, &searched.probed, &searched.probed_by_user, &searched.named}) {
-    std::erase_if(*paths,
-                  [&](const std::string& path) { return path.starts_with(own_headers + "/"); });
-  }
-  for (const std::string& path : searched.earlier) observer.add(path, Input::Kind::Content);
-  for (const std::string& path : searched.probed) observer.add(path, Input::Kind::Present);
-  for (const std::string& path : searched.probed_by_user) observer.add_probe(path);
-  for (const std::string& path : searched.named) observer.add_if_copy(path);
-
-  if (std::ranges::any_of(scans, [](const auto& scan) {
-        return scan.second.mentions_clock || scan.second.mentions_assembler_file;
-      })) {
-    KNINJA_TRY(observe_expansion(observer, search));
-  }
+  observe_search(observer, scans, search_, own_headers);
+  if (needs_expansion(scans)) KNINJA_TRY(observe_expansion(observer));
   return !macros.seen.empty();
 }
 
 /// A mention may be in a branch that is off or a macro that is never used, so ask the preprocessor.
-Error Compiler::observe_expansion(Observer& observer, const SearchReport& search) {
+Error Compiler::observe_expansion(Observer& observer) {
   std::vector<Macro> macros = macros_;
   for (const char* name : {"__DATE__", "__TIME__", "__TIMESTAMP__"})
     macros.push_back({name, std::string(kClockMark)});
@@ -307,9 +252,8 @@ Error Compiler::observe_expansion(Observer& observer, const SearchReport& search
         observer.refuse(std::string(kClockRefusal));
       }
     }
-    std::set<std::string> seen;
-    observe_assembler_files(job_.context.root, assembler_dirs(command_of(job_.setup), search),
-                            inline_assembly(expansion.out), seen, observer);
+    observe_assembler_files(observer, job_.context.root, command_of(job_.setup), search_,
+                            inline_assembly(expansion.out));
   }
   return Error::success();
 }

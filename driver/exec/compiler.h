@@ -5,7 +5,6 @@
 #include "driver/base/scratch.h"
 #include "driver/exec/job.h"
 #include "driver/exec/observer.h"
-#include "driver/exec/precompiled.h"
 #include "driver/exec/slots.h"
 #include "rules/batch/headers.h"
 #include "rules/batch/text.h"
@@ -27,13 +26,12 @@ class Compiler {
   void use_batch(const Kernel& first, size_t members,
                  const std::function<BatchText(const IncludeResolver&)>& text);
 
-  /// `kernel` has the prelude for its text.
-  void use_prelude(const Kernel& kernel, const Prelude& prelude);
-  void use_body(const Member& member, const Prelude& prelude, const PrecompiledHeader& header);
-
   /// Paths in `err` are as the user spells them.
   Expected<ProcessResult> preprocess(const Strings& pass);
   Expected<ProcessResult> compile();
+  /// As compile(). Nothing if the prefix could have changed the result, which is then to be made
+  /// without it.
+  Expected<std::optional<ProcessResult>> compile_with(const Prefix& prefix);
   /// As compile(), on another machine, with `slot` given up meanwhile. Nothing if it has to be
   /// compiled here after all; `warning` is then set if the launcher is to blame.
   Expected<std::optional<ProcessResult>> compile_elsewhere(std::optional<Slot>& slot,
@@ -58,7 +56,7 @@ class Compiler {
   void set_macros(std::vector<Macro> macros);
   std::string real_path(const std::string& path) const;
   std::optional<Strings> listed_files() const;
-  Error observe_expansion(Observer& observer, const SearchReport& search);
+  Error observe_expansion(Observer& observer);
 
   const CompileJob& job_;
   Scratch scratch_;
@@ -67,7 +65,7 @@ class Compiler {
   const Kernel* kernel_ = nullptr;  ///< The kernel, or the batch's first.
   SearchReport search_;
   GpuUsages usages_;
-  Strings precompiled_files_;
+  Strings files_with_prefix_;  ///< What a plain compile would list, after one with a prefix.
 };
 
 }  // namespace kninja

@@ -39,10 +39,12 @@ struct JobContext {
   bool colors = true;
   bool independent = false;  ///< See Request.
   bool precompiles = true;
+  bool verifies = false;  ///< KNINJA_VERIFY
   Strings launcher;
 
   KNINJA_FIELDS(root, build_dir, store, tool_environment, temp_dir, source_date_epoch, jobs,
-                time_limit_ms, memory_limit, colors, independent, precompiles, local_jobs, launcher)
+                time_limit_ms, memory_limit, colors, independent, precompiles, verifies, local_jobs,
+                launcher)
 };
 
 struct KernelAction {

@@ -3,10 +3,19 @@
 #include <ctime>
 #include <thread>
 
+#include "driver/base/machine.h"
+
 namespace kninja {
 namespace {
 
 constexpr int64_t kSecond = 1'000'000'000;
+
+struct ScannedFile {
+  Digest digest;
+  IncludeScan scan;
+
+  KNINJA_FIELDS(digest, scan)
+};
 
 /// File times come from a clock that ticks every few milliseconds. Once it has passed the present,
 /// every earlier write has an earlier ctime than every later one.
@@ -64,11 +73,40 @@ std::string Observer::add_text(const std::string& path) {
   return std::move(text).value_or("");
 }
 
+IncludeScan Observer::add_header(const std::string& path) {
+  if (!scans_) {
+    scans_ = std::make_shared<Memo>(Memo::of_notes());
+    host_ = host_identity();
+  }
+  const std::string full = join_path(root_, path);
+  const int64_t read_at = now();
+  const std::optional<Stamp> stamp = stamp_of(full);
+  const RecipeKey key = make_key(kScanVersion, host_, stamp.value_or(Stamp()));
+  if (auto known = stamp ? scans_->get<ScannedFile>(key) : std::nullopt) {
+    check_unchanged(path);
+    inputs_[path] = {Input::Kind::Content, path, {known->digest}};
+    texts_.emplace(stamp->size, known->digest);
+    return std::move(known->scan);
+  }
+  IncludeScan scan = scan_includes(add_text(path));
+  if (refusal_.empty() && stamp && is_settled(*stamp, read_at) && stamp_of(full) == stamp)
+    scans_->put(key, encode(ScannedFile{inputs_[path].digest[0], scan}));
+  return scan;
+}
+
+/// Most paths that are looked at lie in a few folders that do not exist.
+bool Observer::has_folder_of(const std::string& path) {
+  const auto [folder, is_new] = folders_.emplace(parent_path(path), false);
+  if (is_new) folder->second = stamp_of(folder->first) || !errno_means_absent();
+  return folder->second;
+}
+
 void Observer::add(const std::string& path, Input::Kind if_present) {
   const auto [entry, is_new] = inputs_.emplace(path, Input{Input::Kind::Absent, path});
   if (!is_new && (entry->second.kind != Input::Kind::Present || if_present == Input::Kind::Present))
     return;
   const std::string full = join_path(root_, path);
+  if (!has_folder_of(full)) return;
   const auto stamp = stamp_of(full);
   if (!stamp && !errno_means_absent()) refuse(cat(path, " cannot be examined"));
   if (!stamp || !stamp->is_file()) return;
@@ -95,6 +133,8 @@ void Observer::add_probe(const std::string& path) {
 }
 
 void Observer::add_if_copy(const std::string& path) {
+  if (inputs_.contains(path) && inputs_[path].kind != Input::Kind::Present) return;
+  if (!has_folder_of(join_path(root_, path))) return;
   const auto stamp = stamp_of(join_path(root_, path));
   if (!stamp || !texts_.contains(stamp->size)) return;
   const std::optional<Digest> digest = value_of(digest_file(join_path(root_, path)));
@@ -116,6 +156,11 @@ uint64_t Observer::text_size() const {
   uint64_t total = 0;
   for (const auto& [size, digest] : texts_) total += size;
   return total;
+}
+
+bool Observer::has_content(const std::string& path, const Digest& digest) const {
+  const auto input = inputs_.find(path);
+  return input != inputs_.end() && input->second.digest == std::vector{digest};
 }
 
 Inputs Observer::inputs() const {

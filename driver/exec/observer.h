@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "driver/store/digest_cache.h"
+#include "rules/source/includes.h"
 
 namespace kninja {
 
@@ -17,11 +18,13 @@ class Observer {
 
   /// Adds a file that the action read, and returns its bytes.
   std::string add_text(const std::string& path);
+  /// Likewise, and returns what it asks for. A file that was scanned before is not read again.
+  IncludeScan add_header(const std::string& path);
   /// Adds whatever is at `path`: nothing, or a file, which counts by content or by presence.
   void add(const std::string& path, Input::Kind if_present);
   /// As add() by presence, for a file that may have come and gone while the action ran.
   void add_probe(const std::string& path);
-  /// Adds the file only if it has the bytes of one that add_text() read.
+  /// Adds the file only if it has the bytes of one that the action read.
   void add_if_copy(const std::string& path);
   void add_variable(const std::string& name, const std::string& value);
 
@@ -32,20 +35,25 @@ class Observer {
   /// Why the action's result must not be stored, or "".
   const std::string& refusal() const { return refusal_; }
 
+  bool has_content(const std::string& path, const Digest& digest) const;
   Inputs inputs() const;
-  /// The size of all that add_text() has read.
+  /// The size of all the text that the action read.
   uint64_t text_size() const;
 
  private:
   bool is_recent(const Stamp& stamp) const;
   bool was_swapped(const std::string& path);
   void check_unchanged(const std::string& path);
+  bool has_folder_of(const std::string& path);
 
   std::string root_;
   DigestCache* digests_;
   int64_t start_;
   std::map<std::string, Input> inputs_;
   std::unordered_map<std::string, bool> swapped_;
+  std::unordered_map<std::string, bool> folders_;
+  std::shared_ptr<const Memo> scans_;
+  Digest host_;
   std::multimap<uint64_t, Digest> texts_;  ///< By size.
   std::string refusal_;
 };

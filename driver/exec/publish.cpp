@@ -15,6 +15,16 @@ Error publish(const Store& store, const Observer& observer, const std::string& o
   return Error::success();
 }
 
+Error publish_bytes(const Store& store, const Inputs& inputs, std::string_view output,
+                    const RecipeKey& key, Record& record) {
+  const std::string list = encode(inputs);
+  record.inputs = digest_of(list);
+  record.output = digest_of(output);
+  KNINJA_TRY(store.put_blob(record.inputs, list));
+  KNINJA_TRY(store.put_blob(record.output, output));
+  return store.add_record(key, record);
+}
+
 std::string unstored_warning(Error error) {
   return cat("kninja: warning: a result was not cached: ", llvm::toString(std::move(error)), "\n");
 }

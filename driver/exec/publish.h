@@ -11,6 +11,10 @@ namespace kninja {
 Error publish(const Store& store, const Observer& observer, const std::string& output,
               const std::vector<std::pair<RecipeKey, Record*>>& records);
 
+/// Likewise for one record, whose output is at hand. Sets both of its blobs.
+Error publish_bytes(const Store& store, const Inputs& inputs, std::string_view output,
+                    const RecipeKey& key, Record& record);
+
 /// For a store that could not take a result. The build goes on without it.
 std::string unstored_warning(Error error);
 

@@ -1,8 +1,5 @@
 #include "driver/exec/slots.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "driver/base/interrupt.h"
 
 namespace kninja {
@@ -17,16 +14,10 @@ constexpr uint64_t kFirstBackground = 2 * kMostSlots;
 constexpr uint64_t kEndOfBackground = kFirstBackground + 64;
 constexpr std::chrono::milliseconds kPollEvery(8);
 
-/// Not in TMPDIR, which schedulers set apart for each job. Empty, so that no limit is shared, if
-/// someone else has taken the name.
+/// Empty, so that no limit is shared, if there is no folder for it.
 std::string machine_file(const Capacity& capacity) {
-  const std::string folder = "/tmp/kninja-" + std::to_string(::geteuid());
-  ::mkdir(folder.c_str(), 0700);
-  struct stat status {};
-  if (::lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
-      status.st_uid != ::geteuid())
-    return "";
-  return cat(folder, "/slots1-", digest_of(capacity.domain).short_hex());
+  const std::string folder = machine_folder();
+  return folder.empty() ? "" : cat(folder, "/slots1-", digest_of(capacity.domain).short_hex());
 }
 
 }  // namespace
@@ -41,7 +32,8 @@ Slots::Slots(const JobContext& context, const OuterBuild& outer)
     : outer_(outer),
       jobs_(context.local_jobs),
       capacity_(machine_capacity()),
-      build_file_(cat(context.build_dir, "/", kPrivateFolder, "/slots")),
+      build_file_(
+          context.build_dir.empty() ? "" : cat(context.build_dir, "/", kPrivateFolder, "/slots")),
       machine_file_(machine_file(capacity_)) {
   if (context.memory_limit != 0)
     capacity_.memory = std::min(capacity_.memory, context.memory_limit);

@@ -3,6 +3,7 @@
 #include "driver/exec/link_job.h"
 #include "driver/exec/outputs.h"
 #include "driver/exec/surveyor.h"
+#include "driver/prefix/prefixes.h"
 #include "rules/source/includes.h"
 
 namespace kninja {
@@ -102,6 +103,11 @@ class Explainer {
     return reasons;
   }
 
+  bool used_prefix(const Record& record) {
+    const Inputs inputs = planner_.lookup().load(record.inputs).value_or(Inputs());
+    return std::ranges::count(inputs, kPrefixVariable, &Input::name) > 0;
+  }
+
   std::string describe_kernel(size_t index) {
     const PlannedKernel& kernel = actions_.kernels[index];
     const std::optional<Record>& record = records_[index];
@@ -110,7 +116,7 @@ class Explainer {
     std::string text =
         cat("  ", kernel.action.kernel.name, record ? ": cached" : ": would be compiled",
             batch_size > 1 ? cat(", in a batch of ", std::to_string(batch_size)) : "",
-            record && record->used_precompiled_header ? ", with a precompiled header" : "", "\n");
+            record && used_prefix(*record) ? ", with a shared prefix" : "", "\n");
     for (const std::string& reason : record ? Strings() : reasons_to_compile(kernel))
       text += cat("    ", reason, "\n");
     if (batch_size <= 1 && !kernel.action.is_support &&

@@ -6,6 +6,7 @@
 #include "driver/base/interrupt.h"
 #include "driver/base/scratch.h"
 #include "driver/exec/compile_job.h"
+#include "driver/exec/kernel_prefix.h"
 #include "driver/exec/launcher.h"
 #include "driver/exec/link_job.h"
 #include "driver/exec/runner.h"
@@ -198,6 +199,7 @@ Error Planner::add_compile_edges(std::vector<Batch> batches, std::optional<Compi
     by_cost.emplace_back(64 - std::bit_width(cost), i);
   }
   std::ranges::sort(by_cost);
+  std::map<size_t, std::vector<const Kernel*>> first_of_each;
   for (const auto& [rank, i] : by_cost) {
     const Batch& batch = batches[i];
     CompileJob job = job_for(batch);
@@ -211,6 +213,11 @@ Error Planner::add_compile_edges(std::vector<Batch> batches, std::optional<Compi
                           {},
                           job.actions[0].is_support ? 0 : batch.size()});
     for (const size_t index : batch) job_of_kernel[index] = name;
+    const PlannedKernel& first = actions_.kernels[batch[0]];
+    if (job.mode == CompileMode::Shared) first_of_each[first.job].push_back(&first.action.kernel);
+  }
+  for (const auto& [setup, kernels] : first_of_each) {
+    if (kernels.size() > 1) announce_kernels(actions_.setups[setup], kernels);
   }
   return Error::success();
 }
@@ -309,9 +316,7 @@ Expected<Plan> Planner::plan_comparison() {
   const std::vector<std::optional<Record>> records = look_up();
   std::map<Digest, std::map<uint32_t, size_t>> members;
   for (size_t i = 0; i < records.size(); ++i) {
-    // The header that it used may be gone, and without one the same code may lie in another order.
-    if (records[i] && !records[i]->used_precompiled_header)
-      members[records[i]->output][records[i]->batch_position] = i;
+    if (records[i]) members[records[i]->output][records[i]->batch_position] = i;
   }
   Plan plan{.total_kernels = records.size()};
   std::vector<Batch> batches;

@@ -1,6 +1,7 @@
 #include "driver/plan/settings.h"
 
 #include "driver/base/machine.h"
+#include "driver/base/process.h"
 #include "driver/base/variables.h"
 #include "driver/manifest/manifest.h"
 
@@ -54,6 +55,7 @@ Expected<JobContext> make_context(const Request& request, const std::string& roo
   context.tool_environment = base_tool_environment(environment);
   context.independent = request.independent;
   context.precompiles = parse_switch(variable(environment, "KNINJA_PRECOMPILE")).value_or(true);
+  context.verifies = is_switched_on(environment, "KNINJA_VERIFY");
   context.temp_dir = variable(environment, "TMPDIR");
   context.colors = variable(environment, "NO_COLOR").empty();
 
@@ -76,8 +78,9 @@ Expected<JobContext> make_context(const Request& request, const std::string& roo
   if (const std::string limit = variable(environment, "KNINJA_MEMORY_LIMIT"); !limit.empty()) {
     KNINJA_ASSIGN(context.memory_limit, parse_size("KNINJA_MEMORY_LIMIT", limit));
   }
-  KNINJA_ASSIGN(context.store,
-                locate_store(environment, cat(request.build_dir, "/", kPrivateFolder, "/cache")));
+  const std::string last_resort =
+      request.build_dir.empty() ? "" : cat(request.build_dir, "/", kPrivateFolder, "/cache");
+  KNINJA_ASSIGN(context.store, locate_store(environment, last_resort));
   return context;
 }
 
@@ -85,6 +88,7 @@ Environment base_tool_environment(const Environment& environment) {
   Environment base = select(environment, {"PATH", "LD_LIBRARY_PATH", "HOME"});
   base.emplace("PATH", "/usr/local/bin:/usr/bin:/bin");
   base["LC_ALL"] = "C";  // kninja reads what tools print.
+  base[kNestedVariable] = "1";
   return base;
 }
 

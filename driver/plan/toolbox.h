@@ -21,6 +21,8 @@ class Toolbox : private Prober {
   /// The result lives as long as the toolbox. A linker is the language's compiler driver.
   Expected<const Tool*> get(Role role, Language language, const Strings& flags,
                             const std::string& isa = "");
+  /// For a compiler that the caller has found.
+  Expected<Tool> load(const ToolRequest& request);
   /// See toolchains/packages.h.
   Expected<const Tool*> get_package(const std::string& name);
   Expected<bool> is_nvcc(Language language);
@@ -37,7 +39,6 @@ class Toolbox : private Prober {
                                           const std::string& search_path) override;
   Strings list_directory(const std::string& dir) override;
 
-  Expected<Tool> load(const ToolRequest& request);
   Expected<Answer> ask(const ToolRequest& request);
   Expected<Tool> fingerprint(const Toolchain& toolchain, std::vector<Digest>& contents);
   Strings shared_libraries_of(const std::string& program);

@@ -28,6 +28,9 @@ DigestCache::DigestCache(const Store& store, std::string local_file)
                 .value_or(Table());
 }
 
+DigestCache::DigestCache(const Store& store, Memo memo)
+    : store_(store), host_(host_identity()), memo_(std::move(memo)) {}
+
 Expected<FileState> DigestCache::state_of(const std::string& path, bool is_tool) {
   const int64_t read_at = now();
   const auto stamp = stamp_of(path);
@@ -41,7 +44,11 @@ Expected<FileState> DigestCache::state_of(const std::string& path, bool is_tool)
     if (known != table->end() && known->second.stamp == *stamp) return kept[path] = known->second;
   }
   // Keyed by the file, not its path, which links and moved checkouts vary.
-  const RecipeKey key = large ? make_key(host_, stamp->device, stamp->inode, is_tool) : RecipeKey();
+  const RecipeKey key = large   ? make_key(host_, stamp->device, stamp->inode, is_tool)
+                        : memo_ ? make_key(host_, *stamp)
+                                : RecipeKey();
+  if (const auto known = memo_ && !large ? memo_->get<Digest>(key) : std::nullopt)
+    return FileState{*stamp, *known};
   if (const auto known = large ? store_.read<FileState>(Shelf::Hosts, key) : std::nullopt;
       known && known->stamp == *stamp) {
     store_.mark_used(Shelf::Hosts, key.digest);
@@ -55,6 +62,7 @@ Expected<FileState> DigestCache::state_of(const std::string& path, bool is_tool)
     kept[path] = state;
     changed_ |= !large;
     if (large) best_effort(store_.write(Shelf::Hosts, key, encode(state)));
+    if (memo_ && !large) memo_->put(key, encode(digest));
   }
   return state;
 }

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "driver/store/memo.h"
 #include "driver/store/store.h"
 
 namespace kninja {
@@ -27,10 +28,12 @@ struct FileState {
 };
 
 /// Large files, such as compilers, are remembered in the store for all builds on this host. Small
-/// ones are remembered in the build directory, so that no build loads another's thousands.
+/// ones are remembered in the build directory, so that no build loads another's thousands. A
+/// process that serves one compile and has no such folder uses the machine's memo.
 class DigestCache {
  public:
   DigestCache(const Store& store, std::string local_file);
+  DigestCache(const Store& store, Memo memo);
 
   /// Follows links. The stamp is from before the file was read.
   Expected<FileState> state_of(const std::string& path) { return state_of(path, false); }
@@ -47,6 +50,7 @@ class DigestCache {
   const Store& store_;
   std::string local_file_;
   Digest host_;
+  std::optional<Memo> memo_;
   Table loaded_;
   Table used_;  ///< The small files asked about, which are the ones to keep.
   Table large_;

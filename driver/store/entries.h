@@ -38,6 +38,7 @@ struct Record {
   uint64_t microseconds = 0;  ///< Its share of the batch's time.
   uint64_t peak_memory = 0;
   GpuUsages gpu_usages;
+  /// Set only by kninja 0.1.0, whose precompiled headers could change a result. Never served.
   bool used_precompiled_header = false;
 
   KNINJA_FIELDS(inputs, output, batch_size, batch_position, exports, prototypes, diagnostics,

@@ -26,7 +26,7 @@ bool Lookup::holds(const Input& input) {
   if (input.kind == Input::Kind::Variable) {
     return input.digest == std::vector{digest_of(variable(environment_, input.name))};
   }
-  const std::string path = join_path(root_, input.name);
+  const std::string path = join_path(root_, name_of(input));
   if (input.kind != Input::Kind::Content)
     return has_file(path) == (input.kind == Input::Kind::Present);
   const auto [file, is_new] = files_.try_emplace(path);
@@ -37,6 +37,7 @@ bool Lookup::holds(const Input& input) {
 }
 
 bool Lookup::inputs_hold(const Record& record) {
+  if (record.used_precompiled_header) return false;
   const auto [list, is_new] = lists_.emplace(record.inputs, false);
   if (is_new) {
     const auto inputs = load(record.inputs);
@@ -67,16 +68,17 @@ std::optional<Record> Lookup::find(const RecipeKey& key, Batched batched) {
 }
 
 Strings Lookup::changes(const Record& record) {
+  if (record.used_precompiled_header) return {"an earlier kninja made it in an unsafe way"};
   const auto inputs = load(record.inputs);
   if (!inputs) return {"the list of its inputs was evicted or damaged"};
   Strings changes;
   for (const Input& input : *inputs) {
     if (holds(input)) continue;
     const bool gone =
-        input.kind != Input::Kind::Variable && has_file(join_path(root_, input.name)) == false;
-    changes.push_back(cat(input.name, input.kind == Input::Kind::Absent ? " appeared"
-                                      : gone                            ? " is gone"
-                                                                        : " changed"));
+        input.kind != Input::Kind::Variable && has_file(join_path(root_, name_of(input))) == false;
+    changes.push_back(cat(name_of(input), input.kind == Input::Kind::Absent ? " appeared"
+                                          : gone                            ? " is gone"
+                                                                            : " changed"));
   }
   return changes;
 }

@@ -16,6 +16,11 @@ class Lookup {
   /// Adds to the environment that inputs are checked against. Call it before any look-up.
   void define(const Environment& more) { environment_.insert(more.begin(), more.end()); }
 
+  /// For inputs whose names have to be spelled out before they are paths.
+  void spell_with(std::function<std::string(const std::string&)> spell) {
+    spell_ = std::move(spell);
+  }
+
   enum class Batched : uint8_t { Allowed, Refused };
   /// A hit counts as a use of the record and its blobs.
   std::optional<Record> find(const RecipeKey& key, Batched batched = Batched::Allowed);
@@ -31,8 +36,10 @@ class Lookup {
   /// What differs now from the record's inputs, in words.
   Strings changes(const Record& record);
 
- private:
   std::optional<Inputs> load(const Digest& inputs) const;
+
+ private:
+  std::string name_of(const Input& input) const { return spell_ ? spell_(input.name) : input.name; }
   /// Nothing if the file system cannot tell.
   std::optional<bool> has_file(const std::string& path);
 
@@ -40,6 +47,7 @@ class Lookup {
   DigestCache& digests_;
   std::string root_;
   Environment environment_;
+  std::function<std::string(const std::string&)> spell_;
   std::map<Digest, bool> lists_;
   std::unordered_map<std::string, bool> folders_;
   std::unordered_map<std::string, std::optional<Digest>> files_;

@@ -1,6 +1,7 @@
 #include "driver/store/store.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "driver/base/lock_file.h"
@@ -109,6 +110,25 @@ Error Store::put_blob_from(const Digest& digest, const std::string& path) const 
                return copied ? Error::success()
                              : failure(cat("'", path, "' changed before it was stored"));
              });
+}
+
+Error Store::move_blob_from(const Digest& digest, const std::string& path) const {
+  const bool is_near = stamp_of(path).value_or(Stamp{}).device ==
+                       stamp_of(location_.writable).value_or(Stamp{}).device;
+  // A file that is moved keeps its group, which a shared cache may not have.
+  if (!is_near || location_.folder_mode != 0700) return put_blob_from(digest, path);
+  return put(Shelf::Blobs, digest, stamp_of(path).value_or(Stamp{}).size,
+             [&](const std::string& blob) -> Error {
+               ::chmod(path.c_str(), location_.file_mode());
+               if (::rename(path.c_str(), blob.c_str()) == 0) return Error::success();
+               return copy_verified(path, blob, digest, location_.file_mode()).takeError();
+             });
+}
+
+std::optional<std::string> Store::blob_path(const Digest& digest) const {
+  const Strings paths = paths_of(Shelf::Blobs, digest);
+  const auto found = std::ranges::find_if(paths, is_file);
+  return found == paths.end() ? std::nullopt : std::optional(*found);
 }
 
 Expected<AtomicFile> Store::begin_blob(const Digest& digest, uint64_t size) const {

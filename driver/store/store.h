@@ -41,6 +41,10 @@ class Store {
                            std::optional<mode_t> mode = std::nullopt) const;
   Error put_blob(const Digest& digest, std::string_view bytes) const;
   Error put_blob_from(const Digest& digest, const std::string& path) const;
+  /// As put_blob_from(), for a large file that no one else writes. It may be gone afterwards.
+  Error move_blob_from(const Digest& digest, const std::string& path) const;
+  /// Of the first layer that has a file of that name, which may be damaged.
+  std::optional<std::string> blob_path(const Digest& digest) const;
 
   /// The caller checks the digest of what it writes, and commits with the location's file_mode().
   Expected<AtomicFile> begin_blob(const Digest& digest, uint64_t size) const;

@@ -110,16 +110,6 @@ BatchText batch_text(const Members& members, Language language, const IncludeRes
   return batch;
 }
 
-BatchText prelude_text(const Member& member, const IncludeResolver& resolve) {
-  return shared_part(member, {}, resolve);
-}
-
-std::string body_text(const Member& member) {
-  return cat("#line ", std::to_string(member.outline.body_line), " ",
-             c_quote(member.kernel->source), "\n",
-             std::string_view(member.kernel->text).substr(member.outline.body_offset), "\n");
-}
-
 OwnedNames varying_macros(const Members& members) {
   std::map<std::string, std::map<std::string, size_t>> counts;
   for (const Member* member : members) {

@@ -32,10 +32,6 @@ using IncludeResolver = std::function<std::string(const std::string& name)>;
 BatchText survey_text(const Members& members, const IncludeResolver& resolve);
 BatchText batch_text(const Members& members, Language language, const IncludeResolver& resolve);
 
-/// A kernel alone, in the part that can be precompiled and the rest.
-BatchText prelude_text(const Member& member, const IncludeResolver& resolve);
-std::string body_text(const Member& member);
-
 /// The macros, from the manifest or the top of a source, that are not the same for all members.
 OwnedNames varying_macros(const Members& members);
 

@@ -65,6 +65,10 @@ std::string_view name_under(std::string_view path, const std::string& dir) {
 
 IncludeScan scan_includes(std::string_view text) {
   IncludeScan scan;
+  for (const char* word :
+       {"__FILE__", "__BASE_FILE__", "__builtin_FILE", "__builtin_source_location"})
+    scan.mentions_own_path |= mentions(text, word);
+  scan.mentions_system_header = mentions(text, "system_header");
   Lexer lexer(text);
   // Every compile pays for this on megabytes of headers, so it passes over what cannot matter.
   const bool tokens_matter = mentions(text, "__DATE__") || mentions(text, "__TIME");
@@ -74,6 +78,7 @@ IncludeScan scan_includes(std::string_view text) {
     if (token.kind != TokenKind::Directive) continue;
     if (!tokens_matter && !lexer.irregular() && is_plain_define(token.text)) continue;
     const Directive directive = parse_directive(token);
+    scan.undefines_ndebug |= directive.keyword == "undef" && directive.rest == "NDEBUG";
     if (directive.includes() || directive.keyword == "embed") {
       const std::string_view name = header_name(directive.rest);
       scan.computed_include |= name.empty();
@@ -88,8 +93,7 @@ IncludeScan scan_includes(std::string_view text) {
   return scan;
 }
 
-SearchedPaths searched_paths(const std::map<std::string, IncludeScan>& files,
-                             const SearchReport& search) {
+SearchedPaths searched_paths(const Scans& files, const SearchReport& search) {
   SearchedPaths paths;
   std::set<std::string, std::less<>> found_names;
   Strings all_dirs = search.missing;

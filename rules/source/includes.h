@@ -19,9 +19,21 @@ struct IncludeScan {
   bool computed_probe = false;    ///< Has "__has_include(MACRO)".
   bool mentions_clock = false;
   bool mentions_assembler_file = false;
+  bool mentions_own_path = false;  ///< __FILE__ or its kin.
+  bool mentions_system_header = false;
+  bool undefines_ndebug = false;
   bool from_vendor = false;  ///< For the caller to set.
+
+  KNINJA_FIELDS(quoted, angled, probed, named, computed_include, computed_probe, mentions_clock,
+                mentions_assembler_file, mentions_own_path, mentions_system_header,
+                undefines_ndebug)
 };
 IncludeScan scan_includes(std::string_view text);
+/// Changes whenever scan_includes() would say something else of a text.
+inline constexpr int kScanVersion = 1;
+
+/// Every file that a compile read, by tidy path.
+using Scans = std::map<std::string, IncludeScan>;
 
 /// Paths that were not read, but would have changed the compile if they had been different.
 struct SearchedPaths {
@@ -33,9 +45,8 @@ struct SearchedPaths {
   Strings named;
 };
 
-/// `files` holds every file read, by tidy path. `search` has tidy paths too.
-SearchedPaths searched_paths(const std::map<std::string, IncludeScan>& files,
-                             const SearchReport& search);
+/// `search` has tidy paths.
+SearchedPaths searched_paths(const Scans& files, const SearchReport& search);
 
 /// The prerequisites in a Makefile rule as gcc and clang write it.
 Strings parse_depfile(std::string_view text);

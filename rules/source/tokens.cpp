@@ -1,6 +1,7 @@
 #include "rules/source/tokens.h"
 
 #include <array>
+#include <cstring>
 
 #include "toolchains/text.h"
 
@@ -188,6 +189,20 @@ NameSet identifiers_in(std::string_view text) {
     if (token.is_identifier()) names.insert(token.text);
   }
   return names;
+}
+
+size_t find_word(std::string_view text, std::string_view word, size_t from) {
+  while (const void* found = from < text.size() ? ::memmem(text.data() + from, text.size() - from,
+                                                           word.data(), word.size())
+                                                : nullptr) {
+    const size_t at = static_cast<const char*>(found) - text.data();
+    const size_t end = at + word.size();
+    if ((at == 0 || !is_word_char(text[at - 1])) &&
+        (end == text.size() || !is_word_char(text[end])))
+      return at;
+    from = at + 1;
+  }
+  return std::string_view::npos;
 }
 
 std::string string_value(std::string_view literal) {

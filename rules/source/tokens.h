@@ -79,6 +79,12 @@ Directive parse_directive(const Token& token);
 /// Every identifier in a source, those inside directives too.
 NameSet identifiers_in(std::string_view text);
 
+/// Where `word` next stands with no letter, digit or '_' beside it, in comments and strings too.
+size_t find_word(std::string_view text, std::string_view word, size_t from = 0);
+inline bool has_word(std::string_view text, std::string_view word) {
+  return find_word(text, word) != std::string_view::npos;
+}
+
 /// What a string literal stands for. Knows the escapes that compilers write in file names.
 std::string string_value(std::string_view literal);
 

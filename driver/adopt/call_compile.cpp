@@ -1,0 +1,180 @@
+#include "driver/adopt/call_compile.h"
+
+#include <unistd.h>
+
+#include "driver/adopt/call_inputs.h"
+#include "driver/exec/publish.h"
+#include "driver/exec/slots.h"
+#include "driver/plan/batches.h"
+
+namespace kninja {
+namespace {
+
+class CallCompiler {
+ public:
+  CallCompiler(const Recipe& recipe, const Store& store, DigestCache& digests, CallRunner& runner,
+               SearchReport search, Outcome& outcome)
+      : recipe_(recipe),
+        call_(recipe.call),
+        store_(store),
+        digests_(digests),
+        runner_(runner),
+        inputs_(recipe, runner, std::move(search), digests),
+        outcome_(outcome) {}
+
+  Expected<CompiledCall> run(bool shows_paths) {
+    KNINJA_ASSIGN(const std::string text, read_file(call_.source));
+    const bool has_own_pch = inputs_.add_own_pch(text);
+    if (auto setting = has_own_pch ? std::nullopt : prefix_setting(recipe_)) {
+      prefixes_.emplace(std::move(*setting), store_, digests_);
+      prefix_ = prefixes_->choose({call_.source, call_.source, text});
+    }
+    KNINJA_TRY(compile());
+    if (!made_.run.ok()) {
+      outcome_.kind = Outcome::Kind::Failed;
+      // gcc leaves a depfile even then.
+      if (!files_.empty() && !is_gpu(call_.language)) best_effort(write_depfile());
+      return std::move(made_);
+    }
+    const bool is_whole = read_outputs();
+    if (is_whole) KNINJA_TRY(inputs_.add_compile(files_, shows_paths, result_));
+    KNINJA_TRY(write_depfile());
+    if (prefixes_ && !prefix_) prefixes_->note_size(inputs_.text_size());
+    store(is_whole ? inputs_.refusal() : "the compiler did not write every file that was expected");
+    return std::move(made_);
+  }
+
+ private:
+  Error run_compiler(const Prefix* prefix) {
+    // The compiler must not be credited with an earlier run's files.
+    for (const std::string& path : call_.outputs) before_[path] = stamp_of(path).value_or(Stamp());
+    const int64_t begin = now();
+    KNINJA_ASSIGN(made_.run, runner_.compile(prefix));
+    microseconds_ = (now() - begin) / 1000;
+    KNINJA_ASSIGN(files_, runner_.files_read());
+    return Error::success();
+  }
+
+  /// Only a plain compile ever reports an error, or a warning that a prefix could have changed.
+  Error compile() {
+    if (!prefix_) return run_compiler(nullptr);
+    outcome_.made_prefix = prefix_->is_new;
+    KNINJA_TRY(run_compiler(&*prefix_));
+    const std::string object = made_.run.ok() ? read_if_present(call_.outputs[0]).value_or("") : "";
+    const std::string said = made_.run.out + made_.run.err;
+    if (auto files = object.empty() ? std::nullopt
+                                    : as_plain_compile(*prefix_, {call_.directory, call_.source,
+                                                                  files_, said, object})) {
+      files_ = std::move(*files);
+      outcome_.used_prefix = true;
+      outcome_.saved_microseconds = prefix_->is_new ? 0 : prefix_->saved_microseconds;
+      microseconds_ += prefix_->saved_microseconds;
+      inputs_.add_variable(kPrefixVariable);
+      return Error::success();
+    }
+    // A failed compile leaves no object.
+    if (!object.empty()) ::unlink(call_.outputs[0].c_str());
+    KNINJA_TRY(run_compiler(nullptr));
+    if (made_.run.ok()) prefixes_->note_misfire(*prefix_);
+    return Error::success();
+  }
+
+  bool read_outputs() {
+    for (const std::string& path : call_.outputs) {
+      std::optional<std::string> bytes = read_if_present(path);
+      if (!bytes || stamp_of(path) == before_[path]) return false;
+      result_.files.push_back(std::move(*bytes));
+    }
+    return !result_.files[0].empty();
+  }
+
+  Error write_depfile() {
+    const DepfileRequest& request = call_.depfile;
+    if (is_gpu(call_.language)) {
+      result_.headers(request) = runner_.depfile_list();
+      return Error::success();
+    }
+    result_.all_headers = files_;
+    if (request.path.empty()) return Error::success();
+    if (result_.headers(request).empty()) {
+      KNINJA_ASSIGN(result_.headers(request), runner_.ask_for_headers(request.with_system));
+    }
+    if (result_.headers(request).empty()) return failure("the compiler did not list its headers");
+    return write_file(request.path,
+                      depfile_text(request, result_.headers(request), recipe_.tool.toolchain));
+  }
+
+  void store(std::string refusal) {
+    const CallRoots& roots = recipe_.place.roots();
+    const std::string said = made_.run.out + made_.run.err;
+    if (refusal.empty() && said.find('\0') != std::string::npos)
+      refusal = "its diagnostics are no text";
+    best_effort(store_.add_history(
+        recipe_.history_name,
+        {recipe_.key, {}, recipe_.parts, refusal, microseconds_, made_.run.peak_memory}));
+    outcome_.holds_paths = result_.holds_paths;
+    if (!refusal.empty()) {
+      outcome_.reason = PassReason::Inputs;
+      outcome_.detail = refusal;
+      return;
+    }
+    if (!said.empty()) inputs_.add_variable(kDiagnosticsStyle);
+    result_.out = roots.hide_all(made_.run.out);
+    result_.err = roots.hide_all(made_.run.err);
+    for (Strings* list : {&result_.all_headers, &result_.user_headers}) {
+      for (std::string& path : *list) path = roots.hide_path(path);
+    }
+    Record record{.microseconds = microseconds_, .peak_memory = made_.run.peak_memory};
+    if (Error error =
+            publish_bytes(store_, inputs_.inputs(), encode(result_), recipe_.key, record)) {
+      outcome_.reason = PassReason::Cache;
+      outcome_.detail = llvm::toString(std::move(error));
+      return;
+    }
+    made_.record = std::move(record);
+  }
+
+  const Recipe& recipe_;
+  const Call& call_;
+  const Store& store_;
+  DigestCache& digests_;
+  CallRunner& runner_;
+  CallInputs inputs_;
+  Outcome& outcome_;
+  std::optional<Prefixes> prefixes_;
+  std::optional<Prefix> prefix_;
+  std::map<std::string, Stamp> before_;
+  Strings files_;
+  uint64_t microseconds_ = 0;
+  CallResult result_;
+  CompiledCall made_;
+};
+
+}  // namespace
+
+std::optional<PrefixSetting> prefix_setting(const Recipe& recipe) {
+  const Call& call = recipe.call;
+  if (!recipe.context.precompiles || call.is_assembly || call.is_header ||
+      !can_use_prefixes(call.command, call.language, recipe.tool.toolchain))
+    return std::nullopt;
+  Strings words = recipe.place.map_flags();
+  append(words, call.command.words_where([](const Argument&) { return true; }));
+  return PrefixSetting{
+      recipe.tool.toolchain,  call.language,  Command(call.command.dialect(), words),
+      recipe.tools,           call.directory, recipe.environment,
+      recipe.context.temp_dir};
+}
+
+Expected<CompiledCall> compile_call(const Recipe& recipe, const Store& store, DigestCache& digests,
+                                    bool shows_paths, Outcome& outcome) {
+  const std::vector<PastCompile> past = store.history(recipe.history_name);
+  const OuterBuild outer;  // The caller's build has given this call its job already.
+  KNINJA_ASSIGN(const Slot slot, Slots(recipe.context, outer)
+                                     .acquire(past.empty() ? usual_memory(recipe.call.language)
+                                                           : past[0].peak_memory));
+  KNINJA_ASSIGN(CallRunner runner, CallRunner::create(recipe));
+  KNINJA_ASSIGN(SearchReport search, runner.search_path(store));
+  return CallCompiler(recipe, store, digests, runner, std::move(search), outcome).run(shows_paths);
+}
+
+}  // namespace kninja

@@ -1,0 +1,234 @@
+#include "driver/adopt/launcher.h"
+
+#include <unistd.h>
+
+#include "driver/adopt/call_check.h"
+#include "driver/adopt/call_compile.h"
+#include "driver/adopt/call_hit.h"
+#include "driver/adopt/call_log.h"
+#include "driver/adopt/real_compiler.h"
+#include "driver/base/interrupt.h"
+#include "driver/exec/claims.h"
+#include "driver/remote/records.h"
+#include "driver/store/upkeep.h"
+
+namespace kninja {
+namespace {
+
+/// A call with the store open, and if it is one that can be cached, with its recipe.
+class OpenCall {
+ public:
+  OpenCall(const CallRequest& request, const Strings& argv) : request_(request) {
+    Call call = read_call(argv, dialect_by_name(argv[0]), request.environment);
+    describe(call);
+    Expected<JobContext> context = call_context(request.environment);
+    if (!context) {
+      give_up(context.takeError());
+      return;
+    }
+    store_.emplace(context->store);
+    if (call.reason != PassReason::None) return;
+    digests_.emplace(*store_, Memo::of_digests());
+    Expected<Recipe> recipe = make_recipe(std::move(call), std::move(*context), request.environment,
+                                          request.terminal, *store_, *digests_);
+    if (!recipe) {
+      give_up(recipe.takeError());
+      return;
+    }
+    describe(recipe->call);
+    if (outcome.reason == PassReason::None) recipe_ = std::move(*recipe);
+  }
+
+  /// Nothing if the plain call is to run.
+  std::optional<ProcessResult> run() {
+    if (!recipe_) return std::nullopt;
+    Expected<ProcessResult> result = serve_or_compile();
+    if (result && result->ok() && recipe_->context.verifies) result = verified(std::move(*result));
+    if (result) return std::move(*result);
+    give_up(result.takeError());
+    // What a compiler that was stopped has written must not be taken for its result.
+    if (interrupt_signal() != 0 && is_compiling_) ::unlink(recipe_->call.outputs[0].c_str());
+    return std::nullopt;
+  }
+
+  Error foresee() {
+    if (!recipe_) return Error::success();
+    CallFinder finder(*recipe_, *store_, *digests_);
+    KNINJA_ASSIGN(const std::optional<CallHit> hit, finder.find());
+    outcome.kind = hit ? Outcome::Kind::Cached : Outcome::Kind::Compiled;
+    outcome.holds_paths = hit && hit->result.holds_paths;
+    if (hit) return Error::success();
+    finder.explain_miss(outcome);
+    const std::vector<PastCompile> past = store_->history(recipe_->history_name);
+    outcome.microseconds = past.empty() ? 0 : past[0].microseconds;
+    return Error::success();
+  }
+
+  void announce() {
+    std::optional<PrefixSetting> setting = recipe_ ? prefix_setting(*recipe_) : std::nullopt;
+    const std::string text = setting ? read_if_present(outcome.source).value_or("") : "";
+    if (setting)
+      Prefixes(std::move(*setting), *store_, *digests_)
+          .announce({{outcome.source, outcome.source, text}});
+  }
+
+  void log() const {
+    log_outcome(outcome, request_.environment, store_ ? &store_->location() : nullptr);
+  }
+
+  Outcome outcome;
+
+ private:
+  void describe(const Call& call) {
+    outcome = {Outcome::Kind::Passed,
+               call.compiles,
+               call.directory,
+               call.source,
+               call.outputs.empty() ? "" : call.outputs[0],
+               call.reason,
+               call.detail};
+  }
+
+  void give_up(Error error) {
+    const std::string said = llvm::toString(std::move(error));
+    if (outcome.kind == Outcome::Kind::Passed && outcome.reason != PassReason::None) return;
+    outcome.kind = Outcome::Kind::Passed;
+    outcome.reason = PassReason::Cache;
+    outcome.detail = said.substr(0, said.find('\n'));
+  }
+
+  /// Each call is a process of its own, so the machine remembers for them that the remote is down.
+  void use_remote(const std::function<void(Remote&)>& use) {
+    const std::string url = variable(request_.environment, "KNINJA_REMOTE");
+    if (url.empty()) return;
+    const Memo memo = Memo::of_notes();
+    const RecipeKey down =
+        make_key(std::string_view("remote is down"), url, store_->location().writable,
+                 variable(request_.environment, kWrapLogVariable));
+    if (now() < memo.get<int64_t>(down).value_or(0)) return;
+    if (!remote_) {
+      Expected<std::unique_ptr<Remote>> opened = Remote::open(request_.environment);
+      if (!opened) {
+        outcome.warning = llvm::toString(opened.takeError());
+        return;
+      }
+      remote_ = std::move(*opened);
+    }
+    if (remote_) use(*remote_);
+    const std::string warning = remote_ ? remote_->take_warning() : "";
+    if (warning.empty()) return;
+    outcome.warning = warning;
+    constexpr int64_t kMinute = 60'000'000'000;
+    if (says_remote_is_down(warning)) memo.put(down, encode(now() + kMinute));
+  }
+
+  void push(const Record& record, bool is_new) {
+    use_remote([&](Remote& remote) {
+      if (remote.writes())
+        push_records(remote, *store_, {{recipe_->key, record, is_new}}, std::nullopt);
+    });
+  }
+
+  Expected<ProcessResult> serve_or_compile() {
+    CallFinder first(*recipe_, *store_, *digests_);
+    KNINJA_ASSIGN(std::optional<CallHit> hit, first.find());
+    if (hit) return serve_hit(*hit);
+
+    const Claims claims(*store_);
+    const size_t known = store_->records(recipe_->key).size();
+    KNINJA_ASSIGN(const std::vector<bool> held, claims.try_claim({recipe_->key}));
+    if (!held[0]) KNINJA_TRY(claims.wait_and_claim(recipe_->key).takeError());
+    CallFinder second(*recipe_, *store_, *digests_);
+    if (!held[0] || (known > 0 && !first.saw_paths())) {
+      KNINJA_ASSIGN(hit, second.find());
+      if (hit) return serve_hit(*hit);
+    }
+    use_remote([&](Remote& remote) {
+      second.pull(remote);
+      hit = value_of(second.find()).value_or(std::nullopt);
+    });
+    outcome.from_remote = hit.has_value();
+    if (hit) return serve_hit(*hit);
+
+    const bool saw_paths = first.saw_paths() || second.saw_paths();
+    (first.saw_paths() ? first : second).explain_miss(outcome);
+    outcome.kind = Outcome::Kind::Compiled;
+    is_compiling_ = true;
+    KNINJA_ASSIGN(CompiledCall made,
+                  compile_call(*recipe_, *store_, *digests_, saw_paths, outcome));
+    claims.release(recipe_->key);
+    if (made.record) push(*made.record, true);
+    collect_if_full(*store_);
+    return std::move(made.run);
+  }
+
+  Expected<ProcessResult> serve_hit(CallHit& hit) {
+    outcome.kind = Outcome::Kind::Cached;
+    outcome.holds_paths = hit.result.holds_paths;
+    outcome.saved_microseconds = hit.record.microseconds;
+    if (outcome.from_remote) {
+      collect_if_full(*store_);
+    } else {
+      push(hit.record, false);
+    }
+    return serve(*recipe_, hit);
+  }
+
+  Expected<ProcessResult> verified(ProcessResult served) {
+    KNINJA_ASSIGN(const std::string different, differs_from_plain(*recipe_, served));
+    if (different.empty()) return served;
+    store_->remove(Shelf::Records, recipe_->key.digest);
+    // So that the build makes the call again.
+    ::unlink(recipe_->call.outputs[0].c_str());
+    served.status = 1;
+    served.err += cat("kninja-cc: error: ", outcome.source, " was ",
+                      outcome.kind == Outcome::Kind::Cached ? "served from the cache" : "compiled",
+                      outcome.used_prefix ? " with a shared prefix" : "",
+                      ", and differs from the plain call in: ", different, "\n");
+    outcome.kind = Outcome::Kind::Failed;
+    return served;
+  }
+
+  const CallRequest& request_;
+  std::optional<Store> store_;
+  std::optional<DigestCache> digests_;
+  std::optional<Recipe> recipe_;
+  std::unique_ptr<Remote> remote_;
+  bool is_compiling_ = false;
+};
+
+}  // namespace
+
+Expected<CallReply> run_call(const CallRequest& request) {
+  const int64_t begin = now();
+  CallReply reply;
+  KNINJA_ASSIGN(reply.plain_argv, with_real_compiler(request.argv, request.environment));
+  if (request.environment.contains(kNestedVariable)) return reply;
+  OpenCall call(request, reply.plain_argv);
+  if (std::optional<ProcessResult> result = call.run()) {
+    reply.result = std::move(*result);
+    reply.plain_argv.clear();
+    Outcome& outcome = call.outcome;
+    outcome.microseconds = std::max<int64_t>(now() - begin, 0) / 1000;
+    if (outcome.kind == Outcome::Kind::Cached)
+      outcome.saved_microseconds -= std::min(outcome.saved_microseconds, outcome.microseconds);
+  }
+  KNINJA_TRY(check_interrupt());
+  call.log();
+  reply.outcome = std::move(call.outcome);
+  return reply;
+}
+
+Expected<Outcome> foresee_call(const CallRequest& request) {
+  KNINJA_ASSIGN(const Strings argv, with_real_compiler(request.argv, request.environment));
+  OpenCall call(request, argv);
+  KNINJA_TRY(call.foresee());
+  return std::move(call.outcome);
+}
+
+void announce_call(const CallRequest& request) {
+  if (const auto argv = value_of(with_real_compiler(request.argv, request.environment)))
+    OpenCall(request, *argv).announce();
+}
+
+}  // namespace kninja

@@ -1,0 +1,64 @@
+#include "driver/adopt/real_compiler.h"
+
+#include "driver/base/files.h"
+#include "driver/base/process.h"
+
+namespace kninja {
+namespace {
+
+bool is_cache_name(std::string_view path) {
+  return is_one_of(file_name(path), {"kninja-cc", "ccache", "sccache"});
+}
+
+std::string without_links(std::string path) {
+  constexpr int kMostLinks = 16;
+  for (int i = 0; i < kMostLinks; ++i) {
+    const std::string target = link_target(path);
+    if (target.empty()) break;
+    path = join_path(parent_path(path), target);
+  }
+  return path;
+}
+
+bool is_disguised_cache(const std::string& path) {
+  if (is_cache_name(path)) return false;
+  const std::optional<Stamp> own = stamp_of("/proc/self/exe");
+  const Stamp other = stamp_of(path).value_or(Stamp());
+  return is_cache_name(without_links(path)) ||
+         (own && own->size == other.size &&
+          read_start("/proc/self/exe", 4096) == read_start(path, 4096));
+}
+
+}  // namespace
+
+Expected<Strings> with_real_compiler(Strings argv, const Environment& environment) {
+  while (argv.size() > 1 && is_cache_name(argv[0]) && !argv[1].starts_with('-'))
+    argv.erase(argv.begin());
+  const std::string name = argv.at(0);
+  if (contains(name, "/")) {
+    const std::optional<std::string> program = find_program(name, "");
+    if (!program) return failure(cat("there is no program '", name, "'"));
+    argv[0] = *program;
+    if (!is_disguised_cache(*program)) return argv;
+  }
+  const std::string path =
+      environment.contains("PATH") ? variable(environment, "PATH") : "/usr/local/bin:/usr/bin:/bin";
+  for (const std::string_view dir : split(path, ":")) {
+    const std::optional<std::string> program =
+        find_program(join_path(cat(dir, "/"), file_name(name)), "");
+    if (!program || is_disguised_cache(*program)) continue;
+    argv[0] = *program;
+    return argv;
+  }
+  return failure(cat("no compiler named '", file_name(name), "' is on PATH"));
+}
+
+Dialect dialect_by_name(const std::string& compiler) {
+  const std::string names = cat(file_name(compiler), " ", file_name(without_links(compiler)));
+  return contains(names, "nvcc")    ? Dialect::Nvcc
+         : contains(names, "hipcc") ? Dialect::Hip
+         : contains(names, "clang") ? Dialect::Clang
+                                    : Dialect::Gcc;
+}
+
+}  // namespace kninja

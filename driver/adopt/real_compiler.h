@@ -1,0 +1,17 @@
+// Finds the compiler that a call means, behind links and other launchers.
+#pragma once
+
+#include "toolchains/flags/option.h"
+#include "toolchains/toolchain.h"
+
+namespace kninja {
+
+/// `argv` with the path of a real compiler first. A compiler cache that stands in front of it, or
+/// under its name on PATH, is left out: its result could be stale, and kninja would then store
+/// that.
+Expected<Strings> with_real_compiler(Strings argv, const Environment& environment);
+
+/// Going by the program's name, and by that of the file that it leads to.
+Dialect dialect_by_name(const std::string& compiler);
+
+}  // namespace kninja

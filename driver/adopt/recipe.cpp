@@ -1,0 +1,140 @@
+#include "driver/adopt/recipe.h"
+
+#include "driver/adopt/launcher.h"
+#include "driver/plan/settings.h"
+#include "driver/prefix/prefixes.h"
+
+namespace kninja {
+namespace {
+
+/// Changes whenever the same call would give another result, or a record of another form.
+constexpr std::string_view kCallRules = "calls 1";
+
+/// A manifest's compiler never sees these. This one gets the caller's whole environment.
+constexpr std::string_view kAlsoKeyed =
+    "GCC_EXEC_PREFIX COMPILER_PATH CLANG_NO_DEFAULT_CONFIG NVCC_CCBIN CUDAFE_FLAGS PTXAS_FLAGS "
+    "HIP_PLATFORM HIP_COMPILER HIP_RUNTIME HIP_ROCCLR_HOME HCC_AMDGPU_TARGET "
+    "GCC_EXTRA_DIAGNOSTIC_OUTPUT ";
+
+bool is_script(const std::string& program) { return read_start(program, 2) == "#!"; }
+
+Expected<Tool> find_tool(const Call& call, JobContext& context, const Environment& environment,
+                         const Store& store, DigestCache& digests) {
+  Environment keyed = environment;
+  keyed["KNINJA_PASS_ENV"].insert(0, kAlsoKeyed);
+  // A script may choose a compiler, or flags, by any variable. It is asked again when one changes.
+  if (is_script(call.compiler)) {
+    Environment all = environment;
+    for (const char* name : {"_", "PWD", "OLDPWD", "SHLVL", "MAKEFLAGS", "MFLAGS", "MAKELEVEL"})
+      all.erase(name);
+    context.tool_environment.merge(all);
+  }
+  const Strings flags = call.command.words_where([](const Argument& argument) {
+    return !argument.from_environment &&
+           (argument.has(kChoosesTools) ||
+            ((argument.has(kChoosesCpu) || argument.meaning == Meaning::GpuArch) &&
+             contains(argument.name + argument.value, "native")));
+  });
+  return Toolbox(context, keyed, store, digests)
+      .load({.language = call.language, .command = {call.compiler}, .flags = flags});
+}
+
+/// A result for the plain call does not depend on its output's name, unless it records that.
+bool names_its_output(const Call& call) {
+  return std::ranges::any_of(call.command.arguments(), [](const Argument& argument) {
+    return !argument.known || argument.has(kEmbedsPaths) || argument.meaning == Meaning::SideFile;
+  });
+}
+
+Error add_parts(Recipe& recipe, const Environment& environment, DigestCache& digests) {
+  const Call& call = recipe.call;
+  const CallRoots& roots = recipe.place.roots();
+  KeyParts& parts = recipe.parts = recipe.tool.parts;
+  // An input in a root must be found again through that root, and not through a fixed path to it.
+  Strings fixed = recipe.tool.toolchain.include_dirs;
+  for (const std::string& name : compiler_variables(call.language))
+    fixed.push_back(variable(environment, name));
+  parts.push_back({"the folders that the compiler searches by itself",
+                   {make_key(fixed, roots.hide_all(join(fixed, "/:") + "/")).digest.hex()}});
+  recipe.tools = make_key(parts);
+
+  Strings flags;
+  for (const Argument& argument : call.command.arguments()) {
+    if (is_depfile_option(argument) || argument.has(kNoEffect) ||
+        argument.meaning == Meaning::Color || argument.meaning == Meaning::Output)
+      continue;
+    flags.push_back(roots.key_text(argument));
+    if (!argument.has(kReadsFile)) continue;
+    KNINJA_ASSIGN(const FileState state, digests.state_of(argument.value));
+    parts.push_back({"file " + roots.hide_path(argument.value), {state.digest.hex()}});
+    recipe.declared[argument.value] = state.stamp;
+  }
+  for (const std::string& file : call.command.opened_files())
+    recipe.declared[file] = stamp_of(file).value_or(Stamp());
+  KNINJA_ASSIGN(const FileState source, digests.state_of(call.source));
+  recipe.source = source.digest;
+  append(parts, {{"kninja's rules", {std::string(kCallRules)}},
+                 {"language", {std::string(language_name(call.language))}},
+                 {"flags", flags},
+                 {"$KNINJA_MAP_PATHS", {recipe.place.maps() ? "1" : ""}},
+                 {"output", {names_its_output(call) ? roots.hide_path(call.outputs[0]) : ""}},
+                 {"the source", {source.digest.hex()}}});
+  recipe.key = make_key(parts);
+  recipe.history_name = make_key(kCallRules, roots.hide_path(call.source));
+  return Error::success();
+}
+
+void add_variables(Recipe& recipe, const Environment& environment, bool terminal) {
+  const Command& command = recipe.call.command;
+  const Argument* colors = command.last(Meaning::Color);
+  recipe.adds_colors = terminal && !is_gpu(recipe.call.language) &&
+                       !is_one_of(variable(environment, "TERM"), {"", "dumb"}) &&
+                       variable(environment, "NO_COLOR").empty() &&
+                       (colors == nullptr || colors->value == "auto");
+  Strings style = colors != nullptr ? colors->words : Strings();
+  for (const char* name : {"LANG", "LANGUAGE", "LC_ALL", "LC_MESSAGES", "LC_CTYPE", "GCC_COLORS",
+                           "GCC_URLS", "TERM_URLS"})
+    style.push_back(variable(environment, name));
+  recipe.variables = recipe.place.variables();
+  recipe.variables[kDiagnosticsStyle] = encode(style, recipe.adds_colors);
+  recipe.variables["SOURCE_DATE_EPOCH"] = variable(environment, "SOURCE_DATE_EPOCH");
+  if (recipe.context.precompiles) recipe.variables[kPrefixVariable] = kPrefixesOn;
+}
+
+}  // namespace
+
+Lookup Recipe::lookup(const Store& store, DigestCache& digests) const {
+  Lookup made(store, digests, "", variables);
+  if (!place.roots().folders().empty())
+    made.spell_with([this](const std::string& name) { return place.roots().show(name); });
+  return made;
+}
+
+Expected<JobContext> call_context(const Environment& environment) {
+  return make_context({}, absolute_path("."), environment);
+}
+
+Expected<Recipe> make_recipe(Call call, JobContext context, const Environment& environment,
+                             bool terminal, const Store& store, DigestCache& digests) {
+  Expected<Tool> tool = find_tool(call, context, environment, store, digests);
+  if (!tool) {
+    const std::string said = llvm::toString(tool.takeError());
+    call.reason = PassReason::Compiler;
+    call.detail = said.substr(0, said.find('\n'));
+  } else if (tool->toolchain.family == Family::Clang && call.command.dialect() == Dialect::Gcc) {
+    Strings argv = {call.compiler};
+    append(argv, call.words);
+    call = read_call(argv, Dialect::Clang, environment);
+  }
+  Place place(call, environment);
+  Recipe recipe{std::move(call), std::move(place), {}, std::move(context), environment};
+  if (recipe.call.reason != PassReason::None) return recipe;
+  recipe.tool = std::move(*tool);
+  recipe.declared = recipe.tool.declared;
+  recipe.environment[kNestedVariable] = "1";
+  KNINJA_TRY(add_parts(recipe, environment, digests));
+  add_variables(recipe, environment, terminal);
+  return recipe;
+}
+
+}  // namespace kninja

@@ -1,0 +1,293 @@
+#include "driver/prefix/precompiler.h"
+
+#include "driver/base/scratch.h"
+#include "driver/exec/header_inputs.h"
+#include "driver/exec/publish.h"
+#include "rules/adopt/depfile.h"
+#include "rules/prefix/rehearsal.h"
+
+namespace kninja {
+namespace {
+
+/// Changes whenever a head that was accepted no longer is, or is precompiled in another way.
+constexpr std::string_view kPrefixRules = "prefixes 1";
+
+bool is_macro(const Argument& argument) {
+  return argument.meaning == Meaning::Define || argument.meaning == Meaning::Undefine;
+}
+
+bool shapes_headers(const Argument& argument) {
+  return !is_macro(argument) && !is_depfile_option(argument) && !argument.has(kNoEffect) &&
+         argument.meaning != Meaning::Input && argument.meaning != Meaning::Output &&
+         argument.meaning != Meaning::Language && argument.meaning != Meaning::Compile &&
+         argument.meaning != Meaning::Color && argument.meaning != Meaning::ForcedInclude;
+}
+
+/// Records what a run on a head depended on, and returns the headers that it read.
+Strings observe_head(Observer& observer, const PrefixSetting& setting, const Head& head,
+                     const std::string& depfile, const SearchReport& search) {
+  Strings files = parse_depfile(read_if_present(depfile).value_or(""));
+  if (files.empty() || search.lists.empty()) {
+    observer.refuse("the compiler did not say which headers it used");
+    return {};
+  }
+  files.erase(files.begin());
+  std::ranges::transform(files, files.begin(), without_here);
+  Scans scans = observe_headers(observer, files, setting.toolchain);
+  scans[kCommandLine] = scan_includes(as_directives(setting.command) + head.text());
+  observe_resolved_links(observer, setting.directory, setting.toolchain, search, scans);
+  observe_search(observer, scans, search);
+  return files;
+}
+
+/// Adds to `found` the macros of the command line that `text` names, and those that they name.
+void add_named_macros(std::string_view text, const Command& command, Strings& found) {
+  for (const Argument& argument : command.arguments()) {
+    if (!is_macro(argument)) continue;
+    const std::string name = macro_name(argument);
+    if (std::ranges::count(found, name) > 0 || !has_word(text, name)) continue;
+    found.push_back(name);
+    for (const Argument& same : command.arguments()) {
+      if (is_macro(same) && macro_name(same) == name) add_named_macros(same.value, command, found);
+    }
+  }
+}
+
+}  // namespace
+
+std::string macro_name(const Argument& argument) {
+  return argument.value.substr(0, argument.value.find_first_of("=( "));
+}
+
+Precompiler::Precompiler(const PrefixSetting& setting, const Store& store, DigestCache& digests)
+    : setting_(setting),
+      store_(store),
+      digests_(digests),
+      lookup_(store, digests, setting.directory, {}),
+      flags_(setting.command.words_where(shapes_headers)),
+      group_(make_key(kPrefixRules, setting.tools, setting.language, setting.directory,
+                      setting.command.has_debug_info() ? variable(setting.environment, "PWD") : "",
+                      flags_)) {}
+
+Strings Precompiler::macro_words(const Strings* names) const {
+  return setting_.command.words_where([&](const Argument& argument) {
+    return is_macro(argument) &&
+           (names == nullptr || std::ranges::count(*names, macro_name(argument)) > 0);
+  });
+}
+
+Expected<ProcessResult> Precompiler::run(const Strings& macros, const Strings& more,
+                                         const std::string& scratch) const {
+  Process process{setting_.toolchain.command, setting_.directory, setting_.environment,
+                  setting_.time_limit};
+  append(process.argv, flags_);
+  append(process.argv, macros);
+  process.argv.push_back(here_map());
+  // Flags for the assembler or the linker have no use here.
+  if (setting_.toolchain.family == Family::Clang) process.argv.emplace_back("-Qunused-arguments");
+  append(process.argv, more);
+  process.environment["TMPDIR"] = scratch;
+  process.environment["LC_ALL"] = "C";
+  return run_process(process);
+}
+
+Expected<Rehearsed> Precompiler::rehearse(const Head& head, const Strings& macros) {
+  const std::string text = rehearsal_text(head);
+  const RecipeKey key = make_key(group_, macros, text);
+  if (const std::optional<Record> record = lookup_.find(key)) {
+    if (auto known = decode<Rehearsed>(store_.read_blob(record->output).value_or("")))
+      return std::move(*known);
+  }
+  KNINJA_ASSIGN(const Scratch scratch, Scratch::create(setting_.temp_dir));
+  const std::string base = scratch.path() + "/kninja.rehearsal";
+  KNINJA_TRY(write_file(base, text));
+  Observer observer(setting_.directory, &digests_);
+  KNINJA_ASSIGN(const ProcessResult result,
+                run(macros,
+                    {"-E", "-dD", "-Wp,-v", "-MD", "-MT", "head", "-MF", base + ".d", "-x",
+                     gnu_language(setting_.language), base, "-o", base + ".i"},
+                    scratch.path()));
+  if (!result.ok()) return Rehearsed{"it cannot be preprocessed by itself"};
+  const SearchReport search = take_search_report(result.err);
+  KNINJA_ASSIGN(const std::string output, read_file(base + ".i"));
+  const Rehearsal found = read_rehearsal(output);
+
+  Rehearsed made{trim(search.rest).empty() ? found.obstacle : "it gives warnings",
+                 digest_of(found.first_reading), found.hides_warnings,
+                 observe_head(observer, setting_, head, base + ".d", search)};
+  std::map<std::string, uint32_t> lines;
+  for (const auto& [file, line] : found.line_of_file) lines[without_here(file)] = line;
+  add_named_macros(text, setting_.command, made.macros);
+  for (const std::string& file : made.files) {
+    const uint32_t before = made.lines.empty() ? 0 : made.lines.back();
+    made.lines.push_back(std::max(before, lines[file]));
+    const std::string header = read_if_present(join_path(setting_.directory, file)).value_or("");
+    add_named_macros(header, setting_.command, made.macros);
+    if (made.obstacle.empty()) made.obstacle = header_obstacle(header);
+    // clang would give the absolute path.
+    if (found.asks_for_file && setting_.toolchain.family == Family::Clang && !file.starts_with('/'))
+      made.obstacle = "it asks for the names of files that have relative paths";
+  }
+  made.left_files = found.left_files;
+  made.code_sizes = found.code_sizes;
+  if (!observer.refusal().empty()) return failure(observer.refusal());
+  Record record;
+  KNINJA_TRY(publish_bytes(store_, observer.inputs(), encode(made), key, record));
+  return made;
+}
+
+bool Precompiler::fits(const Head& head, const Rehearsed& rehearsed) const {
+  if (head.open_headers.empty()) return true;
+  std::vector<Stamp> stamps;
+  Strings guards;
+  for (const OpenHeader& header : head.open_headers) {
+    stamps.push_back(stamp_of(join_path(setting_.directory, header.path)).value_or(Stamp()));
+    if (!header.guard.empty()) guards.push_back(header.guard);
+  }
+  const auto names_guard = [&](std::string_view text) {
+    return std::ranges::any_of(guards, [&](const auto& guard) { return has_word(text, guard); });
+  };
+  return !names_guard(head.text() + as_directives(setting_.command)) &&
+         std::ranges::none_of(rehearsed.files, [&](const std::string& file) {
+           const std::string path = join_path(setting_.directory, file);
+           // gcc takes a copy of a file with "#pragma once" for that file.
+           const uint64_t size = stamp_of(path).value_or(Stamp()).size;
+           const bool may_be_open = std::ranges::count(stamps, size, &Stamp::size) > 0;
+           if (!may_be_open && guards.empty()) return false;
+           const std::string text = read_if_present(path).value_or("");
+           return names_guard(text) ||
+                  (may_be_open && std::ranges::any_of(head.open_headers, [&](const auto& header) {
+                     return read_if_present(join_path(setting_.directory, header.path)) == text;
+                   }));
+         });
+}
+
+Expected<Strings> Precompiler::macros_needed(const Head& head, const Rehearsed& rehearsed) {
+  const Strings all = macro_words(nullptr);
+  const Strings named = macro_words(&rehearsed.macros);
+  if (named == all) return all;
+  // A header can paste a macro's name together.
+  KNINJA_ASSIGN(const Rehearsed fewer, rehearse(head, named));
+  return fewer.obstacle.empty() && fewer.first_reading == rehearsed.first_reading &&
+                 fewer.files == rehearsed.files
+             ? named
+             : all;
+}
+
+RecipeKey Precompiler::prefix_key(const Head& head, const Strings& macros) const {
+  return make_key(group_, std::string_view("precompiled"), macros, head.text());
+}
+
+Prefix Precompiler::described(const Head& head, const Rehearsed& rehearsed,
+                              const Strings& files) const {
+  Prefix prefix{head.id(), setting_.toolchain.family == Family::Clang, rehearsed.hides_warnings};
+  size_t placed = 0;
+  const auto place_open_headers = [&](uint32_t line) {
+    for (; placed < head.open_headers.size() && head.open_headers[placed].line <= line; ++placed) {
+      prefix.open_headers.push_back(without_here(head.open_headers[placed].path));
+      prefix.files.push_back(prefix.open_headers.back());
+    }
+  };
+  // The compiler may have read more than the preprocessor alone, which ignores target pragmas.
+  size_t next = 0;
+  for (const std::string& file : files) {
+    if (next < rehearsed.files.size() && rehearsed.files[next] == file)
+      place_open_headers(rehearsed.lines[next++]);
+    prefix.files.push_back(file);
+  }
+  place_open_headers(UINT32_MAX);
+  return prefix;
+}
+
+Expected<std::optional<Prefix>> Precompiler::find(const Head& head, const Rehearsed& rehearsed) {
+  KNINJA_ASSIGN(const Strings macros, macros_needed(head, rehearsed));
+  const RecipeKey key = prefix_key(head, macros);
+  for (const Record& record : store_.records(key)) {
+    const std::optional<std::string> path = store_.blob_path(record.output);
+    if (!path || !lookup_.inputs_hold(record)) continue;
+    const std::optional<FileState> state = value_of(digests_.state_of(*path));
+    if (!state || state->digest != record.output) continue;
+    store_.mark_used(Shelf::Records, key.digest);
+    store_.mark_used(Shelf::Blobs, record.inputs);
+    // Marking it changes its stamp, and it then has to be hashed again.
+    constexpr int64_t kMinute = 60'000'000'000;
+    if (state->stamp.modified + kMinute < now()) store_.mark_used(Shelf::Blobs, record.output);
+    Prefix prefix = described(head, rehearsed, record.exports);
+    prefix.path = *path;
+    prefix.text_path = record.prototypes;
+    prefix.saved_microseconds = record.microseconds / 2;
+    return prefix;
+  }
+  return std::nullopt;
+}
+
+/// clang can emit a precompiled header's own variables, and so initialise them, in another order.
+Expected<bool> Precompiler::emits_as_plain(const Prefix& prefix, const Strings& macros,
+                                           const std::string& scratch) const {
+  const Strings plain = {"-S",
+                         "-emit-llvm",
+                         "-g0",
+                         "-w",
+                         "-Xclang",
+                         "-disable-llvm-passes",
+                         "-x",
+                         gnu_language(setting_.language),
+                         prefix.text_path,
+                         "-o",
+                         "-"};
+  Strings loaded = prefix.flags(scratch);
+  append(loaded, plain);
+  KNINJA_ASSIGN(const ProcessResult with, run(macros, loaded, scratch));
+  if (!with.ok() || !contains_any(with.out, {"\ndefine ", "\n@"})) return with.ok();
+  KNINJA_ASSIGN(const ProcessResult without, run(macros, plain, scratch));
+  return with.out == without.out;
+}
+
+Expected<std::optional<Prefix>> Precompiler::make(const Head& head, const Rehearsed& rehearsed) {
+  KNINJA_ASSIGN(const Strings macros, macros_needed(head, rehearsed));
+  KNINJA_ASSIGN(const Scratch scratch, Scratch::create(setting_.temp_dir));
+  const int64_t begin = now();
+  // Diagnostics and debug information name the text, so it lies where it will stay.
+  const std::string text = head.text();
+  KNINJA_TRY(store_.put_blob(digest_of(text), text));
+  const std::string text_path = store_.blob_path(digest_of(text)).value_or("");
+  const std::string output = Prefix{.is_clang = true}.link(scratch.path());
+  const bool is_clang = setting_.toolchain.family == Family::Clang;
+  Strings arguments = {"-Wp,-v",  "-MD",         "-MT", "head",
+                       "-MF",     output + ".d", "-x",  gnu_language(setting_.language) + "-header",
+                       text_path, "-o",          output};
+  if (is_clang) append(arguments, {"-Xclang", "-fno-pch-timestamp"});
+  Observer observer(setting_.directory, &digests_);
+  KNINJA_ASSIGN(const ProcessResult result, run(macros, arguments, scratch.path()));
+  if (result.signal != 0 || result.timed_out) return failure("the compiler was stopped");
+  const SearchReport search = take_search_report(result.err);
+  const uint64_t size = stamp_of(output).value_or(Stamp()).size;
+  const uint64_t room = store_.location().max_size / 4;
+  // A compile that uses it would not repeat its warnings.
+  if (!result.ok() || !trim(search.rest + result.out).empty() || (room != 0 && size > room))
+    return std::nullopt;
+
+  // A prefix has no exports or prototypes, so those fields hold its files and its text's path.
+  Record record{.exports = observe_head(observer, setting_, head, output + ".d", search),
+                .prototypes = text_path,
+                .microseconds = static_cast<uint64_t>(now() - begin) / 1000};
+  if (!observer.refusal().empty()) return failure(observer.refusal());
+  Prefix prefix = described(head, rehearsed, record.exports);
+  prefix.text_path = text_path;
+  if (is_clang) {
+    KNINJA_ASSIGN(const bool same, emits_as_plain(prefix, macros, scratch.path()));
+    if (!same) return std::nullopt;
+  }
+  const std::string inputs = encode(observer.inputs());
+  record.inputs = digest_of(inputs);
+  KNINJA_ASSIGN(record.output, digest_file(output));
+  KNINJA_TRY(store_.put_blob(record.inputs, inputs));
+  KNINJA_TRY(store_.move_blob_from(record.output, output));
+  KNINJA_TRY(store_.add_record(prefix_key(head, macros), record));
+  prefix.path = store_.blob_path(record.output).value_or("");
+  prefix.saved_microseconds = record.microseconds / 2;
+  prefix.is_new = true;
+  return prefix;
+}
+
+}  // namespace kninja

@@ -1,0 +1,81 @@
+// Rehearses heads and precompiles them. Both results are entries of the store like any other, with
+// the headers as their inputs.
+#pragma once
+
+#include "driver/base/process.h"
+#include "driver/store/lookup.h"
+#include "rules/prefix/prefix.h"
+
+namespace kninja {
+
+/// How some sources are compiled.
+struct PrefixSetting {
+  Toolchain toolchain;
+  Language language = Language::Cpp;
+  /// Its inputs, outputs and depfile options do not count.
+  Command command;
+  RecipeKey tools;  ///< Of the toolchain, and of the variables that it reads.
+  std::string directory;
+  Environment environment;
+  std::string temp_dir;
+  double time_limit = 0;
+};
+
+/// What came of a head's rehearsal. See rules/prefix/rehearsal.h.
+struct Rehearsed {
+  std::string obstacle;
+  Digest first_reading;
+  bool hides_warnings = false;
+  Strings files;                ///< As a plain compile's depfile has them.
+  std::vector<uint32_t> lines;  ///< For each, the line of the head that reached it.
+  Strings macros;               ///< Those of the command line that its files name.
+  Strings left_files;           ///< With `code_sizes`: see Rehearsal.
+  std::vector<uint64_t> code_sizes;
+
+  KNINJA_FIELDS(obstacle, first_reading, hides_warnings, files, lines, macros, left_files,
+                code_sizes)
+};
+
+/// The name that a -D or -U is about.
+std::string macro_name(const Argument& argument);
+
+class Precompiler {
+ public:
+  Precompiler(const PrefixSetting& setting, const Store& store, DigestCache& digests);
+
+  /// Equal for the settings that may share a prefix: those that differ only in macros.
+  const RecipeKey& group() const { return group_; }
+
+  /// With the setting's own macros. Runs the preprocessor unless the store has the answer.
+  Expected<Rehearsed> rehearse(const Head& head) { return rehearse(head, macro_words(nullptr)); }
+
+  /// Whether the head's open headers stay out of the prefix, as they must.
+  bool fits(const Head& head, const Rehearsed& rehearsed) const;
+
+  /// The next two take a head whose rehearsal found no obstacle.
+  Expected<std::optional<Prefix>> find(const Head& head, const Rehearsed& rehearsed);
+  /// Nothing if it turns out not to be usable.
+  Expected<std::optional<Prefix>> make(const Head& head, const Rehearsed& rehearsed);
+
+ private:
+  /// Only those with these names, unless that is null.
+  Strings macro_words(const Strings* names) const;
+  /// The fewest macros with which the head reads as it does with all.
+  Expected<Strings> macros_needed(const Head& head, const Rehearsed& rehearsed);
+  RecipeKey prefix_key(const Head& head, const Strings& macros) const;
+  Expected<Rehearsed> rehearse(const Head& head, const Strings& macros);
+  Expected<ProcessResult> run(const Strings& macros, const Strings& more,
+                              const std::string& scratch) const;
+  Expected<bool> emits_as_plain(const Prefix& prefix, const Strings& macros,
+                                const std::string& scratch) const;
+  Prefix described(const Head& head, const Rehearsed& rehearsed, const Strings& files) const;
+
+  const PrefixSetting& setting_;
+  const Store& store_;
+  DigestCache& digests_;
+  Lookup lookup_;
+  Strings flags_;
+  RecipeKey group_;
+};
+
+}  // namespace kninja

@@ -1,0 +1,247 @@
+#include "driver/prefix/prefixes.h"
+
+#include <llvm/Support/xxhash.h>
+
+#include "driver/exec/claims.h"
+#include "rules/prefix/rehearsal.h"
+
+namespace kninja {
+namespace {
+
+/// A head that begins later than this in a header is not looked for.
+constexpr size_t kLongestStart = size_t{16} << 10;
+constexpr size_t kNeighboursRead = 32;
+constexpr int kMostAttempts = 4;
+/// A refusal may rest on a header that has since been mended.
+constexpr int64_t kRefusalLasts = int64_t{24} * 3600 * 1'000'000'000;
+constexpr double kLikelyEdits = 4;
+
+bool is_same_folder(const std::string& one, const std::string& other) {
+  const std::optional<Stamp> stamp = stamp_of(one);
+  return stamp && stamp == stamp_of(other);
+}
+
+HeadSearch search_for(const PrefixSetting& setting) {
+  HeadSearch search{.forced = setting.command.values(Meaning::ForcedInclude),
+                    .is_clang = setting.toolchain.family == Family::Clang};
+  Strings system = setting.command.values(Meaning::SystemDir);
+  append(system, setting.toolchain.include_dirs);
+  for (const Argument& argument : setting.command.arguments()) {
+    if (argument.meaning == Meaning::FilePrefixMap || argument.meaning == Meaning::DebugPrefixMap ||
+        argument.meaning == Meaning::MacroPrefixMap)
+      search.may_use_here &= argument.value.starts_with('/');
+    if (argument.meaning != Meaning::IncludeDir || argument.receiver == Receiver::Assembler)
+      continue;
+    // A compiler ignores a folder that it also has as a system folder.
+    if (std::ranges::none_of(system, [&](const std::string& dir) {
+          return is_same_folder(join_path(setting.directory, dir),
+                                join_path(setting.directory, argument.value));
+        }))
+      (argument.name == "-iquote" ? search.quote_dirs : search.user_dirs).push_back(argument.value);
+  }
+  return search;
+}
+
+}  // namespace
+
+Prefixes::Prefixes(PrefixSetting setting, const Store& store, DigestCache& digests)
+    : setting_(std::move(setting)),
+      store_(store),
+      precompiler_(setting_, store, digests),
+      search_(search_for(setting_)) {
+  search_.read = [this](const std::string& path) { return read(path); };
+}
+
+const std::string* Prefixes::read(const std::string& path) {
+  const auto [entry, is_new] = starts_.try_emplace(path);
+  const std::string full = join_path(setting_.directory, path);
+  if (is_new && is_file(full)) entry->second = read_start(full, kLongestStart);
+  return entry->second ? &*entry->second : nullptr;
+}
+
+Demand::Source Prefixes::describe(const PrefixSource& source,
+                                  const std::vector<Head>& heads) const {
+  Demand::Source described{llvm::xxHash64(source.name), llvm::xxHash64(parent_path(source.path)),
+                           llvm::xxHash64(source.text)};
+  for (const Head& head : heads) described.heads.push_back(head.id());
+  for (const Argument& argument : setting_.command.arguments()) {
+    if (argument.meaning == Meaning::Define || argument.meaning == Meaning::Undefine)
+      described.macros[Demand::hash(macro_name(argument))] =
+          Demand::hash(argument.name + argument.value);
+  }
+  for (const Macro& macro : source.macros)
+    described.macros[Demand::hash(macro.name)] =
+        Demand::hash(cat("-D", macro.name, "=", macro.value));
+  return described;
+}
+
+/// From an even sample of the files of its kind in its folder.
+std::map<uint64_t, uint32_t> Prefixes::heads_beside(const std::string& path) {
+  const std::string folder = path.substr(0, path.rfind('/') + 1);
+  Strings names = list_directory(join_path(setting_.directory, folder));
+  const std::string suffix = path.substr(std::min(path.rfind('.'), path.size()));
+  std::erase_if(names, [&](const std::string& name) { return !name.ends_with(suffix); });
+  const size_t count = std::min(names.size(), kNeighboursRead);
+  std::map<uint64_t, uint32_t> sharers;
+  for (size_t i = 0; i < count; ++i) {
+    const std::string neighbour = folder + names[i * names.size() / count];
+    const std::string* start = read(neighbour);
+    for (const Head& head : heads_of(neighbour, start != nullptr ? *start : "", search_))
+      ++sharers[head.id()];
+  }
+  std::erase_if(sharers, [](const auto& entry) { return entry.second < 2; });
+  for (auto& [head, number] : sharers) number = number * names.size() / count;
+  return sharers;
+}
+
+void Prefixes::update(const std::function<void(Demand&)>& change) {
+  const Claims turn(store_);
+  value_of(turn.wait_and_claim(precompiler_.group(), std::chrono::seconds(1)));
+  demand_ = store_.read<Demand>(Shelf::Hosts, precompiler_.group()).value_or(Demand());
+  change(demand_);
+  best_effort(store_.write(Shelf::Hosts, precompiler_.group(), encode(demand_)));
+}
+
+void Prefixes::announce(const std::vector<PrefixSource>& sources) {
+  std::vector<Demand::Source> described;
+  for (const PrefixSource& source : sources) {
+    if (described.size() == Demand::kMostSources) break;
+    described.push_back(describe(source, heads_of(source.path, source.text, search_)));
+    described.back().is_waiting = true;
+  }
+  update([&](Demand& demand) {
+    for (Demand::Source& source : described) demand.add(std::move(source));
+  });
+}
+
+void Prefixes::refuse(uint64_t head) {
+  update([&](Demand& demand) { demand.facts[head].refused_until = now() + kRefusalLasts; });
+}
+
+/// Also tells the demand what was learned.
+Expected<Rehearsed> Prefixes::rehearse(size_t head) {
+  KNINJA_ASSIGN(Rehearsed rehearsed, precompiler_.rehearse(heads_[head]));
+  const Demand::Facts known = demand_.facts_of(source_.heads[head]);
+  std::vector<uint32_t> macros = known.macros;
+  for (const std::string& name : rehearsed.macros) macros.push_back(Demand::hash(name));
+  sort_unique(macros);
+  if (known.is_weighed && macros == known.macros && rehearsed.obstacle.empty()) return rehearsed;
+
+  const std::vector<uint64_t> weights =
+      weights_of(heads_, rehearsed.left_files, rehearsed.code_sizes);
+  update([&](Demand& demand) {
+    for (size_t i = 0; i <= head && !rehearsed.files.empty(); ++i) {
+      Demand::Facts& facts = demand.facts[source_.heads[i]];
+      if (!facts.is_weighed) facts = {true, weights[i], {}, false, facts.refused_until};
+    }
+    Demand::Facts& facts = demand.facts[source_.heads[head]];
+    facts.macros = macros;
+    if (!rehearsed.obstacle.empty()) facts.refused_until = now() + kRefusalLasts;
+  });
+  return rehearsed;
+}
+
+Expected<std::optional<Prefix>> Prefixes::find_made() {
+  for (size_t i = heads_.size(); i-- > 0;) {
+    const Demand::Facts known = demand_.facts_of(source_.heads[i]);
+    // With other values of the macros that it looks at, it would not be the one that was made.
+    const bool may_suit = known.macros.empty() || source_.repeats > 0 ||
+                          demand_.earlier_users(source_, source_.heads[i]) > 0;
+    if (!known.was_made || known.refused_until >= now() || !may_suit) continue;
+    KNINJA_ASSIGN(const Rehearsed rehearsed, rehearse(i));
+    if (!rehearsed.obstacle.empty() || !precompiler_.fits(heads_[i], rehearsed)) continue;
+    KNINJA_ASSIGN(std::optional<Prefix> prefix, precompiler_.find(heads_[i], rehearsed));
+    if (prefix) return prefix;
+  }
+  return std::nullopt;
+}
+
+Expected<std::optional<Prefix>> Prefixes::make_better(uint64_t have, double least_users) {
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+    if (const auto unknown = demand_.head_to_weigh(source_, have, least_users, now()))
+      KNINJA_TRY(rehearse(*unknown).takeError());
+    const std::optional<size_t> chosen = demand_.head_to_make(source_, have, least_users, now());
+    if (!chosen) break;
+    const uint64_t id = source_.heads[*chosen];
+    // Heads that hold the same heavy header are not made side by side. Nor does anyone wait, since
+    // a plain compile ends sooner.
+    const auto heavy = std::ranges::find_if(source_.heads, [&](uint64_t head) {
+      return 2 * demand_.facts_of(head).weight >= demand_.facts_of(id).weight;
+    });
+    const Claims claims(store_);
+    KNINJA_ASSIGN(const std::vector<bool> held,
+                  claims.try_claim({make_key(precompiler_.group(), *heavy)}));
+    if (!held[0]) break;
+    KNINJA_ASSIGN(const Rehearsed rehearsed, rehearse(*chosen));
+    // The rehearsal may have shown that the others differ in a macro that it looks at.
+    if (demand_.head_to_make(source_, have, least_users, now()) != chosen) continue;
+    if (!precompiler_.fits(heads_[*chosen], rehearsed)) {
+      source_.heads[*chosen] = 0;
+      continue;
+    }
+    KNINJA_ASSIGN(std::optional<Prefix> prefix, precompiler_.find(heads_[*chosen], rehearsed));
+    if (!prefix) {
+      KNINJA_ASSIGN(prefix, precompiler_.make(heads_[*chosen], rehearsed));
+    }
+    if (prefix) {
+      update([&](Demand& demand) { demand.facts[id].was_made = true; });
+      return prefix;
+    }
+    refuse(id);
+  }
+  return std::nullopt;
+}
+
+std::optional<Prefix> Prefixes::provide(double least_users) {
+  std::optional<Prefix> have = value_of(find_made()).value_or(std::nullopt);
+  std::optional<Prefix> better =
+      value_of(make_better(have ? demand_.facts_of(have->head).weight : 0, least_users))
+          .value_or(std::nullopt);
+  return better ? better : have;
+}
+
+std::optional<Prefix> Prefixes::choose(const PrefixSource& source) {
+  heads_ = heads_of(source.path, source.text, search_);
+  source_ = describe(source, heads_);
+  if (heads_.empty()) return std::nullopt;
+  update([&](Demand& demand) {
+    source_ = demand.add(source_);
+    if (!source.path.empty() && demand.asks_for_neighbours(source_))
+      demand.folders[source_.folder] = heads_beside(source.path);
+  });
+  return provide(0);
+}
+
+void Prefixes::note_misfire(const Prefix& prefix) {
+  update([&](Demand& demand) {
+    // Each costs a second compile.
+    Demand::Facts& facts = demand.facts[prefix.head];
+    if (++facts.misfires < 2 ||
+        4 * size_t{facts.misfires} < demand.earlier_users(source_, prefix.head))
+      return;
+    facts.misfires = 0;
+    facts.refused_until = now() + kRefusalLasts;
+  });
+}
+
+void Prefixes::note_size(uint64_t header_size) {
+  if (heads_.empty() || !Demand::is_little(header_size)) return;
+  update([&](Demand& demand) {
+    if (Demand::Source* known = demand.find(source_.path)) known->is_light = true;
+  });
+}
+
+bool Prefixes::has_earlier_sharers() const {
+  return std::ranges::any_of(
+      source_.heads, [&](uint64_t head) { return demand_.earlier_users(source_, head) > 0; });
+}
+
+void Prefixes::prepare_for_edits(const PrefixSource& source) {
+  heads_ = heads_of(source.path, source.text, search_);
+  source_ = describe(source, heads_);
+  source_.repeats = 1;
+  demand_ = store_.read<Demand>(Shelf::Hosts, precompiler_.group()).value_or(Demand());
+  provide(kLikelyEdits);
+}
+
+}  // namespace kninja

@@ -1,0 +1,66 @@
+// Gives a source the shared prefix that suits it, and makes one when that would repay.
+//
+// Nothing here fails a compile: whatever goes wrong, the source is compiled without a prefix.
+#pragma once
+
+#include "driver/prefix/precompiler.h"
+#include "rules/prefix/demand.h"
+#include "rules/spec.h"
+
+namespace kninja {
+
+/// A result that was made with a prefix has this variable among its inputs, with the value
+/// kPrefixesOn. So it is compiled again when prefixes are turned off, or are being verified.
+inline constexpr const char* kPrefixVariable = "the use of shared prefixes";
+inline constexpr const char* kPrefixesOn = "on";
+
+struct PrefixSource {
+  std::string name;
+  std::string path;  ///< Empty for text that has no file.
+  std::string_view text;
+  std::vector<Macro> macros;  ///< Its own, which the setting need not have.
+};
+
+class Prefixes {
+ public:
+  /// The setting passes can_use_prefixes().
+  Prefixes(PrefixSetting setting, const Store& store, DigestCache& digests);
+
+  /// Says that these are about to be compiled, so that even the first can make a prefix.
+  void announce(const std::vector<PrefixSource>& sources);
+
+  /// Call it holding a job slot, since it may run the compiler.
+  std::optional<Prefix> choose(const PrefixSource& source);
+  /// After the compile that choose() was for: it had to be done again without the prefix, or it had
+  /// none and read so many bytes.
+  void note_misfire(const Prefix& prefix);
+  void note_size(uint64_t header_size);
+
+  /// Of the source of the last choose().
+  bool is_edited() const { return source_.edits > 0; }
+  bool has_earlier_sharers() const;
+  /// Makes the prefix that a few compiles of this source would repay, unless it is there.
+  void prepare_for_edits(const PrefixSource& source);
+
+ private:
+  const std::string* read(const std::string& path);
+  Demand::Source describe(const PrefixSource& source, const std::vector<Head>& heads) const;
+  std::map<uint64_t, uint32_t> heads_beside(const std::string& path);
+  void update(const std::function<void(Demand&)>& change);
+  void refuse(uint64_t head);
+  Expected<Rehearsed> rehearse(size_t head);
+  Expected<std::optional<Prefix>> find_made();
+  Expected<std::optional<Prefix>> make_better(uint64_t have, double least_users);
+  std::optional<Prefix> provide(double least_users);
+
+  PrefixSetting setting_;
+  const Store& store_;
+  Precompiler precompiler_;
+  HeadSearch search_;
+  std::map<std::string, std::optional<std::string>> starts_;
+  Demand demand_;
+  Demand::Source source_;
+  std::vector<Head> heads_;
+};
+
+}  // namespace kninja

@@ -1,0 +1,48 @@
+// A precompiled head: how a compile uses it, and whether that compile can stand for a plain one.
+#pragma once
+
+#include "rules/prefix/head.h"
+#include "toolchains/flags/command.h"
+
+namespace kninja {
+
+struct Prefix {
+  uint64_t head = 0;
+  bool is_clang = false;
+  bool hides_warnings = false;
+  std::string path;       ///< Of the precompiled file.
+  std::string text_path;  ///< Of the text that it was made from.
+  /// Its headers and the open ones, in the order and the spelling of a plain compile.
+  Strings files;
+  Strings open_headers;
+  uint64_t saved_microseconds = 0;  ///< By each use, roughly.
+  bool is_new = false;
+
+  /// Where a compile whose scratch folder this is needs a link to `path`.
+  std::string link(const std::string& scratch) const;
+  /// They go before the compile's own flags, since a precompiled header must be read first.
+  Strings flags(const std::string& scratch) const;
+};
+
+/// Whether calls with these flags can use prefixes at all.
+bool can_use_prefixes(const Command& command, Language language, const Toolchain& toolchain);
+
+/// The flag that takes kHere out of what a compiler writes.
+std::string here_map();
+/// A path in the depfile of a prefix, as a plain compile's depfile has it.
+std::string without_here(std::string_view path);
+
+/// What a compile with a prefix gave.
+struct PrefixedRun {
+  std::string directory;
+  std::string source;
+  Strings listed;  ///< In its depfile.
+  std::string_view diagnostics;
+  std::string_view object;
+};
+
+/// The files that a plain compile's depfile would list. Nothing if the prefix shows in the run, or
+/// the run did not read the source as foreseen: it must then be done again without the prefix.
+std::optional<Strings> as_plain_compile(const Prefix& prefix, const PrefixedRun& run);
+
+}  // namespace kninja
