@@ -3,6 +3,7 @@
 Each kernel exports `name(const float* a, const float* b, float* out, int n)`.
 """
 
+import ctypes
 import json
 import os
 import subprocess
@@ -18,7 +19,23 @@ from template_kernels import template_kernels
 Language = Literal["c", "cpp", "cuda", "hip"]
 T = TypeVar("T")
 
-CUDA_ARCH = 80
+
+def _cuda_arch() -> int:
+    """That of the GPU that is to run the kernels, if there is one."""
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return 80
+    major, minor = ctypes.c_int(), ctypes.c_int()
+    failed = (
+        driver.cuInit(0)
+        or driver.cuDeviceGetAttribute(ctypes.byref(major), 75, 0)  # The compute capability.
+        or driver.cuDeviceGetAttribute(ctypes.byref(minor), 76, 0)
+    )
+    return 80 if failed else 10 * major.value + minor.value
+
+
+CUDA_ARCH = _cuda_arch()
 HIP_ARCH = "gfx90a"
 GPU_ENTRY = "tile_dot"
 
