@@ -91,7 +91,7 @@ Expected<int> replan_command(const Invoker& invoker) {
 }
 
 Expected<int> explain_command(const Invoker& invoker, const Request& request) {
-  KNINJA_ASSIGN(const ProjectSpec project, load_project(request));
+  KNINJA_ASSIGN(const ProjectSpec project, load_project(request, invoker.environment));
   KNINJA_ASSIGN(const std::unique_ptr<Planner> planner,
                 Planner::create(request, project, invoker.environment));
   KNINJA_ASSIGN(const std::string text, explain(*planner));
@@ -103,7 +103,7 @@ Expected<int> list_command(const Request& request) {
   // CMake asks before it has generated anything.
   KNINJA_ASSIGN(const ProjectSpec project,
                 request.manifest.empty()
-                    ? load_project(request)
+                    ? load_project(request, {})
                     : load_manifest(request.manifest, request.build_dir, InputFiles::MayBeMissing));
   for (const LibrarySpec& library : project.libraries) {
     const bool has_side = std::ranges::any_of(library.constants, &ConstantSpec::side);

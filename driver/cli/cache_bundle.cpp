@@ -12,7 +12,7 @@ namespace {
 /// Builds it in a new directory, where all that it needs must come through the store.
 Expected<bool> add_project(Invoker invoker, Request request, BundleList& list) {
   KNINJA_ASSIGN(const Scratch scratch, Scratch::create(variable(invoker.environment, "TMPDIR")));
-  KNINJA_ASSIGN(const ProjectSpec project, load_project(request));
+  KNINJA_ASSIGN(const ProjectSpec project, load_project(request, invoker.environment));
   const std::string log = invoker.environment["KNINJA_USE_LOG"] = scratch.path() + "/used";
   request.build_dir = scratch.path() + "/build";
   KNINJA_ASSIGN(Pipeline pipeline,

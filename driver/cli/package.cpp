@@ -62,7 +62,7 @@ Expected<int> package_command(const Invoker& invoker, Request request,
                               const PackageArguments& given) {
   KNINJA_ASSIGN(const Metadata metadata, parse_metadata(given.metadata));
   request.reproducible = true;
-  KNINJA_ASSIGN(const ProjectSpec project, load_project(request));
+  KNINJA_ASSIGN(const ProjectSpec project, load_project(request, invoker.environment));
   PackageArguments arguments = given;
   if (arguments.file.empty())
     arguments.file =

@@ -59,7 +59,7 @@ Expected<std::vector<Sheet>> read_best_configs(const std::string& path) {
 Expected<int> tune_command(const Invoker& invoker, const Request& request,
                            const TuneArguments& arguments, bool json) {
   const int64_t start = now();
-  KNINJA_ASSIGN(const ProjectSpec project, load_project(request));
+  KNINJA_ASSIGN(const ProjectSpec project, load_project(request, invoker.environment));
   KNINJA_TRY(earlier_export(arguments.file).takeError());
   MessageWriter messages(invoker.colors(), write_to_stderr);
   TuneRequest tuning{request, invoker.environment, invoker.program};

@@ -106,6 +106,15 @@ function(_kninja_write_script dir manifest config)
   if(CMAKE_HIP_ARCHITECTURES MATCHES "^gfx")
     _kninja_append("\nexport PYTORCH_ROCM_ARCH=" "${CMAKE_HIP_ARCHITECTURES}")
   endif()
+  # The build folder remembers it, and a value at build time wins.
+  if(NOT DEFINED KNINJA_BASE_DIR AND NOT "$ENV{KNINJA_BASE_DIR}" STREQUAL "")
+    set(KNINJA_BASE_DIR "$ENV{KNINJA_BASE_DIR}" CACHE STRING
+      "Paths under this folder enter kninja's keys as relative ones")
+  endif()
+  if(KNINJA_BASE_DIR)
+    get_filename_component(base "${KNINJA_BASE_DIR}" ABSOLUTE BASE_DIR "${CMAKE_SOURCE_DIR}")
+    _kninja_append("\n[ -n \"$KNINJA_BASE_DIR\" ] || export KNINJA_BASE_DIR=" "${base}")
+  endif()
 
   get_target_property(program kninja::program IMPORTED_LOCATION)
   _kninja_append("\nexec " "${program}")

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "driver/base/project_roots.h"
 #include "driver/exec/compile_job.h"
 #include "driver/exec/link_job.h"
 #include "driver/exec/messages.h"
@@ -13,7 +14,7 @@ namespace kninja::jit {
 
 Finder::Finder(JobContext context, Environment environment, std::shared_ptr<const Scratch> folder)
     : context_(std::move(context)),
-      environment_(std::move(environment)),
+      environment_(with_search_paths_from(context_.root, std::move(environment))),
       folder_(std::move(folder)),
       store_(context_.store),
       digests_(store_, ""),

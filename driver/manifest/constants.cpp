@@ -15,7 +15,7 @@ Expected<std::string> read_path(const Reader& reader, const Node& item, std::str
   const Node* file = item.kind == Node::Kind::Scalar ? &item : item.find("file");
   if (file == nullptr) return reader.error(item, cat("a ", what, " needs a 'file'"));
   KNINJA_ASSIGN(const std::string text, reader.text(*file, "'file'"));
-  std::string path = project_path(reader.root(), text);
+  std::string path = project_path(reader.roots(), text);
   if (reader.needs_files())
     KNINJA_TRY(reader.locate(*file, check_file(reader.root(), path, cat(what, " file"))));
   return path;

@@ -36,7 +36,7 @@ Error read_source(const Reader& reader, const Node& node, KernelEntry& kernel) {
   if (!kernel.language) {
     KNINJA_ASSIGN(kernel.language, reader.locate(node, source_language(kernel.source)));
   }
-  kernel.source = project_path(reader.root(), kernel.source);
+  kernel.source = project_path(reader.roots(), kernel.source);
   return Error::success();
 }
 

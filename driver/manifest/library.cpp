@@ -61,7 +61,7 @@ class LibraryBuilder {
     // A file that is named outright beats any glob, even an earlier one.
     for (const Node* item : items) {
       const Node* source = item->kind == Node::Kind::Map ? item->find("source") : item;
-      if (source != nullptr) files_.insert(project_path(reader_.root(), source->text));
+      if (source != nullptr) files_.insert(project_path(reader_.roots(), source->text));
     }
     for (const Node* item : items) {
       KNINJA_ASSIGN(const KernelEntry entry, read_kernel_entry(reader_, *item, budget_));
@@ -98,7 +98,7 @@ class LibraryBuilder {
     KNINJA_ASSIGN(const Strings matches, expand_glob(reader_.root(), entry.source, build_dir_));
     for (const std::string& match : matches) {
       if (!entry.language && !language_from_path(match)) continue;
-      std::string path = project_path(reader_.root(), match);
+      std::string path = project_path(reader_.roots(), match);
       if (files_.insert(path).second) sources.push_back(std::move(path));
     }
     return sources;
@@ -199,7 +199,7 @@ class LibraryBuilder {
         !is_file(join_path(reader_.root(), text))) {
       return text;
     }
-    const std::string path = project_path(reader_.root(), text);
+    const std::string path = project_path(reader_.roots(), text);
     return contains(path, "/") ? path : cat("./", path);
   }
 

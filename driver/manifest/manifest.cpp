@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "driver/base/project_roots.h"
 #include "driver/manifest/library.h"
 #include "driver/manifest/paths.h"
 
@@ -93,11 +94,11 @@ Expected<ProjectSpec> read_project(const Reader& reader, const Node& top,
   return project;
 }
 
-Expected<ProjectSpec> read_source(const SourceText& source, std::string root,
+Expected<ProjectSpec> read_source(const SourceText& source, Roots roots,
                                   const std::string& build_dir, InputFiles inputs) {
   std::deque<Node> nodes;
   KNINJA_ASSIGN(const Node* top, parse_yaml(source, nodes));
-  return read_project(Reader(source, std::move(root), inputs == InputFiles::MustExist), *top,
+  return read_project(Reader(source, std::move(roots), inputs == InputFiles::MustExist), *top,
                       build_dir);
 }
 
@@ -105,20 +106,21 @@ Expected<ProjectSpec> read_source(const SourceText& source, std::string root,
 }  // namespace manifest
 
 Expected<ProjectSpec> load_manifest(const std::string& path, const std::string& build_dir,
-                                    InputFiles inputs) {
+                                    InputFiles inputs, const Environment& environment) {
   KNINJA_ASSIGN(const manifest::SourceText source, manifest::SourceText::read(path));
-  KNINJA_ASSIGN(std::string root, manifest::real_folder(std::string(parent_path(path))));
-  return manifest::read_source(source, std::move(root), build_dir, inputs);
+  KNINJA_ASSIGN(const std::string root, manifest::real_folder(std::string(parent_path(path))));
+  return manifest::read_source(source, find_roots(root, environment), build_dir, inputs);
 }
 
 Expected<ProjectSpec> parse_manifest(const std::string& name, std::string text,
                                      const std::string& root) {
   KNINJA_ASSIGN(const manifest::SourceText source,
                 manifest::SourceText::from_bytes(name, std::move(text)));
-  return manifest::read_source(source, root, root + "/kninja-out", InputFiles::MustExist);
+  return manifest::read_source(source, {root}, root + "/kninja-out", InputFiles::MustExist);
 }
 
-Expected<ProjectSpec> project_from_sources(const std::string& root, const Strings& sources) {
+Expected<ProjectSpec> project_from_sources(const std::string& root, const Strings& sources,
+                                           const Environment& environment) {
   if (sources.empty()) return usage_error("there are no source files to build");
   ProjectSpec project;
   KNINJA_ASSIGN(project.root, manifest::real_folder(root));
@@ -126,11 +128,12 @@ Expected<ProjectSpec> project_from_sources(const std::string& root, const String
   const std::string_view first = file_name(sources[0]);
   library.name = manifest::as_library_name(first.substr(0, first.rfind('.')));
 
+  const Roots roots = find_roots(project.root, environment);
   manifest::OptionPool pool;
   size_t bytes = 0;
   std::unordered_set<std::string> seen;
   for (const std::string& source : sources) {
-    const std::string path = manifest::project_path(project.root, source);
+    const std::string path = manifest::project_path(roots, source);
     if (!seen.insert(path).second) continue;
     KNINJA_TRY(manifest::check_file(project.root, path, "source file"));
     KNINJA_ASSIGN(const Language language, manifest::source_language(path));

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "rules/spec.h"
-#include "toolchains/error.h"
+#include "toolchains/toolchain.h"
 
 namespace kninja {
 
@@ -14,15 +14,18 @@ enum class InputFiles : uint8_t { MustExist, MayBeMissing };
 /// Reads a manifest and looks at its globs. Globs never match below `build_dir` (absolute).
 /// Errors give the file as `path` spells it, the line, a caret and, if one is close, a suggestion.
 /// With InputFiles::MayBeMissing the files that it names need not exist yet.
+/// Of `environment`, KNINJA_BASE_DIR is read.
 Expected<ProjectSpec> load_manifest(const std::string& path, const std::string& build_dir,
-                                    InputFiles inputs = InputFiles::MustExist);
+                                    InputFiles inputs = InputFiles::MustExist,
+                                    const Environment& environment = {});
 
 /// The same for a manifest that is not in a file. `root` is absolute, and `name` is for errors.
 Expected<ProjectSpec> parse_manifest(const std::string& name, std::string text,
                                      const std::string& root);
 
 /// One shared library of these source files, named after the first, with its root at `root`.
-Expected<ProjectSpec> project_from_sources(const std::string& root, const Strings& sources);
+Expected<ProjectSpec> project_from_sources(const std::string& root, const Strings& sources,
+                                           const Environment& environment = {});
 
 /// The text that `kninja init` writes in `dir`. It lists the sources found there; if there are
 /// none, it holds one inline kernel, so it always builds as it stands.

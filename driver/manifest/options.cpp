@@ -232,7 +232,8 @@ Strings with_option_keys(Strings keys) {
 Expected<OptionLayer> read_options(const Reader& reader, const Node& map) {
   OptionLayer layer;
   KNINJA_ASSIGN(const auto dirs, reader.scalars(map.find("include_dirs"), "'include_dirs'"));
-  for (const Node* dir : dirs) layer.include_dirs.push_back(project_path(reader.root(), dir->text));
+  for (const Node* dir : dirs)
+    layer.include_dirs.push_back(project_path(reader.roots(), dir->text));
   if (const Node* node = map.find("defines")) KNINJA_TRY(read_defines(reader, *node, layer));
   if (const Node* node = map.find("flags")) KNINJA_TRY(read_flags(reader, *node, layer));
   if (const Node* node = map.find("isa")) {

@@ -47,8 +47,8 @@ std::string relative_to_root(std::string_view root, std::string_view path) {
   return tidy;
 }
 
-std::string project_path(std::string_view root, std::string_view path) {
-  const std::string relative = relative_to_root(root, path);
+std::string project_path(const Roots& roots, std::string_view path) {
+  const std::string relative = tidy_path(roots.relative(relative_to_root(roots.root, path)));
   return cat(starts_with_any(relative, {"-", "@"}) ? "./" : "", relative);
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "rules/roots.h"
 #include "toolchains/error.h"
 #include "toolchains/language.h"
 
@@ -16,9 +17,9 @@ Expected<std::string> real_folder(const std::string& dir);
 
 /// Tidy, and relative if it lies in `root`, so that a moved checkout gives the same spec.
 std::string relative_to_root(std::string_view root, std::string_view path);
-/// Likewise, and safe as an argument: a compiler would read "-x.c" as a flag and "@x.c" as a file
-/// of flags.
-std::string project_path(std::string_view root, std::string_view path);
+/// Likewise for any of `roots`, and safe as an argument: a compiler would read "-x.c" as a flag and
+/// "@x.c" as a file of flags.
+std::string project_path(const Roots& roots, std::string_view path);
 
 bool is_file(const std::string& path);
 

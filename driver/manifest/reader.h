@@ -7,16 +7,18 @@
 
 #include "driver/manifest/budget.h"
 #include "driver/manifest/yaml.h"
+#include "rules/roots.h"
 
 namespace kninja::manifest {
 
 /// Throughout, `what` names a value in messages: "'flags'", "a kernel".
 class Reader {
  public:
-  Reader(const SourceText& source, std::string root, bool needs_files)
-      : source_(source), root_(std::move(root)), needs_files_(needs_files) {}
+  Reader(const SourceText& source, Roots roots, bool needs_files)
+      : source_(source), roots_(std::move(roots)), needs_files_(needs_files) {}
 
-  const std::string& root() const { return root_; }
+  const std::string& root() const { return roots_.root; }
+  const Roots& roots() const { return roots_; }
   bool needs_files() const { return needs_files_; }
 
   Error error(const Node& node, std::string_view message, std::string_view hint = "") const {
@@ -57,7 +59,7 @@ class Reader {
 
  private:
   const SourceText& source_;
-  std::string root_;
+  Roots roots_;
   bool needs_files_;
 };
 

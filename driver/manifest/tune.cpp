@@ -137,7 +137,7 @@ Expected<TuneSpec> read_tune(const Reader& reader, const Node& node, const Varia
   KNINJA_ASSIGN(tune.precision, reader.text_or_empty(node, "precision"));
   KNINJA_ASSIGN(tune.tag, reader.text_or_empty(node, "tag"));
   KNINJA_ASSIGN(const std::string results, reader.text_or_empty(node, "results"));
-  if (!results.empty()) tune.results = project_path(reader.root(), results);
+  if (!results.empty()) tune.results = project_path(reader.roots(), results);
   KNINJA_TRY(read_positive(reader, node, "tolerance", tune.tolerance));
   KNINJA_TRY(read_positive(reader, node, "time_limit", tune.time_limit));
   return tune;

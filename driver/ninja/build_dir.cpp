@@ -45,7 +45,7 @@ bool is_remembered(std::string_view name) {
 
 /// Ninja runs in the build directory, so a relative path must not be left to mean another place.
 std::string anchored(std::string_view name, const std::string& value) {
-  const bool is_path = name == "KNINJA_CACHE_DIR" ||
+  const bool is_path = is_one_of(name, {"KNINJA_CACHE_DIR", "KNINJA_BASE_DIR"}) ||
                        ((name == "KNINJA_TIMINGS" || contains(value, "/")) && stamp_of(value));
   return is_path && !value.empty() ? join_path(absolute_path("."), value) : value;
 }

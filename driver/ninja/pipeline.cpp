@@ -17,7 +17,7 @@ Pipeline::Pipeline(Request request, ProjectSpec project, Environment environment
 
 Expected<Pipeline> Pipeline::prepare(const Request& request, Environment environment,
                                      std::string program) {
-  KNINJA_ASSIGN(ProjectSpec project, load_project(request));
+  KNINJA_ASSIGN(ProjectSpec project, load_project(request, environment));
   return prepare(request, std::move(project), std::move(environment), std::move(program));
 }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "driver/base/interrupt.h"
+#include "driver/base/project_roots.h"
 #include "driver/base/scratch.h"
 #include "driver/exec/compile_job.h"
 #include "driver/exec/kernel_prefix.h"
@@ -29,11 +30,11 @@ std::vector<size_t> all_indices(size_t count) {
 
 Planner::Planner(JobContext context, const Environment& environment)
     : context_(std::move(context)),
+      environment_(with_search_paths_from(context_.root, environment)),
       store_(context_.store),
       digests_(store_, join_path(context_.build_dir, kDigestFile)),
-      toolbox_(context_, environment, store_, digests_),
-      lookup_(make_lookup(context_, store_, digests_)),
-      environment_(environment) {}
+      toolbox_(context_, environment_, store_, digests_),
+      lookup_(make_lookup(context_, store_, digests_)) {}
 
 Expected<std::unique_ptr<Planner>> Planner::create(const Request& request,
                                                    const ProjectSpec& project,

@@ -79,11 +79,11 @@ class Planner {
   Error add_link_edges(const std::vector<bool>& in_place, const Strings& job_of_kernel, Plan& plan);
 
   JobContext context_;
+  Environment environment_;
   Store store_;
   DigestCache digests_;
   Toolbox toolbox_;
   Lookup lookup_;
-  const Environment& environment_;
   uint32_t shard_ = 0;
   uint32_t shards_ = 0;
   std::unique_ptr<Remote> remote_;  ///< Null if none is set.

@@ -37,14 +37,14 @@ void add_flags(const std::map<Language, Strings>& flags, ProjectSpec& project) {
 
 }  // namespace
 
-Expected<ProjectSpec> load_project(const Request& request) {
+Expected<ProjectSpec> load_project(const Request& request, const Environment& environment) {
   const bool here = request.directory == absolute_path(".");
   KNINJA_ASSIGN(
       ProjectSpec project,
       request.manifest.empty()
-          ? project_from_sources(request.directory, request.sources)
+          ? project_from_sources(request.directory, request.sources, environment)
           : load_manifest(here ? request.manifest : join_path(request.directory, request.manifest),
-                          request.build_dir));
+                          request.build_dir, InputFiles::MustExist, environment));
   add_flags(request.flags, project);
   return project;
 }

@@ -1,6 +1,7 @@
 #include "driver/plan/setups.h"
 
 #include "driver/base/gpus.h"
+#include "driver/base/project_roots.h"
 #include "rules/generate/halide.h"
 #include "toolchains/flags/choices.h"
 #include "toolchains/isa.h"
@@ -48,6 +49,7 @@ std::string shared_part(const CompileOptions& options) {
 SetupMaker::SetupMaker(const JobContext& context, const Environment& environment, Toolbox& toolbox,
                        DigestCache& digests)
     : context_(context),
+      roots_(find_roots(context.root, environment)),
       toolbox_(toolbox),
       digests_(digests),
       archs_{environment, [this, &environment] {
@@ -105,7 +107,7 @@ Expected<CompileJob> SetupMaker::make_job(const KernelSpec& kernel, const Compil
   const Language language = compiled_language(kernel.language);
   KNINJA_ASSIGN(const bool nvcc, toolbox_.is_nvcc(language));
   const Dialect dialect = nvcc ? Dialect::Nvcc : Dialect::Clang;
-  Strings flags = compile_flags(options, isa, language, nvcc, {context_.root});
+  Strings flags = compile_flags(options, isa, language, nvcc, roots_);
   // Variants and ISAs define the same names, and only machine code can have them made private.
   if (!kernel.variant.empty() || options.isas.size() > 1 || is_generator(kernel.language)) {
     flags = Command(dialect, flags).words_where([](const Argument& argument) {
@@ -139,7 +141,7 @@ Error SetupMaker::add_generator(const KernelSpec& kernel, CompileJob& job) {
     // It runs once for each variant, and nearly all of that time is spent within libHalide.
     CompileOptions own{.include_dirs = options.include_dirs, .flags = {"-O0"}};
     append(own.flags, options.generator_flags);
-    flags = compile_flags(own, "", kernel.language, false, {context_.root});
+    flags = compile_flags(own, "", kernel.language, false, roots_);
   }
   KNINJA_ASSIGN(const Tool* tool, toolbox_.get(Role::Compiler, kernel.language, flags));
   add_tool(*tool, job.generator_parts, job);

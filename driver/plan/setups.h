@@ -47,6 +47,7 @@ class SetupMaker {
   Expected<size_t> add_setup(CompileJob job);
 
   const JobContext& context_;
+  Roots roots_;
   Toolbox& toolbox_;
   DigestCache& digests_;
   ArchSource archs_;

@@ -1,5 +1,6 @@
 #include "driver/tune/tuner.h"
 
+#include "driver/base/project_roots.h"
 #include "driver/exec/compile_job.h"
 #include "driver/exec/publish.h"
 #include "driver/exec/slots.h"
@@ -17,14 +18,16 @@ struct Workshop {
       : request(request),
         project(project),
         context(std::move(made)),
+        environment(with_search_paths_from(context.root, request.environment)),
         store(context.store),
         digests(store, ""),
-        toolbox(context, request.environment, store, digests),
+        toolbox(context, environment, store, digests),
         setups(context, request.environment, toolbox, digests) {}
 
   const TuneRequest& request;
   const ProjectSpec& project;
   JobContext context;
+  Environment environment;
   Store store;
   DigestCache digests;
   Toolbox toolbox;

@@ -443,3 +443,20 @@ def test_mistakes_stop_the_configure_step(parent, call, message):
     parent.write("bad.yaml", "librarys: {}")
     parent.lists(call, languages="NONE")
     assert message in " ".join(parent.configure(status=1).output.split())
+
+
+def test_two_checkouts_share_kernels_under_a_base_dir(tmp_path):
+    for name, value, compiles in (("a", 1, 1), ("b", 1, 1), ("c", 2, 2)):
+        parent = Parent(tmp_path / name)
+        log = tmp_path / "log"
+        compiler = Project(tmp_path).wrapper("gcc", before=f"echo >> '{log}'")
+        parent.env["KNINJA_CACHE_DIR"] = str(tmp_path / "cache")
+        header = parent.write("include/v.h", f"#define V {value}")
+        parent.kernel('#include "v.h"\nint value(void) { return V; }')
+        parent.manifest(["*.c"], include_dirs=[str(header.parent)])
+        parent.lists("kninja_add_library(ops MANIFEST kernels/kninja.yaml)" + APP)
+        parent.env["KNINJA_BASE_DIR"] = str(parent.root)
+        parent.configure(CMAKE_C_COMPILER=compiler)
+        del parent.env["KNINJA_BASE_DIR"]
+        assert parent.result() == value
+        assert log.read_text().count("\n") == compiles
