@@ -66,8 +66,8 @@ kninja_layer(kninja_toolchains toolchains toolchains/flags)
 target_link_libraries(kninja_toolchains PUBLIC kninja_llvm)
 
 kninja_layer(kninja_rules
-  rules rules/adopt rules/prefix rules/batch rules/constants rules/dispatch rules/generate rules/object rules/package rules/source
-  rules/tuning)
+  rules rules/adopt rules/batch rules/constants rules/dispatch rules/generate rules/object
+  rules/package rules/prefix rules/source rules/tuning)
 target_link_libraries(kninja_rules PUBLIC kninja_toolchains)
 
 # For rules/embedded.cpp.
@@ -83,8 +83,8 @@ file(CONFIGURE OUTPUT generated/embedded_files.inc CONTENT "@rows@" @ONLY)
 target_include_directories(kninja_rules PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 kninja_layer(kninja_driver
-  driver/adopt driver/prefix driver/base driver/constants driver/exec driver/manifest driver/ninja driver/package driver/plan
-  driver/remote driver/store driver/tune)
+  driver/adopt driver/base driver/constants driver/database driver/exec driver/manifest driver/ninja
+  driver/package driver/plan driver/prefix driver/remote driver/store driver/tune)
 target_link_libraries(kninja_driver
   PUBLIC kninja_rules
   PRIVATE OpenSSL::Crypto kninja_archive kninja_minizip kninja_remote kninja_yaml Threads::Threads)
@@ -107,6 +107,7 @@ foreach(program IN ITEMS kninja kninja-cc)
   target_link_options(${program} PRIVATE -Wl,--as-needed)
 endforeach()
 
+include(driver/cmake/intercept.cmake)
 include(driver/cmake/libraries.cmake)
 if(NOT SKBUILD)
   include(driver/cmake/install.cmake)

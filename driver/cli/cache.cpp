@@ -1,6 +1,8 @@
 // cache stats, gc, clear and verify.
+#include "driver/adopt/call_log.h"
 #include "driver/base/machine.h"
 #include "driver/base/scratch.h"
+#include "driver/cli/call_tally.h"
 #include "driver/cli/commands.h"
 #include "driver/exec/messages.h"
 #include "driver/ninja/pipeline.h"
@@ -76,6 +78,7 @@ Expected<int> cache_stats_command(const Invoker& invoker, bool json) {
   const StoreLocation& location = store.location();
   const StoreStats stats = store_stats(store);
   const size_t tuned = problem_names(store).size();
+  const CallTally calls(recent_outcomes(location));
   if (json) {
     const auto number = [](uint64_t value) { return static_cast<int64_t>(value); };
     write_to_stdout(json_line(llvm::json::Object{{"path", json_string(location.writable)},
@@ -85,6 +88,7 @@ Expected<int> cache_stats_command(const Invoker& invoker, bool json) {
                                                  {"max_files", number(location.max_files)},
                                                  {"recipes", number(stats.recipes)},
                                                  {"tuned", number(tuned)},
+                                                 {"calls", calls.json()},
                                                  {"blobs", number(stats.blobs)}}));
     return 0;
   }
@@ -97,6 +101,9 @@ Expected<int> cache_stats_command(const Invoker& invoker, bool json) {
           std::to_string(stats.blobs), "\n", "tuned    ", counted(tuned, "problem"), "\n"));
   for (const std::string& layer : location.read_only)
     write_to_stdout(cat("layer    ", layer, " (read-only)\n"));
+  std::string_view label = "recent   ";
+  for (const std::string& line : calls.counts())
+    write_to_stdout(cat(std::exchange(label, "         "), line, "\n"));
   return 0;
 }
 
@@ -108,6 +115,7 @@ Expected<int> cache_gc_command(const Invoker& invoker) {
 
 Expected<int> cache_clear_command(const Invoker& invoker) {
   KNINJA_ASSIGN(const Store store, open_store(invoker, true));
+  forget_outcomes(store.location());
   return report_removed(clear(store));
 }
 

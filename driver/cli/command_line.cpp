@@ -2,10 +2,11 @@
 #include <CLI/CLI.hpp>
 
 #include "driver/base/variables.h"
-#include "driver/cli/commands.h"
+#include "driver/cli/calls.h"
 #include "driver/cli/help.h"
 #include "driver/cli/package.h"
 #include "driver/cli/tune.h"
+#include "driver/database/database.h"
 #include "driver/exec/messages.h"
 
 namespace kninja {
@@ -26,6 +27,8 @@ struct ProjectArguments {
         .add_option("inputs", inputs,
                     command.get_name() == "export"
                         ? "A manifest or source files (default: the whole cache)"
+                    : is_one_of(command.get_name(), {"build", "explain"})
+                        ? "The manifest (default: kninja.yaml), sources, or compile_commands.json"
                         : "The manifest (default: kninja.yaml), or source files")
         ->type_name("FILE");
     command.add_option("-B,--build-dir", build_dir, "The build directory (default: kninja-out)")
@@ -184,6 +187,38 @@ struct CacheCommands {
   }
 };
 
+/// Cuts off the words that `wrap` and `explain` take as they are, which CLI11 would not leave so.
+/// Nothing if there is no place for them.
+std::optional<Strings> take_trailing_command(int& argc, char** argv) {
+  const std::string_view command = argc > 1 ? argv[1] : "";
+  for (int i = 2; i < argc && is_one_of(command, {"wrap", "explain"}); ++i) {
+    const std::string_view word = argv[i];
+    if (word == "--report") {
+      ++i;
+    } else if (word == "--" || (command == "wrap" && !word.starts_with('-'))) {
+      Strings words(argv + i + (word == "--" ? 1 : 0), argv + argc);
+      argc = i;
+      return words;
+    }
+  }
+  return std::nullopt;
+}
+
+Expected<int> database_command(const Invoker& invoker, const CLI::App& command,
+                               const Request& request, const BuildOutput& output) {
+  if (!is_one_of(command.get_name(), {"build", "explain"})) {
+    return usage_error(cat("'", request.manifest,
+                           "' is a compilation database, which only build and explain take"));
+  }
+  for (const char* name : {"--flags", "--reproducible", "--shard", "--time-limit"}) {
+    const CLI::Option* option = command.get_option_no_throw(name);
+    if (option != nullptr && option->count() > 0)
+      return usage_error(cat(name, " is for a manifest, not a compilation database"));
+  }
+  return command.get_name() == "build" ? build_database_command(invoker, request, output)
+                                       : explain_database_command(invoker, request.manifest);
+}
+
 /// Gives each command its examples, and lists what may follow it.
 void describe(CLI::App& command, const std::string& path, Completions& completions) {
   command.footer(examples_of(path));
@@ -206,8 +241,10 @@ Expected<int> run_command_line(const Invoker& invoker, int argc, char** argv) {
   BuildOutput output;
   std::string init_dir = ".";
   std::string shell;
+  WrapArguments wrapping;
 
   CLI::App* build = app.add_subcommand("build", "Plan, then run Ninja on what is missing");
+  CLI::App* wrap = app.add_subcommand("wrap", "Run any build with its compilers behind kninja");
   CLI::App* gen = app.add_subcommand("gen", "Write DIR/build.ninja, for plain ninja");
   CLI::App* explain = app.add_subcommand("explain", "Say what would be compiled, and why");
   CLI::App* list = app.add_subcommand("list", "Print each library's name, kind and files");
@@ -226,6 +263,10 @@ Expected<int> run_command_line(const Invoker& invoker, int argc, char** argv) {
   build->add_option("--trace", output.trace, "Write a timeline for Perfetto")->type_name("FILE");
   build->add_option("--shard", project.shard, "Compile the Ith of N shares, and link nothing")
       ->type_name("I/N");
+  wrap->add_option("command", wrapping.command, "The build's command, after --")->type_name("WORD");
+  wrap->add_option("--report", wrapping.report, "Write the summary as JSON")->type_name("FILE");
+  wrap->add_flag("--map-paths", wrapping.maps_paths,
+                 "Keep this folder's path out of objects, so that they hit in any folder");
   init->add_option("dir", init_dir, "Where to write it (default: here)")->type_name("DIR");
   completion->add_option("shell", shell, "bash, zsh or fish")
       ->check(CLI::IsMember({"bash", "zsh", "fish"}).description(""))
@@ -235,6 +276,7 @@ Expected<int> run_command_line(const Invoker& invoker, int argc, char** argv) {
   Completions completions;
   describe(app, "kninja", completions);
 
+  const std::optional<Strings> trailing = take_trailing_command(argc, argv);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -242,6 +284,15 @@ Expected<int> run_command_line(const Invoker& invoker, int argc, char** argv) {
     return usage_error(cat(error.what(), "\nsee: kninja --help"));
   }
 
+  if (wrap->parsed()) {
+    append(wrapping.command, trailing.value_or(Strings()));
+    return wrap_command(invoker, wrapping);
+  }
+  if (trailing) {
+    if (trailing->empty() || !project.inputs.empty())
+      return usage_error("to explain one call, write: kninja explain -- COMPILER ARG...");
+    return explain_call_command(invoker, *trailing);
+  }
   if (init->parsed()) return init_command(init_dir);
   if (doctor->parsed()) return doctor_command(invoker);
   if (completion->parsed()) return completion_command(shell, completions);
@@ -251,6 +302,11 @@ Expected<int> run_command_line(const Invoker& invoker, int argc, char** argv) {
     return inspect_command(invoker, packages.arguments.file, output.json);
   if (packages.unpack->parsed()) return unpack_command(invoker, packages.arguments);
   KNINJA_ASSIGN(const Request request, project.request());
+  if (is_database(request.manifest))
+    return database_command(invoker, *app.get_subcommands().front(), request, output);
+  if (explain->parsed() && project.inputs.empty() && !stamp_of(request.manifest, Links::Keep) &&
+      explain_recent_calls(invoker))
+    return 0;
   const auto request_if = [&](bool wanted) {
     return wanted ? std::optional(request) : std::nullopt;
   };

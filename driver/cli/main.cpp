@@ -6,7 +6,9 @@
 
 #include "driver/base/interrupt.h"
 #include "driver/base/process.h"
-#include "driver/cli/commands.h"
+#include "driver/cli/calls.h"
+#include "driver/cli/foreground.h"
+#include "driver/database/call_job.h"
 #include "driver/exec/messages.h"
 #include "driver/exec/runner.h"
 #include "driver/tune/trial.h"
@@ -14,20 +16,26 @@
 namespace kninja {
 namespace {
 
-/// `replan`, `run [--quiet] JOB` and `trial FILE` are for kninja alone, and no part of the
-/// interface.
+/// `exec COMMAND...`, `replan`, `run [--quiet] JOB` and `trial FILE` are for kninja alone, and no
+/// part of the interface.
 Expected<int> run_program(int argc, char** argv) {
   Invoker invoker{current_environment()};
   const std::string_view command = argc > 1 ? argv[1] : "";
+  if (command == "exec" && argc > 2) return become_command(argv + 2);
   if (command == "trial" && argc == 3) {
     KNINJA_ASSIGN(const Trial trial, read_work_file<Trial>(argv[2]));
     run_trial(trial);
   }
   const OuterBuild outer =
       command == "run" ? OuterBuild::detect(invoker.environment) : OuterBuild();
-  catch_interrupts();
+  // wrap's command is to get the signals as this process got them.
+  if (command != "wrap") catch_interrupts();
   // Ninja gives each edge a process group of its own, which would outlive a Ninja that is killed.
   if (command == "run" || command == "replan") ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+  if (command == "run" && std::string_view(argv[argc - 1]).starts_with(kCallPrefix)) {
+    KNINJA_TRY(run_call_edge(argv[argc - 1], invoker.environment));
+    return 0;
+  }
   if (command == "run" && argc > 2) {
     KNINJA_ASSIGN(const bool succeeded, run_job(argv[argc - 1], outer, /*speak=*/argc == 3));
     return succeeded ? 0 : kFailed;

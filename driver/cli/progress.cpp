@@ -3,13 +3,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "driver/database/call_job.h"
+
 namespace kninja {
 namespace {
-
-std::string seconds_text(int64_t microseconds) {
-  const double seconds = static_cast<double>(microseconds) / 1e6;
-  return formatted(seconds < 1 ? "%.2f s" : seconds < 100 ? "%.1f s" : "%.0f s", seconds);
-}
 
 size_t terminal_width() {
   winsize size{};
@@ -18,7 +15,12 @@ size_t terminal_width() {
 
 }  // namespace
 
-Progress::Progress(const Invoker& invoker, const Plan& plan, int64_t start)
+std::string seconds_text(int64_t microseconds) {
+  const double seconds = static_cast<double>(microseconds) / 1e6;
+  return formatted(seconds < 1 ? "%.2f s" : seconds < 100 ? "%.1f s" : "%.0f s", seconds);
+}
+
+Progress::Progress(const Invoker& invoker, const Plan& plan, int64_t start, std::string_view noun)
     : plan_(plan),
       terminal_(invoker.terminal),
       start_(start),
@@ -27,7 +29,7 @@ Progress::Progress(const Invoker& invoker, const Plan& plan, int64_t start)
   add(plan.cached);
   if (to_compile_ > 0 && !terminal_)
     print(cat("kninja: compiling ", std::to_string(to_compile_), " of ",
-              counted(plan.total_kernels, "kernel"), "\n"));
+              counted(plan.total_kernels, noun), "\n"));
   if (!plan.edges.empty()) redraw();
 }
 
@@ -42,10 +44,11 @@ void Progress::print(std::string_view text) {
 
 void Progress::redraw() {
   if (!terminal_) return;
-  const std::string line = cat("[", std::to_string(done_), "/", std::to_string(to_compile_), "] ",
-                               done_ < to_compile_ ? "compiling" : "linking", ", ",
-                               std::to_string(plan_.total_kernels - to_compile_), " cached, ",
-                               seconds_text((now() - start_) / 1000));
+  const std::string line =
+      cat("[", std::to_string(done_), "/", std::to_string(to_compile_), "] ",
+          done_ < to_compile_ || plan_.targets.empty() ? "compiling" : "linking", ", ",
+          std::to_string(plan_.total_kernels - to_compile_), " cached, ",
+          seconds_text((now() - start_) / 1000));
   write_to_stderr(cat("\r", line.substr(0, terminal_width() - 1), "\x1b[K"));
   drawn_ = true;
 }
@@ -68,9 +71,10 @@ void Progress::on_result(const Edge& edge, const JobResult& result) {
     print(cat(to_compile_ == 0
                   ? "kninja: "
                   : cat("[", std::to_string(done_), "/", std::to_string(to_compile_), "] "),
-              edge.links() ? "linked "
-              : own        ? "compiled "
-                           : "another process compiled ",
+              edge.links()                        ? "linked "
+              : own                               ? "compiled "
+              : edge.job.starts_with(kCallPrefix) ? "found in the cache: "
+                                                  : "another process compiled ",
               edge.description, "\n"));
   }
   add(result);

@@ -7,10 +7,15 @@
 
 namespace kninja {
 
+/// "0.25 s", "12.5 s", "125 s".
+std::string seconds_text(int64_t microseconds);
+
 /// On a terminal, one line that is redrawn. In a log, a line for each job that ends.
 class Progress {
  public:
-  Progress(const Invoker& invoker, const Plan& plan, int64_t start);
+  /// `noun` is what the plan compiles.
+  Progress(const Invoker& invoker, const Plan& plan, int64_t start,
+           std::string_view noun = "kernel");
 
   void on_result(const Edge& edge, const JobResult& result);
   void redraw();

@@ -2,7 +2,8 @@
 
 include(CMakePackageConfigHelpers)
 
-install(TARGETS kninja)
+install(TARGETS kninja kninja-cc)
+install(TARGETS kninja_intercept DESTINATION lib/kninja)
 install(TARGETS kninja_library DESTINATION lib)
 install(DIRECTORY driver/include/kninja DESTINATION include)
 # For editors: a harness is given the program's own copy.
@@ -44,7 +45,8 @@ kninja_path_to_program(program "${data_dir}")
 file(WRITE "${staging_dir}/program-path" "${program}\n")
 install(FILES "${staging_dir}/program-path" DESTINATION "${data_dir}")
 install(FILES driver/cmake/bootstrap.sh DESTINATION "${data_dir}/driver/cmake")
-install(DIRECTORY examples/quickstart examples/cmake examples/external-project examples/jit
+install(DIRECTORY examples/quickstart examples/cmake examples/existing-build
+  examples/external-project examples/jit
   DESTINATION "${data_dir}/examples"
   PATTERN kninja-out EXCLUDE
   PATTERN compile_flags.txt EXCLUDE

@@ -44,7 +44,10 @@ add_dependencies(_core kninja)
 
 if(SKBUILD)
   install(TARGETS _core DESTINATION kninja)
-  install(TARGETS kninja DESTINATION kninja/bin)
+  install(TARGETS kninja kninja-cc DESTINATION kninja/bin)
+  install(TARGETS kninja_intercept DESTINATION kninja/lib/kninja)
+  # On PATH it is the program itself: Python takes longer to start than a cache hit takes.
+  install(TARGETS kninja-cc DESTINATION "${SKBUILD_SCRIPTS_DIR}")
 else()
   # The package as a wheel has it, made of links.
   set(package "${PROJECT_BINARY_DIR}/python/kninja")

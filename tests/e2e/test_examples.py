@@ -55,3 +55,13 @@ def test_example_of_a_library(project, example, said):
         project.python("import kninja")
     env = {"KNINJA": KNINJA, "KNINJA_EXAMPLE_OUT": project.base / "out"}
     assert said in project.run(EXAMPLES / example / "run.sh", env=env).stdout
+
+
+def test_the_existing_build_example_compiles_once(project):
+    need("cmake")
+    out = project.base / "example output"
+    run = project.run(
+        EXAMPLES / "existing-build/run.sh", env={"KNINJA": KNINJA, "KNINJA_EXAMPLE_OUT": out}
+    )
+    assert "0 cached, 11 compiled" in run.stderr and "11 cached, 0 compiled" in run.stderr
+    assert run.stdout.count("ok: all 10 kernels") == 2 and "no work to do" in run.stdout

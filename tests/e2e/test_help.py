@@ -22,7 +22,8 @@ def test_every_command_has_examples_whose_options_exist(project):
             options = project.kninja(
                 *words[: 2 if command in ("cache", "timings") else 1], "--help"
             ).stdout.split("Examples")[0]
-            assert all(word in options for word in words if word.startswith("-"))
+            own = words[: words.index("--")] if "--" in words else words
+            assert all(word in options for word in own if word.startswith("-"))
 
 
 @pytest.mark.parametrize(

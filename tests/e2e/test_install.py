@@ -60,6 +60,9 @@ def test_package_stands_alone(project, unpack):
     examples = prefix / "share/kninja/examples"
     assert "Nothing was compiled" in project.run("./run.sh", cwd=examples / "quickstart").stdout
 
+    project.write("a.c", "int a;")
+    assert "1 compiled" in project.run(prefix / "bin/kninja", "wrap", "cc", "-c", "a.c").stderr
+
     project.run(examples / "cmake/run.sh", env={"KNINJA_EXAMPLE_OUT": project.out})
     assert f"={prefix}/lib/cmake/kninja\n" in (project.out / "build/CMakeCache.txt").read_text()
     assert f"{prefix}/bin/kninja" in (project.out / "build/kninja-out/ops/kninja.sh").read_text()

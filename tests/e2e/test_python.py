@@ -259,6 +259,10 @@ def test_installed_in_a_new_environment(project, source):
     project.run("venv/bin/kninja", "build", env=env)
     assert list(project.out.glob("lib/*.so"))
     assert list(project.root.glob("venv/lib/*/site-packages/kninja/_core.pyi"))
+    assert (project.root / "venv/bin/kninja-cc").read_bytes().startswith(b"\x7fELF")
+    project.write("a.c", "int a;")
+    project.run("venv/bin/kninja-cc", "cc", "-c", "a.c", env=env)
+    assert "1 cached" in project.run("venv/bin/kninja", "wrap", "cc", "-c", "a.c", env=env).stderr
 
 
 def test_libraries_come_and_go(project):

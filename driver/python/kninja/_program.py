@@ -3,6 +3,7 @@
 import functools
 import importlib
 import os
+import signal
 import sys
 
 PROGRAM = os.path.join(os.path.dirname(__file__), "bin", "kninja")
@@ -21,4 +22,7 @@ def defaults() -> dict[str, str]:
 
 
 def main() -> None:
+    # Python ignores these, and the build that `kninja wrap` runs would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
     os.execve(PROGRAM, ["kninja", *sys.argv[1:]], defaults() | dict(os.environ))

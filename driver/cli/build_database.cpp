@@ -1,0 +1,92 @@
+// kninja build, for a compilation database.
+#include "driver/base/machine.h"
+#include "driver/base/variables.h"
+#include "driver/cli/call_session.h"
+#include "driver/cli/calls.h"
+#include "driver/cli/progress.h"
+#include "driver/cli/reports.h"
+#include "driver/database/call_plan.h"
+#include "driver/ninja/build_dir.h"
+#include "rules/json.h"
+
+namespace kninja {
+namespace {
+
+/// Only what running Ninja needs. The launcher reads the rest from the environment.
+Expected<JobContext> context_for_calls(const Request& request, const Environment& environment) {
+  // Ninja runs in a folder of its own, since -B may be that of the project's own Ninja and its
+  // logs.
+  JobContext context{.build_dir = cat(request.build_dir, "/", kPrivateFolder, "/calls")};
+  context.jobs = request.jobs;
+  if (context.jobs == 0) {
+    KNINJA_ASSIGN(context.jobs, whole_number(environment, "MAX_JOBS", 4096));
+  }
+  if (context.jobs == 0) context.jobs = usable_cores();
+  return context;
+}
+
+/// The report of `wrap`, with the keys that the build of a manifest has.
+std::string database_json(const CallTally& tally, size_t entries) {
+  const auto total = static_cast<int64_t>(entries);
+  const auto cached = static_cast<int64_t>(tally.cached());
+  llvm::json::Object object = tally.json();
+  object["libraries"] = llvm::json::Object();
+  object["kernels"] =
+      llvm::json::Object{{"total", total}, {"cached", cached}, {"compiled", total - cached}};
+  return json_line(std::move(object));
+}
+
+}  // namespace
+
+Expected<int> build_database_command(const Invoker& invoker, const Request& request,
+                                     const BuildOutput& output) {
+  const int64_t start = now();
+  KNINJA_ASSIGN(const std::vector<DatabaseEntry> entries, read_database(request.manifest));
+  KNINJA_ASSIGN(const JobContext context, context_for_calls(request, invoker.environment));
+  KNINJA_ASSIGN(const CallSession session, CallSession::open(invoker.environment));
+  Environment environment = session.environment();
+  // For the job slots that each call takes.
+  environment["MAX_JOBS"] = std::to_string(context.jobs);
+  KNINJA_ASSIGN(
+      const LockFile lock, lock_build_dir(context.build_dir, [&] {
+        write_to_stderr(cat("kninja: waiting for another build in ", request.build_dir, "\n"));
+      }));
+  const std::string work_folder = join_path(context.build_dir, kWorkFolder);
+  remove_tree(work_folder);
+  KNINJA_TRY(make_directories(work_folder));
+
+  std::vector<CallJob> jobs;
+  jobs.reserve(entries.size());
+  for (const DatabaseEntry& entry : entries) jobs.push_back(make_call_job(entry, invoker.colors()));
+  KNINJA_ASSIGN(const Plan plan, plan_calls(std::move(jobs), context.build_dir, environment));
+  std::vector<TraceEvent> events = {{"plan", "", start, now()}};
+
+  Progress progress(invoker, plan, start, "source");
+  const Listener listener{
+      [&](const Edge& edge, const JobResult& result) { progress.on_result(edge, result); },
+      [&] { progress.redraw(); }};
+  Error error = plan.edges.empty()
+                    ? Error::success()
+                    : run_ninja(plan, context, invoker.program, environment, lock, listener);
+  progress.clear();
+  remove_tree(work_folder);
+  if (error) return error;
+
+  const CallTally tally = session.finish();
+  write_to_stderr(entries.empty() ? cat("kninja: '", request.manifest, "' has no entries\n")
+                  : is_switched_on(environment, kMapPathsSwitch)
+                      ? tally.summary("")
+                      : tally.summary(cat(kMapPathsSwitch, "=1, like wrap's --map-paths,")));
+  const JobResult& results = progress.results();
+  for (const Failure& failed : results.failures)
+    write_to_stderr(cat("kninja: error: ", failed.summary, "\n"));
+  if (!output.trace.empty()) {
+    append(events, results.events);
+    KNINJA_TRY(write_file(absolute_path(output.trace), trace_text(events, start)));
+  }
+  if (!results.failures.empty()) return kFailed;
+  if (output.json) write_to_stdout(database_json(tally, entries.size()));
+  return 0;
+}
+
+}  // namespace kninja

@@ -1,0 +1,138 @@
+#include "driver/database/call_job.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "driver/adopt/real_compiler.h"
+#include "driver/base/interrupt.h"
+#include "toolchains/flags/command.h"
+
+namespace kninja {
+namespace {
+
+template <class Action>
+auto within_directory(const CallJob& job, const Environment& environment, const Action& action)
+    -> decltype(action(CallRequest())) {
+  const FileDescriptor before = open_file(".", O_PATH);
+  if (::chdir(job.directory.c_str()) != 0) return system_failure("enter", job.directory);
+  CallRequest request{job.argv, environment, job.colors};
+  // As after a shell's `cd`. Compilers copy it into debug information.
+  request.environment["PWD"] = job.directory;
+  auto result = action(request);
+  std::ignore = ::fchdir(before.get());
+  return result;
+}
+
+Command command_of_entry(const DatabaseEntry& entry) {
+  auto compiler = entry.argv.begin();
+  if (entry.argv.size() > 1 && is_one_of(file_name(*compiler), {"ccache", "sccache", "kninja-cc"}))
+    ++compiler;
+  return {
+      dialect_by_name(*compiler), Strings(compiler + 1, entry.argv.end()),
+      [&](const std::string& path) { return read_if_present(join_path(entry.directory, path)); }};
+}
+
+/// CMake's database leaves out the options that ask for a depfile. Were the object to look fresh,
+/// the project's own make would never run the call, never learn its headers, and miss edits to
+/// them.
+void make_ancient(const std::string& path) {
+  const std::array<timespec, 2> times = {{{0, UTIME_OMIT}, {1, 0}}};
+  if (is_file(path)) ::utimensat(AT_FDCWD, path.c_str(), times.data(), 0);
+}
+
+Expected<CallReply> complete_call(const CallRequest& request) {
+  KNINJA_ASSIGN(CallReply reply, run_call(request));
+  if (reply.plain_argv.empty()) return reply;
+  Process plain{reply.plain_argv, ".", request.environment};
+  plain.environment[kNestedVariable] = "1";
+  KNINJA_ASSIGN(reply.result, run_process(plain));
+  return reply;
+}
+
+Error make_call(const CallJob& job, const Environment& environment, JobResult& result) {
+  for (const std::string& path : {job.output, job.depfile}) {
+    if (!path.empty()) KNINJA_TRY(make_directories(std::string(parent_path(path))));
+  }
+  const int64_t begin = now();
+  KNINJA_ASSIGN(const CallReply reply, within_directory(job, environment, complete_call));
+  const bool compiled = reply.outcome.kind != Outcome::Kind::Cached;
+  result.kernels.push_back({.compiled = compiled});
+  result.events.push_back({compiled ? "compile" : "copy", job.name, begin, now()});
+  const std::string printed = reply.result.out + reply.result.err;
+  if (!reply.result.ok()) {
+    const int signal = reply.result.signal;
+    result.failures.push_back(
+        {cat("cannot compile ", job.name, signal == 0 ? "" : ": ",
+             signal == 0 ? "" : ::strsignal(signal)),
+         printed, cat("cd ", shell_quote(job.directory), " && ", shell_join(job.argv))});
+    return Error::success();
+  }
+  result.messages.push_back(printed);
+  if (!job.lists_headers) make_ancient(job.output);
+  return Error::success();
+}
+
+}  // namespace
+
+std::string shown_path(const std::string& directory, const std::string& path) {
+  const std::string whole = absolute_path(join_path(directory, path));
+  const std::string here = absolute_path(".") + "/";
+  return printable(whole.starts_with(here) ? whole.substr(here.size()) : whole);
+}
+
+CallJob make_call_job(const DatabaseEntry& entry, bool colors) {
+  const auto from_directory = [&](std::string_view path) {
+    return path.empty() ? "" : tidy_path(join_path(entry.directory, path));
+  };
+  const Command command = command_of_entry(entry);
+  CallJob job{entry.directory, entry.argv, from_directory(entry.file)};
+  job.name = shown_path(entry.directory, entry.file);
+  job.colors = colors;
+
+  // The command comes first: some versions of CMake give "output" from another folder.
+  if (const Argument* output = command.last(Meaning::Output)) {
+    job.output = from_directory(output->value);
+  } else if (command.last(Meaning::Compile) != nullptr) {
+    const std::string_view source = file_name(entry.file);
+    job.output = from_directory(cat(source.substr(0, source.rfind('.')), ".o"));
+  } else {
+    job.output = from_directory(entry.output);
+  }
+  for (const Meaning meaning : {Meaning::Depfile, Meaning::UserDepfile, Meaning::DepfilePath}) {
+    const Argument* argument = command.last(meaning);
+    if (argument == nullptr) continue;
+    job.lists_headers |= meaning != Meaning::DepfilePath;
+    if (!argument->value.empty()) job.depfile = from_directory(argument->value);
+  }
+  return job;
+}
+
+Expected<Outcome> foresee_job(const CallJob& job, const Environment& environment) {
+  return within_directory(job, environment, foresee_call);
+}
+
+void announce_job(const CallJob& job, const Environment& environment) {
+  best_effort(within_directory(job, environment, [](const CallRequest& request) -> Error {
+    announce_call(request);
+    return Error::success();
+  }));
+}
+
+JobResult do_call_job(const CallJob& job, const Environment& environment) {
+  JobResult result;
+  if (Error error = make_call(job, environment, result))
+    result.failures.push_back({cat(job.name, ": ", llvm::toString(std::move(error)))});
+  return result;
+}
+
+Error run_call_edge(const std::string& name, const Environment& environment) {
+  KNINJA_ASSIGN(const CallJob job, read_work_file<CallJob>(job_file(name)));
+  const JobResult result = do_call_job(job, environment);
+  KNINJA_TRY(check_interrupt());
+  return write_work_file(result_file(name), result);
+}
+
+}  // namespace kninja

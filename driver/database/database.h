@@ -1,0 +1,22 @@
+// Reads a compilation database, such as the compile_commands.json that CMake and Meson write.
+#pragma once
+
+#include "toolchains/error.h"
+#include "toolchains/text.h"
+
+namespace kninja {
+
+struct DatabaseEntry {
+  std::string directory;  ///< Absolute, and it exists.
+  std::string file;       ///< This and `output` are as the database spells them.
+  std::string output;     ///< May be empty.
+  Strings argv;
+};
+
+/// By its usual name, or because it is a .json file that holds an array, as no manifest does.
+bool is_database(const std::string& path);
+
+/// An error is the user's, and names the entry.
+Expected<std::vector<DatabaseEntry>> read_database(const std::string& path);
+
+}  // namespace kninja

@@ -1,0 +1,6 @@
+#include "simd.h"
+#include "vecmath.h"
+
+void vm_maximum(const float* x, const float* y, float* out, size_t n) {
+  for (size_t i = 0; i < n; i += 4) store(out + i, max4(load(x + i), load(y + i)));
+}

@@ -1,0 +1,8 @@
+#include "simd.h"
+#include "vecmath.h"
+
+float vm_sum(const float* x, size_t n) {
+  f32x4 total = splat(0);
+  for (size_t i = 0; i < n; i += 4) total += load(x + i);
+  return add_lanes(total);
+}
