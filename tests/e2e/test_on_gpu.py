@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import need, need_package
+from calls import through, value
+from harness import Project, need, need_package
 from tuning_tools import HARNESS, tune, winners
 
 SMI = shutil.which("nvidia-smi")
@@ -414,3 +415,19 @@ def test_torch_compiles_a_model_for_the_gpu(project, mode):
     project.python(TORCH_PRELUDE + script, env={"MODE": mode})
     # Without the wrapper there is only Triton's code, which stays with Triton.
     assert mode == "compile" or any(project.cache.glob("v1/records/*"))
+
+
+@pytest.mark.parametrize("mapped", ["", "1"])
+def test_an_object_from_the_launchers_cache_runs(tmp_path, mapped):
+    source = '#include "result.h"\n' + SAME_NAMES["variables"]
+    outcomes = []
+    for name, number in (("one", 1), ("two", 2), ("two", 1)):
+        project = Project(tmp_path, name=name)
+        project.env["KNINJA_MAP_PATHS"] = mapped
+        project.write("result.h", f"#define N {number}\n" + RESULT_H)
+        project.write("k.cu", source)
+        flags = ["-arch=native", "-Xcompiler=-fPIC"]
+        outcomes.append(through(project, need("nvcc"), *flags, "-c", "k.cu")[1])
+        assert value(project, "k.o", symbol="variables", linker="nvcc") == 100 * number
+    assert outcomes[:2] == ["compiled", "compiled"]
+    assert outcomes[2] == "cached" or not mapped

@@ -1,0 +1,83 @@
+"""The same call in another folder: it hits unless the folder is part of its result."""
+
+import pytest
+
+from calls import call, through, value
+from harness import Project, need
+
+compilers = pytest.mark.parametrize("compiler", ["gcc", "clang"])
+PLAIN = "#include <v.h>\nint k(void) { int unused; return V; }\n"
+NAMES_ITSELF = "const char* k(void) { return __FILE__; }\n"
+ASSERTS = "#include <assert.h>\nint k(int x) { assert(x); return x; }\n"
+UNUSED_MACRO = "#define WHERE __FILE__\nint k(void) { return 1; }\n"
+
+
+def checkouts(tmp_path, source):
+    """Two, with one cache. Each comes with the arguments that CMake would give."""
+    for name in ("one", "deeper/two"):
+        project = Project(tmp_path, name=name)
+        project.env["KNINJA_BASE_DIR"] = str(project.root)
+        project.write("include/v.h", "#define V 1\n")
+        path = project.write("src/k.c", source)
+        yield project, [f"-I{project.root}/include", "-fPIC", "-MD", "-o", "k.o", "-c", path]
+
+
+@compilers
+@pytest.mark.parametrize(
+    ("source", "flags", "second"),
+    [
+        (PLAIN, ["-Wall"], "cached"),
+        (UNUSED_MACRO, [], "cached"),
+        (ASSERTS, ["-DNDEBUG"], "cached"),
+        (ASSERTS, [], "compiled"),
+        (NAMES_ITSELF, [], "compiled"),
+        ("const char* k(void) { return __BASE_FILE__; }\n", [], "compiled"),
+        (PLAIN, ["-g"], "compiled"),
+        (PLAIN, ["-fsanitize=address"], "compiled"),
+        (PLAIN, ["--coverage", "-frandom-seed=1"], "compiled"),
+    ],
+)
+def test_by_default_every_byte_is_the_plain_calls(tmp_path, compiler, source, flags, second):
+    outcomes = [
+        call(project, need(compiler), *flags, *arguments)
+        for project, arguments in checkouts(tmp_path, source)
+    ]
+    assert outcomes == ["compiled", second]
+
+
+@compilers
+def test_the_builds_own_prefix_map_is_enough(tmp_path, compiler):
+    outcomes = [
+        call(project, need(compiler), "-g", f"-ffile-prefix-map={project.root}=/src", *arguments)
+        for project, arguments in checkouts(tmp_path, NAMES_ITSELF)
+    ]
+    assert outcomes == ["compiled", "cached"]
+
+
+@compilers
+def test_mapped_paths_hit_and_equal_the_compilers_own_mapping(tmp_path, compiler):
+    outcomes = []
+    for project, arguments in checkouts(tmp_path, NAMES_ITSELF):
+        argv = [need(compiler), "-g", *arguments]
+        project.run(*argv, f"-ffile-prefix-map={project.root}=.")
+        plain = (project.root / "k.o").read_bytes()
+        given, outcome = through(project, *argv, env={"KNINJA_MAP_PATHS": "1"})
+        assert given.files["k.o"] == plain
+        outcomes.append(outcome)
+        assert call(project, *argv) == "compiled"
+    assert outcomes == ["compiled", "cached"]
+
+
+def test_each_checkout_is_checked_against_its_own_headers(tmp_path):
+    (one, first), (two, second) = checkouts(tmp_path, PLAIN)
+    two.write("include/v.h", "#define V 2\n")
+    assert [call(one, "gcc", *first), call(two, "gcc", *second)] == ["compiled"] * 2
+    assert [value(one, "k.o"), value(two, "k.o")] == [1, 2]
+
+
+def test_a_path_in_a_macro_stays_exact(tmp_path):
+    outcomes = [
+        call(project, "gcc", f'-DDATA="{project.root}/data"', *arguments)
+        for project, arguments in checkouts(tmp_path, "const char* data = DATA;\n")
+    ]
+    assert outcomes == ["compiled"] * 2
