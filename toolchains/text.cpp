@@ -168,6 +168,9 @@ std::string_view parent_path(std::string_view path) {
 std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 std::string tidy_path(std::string_view path) {
+  // Nearly all are tidy already, and a compile asks about thousands.
+  if (!path.empty() && path[0] != '.' && path.back() != '/' && !contains_any(path, {"//", "/."}))
+    return std::string(path);
   std::string tidy = path.starts_with('/') ? "/" : "";
   for (const std::string_view part : split(path, "/")) {
     if (part == ".") continue;

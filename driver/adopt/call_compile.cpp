@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "driver/adopt/call_inputs.h"
+#include "driver/adopt/coming_calls.h"
 #include "driver/exec/publish.h"
 #include "driver/exec/slots.h"
 #include "driver/plan/batches.h"
@@ -119,8 +120,8 @@ class CallCompiler {
       return;
     }
     if (!said.empty()) inputs_.add_variable(kDiagnosticsStyle);
-    result_.out = roots.hide_all(made_.run.out);
-    result_.err = roots.hide_all(made_.run.err);
+    result_.out = roots.hide_in_message(made_.run.out);
+    result_.err = roots.hide_in_message(made_.run.err);
     for (Strings* list : {&result_.all_headers, &result_.user_headers}) {
       for (std::string& path : *list) path = roots.hide_path(path);
     }
@@ -172,6 +173,10 @@ Expected<CompiledCall> compile_call(const Recipe& recipe, const Store& store, Di
   KNINJA_ASSIGN(const Slot slot, Slots(recipe.context, outer)
                                      .acquire(past.empty() ? usual_memory(recipe.call.language)
                                                            : past[0].peak_memory));
+  // The others may well be in the cache if only this one's own text is new to it.
+  if (recipe.context.precompiles && !is_gpu(recipe.call.language) &&
+      (past.empty() || std::ranges::count(past[0].parts, recipe.parts.back()) > 0))
+    announce_outer_build(recipe, store);
   KNINJA_ASSIGN(CallRunner runner, CallRunner::create(recipe));
   KNINJA_ASSIGN(SearchReport search, runner.search_path(store));
   return CallCompiler(recipe, store, digests, runner, std::move(search), outcome).run(shows_paths);

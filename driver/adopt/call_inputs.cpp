@@ -34,7 +34,7 @@ CallInputs::CallInputs(const Recipe& recipe, CallRunner& runner, SearchReport se
       call_(recipe.call),
       runner_(runner),
       search_(std::move(search)),
-      observer_(call_.directory, &digests) {}
+      observer_(call_.directory, &digests, recipe.began) {}
 
 bool CallInputs::add_own_pch(std::string_view source_text) {
   const bool gcc = recipe_.tool.toolchain.family == Family::Gcc;

@@ -64,14 +64,6 @@ class OpenCall {
     return Error::success();
   }
 
-  void announce() {
-    std::optional<PrefixSetting> setting = recipe_ ? prefix_setting(*recipe_) : std::nullopt;
-    const std::string text = setting ? read_if_present(outcome.source).value_or("") : "";
-    if (setting)
-      Prefixes(std::move(*setting), *store_, *digests_)
-          .announce({{outcome.source, outcome.source, text}});
-  }
-
   void log() const {
     log_outcome(outcome, request_.environment, store_ ? &store_->location() : nullptr);
   }
@@ -224,11 +216,6 @@ Expected<Outcome> foresee_call(const CallRequest& request) {
   OpenCall call(request, argv);
   KNINJA_TRY(call.foresee());
   return std::move(call.outcome);
-}
-
-void announce_call(const CallRequest& request) {
-  if (const auto argv = value_of(with_real_compiler(request.argv, request.environment)))
-    OpenCall(request, *argv).announce();
 }
 
 }  // namespace kninja

@@ -29,7 +29,4 @@ Expected<CallReply> run_call(const CallRequest& request);
 /// Compiled, and `microseconds` is what the compile took last time, or 0.
 Expected<Outcome> foresee_call(const CallRequest& request);
 
-/// Tells the choice of shared prefixes that this call, which would miss, is about to be made.
-void announce_call(const CallRequest& request);
-
 }  // namespace kninja

@@ -6,10 +6,6 @@
 namespace kninja {
 namespace {
 
-bool is_cache_name(std::string_view path) {
-  return is_one_of(file_name(path), {"kninja-cc", "ccache", "sccache"});
-}
-
 std::string without_links(std::string path) {
   constexpr int kMostLinks = 16;
   for (int i = 0; i < kMostLinks; ++i) {
@@ -30,6 +26,10 @@ bool is_disguised_cache(const std::string& path) {
 }
 
 }  // namespace
+
+bool is_cache_name(std::string_view path) {
+  return is_one_of(file_name(path), {"kninja-cc", "ccache", "sccache"});
+}
 
 Expected<Strings> with_real_compiler(Strings argv, const Environment& environment) {
   while (argv.size() > 1 && is_cache_name(argv[0]) && !argv[1].starts_with('-'))

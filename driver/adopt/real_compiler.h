@@ -6,6 +6,9 @@
 
 namespace kninja {
 
+/// Whether it names kninja-cc, ccache or sccache.
+bool is_cache_name(std::string_view path);
+
 /// `argv` with the path of a real compiler first. A compiler cache that stands in front of it, or
 /// under its name on PATH, is left out: its result could be stale, and kninja would then store
 /// that.

@@ -111,11 +111,14 @@ Lookup Recipe::lookup(const Store& store, DigestCache& digests) const {
 }
 
 Expected<JobContext> call_context(const Environment& environment) {
-  return make_context({}, absolute_path("."), environment);
+  // A call is one job, and finding the number of cores is slow.
+  return make_context({.jobs = environment.contains("MAX_JOBS") ? 0U : 1U}, absolute_path("."),
+                      environment);
 }
 
 Expected<Recipe> make_recipe(Call call, JobContext context, const Environment& environment,
                              bool terminal, const Store& store, DigestCache& digests) {
+  const int64_t began = now();
   Expected<Tool> tool = find_tool(call, context, environment, store, digests);
   if (!tool) {
     const std::string said = llvm::toString(tool.takeError());
@@ -127,7 +130,7 @@ Expected<Recipe> make_recipe(Call call, JobContext context, const Environment& e
     call = read_call(argv, Dialect::Clang, environment);
   }
   Place place(call, environment);
-  Recipe recipe{std::move(call), std::move(place), {}, std::move(context), environment};
+  Recipe recipe{std::move(call), std::move(place), {}, std::move(context), environment, began};
   if (recipe.call.reason != PassReason::None) return recipe;
   recipe.tool = std::move(*tool);
   recipe.declared = recipe.tool.declared;

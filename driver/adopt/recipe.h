@@ -37,6 +37,7 @@ struct Recipe {
   Tool tool;
   JobContext context;
   Environment environment;  ///< For the compiler.
+  int64_t began = 0;
   bool adds_colors = false;
 
   KeyParts parts;

@@ -58,7 +58,8 @@ Expected<int> build_database_command(const Invoker& invoker, const Request& requ
   std::vector<CallJob> jobs;
   jobs.reserve(entries.size());
   for (const DatabaseEntry& entry : entries) jobs.push_back(make_call_job(entry, invoker.colors()));
-  KNINJA_ASSIGN(const Plan plan, plan_calls(std::move(jobs), context.build_dir, environment));
+  KNINJA_ASSIGN(const Plan plan,
+                plan_calls(std::move(jobs), context.build_dir, environment, context.jobs));
   std::vector<TraceEvent> events = {{"plan", "", start, now()}};
 
   Progress progress(invoker, plan, start, "source");

@@ -6,9 +6,11 @@
 #include "driver/cli/commands.h"
 #include "driver/exec/messages.h"
 #include "driver/ninja/pipeline.h"
+#include "driver/prefix/prefixes.h"
 #include "driver/store/timing_store.h"
 #include "driver/store/upkeep.h"
 #include "rules/json.h"
+#include "rules/object/comparison.h"
 
 namespace kninja {
 namespace {
@@ -19,6 +21,15 @@ int report_removed(const Usage& removed) {
   return 0;
 }
 
+bool is_as_stored(Planner& planner, const Record& stored, const Digest& rebuilt) {
+  if (rebuilt == stored.output) return true;
+  // A shared prefix may change how debug information is laid out.
+  const std::string path = join_path(planner.context().build_dir, object_file(rebuilt));
+  return used_prefix(planner.lookup(), stored) &&
+         same_but_for_debug_info(planner.store().read_blob(stored.output).value_or(""),
+                                 read_if_present(path).value_or("-"));
+}
+
 /// Returns whether all came out the same. An entry that did not is removed.
 Expected<bool> rebuild_and_compare(const Invoker& invoker, Request request) {
   KNINJA_ASSIGN(const Scratch scratch, Scratch::create(variable(invoker.environment, "TMPDIR")));
@@ -27,10 +38,15 @@ Expected<bool> rebuild_and_compare(const Invoker& invoker, Request request) {
                 Pipeline::prepare(request, invoker.environment, invoker.program));
   KNINJA_TRY(pipeline.plan_comparison());
   const Plan& plan = pipeline.current_plan();
-  std::map<RecipeKey, Digest> rebuilt;
+  std::map<RecipeKey, const Record*> records;
+  for (const KernelResult& stored : plan.cached.kernels) records[stored.key] = &stored.record;
+  std::map<RecipeKey, bool> is_same;
   std::vector<Failure> failures;
   KNINJA_TRY(pipeline.run({[&](const Edge&, const JobResult& result) {
-    for (const KernelResult& kernel : result.kernels) rebuilt[kernel.key] = kernel.record.output;
+    for (const KernelResult& kernel : result.kernels) {
+      is_same[kernel.key] =
+          is_as_stored(pipeline.planner(), *records.at(kernel.key), kernel.record.output);
+    }
     append(failures, result.failures);
   }}));
   if (!failures.empty())
@@ -41,7 +57,7 @@ Expected<bool> rebuild_and_compare(const Invoker& invoker, Request request) {
     names[kernel.action.key] = kernel.action.kernel.name;
   size_t different = 0;
   for (const KernelResult& stored : plan.cached.kernels) {
-    if (rebuilt[stored.key] == stored.record.output) continue;
+    if (is_same[stored.key]) continue;
     ++different;
     pipeline.planner().store().remove(Shelf::Records, stored.key.digest);
     const bool removed = pipeline.planner().store().records(stored.key).empty();

@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "driver/adopt/coming_calls.h"
 #include "driver/adopt/real_compiler.h"
 #include "driver/base/interrupt.h"
 #include "toolchains/flags/command.h"
@@ -28,8 +29,7 @@ auto within_directory(const CallJob& job, const Environment& environment, const 
 
 Command command_of_entry(const DatabaseEntry& entry) {
   auto compiler = entry.argv.begin();
-  if (entry.argv.size() > 1 && is_one_of(file_name(*compiler), {"ccache", "sccache", "kninja-cc"}))
-    ++compiler;
+  if (entry.argv.size() > 1 && is_cache_name(*compiler)) ++compiler;
   return {
       dialect_by_name(*compiler), Strings(compiler + 1, entry.argv.end()),
       [&](const std::string& path) { return read_if_present(join_path(entry.directory, path)); }};
@@ -114,11 +114,17 @@ Expected<Outcome> foresee_job(const CallJob& job, const Environment& environment
   return within_directory(job, environment, foresee_call);
 }
 
-void announce_job(const CallJob& job, const Environment& environment) {
-  best_effort(within_directory(job, environment, [](const CallRequest& request) -> Error {
-    announce_call(request);
-    return Error::success();
-  }));
+void announce_jobs(const std::vector<const CallJob*>& jobs, const Environment& environment,
+                   unsigned at_once) {
+  std::map<std::string, std::vector<const CallJob*>> by_directory;
+  for (const CallJob* job : jobs) by_directory[job->directory].push_back(job);
+  for (const auto& [directory, members] : by_directory) {
+    std::vector<Strings> calls;
+    for (const CallJob* job : members) calls.push_back(job->argv);
+    best_effort(within_directory(*members[0], environment, [&](const CallRequest& request) {
+      return announce_calls(calls, request.environment, at_once);
+    }));
+  }
 }
 
 JobResult do_call_job(const CallJob& job, const Environment& environment) {

@@ -33,7 +33,9 @@ CallJob make_call_job(const DatabaseEntry& entry, bool colors);
 // These three move the process to the job's directory while they run.
 
 Expected<Outcome> foresee_job(const CallJob& job, const Environment& environment);
-void announce_job(const CallJob& job, const Environment& environment);
+/// They would miss, and are about to be made, so many at a time.
+void announce_jobs(const std::vector<const CallJob*>& jobs, const Environment& environment,
+                   unsigned at_once);
 /// A call that fails, or cannot be made, is a result with a failure.
 JobResult do_call_job(const CallJob& job, const Environment& environment);
 

@@ -33,7 +33,7 @@ void sort_slowest_first(std::vector<PendingCall>& calls) {
 }  // namespace
 
 Expected<Plan> plan_calls(std::vector<CallJob> jobs, const std::string& build_dir,
-                          const Environment& environment) {
+                          const Environment& environment, unsigned at_once) {
   // A database does not say which calls read a precompiled header, so all wait for those.
   std::stable_partition(jobs.begin(), jobs.end(), makes_precompiled_header);
   Strings header_jobs;
@@ -42,6 +42,7 @@ Expected<Plan> plan_calls(std::vector<CallJob> jobs, const std::string& build_di
 
   Plan plan{.total_kernels = jobs.size()};
   std::vector<PendingCall> pending;
+  std::vector<const CallJob*> misses;
   for (const CallJob& job : jobs) {
     KNINJA_TRY(check_interrupt());
     Edge edge{cat(kCallPrefix, std::to_string(pending.size())), job.name, header_jobs, 1};
@@ -54,7 +55,7 @@ Expected<Plan> plan_calls(std::vector<CallJob> jobs, const std::string& build_di
       plan.cached.add(do_call_job(job, environment));
       continue;
     }
-    if (outcome.kind == Outcome::Kind::Compiled) announce_job(job, environment);
+    if (outcome.kind == Outcome::Kind::Compiled) misses.push_back(&job);
     if (makes_precompiled_header(job)) header_jobs.push_back(edge.job);
     if (!output.empty()) last_writers[output] = edge.job;
     pending.push_back({&job, std::move(edge),
@@ -62,6 +63,7 @@ Expected<Plan> plan_calls(std::vector<CallJob> jobs, const std::string& build_di
                        stamp_of(job.source).value_or(Stamp()).size});
   }
 
+  announce_jobs(misses, environment, at_once);
   sort_slowest_first(pending);
   for (PendingCall& call : pending) {
     KNINJA_TRY(write_work_file(join_path(build_dir, job_file(call.edge.job)), *call.job));

@@ -49,7 +49,7 @@ void announce_kernels(const CompileJob& job, const std::vector<const Kernel*>& k
   if (!prefixes) return;
   std::vector<PrefixSource> sources;
   for (const Kernel* kernel : kernels) sources.push_back(prefix_source(*kernel));
-  (*prefixes)->announce(sources);
+  (*prefixes)->announce(sources, job.context.local_jobs);
 }
 
 void prepare_edits_in_background(const CompileJob& job, const Kernel& kernel) {

@@ -19,8 +19,7 @@ struct ScannedFile {
 
 /// File times come from a clock that ticks every few milliseconds. Once it has passed the present,
 /// every earlier write has an earlier ctime than every later one.
-int64_t next_tick() {
-  const int64_t present = now();
+int64_t next_tick(int64_t present) {
   for (int waited = 0; waited < 100; ++waited) {
     timespec time{};
     ::clock_gettime(CLOCK_REALTIME_COARSE, &time);
@@ -32,8 +31,8 @@ int64_t next_tick() {
 
 }  // namespace
 
-Observer::Observer(std::string root, DigestCache* digests)
-    : root_(std::move(root)), digests_(digests), start_(next_tick()) {}
+Observer::Observer(std::string root, DigestCache* digests, int64_t since)
+    : root_(std::move(root)), digests_(digests), start_(next_tick(since)) {}
 
 void Observer::refuse(const std::string& reason) {
   if (refusal_.empty()) refusal_ = reason;

@@ -13,8 +13,9 @@ namespace kninja {
 /// known, so that content is right only if the file's ctime is older than this object.
 class Observer {
  public:
-  /// `digests`, if given, spares it reading large files again.
-  explicit Observer(std::string root, DigestCache* digests = nullptr);
+  /// `digests`, if given, spares it reading large files again. It waits for the file clock to pass
+  /// `since`, which an earlier time spares it.
+  explicit Observer(std::string root, DigestCache* digests = nullptr, int64_t since = now());
 
   /// Adds a file that the action read, and returns its bytes.
   std::string add_text(const std::string& path);

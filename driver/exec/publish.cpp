@@ -20,7 +20,12 @@ Error publish_bytes(const Store& store, const Inputs& inputs, std::string_view o
   const std::string list = encode(inputs);
   record.inputs = digest_of(list);
   record.output = digest_of(output);
-  KNINJA_TRY(store.put_blob(record.inputs, list));
+  // Sources with the same headers share a list, and reading it is quicker than replacing it.
+  if (store.read_blob(record.inputs) && store.location().read_only.empty()) {
+    store.mark_used(Shelf::Blobs, record.inputs);
+  } else {
+    KNINJA_TRY(store.put_blob(record.inputs, list));
+  }
   KNINJA_TRY(store.put_blob(record.output, output));
   return store.add_record(key, record);
 }

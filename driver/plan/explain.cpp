@@ -103,20 +103,15 @@ class Explainer {
     return reasons;
   }
 
-  bool used_prefix(const Record& record) {
-    const Inputs inputs = planner_.lookup().load(record.inputs).value_or(Inputs());
-    return std::ranges::count(inputs, kPrefixVariable, &Input::name) > 0;
-  }
-
   std::string describe_kernel(size_t index) {
     const PlannedKernel& kernel = actions_.kernels[index];
     const std::optional<Record>& record = records_[index];
     const size_t batch_size = record ? record->batch_size : batch_sizes_[index];
     const std::string& alone = record ? record->alone_reason : kernel.action.alone_reason;
-    std::string text =
-        cat("  ", kernel.action.kernel.name, record ? ": cached" : ": would be compiled",
-            batch_size > 1 ? cat(", in a batch of ", std::to_string(batch_size)) : "",
-            record && used_prefix(*record) ? ", with a shared prefix" : "", "\n");
+    std::string text = cat(
+        "  ", kernel.action.kernel.name, record ? ": cached" : ": would be compiled",
+        batch_size > 1 ? cat(", in a batch of ", std::to_string(batch_size)) : "",
+        record && used_prefix(planner_.lookup(), *record) ? ", with a shared prefix" : "", "\n");
     for (const std::string& reason : record ? Strings() : reasons_to_compile(kernel))
       text += cat("    ", reason, "\n");
     if (batch_size <= 1 && !kernel.action.is_support &&

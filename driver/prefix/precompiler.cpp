@@ -1,5 +1,7 @@
 #include "driver/prefix/precompiler.h"
 
+#include <set>
+
 #include "driver/base/scratch.h"
 #include "driver/exec/header_inputs.h"
 #include "driver/exec/publish.h"
@@ -16,13 +18,6 @@ bool is_macro(const Argument& argument) {
   return argument.meaning == Meaning::Define || argument.meaning == Meaning::Undefine;
 }
 
-bool shapes_headers(const Argument& argument) {
-  return !is_macro(argument) && !is_depfile_option(argument) && !argument.has(kNoEffect) &&
-         argument.meaning != Meaning::Input && argument.meaning != Meaning::Output &&
-         argument.meaning != Meaning::Language && argument.meaning != Meaning::Compile &&
-         argument.meaning != Meaning::Color && argument.meaning != Meaning::ForcedInclude;
-}
-
 /// Records what a run on a head depended on, and returns the headers that it read.
 Strings observe_head(Observer& observer, const PrefixSetting& setting, const Head& head,
                      const std::string& depfile, const SearchReport& search) {
@@ -34,7 +29,8 @@ Strings observe_head(Observer& observer, const PrefixSetting& setting, const Hea
   files.erase(files.begin());
   std::ranges::transform(files, files.begin(), without_here);
   Scans scans = observe_headers(observer, files, setting.toolchain);
-  scans[kCommandLine] = scan_includes(as_directives(setting.command) + head.text());
+  scans[kCommandLine] =
+      scan_includes(as_directives(setting.command) + replace_all(head.text(), kHere, ""));
   observe_resolved_links(observer, setting.directory, setting.toolchain, search, scans);
   observe_search(observer, scans, search);
   return files;
@@ -42,10 +38,15 @@ Strings observe_head(Observer& observer, const PrefixSetting& setting, const Hea
 
 /// Adds to `found` the macros of the command line that `text` names, and those that they name.
 void add_named_macros(std::string_view text, const Command& command, Strings& found) {
+  // A project's macros begin alike, so one search rules most of them out.
+  std::set<std::string> absent_starts;
   for (const Argument& argument : command.arguments()) {
     if (!is_macro(argument)) continue;
     const std::string name = macro_name(argument);
-    if (std::ranges::count(found, name) > 0 || !has_word(text, name)) continue;
+    const std::string start = name.substr(0, 4);
+    if (std::ranges::count(found, name) > 0 || absent_starts.contains(start)) continue;
+    if (!contains(text, start)) absent_starts.insert(start);
+    if (absent_starts.contains(start) || !has_word(text, name)) continue;
     found.push_back(name);
     for (const Argument& same : command.arguments()) {
       if (is_macro(same) && macro_name(same) == name) add_named_macros(same.value, command, found);
@@ -54,6 +55,13 @@ void add_named_macros(std::string_view text, const Command& command, Strings& fo
 }
 
 }  // namespace
+
+bool shapes_headers(const Argument& argument) {
+  return !is_macro(argument) && !is_depfile_option(argument) && !argument.has(kNoEffect) &&
+         argument.meaning != Meaning::Input && argument.meaning != Meaning::Output &&
+         argument.meaning != Meaning::Language && argument.meaning != Meaning::Compile &&
+         argument.meaning != Meaning::Color && argument.meaning != Meaning::ForcedInclude;
+}
 
 std::string macro_name(const Argument& argument) {
   return argument.value.substr(0, argument.value.find_first_of("=( "));

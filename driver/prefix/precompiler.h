@@ -36,6 +36,9 @@ struct Rehearsed {
                 code_sizes)
 };
 
+/// Whether calls must agree on it to share a prefix. Macros and -include are judged apart.
+bool shapes_headers(const Argument& argument);
+
 /// The name that a -D or -U is about.
 std::string macro_name(const Argument& argument);
 

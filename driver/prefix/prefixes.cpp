@@ -1,6 +1,10 @@
 #include "driver/prefix/prefixes.h"
 
 #include <llvm/Support/xxhash.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <span>
 
 #include "driver/exec/claims.h"
 #include "rules/prefix/rehearsal.h"
@@ -11,10 +15,13 @@ namespace {
 /// A head that begins later than this in a header is not looked for.
 constexpr size_t kLongestStart = size_t{16} << 10;
 constexpr size_t kNeighboursRead = 32;
+constexpr size_t kMostOtherJobs = 128;
 constexpr int kMostAttempts = 4;
 /// A refusal may rest on a header that has since been mended.
 constexpr int64_t kRefusalLasts = int64_t{24} * 3600 * 1'000'000'000;
-constexpr double kLikelyEdits = 4;
+/// As when a header is written just then.
+constexpr int64_t kTroubleLasts = int64_t{20} * 1'000'000'000;
+constexpr double kLikelyEdits = 6;
 
 bool is_same_folder(const std::string& one, const std::string& other) {
   const std::optional<Stamp> stamp = stamp_of(one);
@@ -44,6 +51,11 @@ HeadSearch search_for(const PrefixSetting& setting) {
 
 }  // namespace
 
+bool used_prefix(const Lookup& lookup, const Record& record) {
+  const Inputs inputs = lookup.load(record.inputs).value_or(Inputs());
+  return std::ranges::count(inputs, kPrefixVariable, &Input::name) > 0;
+}
+
 Prefixes::Prefixes(PrefixSetting setting, const Store& store, DigestCache& digests)
     : setting_(std::move(setting)),
       store_(store),
@@ -64,14 +76,13 @@ Demand::Source Prefixes::describe(const PrefixSource& source,
   Demand::Source described{llvm::xxHash64(source.name), llvm::xxHash64(parent_path(source.path)),
                            llvm::xxHash64(source.text)};
   for (const Head& head : heads) described.heads.push_back(head.id());
-  for (const Argument& argument : setting_.command.arguments()) {
+  const Command& command = source.call != nullptr ? *source.call : setting_.command;
+  for (const Argument& argument : command.arguments()) {
     if (argument.meaning == Meaning::Define || argument.meaning == Meaning::Undefine)
-      described.macros[Demand::hash(macro_name(argument))] =
-          Demand::hash(argument.name + argument.value);
+      described.set_macro(macro_name(argument), argument.name + argument.value);
   }
   for (const Macro& macro : source.macros)
-    described.macros[Demand::hash(macro.name)] =
-        Demand::hash(cat("-D", macro.name, "=", macro.value));
+    described.set_macro(macro.name, cat("-D", macro.name, "=", macro.value));
   return described;
 }
 
@@ -102,25 +113,32 @@ void Prefixes::update(const std::function<void(Demand&)>& change) {
   best_effort(store_.write(Shelf::Hosts, precompiler_.group(), encode(demand_)));
 }
 
-void Prefixes::announce(const std::vector<PrefixSource>& sources) {
+void Prefixes::announce(const std::vector<PrefixSource>& sources, unsigned jobs) {
   std::vector<Demand::Source> described;
-  for (const PrefixSource& source : sources) {
-    if (described.size() == Demand::kMostSources) break;
+  for (PrefixSource source : sources) {
+    if (described.size() == Demand::kMostWaiting) break;
+    const std::string text =
+        source.text.empty()
+            ? read_if_present(join_path(setting_.directory, source.path)).value_or("")
+            : "";
+    if (source.text.empty()) source.text = text;
     described.push_back(describe(source, heads_of(source.path, source.text, search_)));
-    described.back().is_waiting = true;
   }
-  update([&](Demand& demand) {
-    for (Demand::Source& source : described) demand.add(std::move(source));
-  });
+  update([&](Demand& demand) { demand.announce(std::move(described), jobs, now()); });
 }
 
-void Prefixes::refuse(uint64_t head) {
-  update([&](Demand& demand) { demand.facts[head].refused_until = now() + kRefusalLasts; });
+void Prefixes::refuse(uint64_t head, int64_t lasts) {
+  update([&](Demand& demand) { demand.facts[head].refused_until = now() + lasts; });
 }
 
 /// Also tells the demand what was learned.
 Expected<Rehearsed> Prefixes::rehearse(size_t head) {
-  KNINJA_ASSIGN(Rehearsed rehearsed, precompiler_.rehearse(heads_[head]));
+  Expected<Rehearsed> result = precompiler_.rehearse(heads_[head]);
+  if (!result) {
+    refuse(source_.heads[head], kTroubleLasts);
+    return result;
+  }
+  Rehearsed rehearsed = std::move(*result);
   const Demand::Facts known = demand_.facts_of(source_.heads[head]);
   std::vector<uint32_t> macros = known.macros;
   for (const std::string& name : rehearsed.macros) macros.push_back(Demand::hash(name));
@@ -156,11 +174,11 @@ Expected<std::optional<Prefix>> Prefixes::find_made() {
   return std::nullopt;
 }
 
-Expected<std::optional<Prefix>> Prefixes::make_better(uint64_t have, double least_users) {
+Expected<std::optional<Prefix>> Prefixes::make_better(const Demand::Moment& moment) {
   for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
-    if (const auto unknown = demand_.head_to_weigh(source_, have, least_users, now()))
+    if (const auto unknown = demand_.head_to_weigh(source_, moment))
       KNINJA_TRY(rehearse(*unknown).takeError());
-    const std::optional<size_t> chosen = demand_.head_to_make(source_, have, least_users, now());
+    const std::optional<size_t> chosen = demand_.head_to_make(source_, moment);
     if (!chosen) break;
     const uint64_t id = source_.heads[*chosen];
     // Heads that hold the same heavy header are not made side by side. Nor does anyone wait, since
@@ -174,7 +192,7 @@ Expected<std::optional<Prefix>> Prefixes::make_better(uint64_t have, double leas
     if (!held[0]) break;
     KNINJA_ASSIGN(const Rehearsed rehearsed, rehearse(*chosen));
     // The rehearsal may have shown that the others differ in a macro that it looks at.
-    if (demand_.head_to_make(source_, have, least_users, now()) != chosen) continue;
+    if (demand_.head_to_make(source_, moment) != chosen) continue;
     if (!precompiler_.fits(heads_[*chosen], rehearsed)) {
       source_.heads[*chosen] = 0;
       continue;
@@ -187,29 +205,37 @@ Expected<std::optional<Prefix>> Prefixes::make_better(uint64_t have, double leas
       update([&](Demand& demand) { demand.facts[id].was_made = true; });
       return prefix;
     }
-    refuse(id);
+    refuse(id, kRefusalLasts);
   }
   return std::nullopt;
 }
 
-std::optional<Prefix> Prefixes::provide(double least_users) {
+std::optional<Prefix> Prefixes::provide(Demand::Moment moment) {
   std::optional<Prefix> have = value_of(find_made()).value_or(std::nullopt);
-  std::optional<Prefix> better =
-      value_of(make_better(have ? demand_.facts_of(have->head).weight : 0, least_users))
-          .value_or(std::nullopt);
+  moment.time = now();
+  moment.is_clang = search_.is_clang;
+  moment.have = have ? demand_.facts_of(have->head).weight : 0;
+  std::optional<Prefix> better = value_of(make_better(moment)).value_or(std::nullopt);
   return better ? better : have;
 }
 
 std::optional<Prefix> Prefixes::choose(const PrefixSource& source) {
   heads_ = heads_of(source.path, source.text, search_);
   source_ = describe(source, heads_);
+  source_.process = ::getpid();
   if (heads_.empty()) return std::nullopt;
   update([&](Demand& demand) {
     source_ = demand.add(source_);
     if (!source.path.empty() && demand.asks_for_neighbours(source_))
       demand.folders[source_.folder] = heads_beside(source.path);
   });
-  return provide(0);
+  // Asking about every process would take longer than it is worth.
+  const size_t recent = std::min(demand_.sources.size(), kMostOtherJobs);
+  const auto is_running = [&](const Demand::Source& other) {
+    return other.process > 0 && other.process != source_.process && ::kill(other.process, 0) == 0;
+  };
+  return provide({.other_jobs = static_cast<unsigned>(
+                      std::ranges::count_if(std::span(demand_.sources).last(recent), is_running))});
 }
 
 void Prefixes::note_misfire(const Prefix& prefix) {
@@ -241,7 +267,7 @@ void Prefixes::prepare_for_edits(const PrefixSource& source) {
   source_ = describe(source, heads_);
   source_.repeats = 1;
   demand_ = store_.read<Demand>(Shelf::Hosts, precompiler_.group()).value_or(Demand());
-  provide(kLikelyEdits);
+  provide({.least_users = kLikelyEdits});
 }
 
 }  // namespace kninja

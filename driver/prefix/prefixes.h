@@ -14,11 +14,14 @@ namespace kninja {
 inline constexpr const char* kPrefixVariable = "the use of shared prefixes";
 inline constexpr const char* kPrefixesOn = "on";
 
+bool used_prefix(const Lookup& lookup, const Record& record);
+
 struct PrefixSource {
   std::string name;
   std::string path;  ///< Empty for text that has no file.
   std::string_view text;
-  std::vector<Macro> macros;  ///< Its own, which the setting need not have.
+  std::vector<Macro> macros;      ///< Its own, which the setting need not have.
+  const Command* call = nullptr;  ///< If set, its macros stand in place of the setting's.
 };
 
 class Prefixes {
@@ -26,8 +29,9 @@ class Prefixes {
   /// The setting passes can_use_prefixes().
   Prefixes(PrefixSetting setting, const Store& store, DigestCache& digests);
 
-  /// Says that these are about to be compiled, so that even the first can make a prefix.
-  void announce(const std::vector<PrefixSource>& sources);
+  /// Says that these are about to be compiled, `jobs` at a time. Even the first can then make a
+  /// prefix. One with no text is read from its path.
+  void announce(const std::vector<PrefixSource>& sources, unsigned jobs);
 
   /// Call it holding a job slot, since it may run the compiler.
   std::optional<Prefix> choose(const PrefixSource& source);
@@ -47,11 +51,11 @@ class Prefixes {
   Demand::Source describe(const PrefixSource& source, const std::vector<Head>& heads) const;
   std::map<uint64_t, uint32_t> heads_beside(const std::string& path);
   void update(const std::function<void(Demand&)>& change);
-  void refuse(uint64_t head);
+  void refuse(uint64_t head, int64_t lasts);
   Expected<Rehearsed> rehearse(size_t head);
   Expected<std::optional<Prefix>> find_made();
-  Expected<std::optional<Prefix>> make_better(uint64_t have, double least_users);
-  std::optional<Prefix> provide(double least_users);
+  Expected<std::optional<Prefix>> make_better(const Demand::Moment& moment);
+  std::optional<Prefix> provide(Demand::Moment moment);
 
   PrefixSetting setting_;
   const Store& store_;

@@ -35,6 +35,14 @@ std::string temporary_root(std::string_view path, const std::string& temp) {
 
 std::string mark(size_t root) { return {'\0', static_cast<char>('0' + root)}; }
 
+/// Whether a path that follows would be the rest of a longer one. A colour's code ends in a letter.
+bool ends_within_path(std::string_view text) {
+  if (text.empty() || !(is_word_char(text.back()) || contains("./-+", {&text.back(), 1})))
+    return false;
+  const size_t code = text.substr(0, text.size() - 1).find_last_not_of("0123456789;");
+  return code == std::string_view::npos || !text.substr(0, code + 1).ends_with("\x1b[");
+}
+
 }  // namespace
 
 bool is_within(std::string_view path, std::string_view folder) {
@@ -88,6 +96,22 @@ std::string CallRoots::hide_all(std::string_view text) const {
   for (const std::string& folder : longest_first)
     hidden = replace_all(hidden, folder + "/", hide_path(folder) + "/");
   return hidden;
+}
+
+std::string CallRoots::hide_in_message(std::string_view text) const {
+  std::string hidden;
+  size_t done = 0;
+  for (size_t at = 0; (at = text.find('/', at)) != std::string_view::npos; ++at) {
+    size_t length = 0;
+    for (const std::string& folder : folders_) {
+      if (text.substr(at).starts_with(folder) && text.substr(at + folder.size(), 1) == "/")
+        length = std::max(length, folder.size());
+    }
+    if (length == 0 || ends_within_path(text.substr(0, at))) continue;
+    hidden += cat(text.substr(done, at - done), hide_path(text.substr(at, length)));
+    at = done = at + length;
+  }
+  return cat(hidden, text.substr(done));
 }
 
 std::string CallRoots::show(std::string_view text) const {

@@ -23,9 +23,11 @@ class CallRoots {
 
   /// `path` with its root as a number, which a zero byte marks.
   std::string hide_path(std::string_view path) const;
-  /// Likewise for each path within a text.
+  /// Likewise wherever a root occurs in a text, even as a part of another path.
   std::string hide_all(std::string_view text) const;
-  /// Undoes either, for this call's roots.
+  /// Likewise where one begins a path in a compiler's message.
+  std::string hide_in_message(std::string_view text) const;
+  /// Undoes any of these, for this call's roots.
   std::string show(std::string_view text) const;
 
   /// What stands for the argument in a key.

@@ -13,23 +13,27 @@ namespace kninja {
 /// aside. Names and texts are kept as hashes: a collision can only make a poor choice.
 class Demand {
  public:
-  static constexpr size_t kMostSources = 256;
+  static constexpr size_t kMostWaiting = 1024;
 
   struct Source {
     uint64_t path = 0;
     uint64_t folder = 0;
     uint64_t text = 0;
-    std::vector<uint64_t> heads;          ///< See Head::id().
-    std::map<uint32_t, uint32_t> macros;  ///< Those of its command line.
-    bool is_waiting = false;              ///< Announced, and not yet compiled.
+    std::vector<uint64_t> heads;   ///< See Head::id().
+    std::vector<uint64_t> macros;  ///< Those of its command line: see set_macro().
+    bool is_waiting = false;       ///< Announced, and not yet compiled.
     bool was_announced = false;
     uint32_t edits = 0;  ///< Compiles in a row for which its own text had changed.
     uint32_t repeats = 0;
     bool is_light = false;  ///< See is_little().
+    int32_t process = 0;    ///< That compiles it, or did.
 
-    bool has(uint64_t head) const { return std::ranges::count(heads, head) > 0; }
+    bool has(uint64_t head) const { return std::ranges::find(heads, head) != heads.end(); }
+    void set_macro(std::string_view name, std::string_view definition);
+    /// 0 if it is not set.
+    uint32_t macro(uint32_t name) const;
     KNINJA_FIELDS(path, folder, text, heads, macros, is_waiting, was_announced, edits, repeats,
-                  is_light)
+                  is_light, process)
   };
 
   struct Facts {
@@ -43,10 +47,21 @@ class Demand {
     KNINJA_FIELDS(is_weighed, weight, macros, was_made, refused_until, misfires)
   };
 
+  /// What bears on one choice, besides the sources.
+  struct Moment {
+    int64_t time = 0;
+    bool is_clang = false;
+    unsigned other_jobs = 0;  ///< Compiles that run beside this one.
+    uint64_t have = 0;        ///< The weight of the prefix that is at hand.
+    double least_users = 0;   ///< A floor under the number of a head's users.
+  };
+
   static uint32_t hash(std::string_view text);
 
-  /// Notes a source that is about to be compiled, or with `is_waiting`, one that soon will be.
-  /// Returns it with what is known of its past.
+  /// Notes sources that will soon be compiled, so many at a time. Those that still wait from
+  /// long before are forgotten.
+  void announce(std::vector<Source> waiting, unsigned at_once, int64_t time);
+  /// Notes a source that is about to be compiled. Returns it with what is known of its past.
   Source add(Source source);
   Source* find(uint64_t path);
 
@@ -59,23 +74,25 @@ class Demand {
   /// Whether it would now help to have the source's folder in `folders`.
   bool asks_for_neighbours(const Source& source) const;
 
-  /// Of the source's heads, the deepest that must be weighed before one can be chosen. `have` is
-  /// the weight of the prefix that is at hand. `least_users` is a floor under users().
-  std::optional<size_t> head_to_weigh(const Source& source, uint64_t have, double least_users,
-                                      int64_t time) const;
-  /// The one that would save most, if any would repay.
-  std::optional<size_t> head_to_make(const Source& source, uint64_t have, double least_users,
-                                     int64_t time) const;
+  /// Of the source's heads, the deepest that must be weighed before one can be chosen.
+  std::optional<size_t> head_to_weigh(const Source& source, const Moment& moment) const;
+  /// The one to precompile for it, if any would repay.
+  std::optional<size_t> head_to_make(const Source& source, const Moment& moment) const;
   Facts facts_of(uint64_t head) const;
 
   std::vector<Source> sources;  ///< The latest last.
   std::map<uint64_t, Facts> facts;
   /// For a folder, how many of the sources in it have each head, whatever their flags.
   std::map<uint64_t, std::map<uint64_t, uint32_t>> folders;
+  unsigned jobs = 1;  ///< Of the last announcement.
+  int64_t announced_at = 0;
 
-  KNINJA_FIELDS(sources, facts, folders)
+  KNINJA_FIELDS(sources, facts, folders, jobs, announced_at)
 
  private:
+  /// Gives the source the past of an earlier entry for it, which it replaces.
+  void inherit(Source& source);
+  double users_in_time(const Source& source, uint64_t head, const Moment& moment) const;
   bool is_light(uint64_t head) const;
   bool shares(const Source& one, const Source& other, uint64_t head) const;
 };

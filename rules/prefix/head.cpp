@@ -10,8 +10,8 @@ namespace kninja {
 namespace {
 
 constexpr size_t kMostLines = 256;
-constexpr size_t kMostOpenHeaders = 3;
-constexpr size_t kMostInnerHeads = 24;
+constexpr size_t kMostOpenHeaders = 6;
+constexpr size_t kMostInnerHeads = 48;
 
 /// The directives before the first code, as far as the lexer is sure to read them as compilers do.
 std::vector<Directive> leading_directives(std::string_view text) {

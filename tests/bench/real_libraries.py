@@ -1,6 +1,6 @@
 """Three real libraries: where each comes from, how it is configured, and which part is built.
 
-The selections are sized for a plain build of about half a minute on two cores.
+The selections are sized for a plain build of under a minute on two cores.
 """
 
 import sys
@@ -59,7 +59,7 @@ _LLAMA = RealLibrary(
 
 _XNNPACK = RealLibrary(
     title="XNNPACK of 2024-11-08",
-    selection="every 5th object of `microkernels-prod` that has a -m flag",
+    selection="the SIMD files of `microkernels-prod` under src/f32-*",
     package=SourcePackage(
         "xnnpack",
         "0.0~git20241108.4ea82e5-2",
@@ -82,8 +82,8 @@ _XNNPACK = RealLibrary(
         },
         # Its operators need a newer cpuinfo and pthreadpool than Debian 12 has.
         target="microkernels-prod",
-        candidates=r"^CMakeFiles/microkernels-prod\.dir/.* -m",
-        step=5,
+        candidates=r"^CMakeFiles/microkernels-prod\.dir/src/f32-.* -m",
+        step=1,
         header="src/xnnpack/common.h",
     ),
     target=2.5,
@@ -94,7 +94,7 @@ _XNNPACK = RealLibrary(
 
 _QUANTLIB = RealLibrary(
     title="QuantLib 1.29, behind Boost's templates",
-    selection="every 45th object of `ql_library`",
+    selection="the objects of `ql_library` under ql/instruments from a to f, and its payoffs",
     package=SourcePackage(
         "quantlib",
         "1.29-1",
@@ -105,8 +105,8 @@ _QUANTLIB = RealLibrary(
     project=Project(
         settings={f"QL_BUILD_{part}": "OFF" for part in ("BENCHMARK", "EXAMPLES", "TEST_SUITE")},
         target="ql_library",
-        candidates=r"/ql_library\.dir/",
-        step=45,
+        candidates=r"/ql_library\.dir/instruments/([a-f]|payoffs)",
+        step=1,
         header="ql/mathconstants.hpp",
     ),
     target=2,

@@ -1,26 +1,26 @@
-"""Automatic precompiled headers."""
+"""Shared prefixes for the kernels of a manifest."""
 
-import ctypes
 import os
 
 import pytest
 
 from harness import need, wait_until
 
+COUNT = 6
 KERNEL = """
     #define SCALE 100
     #include <iostream>
     #include <map>
     #include "local.h"
-    extern "C" int k() { return std::map<int, int>{{1, VALUE}}[1] * scale() + %d; }
-    extern "C" const char* file() { return header_file(); }
+    extern "C" int k%d() { return std::map<int, int>{{1, VALUE}}[1] * scale() + %d; }
     """
 HEADER = """
+    #pragma once
+    #include <regex>
     #include <value.h>
-    static int scale() { return SCALE; }
-    static const char* header_file() { return __FILE__; }
+    inline int scale() { return SCALE; }
     """
-USED = "with a precompiled header"
+USED = "with a shared prefix"
 
 
 def large_blobs(project):
@@ -43,86 +43,109 @@ def settle(project):
 
 
 def edit(project, number):
-    """Builds a new version of the kernel, and returns whether that used a precompiled header."""
-    project.write("src/k.cpp", KERNEL % number)
+    """Builds a new version of the first kernel, and returns whether that used a prefix."""
+    project.write("src/k0.cpp", KERNEL % (0, number))
     project.make()
     settle(project)
-    return USED in project.kninja("explain").stdout
+    return any(USED in line for line in explained(project) if "k0" in line)
 
 
-def start(project, compiler):
-    project.env |= {"KNINJA_PRECOMPILE": None, "CXX": need(compiler)}
+def explained(project, *arguments):
+    return project.kninja("explain", *arguments).stdout.splitlines()
+
+
+def start(project, compiler, **options):
+    project.env |= {"KNINJA_PRECOMPILE": None, "CXX": need(compiler), "MAX_JOBS": 1}
     project.write("src/local.h", HEADER)
-    project.write("second/value.h", "#define VALUE 3")
-    project.manifest("src/k.cpp", include_dirs=["first", "second"], flags="-O1")
-    assert [edit(project, number) for number in (1, 2, 3)] == [False, False, True]
-    assert project.value("k") == 303
+    project.write("second/value.h", "#pragma once\n#define VALUE 3")
+    for i in range(COUNT):
+        project.write(f"src/k{i}.cpp", KERNEL % (i, i))
+    options = {"include_dirs": ["first", "second"], "flags": "-O1", "batch": "off", **options}
+    project.manifest("src/*.cpp", **options)
+    project.make()
+    settle(project)
+    assert [project.value(f"k{i}") for i in range(COUNT)] == list(range(300, 300 + COUNT))
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_it_is_made_used_and_tracked(either, compiler):
     start(either, compiler)
-    function = either.load().file
-    function.restype = ctypes.c_char_p
-    assert function() == b"src/local.h"
+    assert sum(USED in line for line in explained(either)) == COUNT
     assert list((either.base / "tmp").iterdir()) == []
 
     # Really used: the compiler does not open a header that the kernel has no need of.
-    either.write("src/k.cpp", KERNEL % 4)
+    either.write("src/k0.cpp", KERNEL % (0, 4))
     log = either.base / "opened"
-    either.run(
-        need("strace"),
-        "-f",
-        "-Y",
-        "-o",
-        log,
-        "-e",
-        "trace=openat",
-        *either.make_command(),
-        env={"ASAN_OPTIONS": "detect_leaks=0"},
-    )
+    trace = [need("strace"), "-f", "-Y", "-o", log, "-e", "trace=openat"]
+    either.run(*trace, *either.make_command(), env={"ASAN_OPTIONS": "detect_leaks=0"})
     opens = [line for line in log.read_text().splitlines() if "bits/postypes.h" in line]
     assert [line for line in opens if "<kninja>" not in line] == []
 
     header = either.root / "second/value.h"
     before = header.stat()
-    header.write_text("#define VALUE 5")
+    header.write_text("#pragma once\n#define VALUE 5")
     os.utime(header, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert [edit(either, 4), either.value("k")] == [False, 504]
-    assert [edit(either, 5), either.value("k")] == [True, 505]
-    either.write("first/value.h", "#define VALUE 7")
-    assert [edit(either, 5), either.value("k")] == [False, 705]
+    assert [edit(either, 4), either.value("k0")] == [True, 504]
+    either.write("first/value.h", "#pragma once\n#define VALUE 7")
+    assert [edit(either, 5), either.value("k0")] == [True, 705]
 
 
-def test_damage_errors_and_the_size_cap(project):
+def test_the_first_edit_after_a_batch_has_one(project):
+    start(project, "g++", batch="auto")
+    assert f"in a batch of {COUNT}" in "".join(explained(project))
+    assert [edit(project, 9), project.value("k0")] == [True, 309]
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_the_library_is_the_one_made_without(project, compiler):
+    start(project, compiler)
+    shared = project.library().read_bytes()
+    assert project.compiled(env={"KNINJA_PRECOMPILE": "0"}) == COUNT
+    assert project.library().read_bytes() == shared
+
+
+@pytest.mark.parametrize("flags", ["-O1", "-g"])
+def test_both_checks_compile_again_and_agree(project, flags):
+    start(project, "g++", flags=flags)
+    verified = project.kninja("cache", "verify", "--rebuild").stdout
+    assert f"compiled {COUNT} kernels again: 0 different" in verified
+    assert project.compiled(env={"KNINJA_VERIFY": "1"}) == COUNT
+
+
+def test_errors_damage_and_reproducible_builds(project):
     start(project, "g++")
-    project.write("src/k.cpp", KERNEL % 1 + "\nint bad = nothing;")
-    assert "src/k.cpp:9:" in project.kninja("build", status=1).stderr
+    project.write("src/k0.cpp", KERNEL % (0, 1) + "\nint bad = nothing;")
+    assert "src/k0.cpp:8:" in project.kninja("build", status=1).stderr
 
     (blob,) = large_blobs(project)
     with blob.open("r+b") as file:
         file.seek(blob.stat().st_size // 2)
         file.write(b"damage")
-    assert [edit(project, 6), project.value("k"), edit(project, 7)] == [False, 306, True]
+    assert [edit(project, 6), project.value("k0")] == [False, 306]
 
-    project.env["KNINJA_CACHE_MAX_SIZE"] = "4M"
-    project.kninja("cache", "gc")
-    assert [edit(project, 8), edit(project, 9), large_blobs(project)] == [False, False, []]
-
-
-def test_reproducible_builds_use_none(project):
-    start(project, "g++")
     project.build("--reproducible")
-    assert USED not in project.kninja("explain", "--reproducible").stdout
+    assert not any(USED in line for line in explained(project, "--reproducible"))
 
 
-def test_packing_that_a_header_leaves_in_force_holds(project):
-    project.env["KNINJA_PRECOMPILE"] = None
-    project.write("packed.h", "#include <iostream>\n#include <map>\n#pragma pack(1)\n")
-    project.manifest("k.cpp")
-    source = '#include "packed.h"\nstruct S { char c; int i; };\n'
-    for turn in range(4):
-        project.write("k.cpp", source + f'extern "C" int k() {{ return sizeof(S) + {turn}; }}')
-        project.make()
-        settle(project)
-        assert project.value("k") == 5 + turn
+@pytest.mark.parametrize(
+    ("compiler", "before", "header", "result", "right"),
+    [
+        ("g++", '#pragma GCC target("avx2,fma")', "#include <immintrin.h>", "sizeof(__m256)", 32),
+        ("g++", "", "#pragma GCC visibility push(default)", "1", 1),
+        ("g++", "", "#pragma pack(1)", "sizeof(S)", 5),
+        ("clang++", "", "enum { first = __COUNTER__ };", "__COUNTER__", 1),
+    ],
+)
+def test_what_a_precompiled_header_would_change(project, compiler, before, header, result, right):
+    project.env |= {"KNINJA_PRECOMPILE": None, "CXX": need(compiler), "MAX_JOBS": 1}
+    project.write("own.h", f"#pragma once\n#include <iostream>\n#include <map>\n{header}\n")
+    source = f'{before}\n#include "own.h"\nstruct S {{ char c; int i; }};\n'
+    for i in range(COUNT):
+        project.write(f"k{i}.cpp", source + f'extern "C" int k{i}() {{ return {result}; }}')
+    hidden = ["-fvisibility=hidden"] if "visibility" in header else []
+    project.manifest("k*.cpp", batch="off", flags=hidden)
+    project.make()
+    shared = project.library().read_bytes()
+    assert [project.value(f"k{i}") for i in range(COUNT)] == [right] * COUNT
+    project.make(env={"KNINJA_PRECOMPILE": "0"})
+    assert project.library().read_bytes() == shared

@@ -61,6 +61,17 @@ TEST_F(StoreTest, BlobsOfAnySizeComeBack) {
   EXPECT_FALSE(store.read_blob(digest_of("never stored")));
 }
 
+TEST_F(StoreTest, WhatAnOldPrecompiledHeaderMadeIsNeverServed) {
+  const Store store = open("cache");
+  DigestCache digests(store, "");
+  Record record = record_of(put(store, encode(Inputs())), "output");
+  for (const bool was_precompiled : {false, true}) {
+    record.used_precompiled_header = was_precompiled;
+    cantFail(store.add_record(make_key(1), record));
+    EXPECT_EQ(Lookup(store, digests, "", {}).find(make_key(1)).has_value(), !was_precompiled);
+  }
+}
+
 TEST_F(StoreTest, AFileThatChangedIsNotStoredUnderItsOldDigest) {
   const Store store = open("cache");
   cantFail(write_file(path("object"), "new"));

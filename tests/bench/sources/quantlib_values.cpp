@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <ql/experimental/fx/blackdeltacalculator.hpp>
+#include <ql/instruments/payoffs.hpp>
 #include <ql/math/copulas/gumbelcopula.hpp>
 #include <ql/pricingengines/blackcalculator.hpp>
 
@@ -31,6 +32,11 @@ int main() {
     expect_near(price(Option::Call), call, "a call's price");
     expect_near(price(Option::Put), call - spot + discount * strike, "a put's price");
 
+    expect_near(QuantLib::PlainVanillaPayoff(Option::Put, strike)(spot),
+                std::fmax(strike - spot, 0), "a put's payoff");
+    expect_near(QuantLib::GapPayoff(Option::Call, strike, 50)(spot), spot >= strike ? 50 : 0,
+                "a gap call's payoff");
+
     const QuantLib::BlackDeltaCalculator deltas(Option::Call, QuantLib::DeltaVolQuote::Spot, spot,
                                                 discount, 1, deviation);
     expect_near(deltas.deltaFromStrike(strike), normal(d1), "a call's delta");
@@ -38,5 +44,5 @@ int main() {
     const double x = strike / 200.0;
     expect_near(QuantLib::GumbelCopula(2)(x, x), std::pow(x, std::sqrt(2.0)), "Gumbel's copula");
   }
-  std::puts("option prices, deltas and a copula were run against closed forms");
+  std::puts("option payoffs, prices, deltas and a copula were run against closed forms");
 }
