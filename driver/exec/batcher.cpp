@@ -265,11 +265,11 @@ Error Batcher::run_batch(const Members& members, Turn& turn) {
   if (found.accepted.size() == 1)
     std::exchange(found.accepted, {})[0]->obstacle =
         "no kernel that shares its headers and flags can be batched";
-  std::vector<const Kernel*> alone;
+  std::vector<std::vector<const Kernel*>> alone;
   for (const Member* member : members) {
-    if (!member->obstacle.empty()) alone.push_back(member->kernel);
+    if (!member->obstacle.empty()) alone.push_back({member->kernel});
   }
-  if (!alone.empty()) announce_kernels(job_, alone);
+  if (!alone.empty()) announce_batches(job_, alone);
   for (Member* member : members) {
     if (!member->obstacle.empty()) schedule({{member}});
   }

@@ -44,11 +44,17 @@ PrefixSource prefix_source(const Kernel& kernel) {
   return {kernel.name, kernel.is_inline ? "" : kernel.source, kernel.text, kernel.macros()};
 }
 
-void announce_kernels(const CompileJob& job, const std::vector<const Kernel*>& kernels) {
+void announce_batches(const CompileJob& job,
+                      const std::vector<std::vector<const Kernel*>>& batches) {
+  // Should a large batch split, its members soon show the demand by themselves.
+  constexpr size_t kMostOfABatch = 8;
   const std::unique_ptr<KernelPrefixes> prefixes = KernelPrefixes::create(job, {});
   if (!prefixes) return;
   std::vector<PrefixSource> sources;
-  for (const Kernel* kernel : kernels) sources.push_back(prefix_source(*kernel));
+  for (const std::vector<const Kernel*>& batch : batches) {
+    for (size_t i = 0; i < (batch.size() > kMostOfABatch ? 1 : batch.size()); ++i)
+      sources.emplace_back(prefix_source(*batch[i])).follows = i > 0;
+  }
   (*prefixes)->announce(sources, job.context.local_jobs);
 }
 

@@ -24,8 +24,9 @@ class KernelPrefixes {
 
 PrefixSource prefix_source(const Kernel& kernel);
 
-/// Each of `kernels` is about to be compiled, alone or at the head of a batch.
-void announce_kernels(const CompileJob& job, const std::vector<const Kernel*>& kernels);
+/// These are about to be compiled. A kernel that is alone is a batch of one.
+void announce_batches(const CompileJob& job,
+                      const std::vector<std::vector<const Kernel*>>& batches);
 
 /// Makes a prefix for later edits of this kernel, in a process that no build waits for. Returns at
 /// once. Call it with no other thread running.

@@ -200,7 +200,7 @@ Error Planner::add_compile_edges(std::vector<Batch> batches, std::optional<Compi
     by_cost.emplace_back(64 - std::bit_width(cost), i);
   }
   std::ranges::sort(by_cost);
-  std::map<size_t, std::vector<const Kernel*>> first_of_each;
+  std::map<size_t, std::vector<std::vector<const Kernel*>>> by_setup;
   for (const auto& [rank, i] : by_cost) {
     const Batch& batch = batches[i];
     CompileJob job = job_for(batch);
@@ -214,11 +214,12 @@ Error Planner::add_compile_edges(std::vector<Batch> batches, std::optional<Compi
                           {},
                           job.actions[0].is_support ? 0 : batch.size()});
     for (const size_t index : batch) job_of_kernel[index] = name;
-    const PlannedKernel& first = actions_.kernels[batch[0]];
-    if (job.mode == CompileMode::Shared) first_of_each[first.job].push_back(&first.action.kernel);
+    if (job.mode != CompileMode::Shared) continue;
+    auto& kernels = by_setup[actions_.kernels[batch[0]].job].emplace_back();
+    for (const size_t index : batch) kernels.push_back(&actions_.kernels[index].action.kernel);
   }
-  for (const auto& [setup, kernels] : first_of_each) {
-    if (kernels.size() > 1) announce_kernels(actions_.setups[setup], kernels);
+  for (const auto& [setup, kernels] : by_setup) {
+    if (kernels.size() > 1) announce_batches(actions_.setups[setup], kernels);
   }
   return Error::success();
 }

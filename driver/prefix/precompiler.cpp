@@ -12,7 +12,7 @@ namespace kninja {
 namespace {
 
 /// Changes whenever a head that was accepted no longer is, or is precompiled in another way.
-constexpr std::string_view kPrefixRules = "prefixes 1";
+constexpr std::string_view kPrefixRules = "prefixes 2";
 
 bool is_macro(const Argument& argument) {
   return argument.meaning == Meaning::Define || argument.meaning == Meaning::Undefine;
@@ -170,20 +170,26 @@ bool Precompiler::fits(const Head& head, const Rehearsed& rehearsed) const {
          });
 }
 
-Expected<Strings> Precompiler::macros_needed(const Head& head, const Rehearsed& rehearsed) {
-  const Strings all = macro_words(nullptr);
-  const Strings named = macro_words(&rehearsed.macros);
-  if (named == all) return all;
-  // A header can paste a macro's name together.
-  KNINJA_ASSIGN(const Rehearsed fewer, rehearse(head, named));
-  return fewer.obstacle.empty() && fewer.first_reading == rehearsed.first_reading &&
-                 fewer.files == rehearsed.files
-             ? named
-             : all;
+Expected<Precompiler::Form> Precompiler::simplest_form(const Head& head,
+                                                       const Rehearsed& rehearsed) {
+  const Form whole{head.text(), macro_words(nullptr)};
+  const Head shorter = head.without_repeats();
+  const Form simple{shorter.text(), macro_words(&rehearsed.macros)};
+  if (simple.text == whole.text && simple.macros == whole.macros) return whole;
+  // A header can paste a macro's name together, or do more when it is read again.
+  KNINJA_ASSIGN(const Rehearsed other, rehearse(shorter, simple.macros));
+  Strings files = rehearsed.files;
+  Strings other_files = other.files;
+  sort_unique(files);
+  sort_unique(other_files);
+  return other.obstacle.empty() && other.first_reading == rehearsed.first_reading &&
+                 other_files == files
+             ? simple
+             : whole;
 }
 
-RecipeKey Precompiler::prefix_key(const Head& head, const Strings& macros) const {
-  return make_key(group_, std::string_view("precompiled"), macros, head.text());
+RecipeKey Precompiler::prefix_key(const Form& form) const {
+  return make_key(group_, std::string_view("precompiled"), form.macros, form.text);
 }
 
 Prefix Precompiler::described(const Head& head, const Rehearsed& rehearsed,
@@ -197,10 +203,11 @@ Prefix Precompiler::described(const Head& head, const Rehearsed& rehearsed,
     }
   };
   // The compiler may have read more than the preprocessor alone, which ignores target pragmas.
-  size_t next = 0;
+  std::map<std::string_view, uint32_t> lines;
+  for (size_t i = 0; i < rehearsed.files.size() && !head.open_headers.empty(); ++i)
+    lines.emplace(rehearsed.files[i], rehearsed.lines[i]);
   for (const std::string& file : files) {
-    if (next < rehearsed.files.size() && rehearsed.files[next] == file)
-      place_open_headers(rehearsed.lines[next++]);
+    if (const auto line = lines.find(file); line != lines.end()) place_open_headers(line->second);
     prefix.files.push_back(file);
   }
   place_open_headers(UINT32_MAX);
@@ -208,8 +215,8 @@ Prefix Precompiler::described(const Head& head, const Rehearsed& rehearsed,
 }
 
 Expected<std::optional<Prefix>> Precompiler::find(const Head& head, const Rehearsed& rehearsed) {
-  KNINJA_ASSIGN(const Strings macros, macros_needed(head, rehearsed));
-  const RecipeKey key = prefix_key(head, macros);
+  KNINJA_ASSIGN(const Form form, simplest_form(head, rehearsed));
+  const RecipeKey key = prefix_key(form);
   for (const Record& record : store_.records(key)) {
     const std::optional<std::string> path = store_.blob_path(record.output);
     if (!path || !lookup_.inputs_hold(record)) continue;
@@ -252,13 +259,12 @@ Expected<bool> Precompiler::emits_as_plain(const Prefix& prefix, const Strings& 
 }
 
 Expected<std::optional<Prefix>> Precompiler::make(const Head& head, const Rehearsed& rehearsed) {
-  KNINJA_ASSIGN(const Strings macros, macros_needed(head, rehearsed));
+  KNINJA_ASSIGN(const Form form, simplest_form(head, rehearsed));
   KNINJA_ASSIGN(const Scratch scratch, Scratch::create(setting_.temp_dir));
   const int64_t begin = now();
   // Diagnostics and debug information name the text, so it lies where it will stay.
-  const std::string text = head.text();
-  KNINJA_TRY(store_.put_blob(digest_of(text), text));
-  const std::string text_path = store_.blob_path(digest_of(text)).value_or("");
+  KNINJA_TRY(store_.put_blob(digest_of(form.text), form.text));
+  const std::string text_path = store_.blob_path(digest_of(form.text)).value_or("");
   const std::string output = Prefix{.is_clang = true}.link(scratch.path());
   const bool is_clang = setting_.toolchain.family == Family::Clang;
   Strings arguments = {"-Wp,-v",  "-MD",         "-MT", "head",
@@ -266,7 +272,7 @@ Expected<std::optional<Prefix>> Precompiler::make(const Head& head, const Rehear
                        text_path, "-o",          output};
   if (is_clang) append(arguments, {"-Xclang", "-fno-pch-timestamp"});
   Observer observer(setting_.directory, &digests_);
-  KNINJA_ASSIGN(const ProcessResult result, run(macros, arguments, scratch.path()));
+  KNINJA_ASSIGN(const ProcessResult result, run(form.macros, arguments, scratch.path()));
   if (result.signal != 0 || result.timed_out) return failure("the compiler was stopped");
   const SearchReport search = take_search_report(result.err);
   const uint64_t size = stamp_of(output).value_or(Stamp()).size;
@@ -283,7 +289,7 @@ Expected<std::optional<Prefix>> Precompiler::make(const Head& head, const Rehear
   Prefix prefix = described(head, rehearsed, record.exports);
   prefix.text_path = text_path;
   if (is_clang) {
-    KNINJA_ASSIGN(const bool same, emits_as_plain(prefix, macros, scratch.path()));
+    KNINJA_ASSIGN(const bool same, emits_as_plain(prefix, form.macros, scratch.path()));
     if (!same) return std::nullopt;
   }
   const std::string inputs = encode(observer.inputs());
@@ -291,7 +297,7 @@ Expected<std::optional<Prefix>> Precompiler::make(const Head& head, const Rehear
   KNINJA_ASSIGN(record.output, digest_file(output));
   KNINJA_TRY(store_.put_blob(record.inputs, inputs));
   KNINJA_TRY(store_.move_blob_from(record.output, output));
-  KNINJA_TRY(store_.add_record(prefix_key(head, macros), record));
+  KNINJA_TRY(store_.add_record(prefix_key(form), record));
   prefix.path = store_.blob_path(record.output).value_or("");
   prefix.saved_microseconds = record.microseconds / 2;
   prefix.is_new = true;

@@ -63,9 +63,14 @@ class Precompiler {
  private:
   /// Only those with these names, unless that is null.
   Strings macro_words(const Strings* names) const;
-  /// The fewest macros with which the head reads as it does with all.
-  Expected<Strings> macros_needed(const Head& head, const Rehearsed& rehearsed);
-  RecipeKey prefix_key(const Head& head, const Strings& macros) const;
+  /// What is precompiled for a head.
+  struct Form {
+    std::string text;
+    Strings macros;
+  };
+  /// The fewest lines and macros that read as the head does with all, so that most can share it.
+  Expected<Form> simplest_form(const Head& head, const Rehearsed& rehearsed);
+  RecipeKey prefix_key(const Form& form) const;
   Expected<Rehearsed> rehearse(const Head& head, const Strings& macros);
   Expected<ProcessResult> run(const Strings& macros, const Strings& more,
                               const std::string& scratch) const;

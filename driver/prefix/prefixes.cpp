@@ -75,6 +75,7 @@ Demand::Source Prefixes::describe(const PrefixSource& source,
                                   const std::vector<Head>& heads) const {
   Demand::Source described{llvm::xxHash64(source.name), llvm::xxHash64(parent_path(source.path)),
                            llvm::xxHash64(source.text)};
+  described.follows = source.follows;
   for (const Head& head : heads) described.heads.push_back(head.id());
   const Command& command = source.call != nullptr ? *source.call : setting_.command;
   for (const Argument& argument : command.arguments()) {

@@ -22,6 +22,7 @@ struct PrefixSource {
   std::string_view text;
   std::vector<Macro> macros;      ///< Its own, which the setting need not have.
   const Command* call = nullptr;  ///< If set, its macros stand in place of the setting's.
+  bool follows = false;           ///< See Demand::Source.
 };
 
 class Prefixes {

@@ -6,8 +6,8 @@ namespace kninja {
 namespace {
 
 constexpr size_t kMostCompiled = 256;
-/// A build announces its sources in several parts, within this time.
-constexpr int64_t kOneAnnouncement = 2'000'000'000;
+/// What has waited for longer was found in the cache, or its build was stopped.
+constexpr int64_t kLongestWait = int64_t{3600} * 1'000'000'000;
 constexpr size_t kMostFacts = 2048;
 constexpr size_t kMostFolders = 256;
 
@@ -58,6 +58,7 @@ void Demand::inherit(Source& source) {
   const Source* known = find(source.path);
   if (known == nullptr) return;
   source.was_announced = known->is_waiting;
+  source.follows |= known->is_waiting && known->follows;
   source.edits = known->is_waiting            ? known->edits
                  : known->text != source.text ? known->edits + 1
                                               : 0;
@@ -68,7 +69,7 @@ void Demand::inherit(Source& source) {
 void Demand::announce(std::vector<Source> waiting, unsigned at_once, int64_t time) {
   jobs = std::max(at_once, 1U);
   waiting.resize(std::min(waiting.size(), kMostWaiting));
-  if (time - std::exchange(announced_at, time) > kOneAnnouncement ||
+  if (time - std::exchange(announced_at, time) > kLongestWait ||
       sources.size() + waiting.size() > kMostWaiting + kMostCompiled)
     std::erase_if(sources, [](const Source& source) { return source.is_waiting; });
   std::map<uint64_t, size_t> sharers;
@@ -116,8 +117,10 @@ double Demand::users(const Source& source, uint64_t head) const {
   double done = 0;
   double done_beside = 0;
   double behind = 0;
+  const bool batches_split = std::ranges::any_of(
+      sources, [](const Source& other) { return other.follows && !other.is_waiting; });
   for (const Source& other : sources) {
-    if (!shares(source, other, head)) continue;
+    if (!shares(source, other, head) || (other.follows && !batches_split)) continue;
     (other.is_waiting ? waiting : done) += 1;
     done_beside += !other.is_waiting && other.folder == source.folder ? 1 : 0;
     behind += other.repeats < source.repeats ? 1 : 0;

@@ -23,7 +23,8 @@ class Demand {
     std::vector<uint64_t> macros;  ///< Those of its command line: see set_macro().
     bool is_waiting = false;       ///< Announced, and not yet compiled.
     bool was_announced = false;
-    uint32_t edits = 0;  ///< Compiles in a row for which its own text had changed.
+    bool follows = false;  ///< It was announced as one that another's batch would take along.
+    uint32_t edits = 0;    ///< Compiles in a row for which its own text had changed.
     uint32_t repeats = 0;
     bool is_light = false;  ///< See is_little().
     int32_t process = 0;    ///< That compiles it, or did.
@@ -32,8 +33,8 @@ class Demand {
     void set_macro(std::string_view name, std::string_view definition);
     /// 0 if it is not set.
     uint32_t macro(uint32_t name) const;
-    KNINJA_FIELDS(path, folder, text, heads, macros, is_waiting, was_announced, edits, repeats,
-                  is_light, process)
+    KNINJA_FIELDS(path, folder, text, heads, macros, is_waiting, was_announced, follows, edits,
+                  repeats, is_light, process)
   };
 
   struct Facts {

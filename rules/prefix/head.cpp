@@ -166,7 +166,19 @@ std::string Head::text() const {
   return text;
 }
 
-uint64_t Head::id() const { return llvm::xxHash64(join(lines, "\n")); }
+Head Head::without_repeats() const {
+  Head shorter{.open_ifs = open_ifs};
+  std::set<std::string_view> included;
+  for (uint32_t i = 0; i < lines.size(); ++i) {
+    if (lines[i].starts_with("#include") && !included.insert(lines[i]).second) continue;
+    if (std::ranges::count(open_branches, i) > 0)
+      shorter.open_branches.push_back(shorter.lines.size());
+    shorter.lines.push_back(lines[i]);
+  }
+  return shorter;
+}
+
+uint64_t Head::id() const { return llvm::xxHash64(join(without_repeats().lines, "\n")); }
 
 std::vector<Head> heads_of(const std::string& source, std::string_view text,
                            const HeadSearch& search) {

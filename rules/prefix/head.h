@@ -31,7 +31,9 @@ struct Head {
 
   /// The lines, with every #if closed.
   std::string text() const;
-  /// Equal for equal lines.
+  /// Without the #include lines that repeat an earlier one. It most likely reads the same.
+  Head without_repeats() const;
+  /// Equal for equal lines, repeats aside.
   uint64_t id() const;
 };
 

@@ -82,12 +82,15 @@ class RehearsalReader {
       if (line.substr(kCounterMark.size()) != "0") refuse("it uses __COUNTER__");
       return;
     }
-    if (reading_ == 1) found_.first_reading.append(line) += '\n';
     if (line.starts_with('#')) return read_directive(line);
+    // The standard lets <assert.h> be read again, and it then only repeats declarations.
+    if (in_system_header_ && !files_.empty() && file_name(files_.back()) == "assert.h" &&
+        std::ranges::count(found_.left_files, files_.back()) > 0)
+      return;
     if (reading_ == 1) {
+      found_.first_reading.append(line) += '\n';
       code_ += line.size();
-    } else if (!in_system_header_ || files_.empty() || file_name(files_.back()) != "assert.h") {
-      // The standard lets <assert.h> be read again, and it then only repeats declarations.
+    } else {
       refuse(cat(files_.empty() ? "it" : files_.back(), " gives code each time that it is read"));
     }
   }
@@ -97,11 +100,14 @@ class RehearsalReader {
     if (defines || line.starts_with("#undef ")) {
       const std::string_view rest = line.substr(line.find(' ') + 1);
       const std::string_view name = rest.substr(0, rest.find_first_of(" ("));
+      if (reading_ == 1) touched_.push_back(name);
       if (reading_ == 2) before_second_.emplace(name, macros_[name]);
       macros_[name] = defines ? rest : "";
-    } else if (!line.starts_with("#pragma") || !pragmas_.read(line.substr(7))) {
-      refuse(cat("it has ", line));
+      return;
     }
+    if (reading_ == 1) found_.first_reading.append(line) += '\n';
+    if (!line.starts_with("#pragma") || !pragmas_.read(line.substr(7)))
+      refuse(cat("it has ", line));
   }
 
   void read_marker(std::string_view line) {
@@ -127,6 +133,9 @@ class RehearsalReader {
   void end_reading() {
     if (const std::string_view kind = pragmas_.left_in_force(); !kind.empty())
       refuse(cat("it leaves a pragma for ", kind, " in force"));
+    sort_unique(touched_);
+    for (const std::string_view name : std::exchange(touched_, {}))
+      found_.first_reading += cat(name, " is ", macros_[name], "\n");
     if (++reading_ != 3) return;
     found_.hides_warnings = pragmas_.hides_warnings();
     found_.asks_for_file =
@@ -146,6 +155,7 @@ class RehearsalReader {
   Pragmas pragmas_;
   std::array<std::string, 2> branches_;
   std::unordered_map<std::string_view, std::string_view> macros_;
+  std::vector<std::string_view> touched_;  ///< The macros that the first reading has set or unset.
   std::unordered_map<std::string_view, std::string_view> before_second_;
 };
 

@@ -15,7 +15,7 @@ std::string rehearsal_text(const Head& head);
 
 struct Rehearsal {
   std::string obstacle;  ///< Why the head cannot be a prefix, or "".
-  /// The code and the directives that the first reading gave.
+  /// The code and the pragmas that the first reading gave, and then the macros as it left them.
   std::string first_reading;
   /// It leaves warnings switched off, which gcc forgets.
   bool hides_warnings = false;

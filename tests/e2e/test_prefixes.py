@@ -118,6 +118,18 @@ def test_so_does_a_compilation_database(tree):
     assert [report["prefixes"], value(tree, "k5.o")] == [{"made": 1, "used": COUNT}, 5]
 
 
+@compilers
+@pytest.mark.parametrize("again", ["", "#ifdef SEEN\n#define AGAIN\n#endif"])
+def test_a_repeated_include_splits_them_only_if_it_does_something(tree, compiler, again):
+    tree.write("include/small.h", f"{again}\n#define SEEN\n#include <assert.h>\n")
+    code = "#include <heavy.h>\n#ifdef AGAIN\nint again;\n#endif\nint k(void) { return @; }"
+    names = write_sources(tree, "#include <small.h>\n" * 3 + code)
+    for name in names[:3]:
+        tree.write(name, "#include <small.h>\n" + code.replace("@", name[5]))
+    outcomes = compile_all(tree, compiler, names)
+    assert again or [outcomes[1:], prefixes_made(tree)] == [[SHARED] * 5, 1]
+
+
 def test_none_is_made_that_would_not_repay(tree):
     light = write_sources(tree, "#include <stddef.h>\nint k(void) { return @; }")
     tree.write("alone/k.c", "#include <heavy.h>\nint k(void) { return 1; }")
