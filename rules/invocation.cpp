@@ -214,7 +214,7 @@ Strings Invocation::common_arguments() {
     add_host_flags({"-fno-canonical-system-headers"}, argv);
   }
   add_path_maps(argv);
-  if (prefix_ != nullptr) argv.push_back(here_map());
+  if (prefix_ != nullptr) argv.push_back(here_map(prefix_->is_clang));
   append(argv, {"-x", nvcc ? "cu" : gnu_language(setup_.language), source_});
   return argv;
 }

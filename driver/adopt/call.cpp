@@ -1,5 +1,6 @@
 #include "driver/adopt/call.h"
 
+#include "driver/adopt/real_compiler.h"
 #include "driver/base/files.h"
 
 namespace kninja {
@@ -120,11 +121,17 @@ Verdict judge(Call& call, const Environment& environment) {
   if (contains_any(file_name(call.source), {"tmpxft_", ".cudafe1."}))
     return {PassReason::NvccStep, ""};
   call.compiles = !sources.empty();
+  if (is_ccache(call.compiler)) {
+    if (sources.size() > 1) call.source = sources.back().path;
+    return {PassReason::Variable, "ccache's settings choose the compiler"};
+  }
   if (is_configure_probe(call)) return {PassReason::ConfigureProbe, ""};
   if (sources.empty() ||
       (command.last(Meaning::Compile) == nullptr && command.last(Meaning::CompileText) == nullptr &&
        !sources[0].language.ends_with("-header")))
     return {PassReason::Link, ""};
+  if (!is_stream(call.source) && !stamp_of(call.source))
+    return {PassReason::Inputs, "there is no such source"};
   if (is_stream(call.source) || !is_file(call.source)) return {PassReason::StandardStream, ""};
   if (command.values(Meaning::Input).size() > 1) return {PassReason::SeveralSources, ""};
   for (const Verdict& verdict :
@@ -136,6 +143,8 @@ Verdict judge(Call& call, const Environment& environment) {
   const std::string object = named != nullptr ? named->value
                              : call.is_header ? call.source + ".gch"
                                               : with_suffix(file_name(call.source), ".o");
+  if (!stamp_of(std::string(parent_path(object))))
+    return {PassReason::Option, "the output's folder does not exist"};
   call.outputs = {object};
   append(call.outputs, command.side_files(object));
   const std::optional<DepfileRequest> depfile = depfile_request(command, call.source, object);

@@ -23,22 +23,33 @@ class CallCompiler {
         inputs_(recipe, runner, std::move(search), digests),
         outcome_(outcome) {}
 
-  Expected<CompiledCall> run(bool shows_paths) {
+  /// Nothing if a prefix may have hidden a header. The call is then to be compiled without one.
+  Expected<std::optional<CompiledCall>> run(bool shows_paths, bool may_use_prefix) {
     KNINJA_ASSIGN(const std::string text, read_file(call_.source));
     const bool has_own_pch = inputs_.add_own_pch(text);
-    if (auto setting = has_own_pch ? std::nullopt : prefix_setting(recipe_)) {
+    if (auto setting = has_own_pch || !may_use_prefix ? std::nullopt : prefix_setting(recipe_)) {
       prefixes_.emplace(std::move(*setting), store_, digests_);
       prefix_ = prefixes_->choose({call_.source, call_.source, text});
     }
     KNINJA_TRY(compile());
     if (!made_.run.ok()) {
       outcome_.kind = Outcome::Kind::Failed;
-      // gcc leaves a depfile even then.
-      if (!files_.empty() && !is_gpu(call_.language)) best_effort(write_depfile());
+      // A compiler leaves a depfile even then. If a header is missing, clang removes the old one.
+      if (is_gpu(call_.language)) return std::move(made_);
+      if (!files_.empty()) best_effort(write_depfile());
+      if (files_.empty() && recipe_.tool.toolchain.family == Family::Clang)
+        ::unlink(call_.depfile.path.c_str());
       return std::move(made_);
     }
     const bool is_whole = read_outputs();
     if (is_whole) KNINJA_TRY(inputs_.add_compile(files_, shows_paths, result_));
+    if (outcome_.used_prefix && inputs_.saw_twin()) {
+      prefixes_->note_misfire(*prefix_);
+      ::unlink(call_.outputs[0].c_str());
+      outcome_.used_prefix = false;
+      outcome_.saved_microseconds = 0;
+      return std::nullopt;
+    }
     KNINJA_TRY(write_depfile());
     if (prefixes_ && !prefix_) prefixes_->note_size(inputs_.text_size());
     store(is_whole ? inputs_.refusal() : "the compiler did not write every file that was expected");
@@ -178,8 +189,13 @@ Expected<CompiledCall> compile_call(const Recipe& recipe, const Store& store, Di
       (past.empty() || std::ranges::count(past[0].parts, recipe.parts.back()) > 0))
     announce_outer_build(recipe, store);
   KNINJA_ASSIGN(CallRunner runner, CallRunner::create(recipe));
-  KNINJA_ASSIGN(SearchReport search, runner.search_path(store));
-  return CallCompiler(recipe, store, digests, runner, std::move(search), outcome).run(shows_paths);
+  KNINJA_ASSIGN(const SearchReport search, runner.search_path(store));
+  for (bool may_use_prefix = true;; may_use_prefix = false) {
+    KNINJA_ASSIGN(std::optional<CompiledCall> made,
+                  CallCompiler(recipe, store, digests, runner, search, outcome)
+                      .run(shows_paths, may_use_prefix));
+    if (made) return std::move(*made);
+  }
 }
 
 }  // namespace kninja

@@ -9,19 +9,38 @@ namespace kninja {
 namespace {
 
 /// gcc uses a precompiled header only for the first file that is included, which an #if may choose.
-Strings first_includes(std::string_view text) {
+/// Nothing if a macro names that file in a way that only the preprocessor could work out.
+std::optional<Strings> first_includes(const std::string& text) {
   Strings names;
+  std::multimap<std::string, std::string> macros;
+  const auto add = [&](std::string_view operand) {
+    const bool is_name = operand.size() > 2 && starts_with_any(operand, {"\"", "<"});
+    if (is_name) names.emplace_back(operand.substr(1, operand.find_first_of("\">", 1) - 1));
+    return is_name;
+  };
   int depth = 0;
+  bool may_be_empty = false;  // The code so far begins with a macro.
   Lexer lexer(text);
-  for (Token token = lexer.next();
-       token.kind == TokenKind::Directive || (depth > 0 && token.kind != TokenKind::End);
-       token = lexer.next()) {
-    if (token.kind != TokenKind::Directive) continue;
+  for (Token token = lexer.next(); token.kind != TokenKind::End; token = lexer.next()) {
+    if (token.kind != TokenKind::Directive) {
+      may_be_empty |= macros.contains(std::string(token.text));
+      if (depth == 0 && !may_be_empty) break;
+      continue;
+    }
     const Directive directive = parse_directive(token);
     depth += directive.opens_conditional() ? 1 : directive.keyword == "endif" ? -1 : 0;
-    if (!directive.includes() || directive.rest.size() < 3) continue;
-    names.push_back(directive.rest.substr(1, directive.rest.size() - 2));
-    if (depth == 0) break;
+    if (directive.keyword == "define")
+      macros.emplace(directive.macro(), trim(directive.rest.substr(directive.macro().size())));
+    if (!directive.includes()) continue;
+    if (!add(directive.rest)) {
+      const auto [first, last] = macros.equal_range(directive.rest);
+      // One that nothing has defined is in a branch that is off, or after another #include.
+      if (!is_identifier(directive.rest) ||
+          !std::all_of(first, last, [&](const auto& macro) { return add(macro.second); }))
+        return std::nullopt;
+    }
+    // gcc has read this one already.
+    if (depth == 0 && !contains(directive.rest, "stdc-predef.h")) break;
   }
   return names;
 }
@@ -40,14 +59,21 @@ bool CallInputs::add_own_pch(std::string_view source_text) {
   const bool gcc = recipe_.tool.toolchain.family == Family::Gcc;
   Strings names = call_.command.values(Meaning::ForcedInclude);
   Strings dirs = {names.empty() ? std::string(parent_path(call_.source)) : "."};
-  if (gcc && names.empty()) names = first_includes(source_text);
+  if (gcc && names.empty()) {
+    const std::optional<Strings> first =
+        first_includes(cat(as_directives(call_.command), without_bom(source_text)));
+    if (!first) observer_.refuse("its first #include is computed, and might be precompiled");
+    names = first.value_or(Strings());
+  }
+  const std::string output = call_.is_header ? absolute_path(call_.outputs[0]) : "";
   for (const Strings& list : gcc ? search_.lists : std::vector<Strings>()) append(dirs, list);
   if (gcc) append(dirs, search_.missing);
   for (const std::string& name : names) {
     for (const std::string& dir : dirs) {
       for (const char* suffix : {".gch", ".pch"}) {
         const std::string path = tidy_path(join_path(dir, name)) + suffix;
-        if ((gcc && path.ends_with(".pch")) || path == tidy_path(call_.outputs[0])) continue;
+        if ((gcc && path.ends_with(".pch")) || (call_.is_header && absolute_path(path) == output))
+          continue;
         observer_.add(path, Input::Kind::Content);
         const std::optional<Stamp> stamp = stamp_of(path);
         if (stamp) own_pch_.push_back(path);

@@ -22,6 +22,7 @@ class CallInputs {
 
   /// Why the result must not be stored, or "".
   const std::string& refusal() const { return observer_.refusal(); }
+  bool saw_twin() const { return observer_.saw_twin(); }
   uint64_t text_size() const { return observer_.text_size(); }
   /// With their roots hidden.
   Inputs inputs() const;

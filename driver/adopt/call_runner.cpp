@@ -87,7 +87,7 @@ Expected<ProcessResult> CallRunner::compile(const Prefix* prefix) {
   if (recipe_.adds_colors) last.emplace_back("-fdiagnostics-color=always");
   if (prefix != nullptr) {
     KNINJA_TRY(set_link(prefix->link(scratch_.path()), prefix->path).takeError());
-    last.push_back(here_map());
+    last.push_back(here_map(prefix->is_clang));
   }
   return run(prefix != nullptr ? prefix->flags(scratch_.path()) : Strings(),
              call_.command.words_where(std::not_fn(is_depfile_option)), last);
@@ -186,6 +186,8 @@ bool CallRunner::hashed_the_path(std::string_view object) const {
   if (!call_.is_nvcc()) return contains_any(object, {"_cuid_", ".static.", ".intern.", "CCOB"});
   // The module's id starts with that hash: _a8320c0f_4_k_cu.
   const Strings ids = kept_files(".module_id");
+  if (ids.empty() && object.starts_with("//"))
+    return contains_any(object, {"_INTERNAL_", "_GLOBAL__N_", "__nv_static", ".file"});
   if (ids.empty() || split(ids[0], "_").empty()) return true;
   const std::string_view hash = split(ids[0], "_")[0];
   const auto has_hash = [&](std::string_view text) { return contains(text, hash); };

@@ -129,7 +129,9 @@ class OpenCall {
     const Claims claims(*store_);
     const size_t known = store_->records(recipe_->key).size();
     KNINJA_ASSIGN(const std::vector<bool> held, claims.try_claim({recipe_->key}));
-    if (!held[0]) KNINJA_TRY(claims.wait_and_claim(recipe_->key).takeError());
+    // The other build may have been stopped with Ctrl-Z, and a second compile does no harm.
+    constexpr std::chrono::seconds kLongestWait(20);
+    if (!held[0]) KNINJA_TRY(claims.wait_and_claim(recipe_->key, kLongestWait).takeError());
     CallFinder second(*recipe_, *store_, *digests_);
     if (!held[0] || (known > 0 && !first.saw_paths())) {
       KNINJA_ASSIGN(hit, second.find());

@@ -16,7 +16,7 @@ ProcessInfo process_info(const std::string& pid) {
   const std::vector<std::string_view> fields = split(std::string_view(line).substr(close + 1), " ");
   if (fields.size() <= kStartTime) return {};
   return {line.substr(open + 1, close - open - 1), std::atoi(fields[1].data()), fields[0] == "Z",
-          std::string(fields[kStartTime])};
+          std::string(fields[kStartTime]), fields[0] == "T"};
 }
 
 }  // namespace kninja

@@ -10,8 +10,9 @@ namespace kninja {
 struct ProcessInfo {
   std::string name;
   pid_t parent = 0;
-  bool ended = true;    ///< Also if there is no such process.
-  std::string started;  ///< Tells it from a later process with its id.
+  bool ended = true;     ///< Also if there is no such process.
+  std::string started;   ///< Tells it from a later process with its id.
+  bool stopped = false;  ///< As by Ctrl-Z.
 
   bool is_ninja() const;
 };

@@ -16,6 +16,16 @@ std::string working_folder(const Environment& environment) {
   return spelled.starts_with('/') && absolute_path(spelled) == real ? tidy_path(spelled) : real;
 }
 
+/// In a build folder of CMake's, the folder of its sources. The build folder is a root anyway.
+std::string project_folder(const std::string& here) {
+  constexpr std::string_view kKey = "CMAKE_HOME_DIRECTORY:INTERNAL=";
+  const std::string cache = read_if_present(join_path(here, "CMakeCache.txt")).value_or("");
+  for (const std::string_view line : split(cache, "\r\n")) {
+    if (line.starts_with(kKey)) return std::string(line.substr(kKey.size()));
+  }
+  return here;
+}
+
 void anchor_settings(Environment& environment) {
   const std::string here = working_folder(environment);
   const auto anchored = [&](std::string_view path) {
@@ -31,7 +41,7 @@ void anchor_settings(Environment& environment) {
       value = anchored(value);
     }
   }
-  environment.emplace("KNINJA_BASE_DIR", here);
+  environment.emplace("KNINJA_BASE_DIR", project_folder(here));
 }
 
 /// What keeps results out of the cache that the user chose, or "".

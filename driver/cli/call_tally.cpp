@@ -143,7 +143,8 @@ std::string CallTally::path_advice(std::string_view path_switch) const {
                 holding_paths_ == 1 ? " holds the path of its" : " hold the path of their",
                 " folder, and will miss in any other");
   return path_switch.empty() ? cat("kninja: ", fact, ", even with paths mapped\n")
-                             : cat("kninja: ", fact, "; ", path_switch, " leaves that path out\n");
+                             : cat("kninja: ", fact, "; ", path_switch,
+                                   " leaves it out of __FILE__ and of -g's information\n");
 }
 
 std::string CallTally::summary(std::string_view path_switch) const {

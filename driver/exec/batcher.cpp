@@ -143,11 +143,16 @@ Expected<ProcessResult> Batcher::run_with_prefixes(Compiler& compiler, const Mem
   return plain;
 }
 
+bool Batcher::prefix_hid_a_header(const Observer& observer) {
+  if (!observer.saw_twin() || !observer.has_variable(kPrefixVariable)) return false;
+  return avoids_prefixes_ = true;
+}
+
 Expected<ProcessResult> Batcher::run_compiler(Compiler& compiler, const Members& members,
                                               Observer& observer, Turn& turn) {
   // A batch defines the macros in which its members differ after its headers, not before.
   const auto prefixes = KernelPrefixes::create(job_, members[0]->kernel->macros());
-  if (prefixes && varying_macros(members).empty())
+  if (prefixes && !avoids_prefixes_ && varying_macros(members).empty())
     return run_with_prefixes(compiler, members, observer, *prefixes);
   if (!uses_launcher(job_)) return compiler.compile();
   std::string warning;
@@ -215,6 +220,10 @@ Error Batcher::run_alone(const Task& task, Turn& turn) {
   }
   KNINJA_ASSIGN(const bool headers_see_variant,
                 compiler.observe(observer, variant_macros(task.members)));
+  if (prefix_hid_a_header(observer)) {
+    schedule(task);
+    return Error::success();
+  }
 
   if (headers_see_variant && needs_device_link(job_.setup) && !job_.setup.device_only) {
     fail(member,
@@ -301,6 +310,10 @@ Error Batcher::compile_batch(Compiler& compiler, Observer& observer, const Membe
 
   KNINJA_ASSIGN(const bool headers_see_variant,
                 compiler.observe(observer, variant_macros(members)));
+  if (prefix_hid_a_header(observer)) {
+    schedule({members});
+    return Error::success();
+  }
   const AuditContext audit{job_.setup.language, privacy(job_.setup, headers_see_variant)};
   std::optional<std::vector<Strings>> exports = audit_batch(*object, members, audit);
   if (exports) {

@@ -2,6 +2,7 @@
 // or alone, in parallel as slots allow.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -53,6 +54,8 @@ class Batcher {
                                        Observer& observer, Turn& turn);
   Expected<ProcessResult> run_with_prefixes(Compiler& compiler, const Members& members,
                                             Observer& observer, KernelPrefixes& prefixes);
+  /// After a compile was observed: whether it must be done again, with no prefix.
+  bool prefix_hid_a_header(const Observer& observer);
   void split_after_failure(const Members& members, const ProcessResult& run);
   void fail(const Member* member, const std::string& problem, const std::string& output);
   Error finish(const Members& members, Output output, Observer& observer);
@@ -63,6 +66,7 @@ class Batcher {
   const Slots& slots_;
   std::function<void(const RecipeKey&)> finished_;
   std::vector<Member> members_;  ///< One for each action.
+  std::atomic<bool> avoids_prefixes_ = false;
 
   std::mutex mutex_;  ///< For all below.
   std::condition_variable changed_;

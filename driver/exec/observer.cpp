@@ -138,8 +138,14 @@ void Observer::add_if_copy(const std::string& path) {
   if (!stamp || !texts_.contains(stamp->size)) return;
   const std::optional<Digest> digest = value_of(digest_file(join_path(root_, path)));
   const auto [first, last] = texts_.equal_range(stamp->size);
-  if (std::any_of(first, last, [&](const auto& text) { return text.second == digest; }))
-    add(path, Input::Kind::Content);
+  if (std::none_of(first, last, [&](const auto& text) { return text.second == digest; })) return;
+  const auto is_of_another_time = [&](const auto& input) {
+    return input.second.digest == std::vector{*digest} &&
+           stamp_of(join_path(root_, input.first)).value_or(Stamp()).modified != stamp->modified;
+  };
+  saw_twin_ |= std::ranges::any_of(inputs_, is_of_another_time) &&
+               has_word(read_if_present(join_path(root_, path)).value_or(""), "once");
+  add(path, Input::Kind::Content);
 }
 
 void Observer::add_variable(const std::string& name, const std::string& value) {

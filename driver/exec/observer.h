@@ -27,6 +27,9 @@ class Observer {
   void add_probe(const std::string& path);
   /// Adds the file only if it has the bytes of one that the action read.
   void add_if_copy(const std::string& path);
+  /// Whether that found one which gcc would have read, unless the other was in a shared prefix. It
+  /// tells two files with "#pragma once" apart by their times, but not once one is precompiled.
+  bool saw_twin() const { return saw_twin_; }
   void add_variable(const std::string& name, const std::string& value);
 
   /// Adds what an earlier action, whose output this one used, depended on.
@@ -37,6 +40,7 @@ class Observer {
   const std::string& refusal() const { return refusal_; }
 
   bool has_content(const std::string& path, const Digest& digest) const;
+  bool has_variable(const std::string& name) const { return inputs_.contains("\n" + name); }
   Inputs inputs() const;
   /// The size of all the text that the action read.
   uint64_t text_size() const;
@@ -57,6 +61,7 @@ class Observer {
   Digest host_;
   std::multimap<uint64_t, Digest> texts_;  ///< By size.
   std::string refusal_;
+  bool saw_twin_ = false;
 };
 
 }  // namespace kninja

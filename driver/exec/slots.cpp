@@ -1,12 +1,16 @@
 #include "driver/exec/slots.h"
 
+#include <unistd.h>
+
 #include "driver/base/interrupt.h"
+#include "driver/base/process_info.h"
 
 namespace kninja {
 namespace {
 
 // In the machine's file, lock 0 guards admission and word 0 is the highest slot ever used. Slot i
 // is in use while lock i is held, and word i is then the memory that its job expects to need.
+// Word kMostSlots + i is the id of its process.
 constexpr uint64_t kAdmission = 0;
 constexpr uint64_t kMostSlots = 4096;
 // The locks after the slots' show work in the background.
@@ -39,11 +43,14 @@ Slots::Slots(const JobContext& context, const OuterBuild& outer)
     capacity_.memory = std::min(capacity_.memory, context.memory_limit);
 }
 
-Slots::Census Slots::count_others(const LockFile& machine) {
+Slots::Census Slots::count_others(const LockFile& machine, bool skips_stopped) {
   const uint64_t highest = std::min(machine.read_word(0), kMostSlots);
   Census census{.free_slot = highest + 1};
   for (uint64_t slot = highest; slot > 0; --slot) {
     if (machine.is_held_by_another(slot)) {
+      if (skips_stopped &&
+          process_info(std::to_string(machine.read_word(kMostSlots + slot))).stopped)
+        continue;
       ++census.jobs;
       census.memory += std::min(machine.read_word(slot), kAllMemory);
     } else {
@@ -53,7 +60,7 @@ Slots::Census Slots::count_others(const LockFile& machine) {
   return census;
 }
 
-std::optional<Slot> Slots::try_acquire(uint64_t memory) const {
+std::optional<Slot> Slots::try_acquire(uint64_t memory, bool skips_stopped) const {
   LockFile in_build(build_file_);
   unsigned index = 0;
   while (index < jobs_ && !in_build.try_lock(index)) ++index;
@@ -63,30 +70,32 @@ std::optional<Slot> Slots::try_acquire(uint64_t memory) const {
 
   LockFile machine(machine_file_);
   value_of(machine.lock(kAdmission, std::chrono::seconds(1)));
-  const Census others = count_others(machine);
+  const Census others = count_others(machine, skips_stopped);
   // A job that must run alone takes a slot at once, which keeps new jobs out while the rest end.
   const bool fits = memory == kAllMemory ? others.memory < kAllMemory
                                          : others.jobs < std::max(capacity_.cores, jobs_) &&
                                                others.memory + memory <= capacity_.memory;
   if ((others.jobs > 0 && !fits) || !machine.try_lock(others.free_slot)) return std::nullopt;
   machine.write_word(others.free_slot, memory);
+  machine.write_word(kMostSlots + others.free_slot, ::getpid());
   if (others.free_slot > machine.read_word(0)) machine.write_word(0, others.free_slot);
   machine.unlock(kAdmission);
   return Slot{std::move(in_build), std::move(*token), std::move(machine)};
 }
 
 Expected<Slot> Slots::acquire(uint64_t memory) const {
-  // Holders may be stopped, as by a debugger or a frozen job, and must not stop everyone else.
+  // Holders may be frozen in a way that does not show, and must not stop everyone else.
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(30);
   const auto out_of_patience = [&] { return std::chrono::steady_clock::now() > deadline; };
   // Small jobs could go on taking the memory that a large one waits for, so in the end it keeps
   // them out.
   const auto insist_at = std::chrono::steady_clock::now() + std::chrono::minutes(2);
   const bool is_large = memory > capacity_.memory / 2;
-  while (!out_of_patience()) {
+  for (unsigned polls = 1; !out_of_patience(); ++polls) {
     if (is_large && std::chrono::steady_clock::now() > insist_at) memory = kAllMemory;
-    if (std::optional<Slot> slot = try_acquire(memory)) {
-      while (memory == kAllMemory && count_others(slot->on_machine).jobs > 0 &&
+    // Asking after each holder is slow, so it is done only now and then.
+    if (std::optional<Slot> slot = try_acquire(memory, polls % 8 == 0)) {
+      while (memory == kAllMemory && count_others(slot->on_machine, true).jobs > 0 &&
              !out_of_patience()) {
         KNINJA_TRY(pause_for(kPollEvery));
       }

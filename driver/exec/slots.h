@@ -33,8 +33,8 @@ class Slots {
 
  private:
   struct Census;
-  std::optional<Slot> try_acquire(uint64_t memory) const;
-  static Census count_others(const LockFile& machine);
+  std::optional<Slot> try_acquire(uint64_t memory, bool skips_stopped) const;
+  static Census count_others(const LockFile& machine, bool skips_stopped = false);
 
   const OuterBuild& outer_;
   unsigned jobs_;

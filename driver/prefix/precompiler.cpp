@@ -12,7 +12,7 @@ namespace kninja {
 namespace {
 
 /// Changes whenever a head that was accepted no longer is, or is precompiled in another way.
-constexpr std::string_view kPrefixRules = "prefixes 2";
+constexpr std::string_view kPrefixRules = "prefixes 3";
 
 bool is_macro(const Argument& argument) {
   return argument.meaning == Meaning::Define || argument.meaning == Meaning::Undefine;
@@ -54,6 +54,33 @@ void add_named_macros(std::string_view text, const Command& command, Strings& fo
   }
 }
 
+bool may_warn_of_unused_members(const Command& command) {
+  return std::ranges::any_of(command.arguments(), [](const Argument& argument) {
+    const std::string text = join(argument.words, " ");
+    return contains(text, "-W") && !text.starts_with("-Wno-") &&
+           contains_any(text, {"all", "most", "unused", "everything"});
+  });
+}
+
+/// What this compiler's precompiled header would lose of a head, or "".
+std::string compilers_obstacle(const PrefixSetting& setting, const Rehearsal& found,
+                               const Strings& files) {
+  const bool is_clang = setting.toolchain.family == Family::Clang;
+  // After loading it, gcc sets again the macros that are missing, and clang all that it was given.
+  if (is_clang ? found.changes_given_macro : found.unsets_given_macro)
+    return "it changes a macro of the command line";
+  if (!is_clang) return "";
+  const bool is_cpp = setting.language == Language::Cpp;
+  if (is_cpp && found.has_private_members && may_warn_of_unused_members(setting.command))
+    return "clang would not warn of its classes' unused members";
+  // clang makes such a path absolute. In C++ the name of a type can hold it.
+  const bool has_relative =
+      std::ranges::any_of(files, [](const std::string& file) { return !file.starts_with('/'); });
+  return has_relative && (is_cpp || found.asks_for_file || contains(found.first_reading, kHere))
+             ? "its files' relative paths could be part of the result"
+             : "";
+}
+
 }  // namespace
 
 bool shapes_headers(const Argument& argument) {
@@ -90,9 +117,14 @@ Expected<ProcessResult> Precompiler::run(const Strings& macros, const Strings& m
                   setting_.time_limit};
   append(process.argv, flags_);
   append(process.argv, macros);
-  process.argv.push_back(here_map());
-  // Flags for the assembler or the linker have no use here.
-  if (setting_.toolchain.family == Family::Clang) process.argv.emplace_back("-Qunused-arguments");
+  const bool is_clang = setting_.toolchain.family == Family::Clang;
+  process.argv.push_back(here_map(is_clang));
+  if (is_clang) {
+    // Flags for the assembler or the linker have no use here.
+    process.argv.emplace_back("-Qunused-arguments");
+    // So that it spells the working directory in one way, whatever links lead there.
+    process.environment.erase("PWD");
+  }
   append(process.argv, more);
   process.environment["TMPDIR"] = scratch;
   process.environment["LC_ALL"] = "C";
@@ -125,6 +157,8 @@ Expected<Rehearsed> Precompiler::rehearse(const Head& head, const Strings& macro
                  observe_head(observer, setting_, head, base + ".d", search)};
   std::map<std::string, uint32_t> lines;
   for (const auto& [file, line] : found.line_of_file) lines[without_here(file)] = line;
+  // gcc takes no precompiled header that was made with a built-in macro which the call lacks.
+  made.macros = setting_.command.values(Meaning::Undefine);
   add_named_macros(text, setting_.command, made.macros);
   for (const std::string& file : made.files) {
     const uint32_t before = made.lines.empty() ? 0 : made.lines.back();
@@ -132,10 +166,8 @@ Expected<Rehearsed> Precompiler::rehearse(const Head& head, const Strings& macro
     const std::string header = read_if_present(join_path(setting_.directory, file)).value_or("");
     add_named_macros(header, setting_.command, made.macros);
     if (made.obstacle.empty()) made.obstacle = header_obstacle(header);
-    // clang would give the absolute path.
-    if (found.asks_for_file && setting_.toolchain.family == Family::Clang && !file.starts_with('/'))
-      made.obstacle = "it asks for the names of files that have relative paths";
   }
+  if (made.obstacle.empty()) made.obstacle = compilers_obstacle(setting_, found, made.files);
   made.left_files = found.left_files;
   made.code_sizes = found.code_sizes;
   if (!observer.refusal().empty()) return failure(observer.refusal());

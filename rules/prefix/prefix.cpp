@@ -59,7 +59,9 @@ bool can_use_prefixes(const Command& command, Language language, const Toolchain
   });
 }
 
-std::string here_map() { return cat("-ffile-prefix-map=", kHere, "="); }
+std::string here_map(bool is_clang) {
+  return cat(is_clang ? "-fdebug-prefix-map=" : "-ffile-prefix-map=", kHere, "=");
+}
 
 std::string without_here(std::string_view path) {
   if (path.starts_with(kHere)) path.remove_prefix(kHere.size());

@@ -27,8 +27,9 @@ struct Prefix {
 /// Whether calls with these flags can use prefixes at all.
 bool can_use_prefixes(const Command& command, Language language, const Toolchain& toolchain);
 
-/// The flag that takes kHere out of what a compiler writes.
-std::string here_map();
+/// The flag that takes kHere out of what a compiler writes. For clang that is only its debug
+/// information, since any map for __FILE__ also makes it tidy every other path.
+std::string here_map(bool is_clang);
 /// A path in the depfile of a prefix, as a plain compile's depfile has it.
 std::string without_here(std::string_view path);
 

@@ -1,5 +1,6 @@
 #include "rules/prefix/rehearsal.h"
 
+#include <set>
 #include <unordered_map>
 
 #include "rules/source/tokens.h"
@@ -54,6 +55,14 @@ class Pragmas {
   bool hides_warnings_ = false;
 };
 
+bool may_hide_members(std::string_view line) {
+  for (size_t at = 0; (at = find_word(line, "class", at)) != std::string_view::npos; ++at) {
+    const std::string_view before = trim(line.substr(0, at));
+    if (!before.ends_with('<') && !before.ends_with(',') && !before.ends_with("enum")) return true;
+  }
+  return has_word(line, "private");
+}
+
 class RehearsalReader {
  public:
   Rehearsal read(std::string_view output) {
@@ -90,6 +99,7 @@ class RehearsalReader {
     if (reading_ == 1) {
       found_.first_reading.append(line) += '\n';
       code_ += line.size();
+      found_.has_private_members |= !in_system_header_ && may_hide_members(line);
     } else {
       refuse(cat(files_.empty() ? "it" : files_.back(), " gives code each time that it is read"));
     }
@@ -100,7 +110,8 @@ class RehearsalReader {
     if (defines || line.starts_with("#undef ")) {
       const std::string_view rest = line.substr(line.find(' ') + 1);
       const std::string_view name = rest.substr(0, rest.find_first_of(" ("));
-      if (reading_ == 1) touched_.push_back(name);
+      if (reading_ == 0 && in_command_line_) from_command_line_.insert(name);
+      if (reading_ == 1) before_first_.emplace(name, macros_[name]);
       if (reading_ == 2) before_second_.emplace(name, macros_[name]);
       macros_[name] = defines ? rest : "";
       return;
@@ -116,6 +127,7 @@ class RehearsalReader {
     if (open == close) return;
     const std::string_view flags = line.substr(close + 1);
     in_system_header_ = contains(flags, "3");
+    in_command_line_ = line.substr(open).starts_with("\"<command");
     if (flags.starts_with(" 1")) {
       files_.push_back(string_value(line.substr(open, close + 1 - open)));
       if (reading_ == 1) entered_.push_back(files_.back());
@@ -133,9 +145,12 @@ class RehearsalReader {
   void end_reading() {
     if (const std::string_view kind = pragmas_.left_in_force(); !kind.empty())
       refuse(cat("it leaves a pragma for ", kind, " in force"));
-    sort_unique(touched_);
-    for (const std::string_view name : std::exchange(touched_, {}))
-      found_.first_reading += cat(name, " is ", macros_[name], "\n");
+    for (const auto& [name, before] : std::exchange(before_first_, {})) {
+      const std::string_view after = macros_[name];
+      found_.first_reading += cat(name, " is ", after, "\n");
+      found_.unsets_given_macro |= !before.empty() && after.empty();
+      found_.changes_given_macro |= before != after && from_command_line_.contains(name);
+    }
     if (++reading_ != 3) return;
     found_.hides_warnings = pragmas_.hides_warnings();
     found_.asks_for_file =
@@ -155,7 +170,9 @@ class RehearsalReader {
   Pragmas pragmas_;
   std::array<std::string, 2> branches_;
   std::unordered_map<std::string_view, std::string_view> macros_;
-  std::vector<std::string_view> touched_;  ///< The macros that the first reading has set or unset.
+  bool in_command_line_ = false;
+  std::set<std::string_view> from_command_line_;
+  std::map<std::string_view, std::string_view> before_first_;
   std::unordered_map<std::string_view, std::string_view> before_second_;
 };
 

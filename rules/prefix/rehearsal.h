@@ -21,6 +21,11 @@ struct Rehearsal {
   bool hides_warnings = false;
   /// Its code asks for the name of a file later, when it is used.
   bool asks_for_file = false;
+  /// It unsets a macro that was set before it, or changes one that the command line set or unset.
+  bool unsets_given_macro = false;
+  bool changes_given_macro = false;
+  /// A header other than the system's may define a class with private members.
+  bool has_private_members = false;
   /// For each file, the line of the head that first reached it.
   std::map<std::string, uint32_t> line_of_file;
   /// Each file in the order in which it was left, and the bytes of code up to there.

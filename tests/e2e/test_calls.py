@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from calls import KNINJA_CC, call, through, value
-from harness import need
+from harness import need, wait_until
 
 compilers = pytest.mark.parametrize("compiler", ["gcc", "clang"])
 COMPILE = ["-fPIC", "-Ifirst", "-Isecond", "-c", "k.c", "-o", "k.o"]
@@ -154,6 +154,55 @@ def test_the_projects_own_precompiled_header(project, compiler, made, use):
         assert through(project, *precompile)[0].status == 0
         assert twice(project, compiler, "-I.", "-fPIC", "-MD", *use, "-c", "k.c") == TWICE
         assert value(project, "k.o") == number
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "#include PCH",
+        "#define NOTHING\nNOTHING\n#include <own.h>",
+        "#include <stdc-predef.h>\n#include <own.h>",
+        "#define TEXT(x) #x\n#include TEXT(own.h)",
+    ],
+)
+def test_a_precompiled_header_that_is_named_in_a_roundabout_way(project, start):
+    project.write("k.c", start + "\nint k(void) { return V; }\n")
+    for number in (1, 2):
+        project.write("own.h", f"#define V {number}\n")
+        project.run("gcc", "own.h")
+        call(project, "gcc", "-I.", '-DPCH="own.h"', "-c", "k.c")
+        assert value(project, "k.o") == number
+
+
+def test_making_a_precompiled_header_again_hits(project):
+    header = project.write("own.h", "int f(void);\n")
+    argv = ["gcc", "-x", "c-header", "-include", header, "-c", project.write("empty.c", "")]
+    assert [through(project, *argv, "-o", "own.h.gch")[1] for _ in range(2)] == TWICE
+
+
+def test_ccache_stays_if_its_settings_choose_the_compiler(sources):
+    env = {"CCACHE_DIR": sources.base / "ccache", "CCACHE_COMPILER": need("clang")}
+    assert call(sources, need("ccache"), "gcc", *COMPILE, env=env) == "variable"
+
+
+def test_a_stopped_call_keeps_no_other_waiting(sources):
+    started = sources.base / "started"
+    slow = sources.base / "gcc"
+    slow.write_text(
+        f'#!/bin/sh\ncase " $* " in *" k.o "*) kill -STOP $PPID; touch {started} ;; esac\n'
+        f'exec {need("gcc")} "$@"\n'
+    )
+    slow.chmod(0o755)
+    # With so little memory, each job must run alone.
+    sources.env["KNINJA_MEMORY_LIMIT"] = "1M"
+    stopped = sources.start(KNINJA_CC, slow, *COMPILE)
+    try:
+        wait_until(started.exists, "the first call to stop")
+        sources.run(KNINJA_CC, "gcc", "-Isecond", "-c", "k.c", "-o", "other.o")
+    finally:
+        stopped.kill()
+        stopped.communicate()
+    assert value(sources, "other.o") == 1
 
 
 def test_links_named_after_compilers_and_ccache_on_either_side(sources):

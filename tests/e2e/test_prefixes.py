@@ -1,6 +1,7 @@
 """Shared prefixes behind kninja-cc. call() compares each object and message with the plain call's."""
 
 import json
+import os
 import random
 import re
 
@@ -15,6 +16,8 @@ SHARED = "compiled, prefix"
 COUNT = 6
 # Heavy enough to repay a prefix, and quick to compile.
 HEAVY = "".join(f"int heavy_function_with_a_long_name_{i}(int, long, char);\n" for i in range(20000))
+# A header that begins so is in the prefix whole, or not at all.
+BEHIND_CODE = "extern int first_code;\n#include <heavy.h>\n"
 
 
 def guarded(text, name):
@@ -161,6 +164,9 @@ HAZARDS = {
         '#pragma pop_macro("M")\nint k = M;',
     ),
     "macro undone": ("#undef M\n#define N 3", "#define M 1", "#ifdef M\nint k;\n#endif"),
+    "option undone": ("#undef NDEBUG", "", "#include <assert.h>\nvoid k(int x) { assert(x); }"),
+    "option changed": ("#undef LEVEL\n#define LEVEL 2", "", "int k = LEVEL;"),
+    "option overruled": ("#define FEATURE", "", "#ifdef FEATURE\nint k;\n#endif"),
     "warning": ('#warning "old header"', "", "int k;"),
     "unused function": ("static int unused(void) { return 1; }", "", "int k;"),
     "warning off": (
@@ -181,13 +187,14 @@ HAZARDS = {
 }
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
 @pytest.mark.parametrize("hazard", HAZARDS)
 def test_what_a_precompiled_header_could_change(tree, compiler, hazard):
     header, before, code = HAZARDS[hazard]
-    tree.write("src/hazard.h", guarded(f"#include <heavy.h>\n{header}", "HAZARD_H"))
+    tree.write("src/hazard.h", guarded(f"{BEHIND_CODE}\n{header}", "HAZARD_H"))
     text = f'{before}\n#include "hazard.h"\n{code}\nint number = @;\n'
-    outcomes = compile_all(tree, compiler, write_sources(tree, text)[:4], "-Wall", "-fvisibility=hidden")
+    flags = ["-Wall", "-fvisibility=hidden", "-DNDEBUG", "-DLEVEL=1", "-UFEATURE"]
+    outcomes = compile_all(tree, compiler, write_sources(tree, text)[:3], *flags)
     assert all(outcome.startswith("compiled") for outcome in outcomes)
 
 
@@ -210,8 +217,8 @@ def test_a_header_with_no_guard_is_read_once(tree, compiler):
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_a_headers_variables_are_initialised_in_order(tree, compiler):
     header = """
-        #include <heavy.h>
         int next();
+        #include <heavy.h>
         template <class T> struct Late { static int v; };
         template <class T> int Late<T>::v = next();
         static int a = next() + Late<int>::v;
@@ -221,6 +228,43 @@ def test_a_headers_variables_are_initialised_in_order(tree, compiler):
     tree.write("include/order.h", guarded(header, "ORDER_H"))
     text = "#include <order.h>\nint d = next();\nint k() { return a + b + c + @; }"
     compile_all(tree, compiler, write_sources(tree, text, "cpp"), "-std=c++17")
+
+
+def test_a_header_with_the_text_of_one_in_the_prefix_is_still_read(tree):
+    for name in "ab":
+        path = tree.write(f"include/{name}/api.h", '#pragma once\n#include "own.h"\n')
+        tree.write(f"include/{name}/own.h", f"#define HAS_{name} 1\n")
+    os.utime(path, (0, 0))
+    text = "#include <a/api.h>\n#include <heavy.h>\nint x@;\n#include <b/api.h>\n"
+    names = write_sources(tree, text + "#ifdef HAS_b\nint k@(void) { return @; }\n#endif\n")
+    compile_all(tree, "gcc", names)
+    tree.manifest(names, include_dirs="include", batch="off")
+    tree.build("-j1")
+    assert [tree.value(f"k{i}") for i in range(COUNT)] == list(range(COUNT))
+
+
+@pytest.mark.parametrize(
+    ("compiler", "header", "code", "is_absolute"),
+    [
+        ("clang++-19", "class W { int a, b; int f(); };", "int W::f() { return a; }", True),
+        (
+            "clang++-19",
+            "struct S { struct {} u; };\n"
+            "template <class> int size() { return sizeof(__PRETTY_FUNCTION__); }",
+            "int k = size<decltype(S::u)>();",
+            False,
+        ),
+        ("clang-19", "static const char file[] = __FILE__;", "const char* k = file;", False),
+    ],
+)
+def test_what_clang_loses_or_respells(tree, compiler, header, code, is_absolute):
+    tree.write("lib/own.h", guarded(BEHIND_CODE + header, "OWN_H"))
+    text = f"#include <lib/own.h>\n{code}\nint number = @;\n"
+    names = write_sources(tree, text, "cpp" if "++" in compiler else "c")
+    link = tree.base / "link"
+    link.symlink_to(tree.root)
+    flags = ["-Wall", f"-I{tree.root if is_absolute else '.'}"]
+    compile_all(tree, compiler, names[:3], *flags, env={"PWD": link})
 
 
 @compilers
@@ -234,7 +278,7 @@ def test_errors_are_the_plain_compilers(tree, compiler):
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
 def test_debug_information_is_as_good(tree, compiler):
-    header = "#include <heavy.h>\nstruct pair { int a, b; };\n"
+    header = BEHIND_CODE + "struct pair { int a, b; };\n"
     header += "static inline int first(struct pair* p) { return p->a; }"
     tree.write("src/pair.h", guarded(header, "PAIR_H"))
     names = write_sources(tree, '#include "pair.h"\nint k(struct pair* p) { return first(p) + @; }')

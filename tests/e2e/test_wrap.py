@@ -58,6 +58,13 @@ def test_cmake_configured_under_wrap_in_two_folders(tmp_path, generator):
         assert "Building" not in project.run("cmake", "--build", "build").stdout
 
 
+def test_from_within_cmakes_build_folder(tmp_path):
+    for name, expected in (("one", counts(compiled=2)), ("two", counts(cached=2))):
+        project = Project(tmp_path, name=name)
+        project.run(*cmake_command(project, "Ninja"))
+        assert wrap(project, "ninja", cwd=project.root / "build").compiles == expected
+
+
 def test_meson(sources):
     sources.write(
         "meson.build",

@@ -68,7 +68,8 @@ constexpr Row kClangRows[] = {
     {"--config=>", M::Other, kReads | kChoosesTools | kUntracked, R::Driver},
     {"--config-system-dir=* --config-user-dir=*", M::Other, kChoosesTools | kUntracked, R::Driver},
     {"-fcoverage-mapping -fcs-profile-generate~ -fmemory-profile~ -fsanitize-coverage=* "
-     "-fxray-instrument -fdiagnostics-absolute-paths -emit-llvm -funique-internal-linkage-names",
+     "-fxray-instrument -fdiagnostics-absolute-paths -emit-llvm -funique-internal-linkage-names "
+     "-fpseudo-probe-for-profiling",
      M::Other, kEmbedsPaths},
     {"-fopenmp-targets=*", M::OpenMp, kReachesLink | kWholeFile | kEmbedsPaths},
 
