@@ -122,7 +122,7 @@ std::string CallRoots::show(std::string_view text) const {
 }
 
 std::string CallRoots::key_text(const Argument& argument) const {
-  const std::string words = shell_join(argument.words);
+  std::string words = shell_join(argument.words);
   if (is_keyed_path(argument)) {
     const std::string path = path_of(argument);
     const std::string hidden = hide_path(path);

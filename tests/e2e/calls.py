@@ -45,7 +45,7 @@ def _counts(project):
 
 
 def through(project, *argv, launcher=(KNINJA_CC,), **options):
-    """Returns what the call gave, and its outcome: "cached", "compiled, prefix", "link" and so on."""
+    """Returns what the call gave, and its outcome: such as "cached" or "compiled, prefix"."""
     before = _counts(project)
     given = given_by(project, *launcher, *argv, **options)
     changed = [name for name, count in _counts(project).items() if count != before.get(name, 0)]

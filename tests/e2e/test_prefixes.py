@@ -1,4 +1,4 @@
-"""Shared prefixes behind kninja-cc. call() compares each object and message with the plain call's."""
+"""Shared prefixes behind kninja-cc. call() compares each result with the plain call's."""
 
 import json
 import os
@@ -15,7 +15,9 @@ compilers = pytest.mark.parametrize("compiler", ["gcc", "clang", "clang-19"])
 SHARED = "compiled, prefix"
 COUNT = 6
 # Heavy enough to repay a prefix, and quick to compile.
-HEAVY = "".join(f"int heavy_function_with_a_long_name_{i}(int, long, char);\n" for i in range(20000))
+HEAVY = "".join(
+    f"int heavy_function_with_a_long_name_{i}(int, long, char);\n" for i in range(20000)
+)
 # A header that begins so is in the prefix whole, or not at all.
 BEHIND_CODE = "extern int first_code;\n#include <heavy.h>\n"
 
@@ -47,7 +49,9 @@ def compile_all(project, compiler, names, *flags, how=call, **options):
 
 
 def prefixes_made(project):
-    return json.loads(project.kninja("cache", "stats", "--json").stdout)["calls"]["prefixes"]["made"]
+    return json.loads(project.kninja("cache", "stats", "--json").stdout)["calls"]["prefixes"][
+        "made"
+    ]
 
 
 def large_blobs(project):
