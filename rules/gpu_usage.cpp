@@ -88,12 +88,13 @@ GpuUsages amd_usages(std::string_view bytes) {
   return usages;
 }
 
-GpuUsages usages_of_member(const GpuUsages& usages, size_t member) {
+GpuUsages usages_of_member(const GpuUsages& usages, const Owners& owners, size_t member) {
   GpuUsages own;
   for (const GpuUsage& usage : usages) {
-    if (find_marker(usage.function).value_or(member) != member) continue;
+    const std::optional<size_t> owner = owners.of_demangled(usage.function);
+    if (owner.value_or(member) != member) continue;
     own.push_back(usage);
-    own.back().is_own = find_marker(usage.function).has_value();
+    own.back().is_own = owner.has_value();
     own.back().function = without_markers(usage.function);
   }
   return own;

@@ -6,6 +6,8 @@
 
 namespace kninja {
 
+class Owners;
+
 struct GpuUsage {
   std::string function;  ///< Demangled.
   std::string arch;
@@ -29,6 +31,6 @@ GpuUsages take_usage_report(std::string& output);
 GpuUsages amd_usages(std::string_view bytes);
 
 /// Those of a batch that belong to this member or to a shared header, named as without the batch.
-GpuUsages usages_of_member(const GpuUsages& usages, size_t member);
+GpuUsages usages_of_member(const GpuUsages& usages, const Owners& owners, size_t member);
 
 }  // namespace kninja

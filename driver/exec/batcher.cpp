@@ -1,11 +1,12 @@
 #include "driver/exec/batcher.h"
 
+#include "driver/exec/batch_check.h"
 #include "driver/exec/failure_summary.h"
 #include "driver/exec/launcher.h"
 #include "driver/exec/recorder.h"
-#include "driver/exec/surveyor.h"
 #include "rules/batch/audit.h"
 #include "rules/batch/diagnostics.h"
+#include "rules/batch/mixing.h"
 #include "rules/header.h"
 #include "rules/object/comparison.h"
 #include "rules/object/exports.h"
@@ -44,6 +45,7 @@ struct Batcher::Output {
   uint64_t peak_memory = 0;
   int64_t begin = 0;
   GpuUsages usages;
+  std::vector<Observer*> observers;  ///< See Compiled.
 };
 
 Batcher::Batcher(const CompileJob& job, const Store& store, const Slots& slots, JobResult& result,
@@ -61,6 +63,7 @@ const KernelAction& Batcher::action_of(const Member* member) const {
 }
 
 Error Batcher::compile(const std::vector<size_t>& indices) {
+  started_ = now();
   Task task;
   for (const size_t index : indices) task.members.push_back(&members_[index]);
   queue_.push_back(task);
@@ -119,7 +122,10 @@ Error Batcher::run(const Task& task) {
 Expected<ProcessResult> Batcher::run_with_prefixes(Compiler& compiler, const Members& members,
                                                    Observer& observer, KernelPrefixes& prefixes) {
   const Kernel& kernel = *members[0]->kernel;
-  const std::optional<Prefix> prefix = prefixes->choose(prefix_source(kernel));
+  // A prefix is how one source begins, which a batch with other sources' includes may not.
+  const bool is_mixed = members.size() > 1 && members[0]->reading;
+  const std::optional<Prefix> prefix =
+      is_mixed ? std::nullopt : prefixes->choose(prefix_source(kernel));
   if (!prefix) {
     // An edit compiles one kernel of a batch alone. A program that builds as it runs edits nothing,
     // but may go on to kernels that begin alike.
@@ -258,79 +264,76 @@ Error Batcher::run_alone(const Task& task, Turn& turn) {
   return Error::success();
 }
 
+void Batcher::schedule_groups(const std::vector<Members>& groups) {
+  std::vector<std::vector<const Kernel*>> alone;
+  for (const Members& group : groups) {
+    if (group.size() == 1) alone.push_back({group[0]->kernel});
+  }
+  if (!alone.empty()) announce_batches(job_, alone);
+  for (const Members& group : groups) schedule({group});
+}
+
 Error Batcher::run_batch(const Members& members, Turn& turn) {
   const int64_t begin = now();
   KNINJA_ASSIGN(Compiler surveyor, Compiler::create(job_, {}));
-  Observer observer(job_.context.root);
-  KNINJA_ASSIGN(Survey found, survey(surveyor, job_.setup, members));
+  KNINJA_ASSIGN(const Survey found, survey(surveyor, job_.setup, members));
   note_event("survey", members, begin);
-  if (found.failed) {
-    split_after_failure(members, *found.failed);
-    return Error::success();
-  }
-  for (const Members& group : found.groups) schedule({group});
-  if (!found.groups.empty()) return Error::success();
-
-  if (found.accepted.size() == 1)
-    std::exchange(found.accepted, {})[0]->obstacle =
-        "no kernel that shares its headers and flags can be batched";
-  std::vector<std::vector<const Kernel*>> alone;
-  for (const Member* member : members) {
-    if (!member->obstacle.empty()) alone.push_back({member->kernel});
-  }
-  if (!alone.empty()) announce_batches(job_, alone);
-  for (Member* member : members) {
-    if (!member->obstacle.empty()) schedule({{member}});
-  }
-  if (found.accepted.empty()) return Error::success();
-
-  std::vector<RecipeKey> keys;
-  for (const Member* member : found.accepted) keys.push_back(action_of(member).key);
-  KNINJA_ASSIGN(Compiler compiler, Compiler::create(job_, make_key(keys)));
-  return compile_batch(compiler, observer, found.accepted, begin, turn);
+  if (found.failed) split_after_failure(members, *found.failed);
+  schedule_groups(found.groups);
+  return found.accepted.empty() ? Error::success() : compile_batch(found, begin, turn);
 }
 
-Error Batcher::compile_batch(Compiler& compiler, Observer& observer, const Members& members,
-                             int64_t begin, Turn& turn) {
+Error Batcher::compile_batch(const Survey& found, int64_t begin, Turn& turn) {
+  const Members& members = found.accepted;
   const int64_t compile_begin = now();
-  compiler.use_batch(*members[0]->kernel, members.size(), [&](const IncludeResolver& resolve) {
-    return batch_text(members, job_.setup.language, resolve);
-  });
+  std::vector<RecipeKey> keys;
+  for (const Member* member : members) keys.push_back(action_of(member).key);
+  KNINJA_ASSIGN(Compiler compiler, Compiler::create(job_, make_key(keys)));
+  // What a survey of this job learned about a member may be used again by a later one.
+  Observer observer(job_.context.root, nullptr, members[0]->reading ? started_ : begin);
+  compiler.use_batch(*members[0]->kernel, members.size(),
+                     batch_text(members, prelude_text(found.includers, compiler.resolver())));
   KNINJA_ASSIGN(const ProcessResult run, run_compiler(compiler, members, observer, turn));
   note_event("compile", members, compile_begin);
   const std::string said = run.out + run.err;
-  // gcc only warns of this conflict between namespaces; alone it is an error.
-  const bool compiled = run.ok() && !contains(said, "conflicting C language linkage");
   std::optional<ObjectFile> object =
-      value_of(ObjectFile::parse(compiled ? compiler.read_object() : ""));
+      value_of(ObjectFile::parse(run.ok() ? compiler.read_object() : ""));
   if (!object) {
     split_after_failure(members, run);
     return Error::success();
   }
 
-  KNINJA_ASSIGN(const bool headers_see_variant,
-                compiler.observe(observer, variant_macros(members)));
-  if (prefix_hid_a_header(observer)) {
-    schedule({members});
-    return Error::success();
-  }
-  const AuditContext audit{job_.setup.language, privacy(job_.setup, headers_see_variant)};
-  std::optional<std::vector<Strings>> exports = audit_batch(*object, members, audit);
-  if (exports) {
-    return finish(members,
-                  {object->serialize(), std::move(*exports), diagnostics_by_member(said, members),
-                   run.peak_memory, begin, compiler.usages()},
-                  observer);
-  }
-  Members rest;
-  for (Member* member : members) {
-    if (member->obstacle.empty()) {
-      rest.push_back(member);
-    } else {
-      schedule({{member}});
+  // Each member depends on its own headers, as it would alone.
+  std::map<std::string, Observer> by_prelude;
+  std::vector<Observer*> observers;
+  bool headers_see_variant = false;
+  for (const Member* member : members) {
+    const auto [own, is_new] =
+        by_prelude.try_emplace(prelude_group(*member->kernel, member->outline), observer);
+    observers.push_back(&own->second);
+    if (!is_new) continue;
+    compiler.observe_as(*member->kernel, member->reading ? member->reading->files : Strings());
+    KNINJA_ASSIGN(const bool sees, compiler.observe(own->second, variant_macros(members)));
+    headers_see_variant |= sees;
+    if (prefix_hid_a_header(own->second)) {
+      schedule({members});
+      return Error::success();
     }
   }
-  schedule({rest});
+  const AuditContext audit{job_.setup.language, privacy(job_.setup, headers_see_variant),
+                           found.set_once};
+  if (auto exports = audit_batch(*object, members, audit)) {
+    if (job_.context.verifies) KNINJA_TRY(check_batch(job_, members, found.includers));
+    return finish(members,
+                  {object->serialize(), std::move(*exports), diagnostics_by_member(said, members),
+                   run.peak_memory, begin, compiler.usages(), std::move(observers)},
+                  observer);
+  }
+  std::vector<Members> groups(1);
+  for (Member* member : members)
+    (member->obstacle.empty() ? groups[0] : groups.emplace_back()).push_back(member);
+  if (groups[0].size() == 1) groups[0][0]->obstacle = "no other kernel of its batch passed the audit";
+  schedule_groups(groups);
   return Error::success();
 }
 
@@ -341,6 +344,13 @@ void Batcher::split_after_failure(const Members& members, const ProcessResult& r
   Members suspects;
   Members rest;
   for (size_t i = 0; i < members.size(); ++i) (blamed[i] ? suspects : rest).push_back(members[i]);
+  const std::vector<Members> alike = split_by(members, [](const Member* member) {
+    return prelude_group(*member->kernel, member->outline);
+  });
+  if (suspects.empty() && alike.size() > 1) {
+    for (Member* member : members) member->obstacle = "its headers did not compile with others";
+    return schedule_groups(alike);
+  }
   if (suspects.empty()) std::swap(suspects, rest);
   // A fault in a header, or in the source of many variants, would fail once for each of them.
   suspects[0]->obstacle = "its batch did not compile";
@@ -354,6 +364,8 @@ Error Batcher::finish(const Members& members, Output output, Observer& observer)
   const GpuUsages usages =
       job_.setup.language == Language::Hip ? amd_usages(output.object) : std::move(output.usages);
   Compiled compiled{std::move(output.object), {}, {}, now() - output.begin, output.peak_memory};
+  compiled.observers = std::move(output.observers);
+  const Owners owners(members);
   for (size_t i = 0; i < members.size(); ++i) {
     compiled.actions.push_back(&action_of(members[i]));
     Record& record = compiled.records.emplace_back();
@@ -361,7 +373,7 @@ Error Batcher::finish(const Members& members, Output output, Observer& observer)
     record.exports = std::move(output.exports[i]);
     record.diagnostics = std::move(output.diagnostics[i]);
     record.alone_reason = members.size() == 1 ? members[i]->obstacle : "";
-    record.gpu_usages = members.size() == 1 ? usages : usages_of_member(usages, i);
+    record.gpu_usages = members.size() == 1 ? usages : usages_of_member(usages, owners, i);
   }
   KNINJA_ASSIGN(const JobResult recorded,
                 record_compiled(job_, store_, std::move(compiled), observer));

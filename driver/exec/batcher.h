@@ -11,6 +11,7 @@
 #include "driver/exec/compiler.h"
 #include "driver/exec/kernel_prefix.h"
 #include "driver/exec/slots.h"
+#include "driver/exec/surveyor.h"
 
 namespace kninja {
 
@@ -48,8 +49,8 @@ class Batcher {
   Error run(const Task& task);
   Error run_alone(const Task& task, Turn& turn);
   Error run_batch(const Members& members, Turn& turn);
-  Error compile_batch(Compiler& compiler, Observer& observer, const Members& members, int64_t begin,
-                      Turn& turn);
+  Error compile_batch(const Survey& found, int64_t begin, Turn& turn);
+  void schedule_groups(const std::vector<Members>& groups);
   Expected<ProcessResult> run_compiler(Compiler& compiler, const Members& members,
                                        Observer& observer, Turn& turn);
   Expected<ProcessResult> run_with_prefixes(Compiler& compiler, const Members& members,
@@ -66,6 +67,7 @@ class Batcher {
   const Slots& slots_;
   std::function<void(const RecipeKey&)> finished_;
   std::vector<Member> members_;  ///< One for each action.
+  int64_t started_ = 0;
   std::atomic<bool> avoids_prefixes_ = false;
 
   std::mutex mutex_;  ///< For all below.

@@ -56,18 +56,33 @@ void Compiler::use_kernel(const Kernel& kernel) {
   invocation_.set_kernel(kernel);
 }
 
-void Compiler::use_batch(const Kernel& first, size_t members,
-                         const std::function<BatchText(const IncludeResolver&)>& text) {
+void Compiler::use_batch(const Kernel& first, size_t members, BatchText text) {
   kernel_ = &first;
-  // The batch is not in the source's folder, where a quoted name is looked for first.
-  const std::string folder(parent_path(first.source));
-  BatchText batch = text([&](const std::string& name) {
-    const bool beside = !first.is_inline && !name.starts_with('/') &&
+  set_macros(std::move(text.macros));
+  invocation_.set_batch(std::move(text.text), members);
+}
+
+/// The batch is not in the source's folder, where a quoted name is looked for first.
+IncludeResolver Compiler::resolver() {
+  return [this](const Kernel& kernel, const std::string& name) {
+    const std::string folder(parent_path(kernel.source));
+    const bool beside = !kernel.is_inline && !name.starts_with('/') &&
                         is_file(join_path(join_path(job_.context.root, folder), name));
     return beside ? join_path(invocation_.alias(folder), name) : name;
-  });
-  set_macros(std::move(batch.macros));
-  invocation_.set_batch(std::move(batch.text), members);
+  };
+}
+
+Strings Compiler::real_paths(const Strings& files) const {
+  Strings paths;
+  for (const std::string& file : files) {
+    if (std::string path = real_path(file); !path.empty()) paths.push_back(std::move(path));
+  }
+  return paths;
+}
+
+void Compiler::observe_as(const Kernel& member, Strings files) {
+  kernel_ = &member;
+  files_of_member_ = std::move(files);
 }
 
 Expected<ProcessResult> Compiler::run(const Strings& argv) {
@@ -184,6 +199,7 @@ void Compiler::scan_macros(const Strings& files, const OwnedNames& watched,
 }
 
 std::optional<Strings> Compiler::listed_files() const {
+  if (!files_of_member_.empty()) return files_of_member_;
   Strings files;
   if (job_.setup.toolchain.family == Family::Nvcc) {
     for (const std::string& name : list_directory(scratch_.path())) {

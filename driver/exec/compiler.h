@@ -6,7 +6,7 @@
 #include "driver/exec/job.h"
 #include "driver/exec/observer.h"
 #include "driver/exec/slots.h"
-#include "rules/batch/headers.h"
+#include "rules/batch/header_macros.h"
 #include "rules/batch/text.h"
 #include "rules/invocation.h"
 #include "toolchains/gnu.h"
@@ -23,8 +23,11 @@ class Compiler {
 
   void use_kernel(const Kernel& kernel);
   /// `first` is the first of the `members` kernels that `text` is made from.
-  void use_batch(const Kernel& first, size_t members,
-                 const std::function<BatchText(const IncludeResolver&)>& text);
+  void use_batch(const Kernel& first, size_t members, BatchText text);
+  /// For the text of a batch that this compiler is to read.
+  IncludeResolver resolver();
+  /// Those of the files that are not kninja's own, as the user spells them.
+  Strings real_paths(const Strings& files) const;
 
   /// Paths in `err` are as the user spells them.
   Expected<ProcessResult> preprocess(const Strings& pass);
@@ -45,6 +48,9 @@ class Compiler {
   /// Reads these headers for what they do with macros.
   void scan_macros(const Strings& files, const OwnedNames& watched, HeaderMacros& macros) const;
 
+  /// Makes observe() speak for this member of the batch, which alone would read `files`. If there
+  /// are none, it reads what the batch does.
+  void observe_as(const Kernel& member, Strings files);
   /// After compile(): gives `observer` everything that the object depends on, except the kernel's
   /// own source. Returns whether the user's headers refer to any of the `watched` macros.
   Expected<bool> observe(Observer& observer, const OwnedNames& watched);
@@ -65,6 +71,7 @@ class Compiler {
   const Kernel* kernel_ = nullptr;  ///< The kernel, or the batch's first.
   SearchReport search_;
   GpuUsages usages_;
+  Strings files_of_member_;
   Strings files_with_prefix_;  ///< What a plain compile would list, after one with a prefix.
 };
 

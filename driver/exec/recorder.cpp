@@ -6,8 +6,9 @@ namespace kninja {
 
 Expected<JobResult> record_compiled(const CompileJob& job, const Store& store, Compiled compiled,
                                     Observer& observer) {
+  compiled.observers.resize(compiled.actions.size(), &observer);
   if (const std::string changed = first_changed(job.declared); !changed.empty()) {
-    observer.refuse(cat(changed, " changed during the build"));
+    for (Observer* own : compiled.observers) own->refuse(cat(changed, " changed during the build"));
   }
   const Digest digest = digest_of(compiled.object);
   const std::string path = join_path(job.context.build_dir, object_file(digest));
@@ -28,22 +29,30 @@ Expected<JobResult> record_compiled(const CompileJob& job, const Store& store, C
   }
   if (job.mode == CompileMode::Compare) return result;
 
-  std::vector<std::pair<RecipeKey, Record*>> records;
-  for (KernelResult& kernel : result.kernels) records.emplace_back(kernel.key, &kernel.record);
-  if (!observer.refusal().empty()) {
-    for (const KernelAction* action : compiled.actions)
-      result.messages.push_back(
-          cat("kninja: ", action->kernel.name, " is not cached: ", observer.refusal(), "\n"));
-  } else if (Error error = publish(store, observer, path, records)) {
-    result.messages.push_back(unstored_warning(std::move(error)));
+  std::map<const Observer*, std::vector<std::pair<RecipeKey, Record*>>> records;
+  for (size_t i = 0; i < count; ++i) {
+    const Observer* own = compiled.observers[i];
+    if (own->refusal().empty()) {
+      records[own].emplace_back(result.kernels[i].key, &result.kernels[i].record);
+    } else {
+      result.messages.push_back(cat("kninja: ", compiled.actions[i]->kernel.name,
+                                    " is not cached: ", own->refusal(), "\n"));
+    }
+  }
+  for (const auto& [own, alike] : records) {
+    if (Error error = publish(store, *own, path, alike)) {
+      result.messages.push_back(unstored_warning(std::move(error)));
+      break;
+    }
   }
   const std::string setup = encode(job.setup_parts);
   const Digest setup_digest = digest_of(setup);
   best_effort(store.put_blob(setup_digest, setup));
-  for (const KernelAction* action : compiled.actions) {
-    best_effort(
-        store.add_history(action->history_name, {action->key, setup_digest, action->parts,
-                                                 observer.refusal(), share, compiled.peak_memory}));
+  for (size_t i = 0; i < count; ++i) {
+    const KernelAction& action = *compiled.actions[i];
+    best_effort(store.add_history(action.history_name,
+                                  {action.key, setup_digest, action.parts,
+                                   compiled.observers[i]->refusal(), share, compiled.peak_memory}));
   }
   return result;
 }

@@ -13,6 +13,8 @@ struct Compiled {
   std::vector<Record> records;  ///< With their exports, prototypes, diagnostics and reasons.
   int64_t nanoseconds = 0;
   uint64_t peak_memory = 0;
+  /// For each kernel, what it depends on. If empty, all depend on the same.
+  std::vector<Observer*> observers;
 };
 
 /// A store that cannot take the result is a message in what this returns, not an error.

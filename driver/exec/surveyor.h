@@ -6,13 +6,16 @@
 namespace kninja {
 
 struct Survey {
-  /// If the headers depend on macros that the members define differently: the groups to try
-  /// instead.
-  std::vector<Members> groups;
-  /// If the preprocessor failed.
-  std::optional<ProcessResult> failed;
-  /// Otherwise those that may stay, with their names resolved. The rest have an obstacle.
+  /// Those that may stay, with their renamings settled: none, or at least two.
   Members accepted;
+  /// Those whose preludes they are to be compiled after. Some of these may have left since.
+  Members includers;
+  /// See HeaderState::set_once().
+  OwnedNames set_once;
+  /// All the others, as they are to be tried next. One that is by itself has an obstacle.
+  std::vector<Members> groups;
+  /// If the preprocessor failed. Nothing else is then set.
+  std::optional<ProcessResult> failed;
 };
 
 Expected<Survey> survey(Compiler& compiler, const CompileSetup& setup, const Members& members);

@@ -16,9 +16,31 @@ constexpr size_t kLargestText = size_t{4} << 20;
 constexpr size_t kReproducibleBatch = 32;
 constexpr size_t kSmallestLaunched = 4;
 
-/// Kernels with the same setup, library and prelude. One that cannot batch is a group of its own.
-Expected<std::vector<Batch>> make_groups(Actions& actions, const std::vector<size_t>& kernels) {
-  std::vector<Batch> groups;
+struct Group {
+  Batch kernels;
+  std::map<std::string, Batch> by_prelude;
+  std::string mixes_with;  ///< Empty if with no other group.
+};
+
+std::vector<Group> merged(std::vector<Group> groups) {
+  std::vector<Group> result;
+  std::map<std::string, size_t> place_of;
+  for (Group& group : groups) {
+    const size_t place = group.mixes_with.empty()
+                             ? result.size()
+                             : place_of.emplace(group.mixes_with, result.size()).first->second;
+    if (place == result.size()) result.emplace_back();
+    append(result[place].kernels, group.kernels);
+    result[place].by_prelude.merge(group.by_prelude);
+  }
+  return result;
+}
+
+/// Kernels with the same setup and library, and unless they `mix`, the same prelude. One that cannot
+/// batch is a group of its own.
+Expected<std::vector<Group>> make_groups(Actions& actions, const std::vector<size_t>& kernels,
+                                         bool mix) {
+  std::vector<Group> groups;
   std::map<std::tuple<size_t, size_t, std::string>, size_t> group_of;
   std::map<size_t, std::string> obstacle_of;  // By setup.
   for (const size_t index : kernels) {
@@ -29,6 +51,8 @@ Expected<std::vector<Batch>> make_groups(Actions& actions, const std::vector<siz
     if (is_new) obstacle->second = setup_obstacle(actions.setups[planned.job].setup);
     action.alone_reason = action.may_batch ? obstacle->second : "batch is off";
     size_t group = groups.size();
+    std::string prelude;
+    std::string mixes_with;
     const size_t library = actions.setups[planned.job].context.independent ? 0 : planned.library;
     const Language language = actions.setups[planned.job].setup.language;
     if (is_generator(language)) {
@@ -41,18 +65,22 @@ Expected<std::vector<Batch>> make_groups(Actions& actions, const std::vector<siz
       const Outline outline = make_outline(action.kernel);
       action.alone_reason = outline.obstacle;
       if (outline.obstacle.empty()) {
-        group = group_of
-                    .emplace(std::tuple(planned.job, library, batch_group(action.kernel, outline)),
-                             group)
-                    .first->second;
+        prelude = prelude_group(action.kernel, outline);
+        group = group_of.emplace(std::tuple(planned.job, library, prelude), group).first->second;
+        // Which generated headers a member reads shows only in a compile of its own prelude.
+        if (mix && actions.setups[planned.job].kernel_headers.empty())
+          mixes_with = encode(planned.job, library, mixed_group(action.kernel, outline, language));
       }
     }
-    if (group == groups.size()) groups.emplace_back();
-    groups[group].push_back(index);
+    if (group == groups.size()) groups.push_back({.mixes_with = mixes_with});
+    if (groups[group].mixes_with != mixes_with) groups[group].mixes_with.clear();
+    groups[group].kernels.push_back(index);
+    groups[group].by_prelude[prelude].push_back(index);
   }
-  for (const Batch& group : groups) {
-    std::string& reason = actions.kernels[group[0]].action.alone_reason;
-    if (group.size() == 1 && reason.empty())
+  groups = merged(std::move(groups));
+  for (const Group& group : groups) {
+    std::string& reason = actions.kernels[group.kernels[0]].action.alone_reason;
+    if (group.kernels.size() == 1 && reason.empty())
       reason = "no other kernel to compile has the same flags and includes";
   }
   return groups;
@@ -76,22 +104,46 @@ std::vector<uint32_t> share_out(const std::vector<uint64_t>& costs, uint32_t cou
   return share_of;
 }
 
-void deal(Actions& actions, const Batch& group, size_t count, bool by_length,
-          std::vector<Batch>& batches) {
-  const size_t first = batches.size();
-  batches.resize(first + count);
-  // Past its headers, a kernel's time follows its length.
+/// Past its headers, a kernel's time follows its length.
+uint64_t length_cost(const Actions& actions, size_t index) {
   constexpr uint64_t kLeastCost = 1024;
-  std::vector<uint64_t> costs;
-  for (const size_t index : group)
-    costs.push_back(kLeastCost +
-                    (by_length ? actions.kernels[index].action.kernel.text.size() : 0));
-  for (size_t i = 0; const uint32_t share : share_out(costs, count))
-    batches[first + share].push_back(group[i++]);
-  for (size_t i = first; i < batches.size() && group.size() > 1; ++i) {
-    if (batches[i].size() == 1)
-      actions.kernels[batches[i][0]].action.alone_reason = "a job slot was free for it";
+  return kLeastCost + actions.kernels[index].action.kernel.text.size();
+}
+
+/// Each share of a group reads each of its preludes, so those with one prelude stay together.
+std::vector<Batch> cut_by_prelude(const Actions& actions, const Group& group, size_t count) {
+  uint64_t total = 0;
+  for (const size_t index : group.kernels) total += length_cost(actions, index);
+  std::vector<Batch> shares(count);
+  uint64_t before = 0;
+  for (const auto& [prelude, kernels] : group.by_prelude) {
+    for (const size_t index : kernels) {
+      const uint64_t cost = length_cost(actions, index);
+      shares[(before + cost / 2) * count / total].push_back(index);
+      before += cost;
+    }
   }
+  std::erase(shares, Batch());
+  return shares;
+}
+
+void deal(Actions& actions, const Group& group, size_t count, bool by_length,
+          std::vector<Batch>& batches) {
+  std::vector<Batch> shares(count);
+  if (group.by_prelude.size() > 1) {
+    shares = cut_by_prelude(actions, group, count);
+  } else {
+    std::vector<uint64_t> costs;
+    for (const size_t index : group.kernels)
+      costs.push_back(by_length ? length_cost(actions, index) : 1);
+    for (size_t i = 0; const uint32_t share : share_out(costs, count))
+      shares[share].push_back(group.kernels[i++]);
+  }
+  for (const Batch& share : shares) {
+    if (share.size() == 1 && group.kernels.size() > 1)
+      actions.kernels[share[0]].action.alone_reason = "a job slot was free for it";
+  }
+  append(batches, shares);
 }
 
 size_t divide_up(size_t count, size_t size) { return (count + size - 1) / size; }
@@ -112,16 +164,17 @@ uint64_t usual_memory(Language language) {
 
 Expected<std::vector<Batch>> batches_for_speed(Actions& actions, const std::vector<size_t>& kernels,
                                                const JobContext& context) {
-  KNINJA_ASSIGN(const std::vector<Batch> groups, make_groups(actions, kernels));
+  KNINJA_ASSIGN(const std::vector<Group> groups, make_groups(actions, kernels, /*mix=*/true));
   const auto cost = [&](const Batch& group) {
     const Language language = actions.setups[actions.kernels[group[0]].job].setup.language;
     return static_cast<double>(group.size() * usual_microseconds(language));
   };
   double total = 0;
-  for (const Batch& group : groups) total += cost(group);
+  for (const Group& group : groups) total += cost(group.kernels);
 
   std::vector<Batch> batches;
-  for (const Batch& group : groups) {
+  for (const Group& whole : groups) {
+    const Batch& group = whole.kernels;
     size_t text = 0;
     for (const size_t index : group) text += actions.kernels[index].action.kernel.text.size();
     const auto share = [&](unsigned jobs) {
@@ -135,7 +188,7 @@ Expected<std::vector<Batch>> batches_for_speed(Actions& actions, const std::vect
                  travels ? std::min(share(context.jobs), group.size() / kSmallestLaunched) : 0);
     const size_t needed =
         std::max(divide_up(group.size(), kLargestBatch), divide_up(text, kLargestText));
-    deal(actions, group, std::min(slots * divide_up(needed, slots), group.size()),
+    deal(actions, whole, std::min(slots * divide_up(needed, slots), group.size()),
          /*by_length=*/true, batches);
   }
   return batches;
@@ -162,11 +215,13 @@ std::vector<uint32_t> deal_to_shards(const Actions& actions,
 Expected<std::vector<Batch>> batches_for_reproducibility(Actions& actions) {
   std::vector<size_t> all(actions.kernels.size());
   std::iota(all.begin(), all.end(), 0);
-  KNINJA_ASSIGN(const std::vector<Batch> groups, make_groups(actions, all));
+  KNINJA_ASSIGN(const std::vector<Group> groups, make_groups(actions, all, /*mix=*/false));
   std::vector<Batch> batches;
   // Not by length, or one edit would change every batch.
-  for (const Batch& group : groups)
-    deal(actions, group, divide_up(group.size(), kReproducibleBatch), /*by_length=*/false, batches);
+  for (const Group& group : groups) {
+    deal(actions, group, divide_up(group.kernels.size(), kReproducibleBatch), /*by_length=*/false,
+         batches);
+  }
   for (const Batch& batch : batches) {
     std::vector<RecipeKey> keys;
     for (const size_t index : batch) keys.push_back(actions.kernels[index].action.key);

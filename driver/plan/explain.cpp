@@ -63,8 +63,6 @@ class Explainer {
         member->obstacle = "its batch cannot be preprocessed";
       for (const Member* member : found.accepted)
         batch_sizes_[batch[member - members.data()]] = found.accepted.size();
-      if (found.accepted.size() == 1)
-        found.accepted[0]->obstacle = "no kernel that shares its headers and flags can be batched";
     }
     for (size_t i = 0; i < batch.size(); ++i)
       actions_.kernels[batch[i]].action.alone_reason = members[i].obstacle;

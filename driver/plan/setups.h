@@ -8,7 +8,7 @@ namespace kninja {
 
 /// Changes whenever the same recipe would give another object or library: a new flag in
 /// rules/invocation.cpp, a new rule for batches or symbols, an edit in rules/embedded/.
-inline constexpr std::string_view kRulesVersion = "1";
+inline constexpr std::string_view kRulesVersion = "2";
 
 inline constexpr const char* kRulesPart = "kninja's rules";
 

@@ -1,6 +1,6 @@
 #include "rules/batch/audit.h"
 
-#include "rules/object/exports.h"
+#include "rules/batch/sharing.h"
 #include "rules/object/mangling.h"
 
 namespace kninja {
@@ -30,22 +30,19 @@ class Audit {
       : object_(object),
         members_(members),
         context_(context),
+        owners_(members),
         roots_(members.size()),
-        exports_(members.size()) {
-    for (size_t i = 0; i < members.size(); ++i) {
-      for (const auto& [name, renaming] : members[i]->owned) {
-        if (!members[i]->renamed.contains(name)) c_owners_.emplace(name, i);
-      }
-    }
-  }
+        exports_(members.size()) {}
 
   std::optional<std::vector<Strings>> run() {
     for (size_t i = 1; i < object_.symbols.size(); ++i) check_symbol(i);
     check_entries();
     check_strings();
-    check_initializers();
     check_references();
-    check_state();
+    check_initializers();
+    for (const SharedSection& shared : separate_members(object_, reached_)) {
+      for (const size_t member : shared.members) blame(member, is_per_file(shared.symbol));
+    }
     if (!passed_) return std::nullopt;
     for (const auto& [index, name] : new_names_) {
       if (name.empty()) {
@@ -73,36 +70,32 @@ class Audit {
     return index && *index < members_.size() ? index : std::nullopt;
   }
 
-  /// A name with C linkage has no namespace, and neither has a static variable of such a function.
-  std::optional<size_t> owner(const Symbol& symbol) const {
-    if (const auto index = marked(symbol.name)) return index;
-    const std::string name =
-        demangled(symbol.name.starts_with("_ZGVZ") ? "_Z" + symbol.name.substr(4) : symbol.name);
-    const bool is_gcc_static =
-        name.find('.') < name.size() - 1 && is_digit(name[name.find('.') + 1]);
-    const auto found = c_owners_.find(std::string_view(name).substr(0, name.find_first_of(":.(")));
-    return found == c_owners_.end() || is_gcc_static ? std::nullopt : std::optional(found->second);
-  }
-
   /// The symbol that it would be without the batch.
-  static std::optional<std::string> name_alone(const Symbol& symbol, size_t member) {
+  std::string name_alone(std::string symbol, size_t member) const {
     const std::string marker = member_marker(member);
-    if (symbol.name.starts_with(marker)) return symbol.name.substr(marker.size());
-    if (!contains(symbol.name, marker)) return symbol.name;
-    auto name = outside_namespace(symbol.name, marker);
-    return name && !contains(*name, marker) ? name : std::nullopt;
+    if (!contains(symbol, marker)) return symbol;
+    for (const auto& [name, renaming] : members_[member]->renamed)
+      symbol = with_identifier_replaced(symbol, marker + name, name);
+    return symbol;
   }
 
-  static std::string readable(const Symbol& symbol) {
-    return without_markers(demangled(symbol.name));
+  static std::string readable(const std::string& symbol) {
+    return without_markers(demangled(symbol));
+  }
+  static std::string readable(const Symbol& symbol) { return readable(symbol.name); }
+
+  static std::string is_per_file(const std::string& symbol) {
+    return cat("it reaches '", readable(symbol), "', which a header gives each file a copy of");
   }
 
   void check_symbol(size_t index) {
     const Symbol& symbol = object_.symbols[index];
     if (symbol.type() == STT_SECTION || symbol.type() == STT_FILE) return;
     const ObjectFile::Section& section = object_.sections[symbol.section];
-    const std::optional<size_t> member = owner(symbol);
-    if (member && (symbol.name.starts_with("_ZTS") || symbol.type() == STT_GNU_IFUNC)) {
+    const std::optional<size_t> member = owners_.of_symbol(symbol.name);
+    const bool names_type = symbol.name.starts_with("_ZTS") && symbol.is_defined() &&
+                            (!symbol.is_local() || marked(symbol.name));
+    if (member && (names_type || symbol.type() == STT_GNU_IFUNC)) {
       blame(member, cat("it has ", readable(symbol), ", which would show the batch"));
     } else if (!symbol.is_defined()) {
       if (marked(symbol.name)) check_import(index, *member);
@@ -110,6 +103,7 @@ class Audit {
       // The assembler binds a call that the compiler made up, as to memcpy, to a static of that
       // name.
       if (member && section.is_code()) local_code_[symbol.section] = *member;
+      if (member && section.is_mutable()) own_state_.insert(symbol.section);
     } else if (is_compiler_internal(symbol.name)) {
       new_names_[index] = "";
     } else if (symbol.is_strong() && section.group == 0) {
@@ -119,15 +113,12 @@ class Audit {
     }
   }
 
+  /// If another member defines it, the linker joins the two, as it would their files.
   void check_import(size_t index, size_t member) {
     const Symbol& symbol = object_.symbols[index];
-    // A renamed name is one that the member defines, so here a macro has built another from it.
-    const auto name = symbol.name.starts_with("_Z") ? name_alone(symbol, member) : std::nullopt;
-    // One declared in a block or as a friend would alone be the header's function of that name.
-    const bool declared =
-        name && members_[member]->declared.contains(Lexer(demangled(*name), false).next().text);
-    if (!declared) return blame(member, cat("it needs '", readable(symbol), "' from another file"));
-    new_names_[index] = *name;
+    new_names_[index] = name_alone(symbol.name, member);
+    if (marked(new_names_[index]))
+      blame(member, cat("it needs '", readable(symbol), "' from another file"));
   }
 
   void check_export(size_t index, std::optional<size_t> member) {
@@ -135,13 +126,12 @@ class Audit {
     if (!member || symbol.section == 0)
       return blame(std::nullopt, cat("a header defines '", readable(symbol), "'"));
     const Kernel& kernel = *members_[*member]->kernel;
-    const auto original = name_alone(symbol, *member);
-    const std::string name = exported_name(kernel, original.value_or(symbol.name));
+    const std::string name = exported_name(kernel, name_alone(symbol.name, *member));
     roots_[*member].push_back(symbol.section);
+    own_state_.insert(symbol.section);
     new_names_[index] = name;
     if (name.empty()) return;
-    if (!original ||
-        (symbol.name.starts_with("kninja_") && !members_[*member]->renamed.contains(*original))) {
+    if (marked(name)) {
       return blame(member,
                    cat("it exports '", readable(symbol), "', whose symbol a batch would change"));
     }
@@ -179,38 +169,36 @@ class Audit {
     }
   }
 
-  /// A GPU object holds its kernels' mangled names, to register them; those are harmless.
+  /// A GPU object holds the symbols of its kernels, to register them; those are harmless.
+  bool registers_symbol(const ObjectFile::Section& section, size_t at) const {
+    if (!is_gpu(context_.language)) return false;
+    const std::string_view data = section.data;
+    const std::string_view rest = data.substr(at, data.find('\0', at) - at);
+    return contains(section.name, "fatbin") || !contains_any(rest, {" ", "(", ":"});
+  }
+
   void check_strings() {
     for (const ObjectFile::Section& section : object_.sections) {
       if (!section.is_loaded() || section.is_code()) continue;
       const std::string_view data = section.data;
       for (size_t at = 0; (at = data.find("kninja_m", at)) != std::string_view::npos; ++at) {
-        const std::string_view rest = data.substr(at, member_marker(members_.size()).size() + 2);
-        const auto member = marked(rest);
-        if (member && (!is_gpu(context_.language) || contains(rest, "_::"))) {
+        const auto member = marked(data.substr(at, member_marker(members_.size()).size()));
+        if (member && !registers_symbol(section, at))
           blame(member, "one of its strings would show the batch");
-        }
       }
     }
   }
 
-  /// Inductor's tables of reciprocals, with their guards. Each is filled once in a program, and
-  /// nothing else writes to it. For other templates' static members an object cannot show that.
-  NameSet template_statics() const {
-    NameSet names;
-    for (const Symbol& symbol : object_.symbols) {
-      if (symbol.name.starts_with("_ZGVN13WelfordHelperI") &&
-          contains(symbol.name, "12weight_recps"))
-        names.insert(symbol.name);
-    }
-    for (const Symbol& symbol : object_.symbols) {
-      if (symbol.name.starts_with("_ZN") && names.contains("_ZGV" + symbol.name.substr(2)))
-        names.insert(symbol.name);
-    }
-    return names;
+  /// A static member of a header's class template, or its guard.
+  bool is_set_once(const Symbol& symbol) const {
+    return starts_with_any(symbol.name, {"_ZN", "_ZGVN"}) &&
+           object_.sections[symbol.section].group != 0 &&
+           std::ranges::any_of(mangled_identifiers(symbol.name), [&](std::string_view word) {
+             return context_.set_once.contains(word);
+           });
   }
 
-  void check_initializers() {
+  std::vector<bool> reached_on_load() const {
     std::vector<uint32_t> roots;
     for (const ObjectFile::Section& section : object_.sections) {
       if (!section.lists_initializers()) continue;
@@ -221,37 +209,41 @@ class Audit {
           roots.push_back(target);
       }
     }
-    const std::vector<bool> reached = object_.reachable(roots);
-    const std::string reason = "it runs code when the library loads";
-    const NameSet statics = template_statics();
+    return object_.reachable(roots);
+  }
+
+  /// Such code runs once for a batch, also for members that a library leaves out. So it may set up
+  /// only the members' own variables, and what is set once in a program anyway.
+  void check_initializers() {
+    const std::vector<bool> reached = reached_on_load();
+    const Strings variables = private_variables(object_);
     std::string touched;
-    std::string state;
-    bool sets_statics = false;
-    bool blamed = false;
+    std::string set_once;
     for (size_t i = 0; i < reached.size(); ++i) {
       if (!reached[i]) continue;
-      // gcc names the function that runs all initialisers after the first symbol of the file.
-      const std::string& name = object_.sections[i].name;
-      if (const auto member = marked(name); member && !contains(name, "_GLOBAL__sub_")) {
-        blame(member, reason);
-        blamed = true;
-      }
+      const auto reaches = [&](const std::vector<bool>& by_member) { return by_member[i]; };
+      if (!variables[i].empty() && !own_state_.contains(i) && std::ranges::any_of(reached_, reaches))
+        touched = readable(variables[i]);
       for (const Elf64_Rela& relocation : object_.sections[i].relocations) {
         const Symbol& target = object_.target(relocation);
         const ObjectFile::Section& home = object_.sections[target.section];
-        if (is_harmless_at_load(target.name) || contains(home.name, "__ioinit")) continue;
-        const bool is_static = statics.contains(target.name);
-        sets_statics |= is_static;
-        if (is_static || only_manages_memory(target.name) ||
-            (home.group != 0 && !home.is_mutable()))
+        if (target.is_local() || is_harmless_at_load(target.name) ||
+            only_manages_memory(target.name) || (home.group != 0 && !home.is_mutable()))
           continue;
-        if (!target.is_local()) touched = readable(target);
-        if (home.is_mutable()) state = home.name;
+        (is_set_once(target) ? set_once : touched) = readable(target);
       }
     }
-    if (sets_statics && touched.empty()) touched = state;
-    if (!blamed && !touched.empty())
-      blame(std::nullopt, cat("it or a header uses '", touched, "' when the library loads"));
+    const auto reason = [](const std::string& name) {
+      return cat("it or a header uses '", name, "' when the library loads");
+    };
+    if (touched.empty() && set_once.empty()) return;
+    bool has_suspects = false;
+    for (size_t i = 0; i < members_.size(); ++i) {
+      if (!members_[i]->found.has_variables) continue;
+      blame(i, reason(touched.empty() ? set_once : touched));
+      has_suspects = true;
+    }
+    if (!has_suspects && !touched.empty()) blame(std::nullopt, reason(touched));
   }
 
   /// A library may use a member without the rest of its batch, so none may lean on another.
@@ -274,39 +266,16 @@ class Audit {
     }
   }
 
-  /// A writable section that no other file can name is one of which each member, alone, has its
-  /// own.
-  void check_state() {
-    std::vector<bool> harmless(object_.sections.size());
-    std::map<size_t, std::string> names;
-    for (const Symbol& symbol : object_.symbols) {
-      const bool registers_kernels = contains_any(
-          symbol.name, {"__device_stub__", "__nv_", "__cuda", "__hip", "__fatDeviceText"});
-      if (!symbol.is_local() || registers_kernels) harmless[symbol.section] = true;
-      if (!symbol.name.empty()) names[symbol.section] = symbol.name;
-    }
-    for (size_t section = 1; section < harmless.size(); ++section) {
-      if (harmless[section] || !object_.sections[section].is_mutable()) continue;
-      if (std::ranges::count_if(
-              reached_, [&](const std::vector<bool>& reached) { return reached[section]; }) < 2)
-        continue;
-      for (size_t i = 0; i < members_.size(); ++i) {
-        if (reached_[i][section])
-          blame(i, cat("it reaches '", demangled(names[section]),
-                       "', which a header gives each file a copy of"));
-      }
-    }
-  }
-
   ObjectFile& object_;
   const Members& members_;
   const AuditContext& context_;
-  std::map<std::string, size_t, std::less<>> c_owners_;
+  Owners owners_;
   std::map<std::string, size_t> exporters_;
   std::map<size_t, std::string> new_names_;  ///< By symbol. Empty makes it local.
   std::vector<std::vector<uint32_t>> roots_;
   std::vector<std::vector<bool>> reached_;  ///< By each member.
   std::map<uint32_t, size_t> local_code_;   ///< Section to member.
+  std::set<uint32_t> own_state_;
   OwnedNames entries_;
   std::vector<Strings> exports_;
   bool passed_ = true;

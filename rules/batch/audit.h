@@ -8,8 +8,8 @@ namespace kninja {
 
 struct AuditContext {
   Language language = Language::Cpp;
-
   Privacy privacy;
+  OwnedNames set_once;  ///< See HeaderState::set_once().
 };
 
 /// Proves that the members share no state, run nothing on load, do not refer to each other and

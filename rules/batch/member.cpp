@@ -3,6 +3,8 @@
 #include <charconv>
 #include <unordered_map>
 
+#include "rules/object/mangling.h"
+
 namespace kninja {
 namespace {
 
@@ -26,41 +28,45 @@ std::optional<Marker> next_marker(std::string_view text) {
   return std::nullopt;
 }
 
-using Users = std::unordered_map<std::string_view, size_t>;
-
-void rename_shared_names(Member& member, const Users& mentions, const Users& declarers, bool is_c) {
-  member.renamed.clear();
-  for (const auto& [name, renaming] : member.owned) {
-    // In C++ a name is seen only by members that declare it, unless a header declares it for all.
-    const bool prototyped = member.prototyped.contains(name);
-    if ((is_c || prototyped ? mentions : declarers).at(name) == 1) continue;
-    if (prototyped) {
-      member.obstacle =
-          cat("it defines '", name, "', which a header declares and another kernel uses");
-    } else if (renaming == Renaming::Never) {
-      member.obstacle =
-          cat("another kernel also has the name '", name, "', and it depends on that spelling");
+/// Members, and the words that decide who may join them.
+class CompatibleSet {
+ public:
+  bool try_add(Member* member) {
+    const Findings& found = member->found;
+    OwnedNames fixed;
+    for (const auto& [name, renaming] : found.owned) {
+      if (renaming == Renaming::Never) fixed.insert(name);
     }
-    member.renamed.insert(name);
-  }
-}
-
-/// A declaration cannot be renamed, so the members that make one must agree. In C it also stays in
-/// scope, where it would make good a later member's use of an undeclared name.
-void check_imports(const Members& members, bool is_c) {
-  std::unordered_map<std::string_view, std::string_view> declared;
-  for (Member* member : members) {
-    for (const std::string& name : member->mentioned) {
-      const auto earlier = declared.find(name);
-      if (earlier == declared.end() || member->owned.contains(name)) continue;
-      const auto own = member->imported.find(name);
-      if (own == member->imported.end() ? is_c : own->second != earlier->second) {
-        member->obstacle = cat("another kernel declares '", name, "' differently");
-      }
+    if (!members.empty() && found.opening != members[0]->found.opening) {
+      refusal = "no other kernel with its headers begins with the same 'using' lines";
+      return false;
     }
-    if (member->obstacle.empty()) declared.insert(member->imported.begin(), member->imported.end());
+    const auto clash = std::ranges::find_if(found.mentioned, [&](const std::string& word) {
+      const bool opens = found.namespaces.contains(word);
+      return fixed_.contains(word) || (fixed.contains(word) && namespaces_.contains(word)) ||
+             ((opens || fixed.contains(word)) && mentioned_.contains(word)) ||
+             (!opens && namespaces_.contains(word));
+    });
+    if (clash != found.mentioned.end()) {
+      refusal = cat("another kernel also has the name '", *clash, "', which cannot be changed");
+      return false;
+    }
+    members.push_back(member);
+    for (const std::string& word : found.mentioned) {
+      (found.namespaces.contains(word) ? namespaces_ : mentioned_).insert(word);
+      if (fixed.contains(word)) fixed_.insert(word);
+    }
+    return true;
   }
-}
+
+  Members members;
+  std::string refusal;  ///< Why the last one was turned away.
+
+ private:
+  NameSet fixed_;
+  NameSet namespaces_;
+  NameSet mentioned_;  ///< By a member that does not open it as a namespace.
+};
 
 }  // namespace
 
@@ -78,22 +84,74 @@ std::string without_markers(std::string_view text) {
     const bool mangled = marker->begin > 0 && is_digit(text[marker->begin - 1]);
     plain += text.substr(0, mangled ? marker->end : marker->begin);
     text.remove_prefix(marker->end);
-    if (text.starts_with("::")) text.remove_prefix(2);
   }
   return plain.append(text);
 }
 
-void resolve_names(const Members& members, Language language) {
-  Users mentions;
-  Users declarers;
-  for (const Member* member : members) {
-    for (const std::string& name : member->mentioned) ++mentions[name];
-    for (const auto& [name, renaming] : member->owned) ++declarers[name];
-    for (const auto& [name, text] : member->imported) ++declarers[name];
+std::vector<Members> compatible_sets(const Members& members) {
+  std::vector<CompatibleSet> sets;
+  for (Member* member : members) {
+    if (std::ranges::any_of(sets, [&](CompatibleSet& set) { return set.try_add(member); }))
+      continue;
+    const std::string refusal = sets.empty() ? "" : sets[0].refusal;
+    sets.emplace_back().try_add(member);
+    sets.back().refusal = refusal;
   }
-  const bool is_c = language == Language::C;
-  for (Member* member : members) rename_shared_names(*member, mentions, declarers, is_c);
-  check_imports(members, is_c);
+  std::vector<Members> result;
+  for (CompatibleSet& set : sets) {
+    if (set.members.size() == 1) set.members[0]->obstacle = set.refusal;
+    result.push_back(std::move(set.members));
+  }
+  std::ranges::stable_sort(result, std::greater(), &Members::size);
+  return result;
+}
+
+std::vector<Renamings> needed_renamings(const Members& members) {
+  std::unordered_map<std::string_view, size_t> mentions;
+  for (const Member* member : members) {
+    for (const std::string& word : member->found.mentioned) ++mentions[word];
+  }
+  std::vector<Renamings> needed;
+  for (const Member* member : members) {
+    std::erase_if(needed.emplace_back(member->found.owned),
+                  [&](const auto& entry) { return mentions[entry.first] < 2; });
+  }
+  return needed;
+}
+
+Owners::Owners(const Members& members) : count_(members.size()) {
+  for (size_t i = 0; i < members.size(); ++i) {
+    for (const auto& [name, renaming] : members[i]->found.owned) {
+      if (!members[i]->renamed.contains(name)) kept_.emplace(name, i);
+    }
+  }
+}
+
+std::optional<size_t> Owners::of_first(const std::vector<std::string_view>& words) const {
+  for (const std::string_view word : words) {
+    if (const auto index = find_marker(word); index && *index < count_) return index;
+  }
+  for (const std::string_view word : words) {
+    if (const auto kept = kept_.find(word); kept != kept_.end()) return kept->second;
+  }
+  return std::nullopt;
+}
+
+std::optional<size_t> Owners::of_symbol(const std::string& symbol) const {
+  if (symbol.starts_with("_Z")) {
+    std::vector<std::string_view> words = mangled_identifiers(symbol);
+    // A function's static variable belongs to whoever the function does, whatever it is called.
+    if (starts_with_any(symbol, {"_ZZ", "_ZGVZ"}) && words.size() > 1) words.pop_back();
+    return of_first(words);
+  }
+  // gcc calls such a variable "name.0". It calls a copy of a function "name.part.0".
+  const size_t dot = std::min(symbol.find('.'), symbol.size());
+  const bool is_inner = dot + 1 < symbol.size() && is_digit(symbol[dot + 1]);
+  return of_first({std::string_view(symbol).substr(0, is_inner ? symbol.size() : dot)});
+}
+
+std::optional<size_t> Owners::of_demangled(std::string_view name) const {
+  return of_first(split(name, " ,:()<>*&[]"));
 }
 
 }  // namespace kninja

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 
 #include "rules/batch/outline.h"
 
@@ -14,42 +15,72 @@ enum class Renaming : uint8_t {
   Never,
 };
 
+using Renamings = std::map<std::string, Renaming, std::less<>>;
+
+/// What a survey found, over all passes of the preprocessor.
+struct Findings {
+  /// Every identifier in its preprocessed body, but for those after "." and "->".
+  OwnedNames mentioned;
+  /// The names that it declares at namespace scope.
+  Renamings owned;
+  /// The namespaces that it opens and the headers do not. Members may share these.
+  OwnedNames namespaces;
+  std::string opening;  ///< See Forms.
+  /// Whether it has a variable that could be set by code that runs on load.
+  bool has_variables = false;
+  /// Whether the survey's trial of the renamings changed those names and nothing else.
+  bool trial_held = true;
+};
+
+struct Reading;
+
 struct Member {
   const Kernel* kernel = nullptr;
   Outline outline;
-
   /// Why it compiles alone after all, or "".
   std::string obstacle;
-  /// Every identifier in its preprocessed body.
-  OwnedNames mentioned;
-  /// Those that it declares outside functions and classes.
-  OwnedNames declared;
-  /// Names that would meet other members' names: in C all that it declares, in C++ what it defines
-  /// with C linkage.
-  std::map<std::string, Renaming, std::less<>> owned;
-  /// C-linkage names that it declares but does not define, with the declarations.
-  std::map<std::string, std::string, std::less<>> imported;
-  /// Owned names that the shared headers declare too.
-  OwnedNames prototyped;
-  /// Global functions to declare again in its namespace, so that they are found from there, and
-  /// through its types, as they are alone.
-  OwnedNames brought_in;
-  /// The owned names that this batch changes.
-  OwnedNames renamed;
+
+  /// In a batch whose preludes differ: its own headers, and the tokens that its body has alone.
+  std::shared_ptr<const Reading> reading;
+  std::string body_alone;
+
+  Findings found;
+  /// The owned names that the batch changes. During a survey, those that it tries out.
+  Renamings renamed;
 };
 
 using Members = std::vector<Member*>;
 
-/// The namespace of the member at `index`, and the prefix of its renamed names: "kninja_m3_".
+/// The prefix of the renamed names of the member at `index`: "kninja_m3_".
 std::string member_marker(size_t index);
 
 /// The index in the first marker in `text`.
 std::optional<size_t> find_marker(std::string_view text);
 
-/// `text` as it would read without a batch: no marker namespaces, no prefixes.
+/// `text` as it would read without a batch.
 std::string without_markers(std::string_view text);
 
-/// Settles which names each member must change. One that cannot gets an obstacle.
-void resolve_names(const Members& members, Language language);
+/// Divides members into sets that can each be one unit, the largest first.
+std::vector<Members> compatible_sets(const Members& members);
+
+/// For each member of such a set, the names that it must change since another mentions them too.
+std::vector<Renamings> needed_renamings(const Members& members);
+
+/// Tells which member of a batch a name comes from.
+class Owners {
+ public:
+  explicit Owners(const Members& members);
+
+  /// Nothing if it is the headers'.
+  std::optional<size_t> of_symbol(const std::string& symbol) const;
+  /// For a name as a person reads it.
+  std::optional<size_t> of_demangled(std::string_view name) const;
+
+ private:
+  std::optional<size_t> of_first(const std::vector<std::string_view>& words) const;
+
+  size_t count_;
+  std::map<std::string_view, size_t> kept_;
+};
 
 }  // namespace kninja

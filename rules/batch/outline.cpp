@@ -1,10 +1,13 @@
 #include "rules/batch/outline.h"
 
+#include "rules/invocation.h"
+
 namespace kninja {
 namespace {
 
 /// Past this a kernel's own text costs about what headers do, so a batch has little to save.
 constexpr size_t kLargestMember = size_t{256} * 1024;
+constexpr size_t kLargestMixedMember = size_t{64} * 1024;
 
 std::string text_obstacle(std::string_view text) {
   if (text.size() > kLargestMember) return "its source is larger than 256 KiB";
@@ -149,7 +152,7 @@ std::string setup_obstacle(const CompileSetup& setup) {
   return "";
 }
 
-std::string batch_group(const Kernel& kernel, const Outline& outline) {
+std::string prelude_group(const Kernel& kernel, const Outline& outline) {
   std::string group = kernel.variant.empty() ? "" : "variant\n";
   for (const Directive& directive : outline.prelude) {
     group += cat(directive.keyword, " ", directive.rest, "\n");
@@ -157,6 +160,17 @@ std::string batch_group(const Kernel& kernel, const Outline& outline) {
       group += cat(parent_path(kernel.source), "\n");
     }
   }
+  return group;
+}
+
+std::string mixed_group(const Kernel& kernel, const Outline& outline, Language language) {
+  // Each prelude is preprocessed by itself first. That is slow for GPU code, which takes several
+  // passes, and it is wasted on a long source, whose headers are a small part of its time.
+  if (is_gpu(language) || !kernel.variant.empty() || kernel.text.size() > kLargestMixedMember)
+    return prelude_group(kernel, outline);
+  std::string group = "mixed\n";
+  for (const Macro& macro : kernel.defines) group += cat("-D", define_line(macro));
+  for (const Macro& macro : outline.leading) group += define_line(macro);
   return group;
 }
 

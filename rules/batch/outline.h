@@ -27,8 +27,11 @@ Outline make_outline(const Kernel& kernel);
 /// Why no kernel with this setup can be batched, or "".
 std::string setup_obstacle(const CompileSetup& setup);
 
-/// Equal for kernels of one setup that can be tried together.
-std::string batch_group(const Kernel& kernel, const Outline& outline);
+/// Equal for kernels of one setup whose preludes read the same files.
+std::string prelude_group(const Kernel& kernel, const Outline& outline);
+
+/// Equal for kernels of one setup that can be tried together, though their preludes may differ.
+std::string mixed_group(const Kernel& kernel, const Outline& outline, Language language);
 
 /// The name of a macro, without its parameters.
 std::string_view bare_name(const Macro& macro);

@@ -1,5 +1,6 @@
 #include "rules/batch/text.h"
 
+#include "rules/batch/header_words.h"
 #include "rules/invocation.h"
 
 namespace kninja {
@@ -21,8 +22,7 @@ Definitions definitions_of(const Member& member) {
 /// The '@' is an error in #if, where an unknown identifier would quietly count as 0.
 Macro poisoned(std::string_view name) { return {std::string(name), cat(kPoison, name, " @")}; }
 
-BatchText shared_part(const Member& first, const OwnedNames& varying,
-                      const IncludeResolver& resolve) {
+BatchText shared_part(const Member& first, const OwnedNames& varying, const std::string& prelude) {
   BatchText batch;
   for (const Macro& macro : first.kernel->macros()) {
     if (!varying.contains(bare_name(macro))) batch.macros.push_back(macro);
@@ -31,20 +31,17 @@ BatchText shared_part(const Member& first, const OwnedNames& varying,
   for (const Macro& macro : first.outline.leading) {
     if (!varying.contains(bare_name(macro))) batch.text += define_line(macro);
   }
-  for (const Directive& directive : first.outline.prelude) {
-    std::string rest = directive.rest;
-    if (directive.includes() && rest.starts_with('"')) {
-      rest = cat("\"", resolve(rest.substr(1, rest.find('"', 1) - 1)), "\"");
-    }
-    batch.text += cat("#", directive.keyword, " ", rest, "\n");
-  }
+  batch.text += prelude;
   return batch;
 }
 
+std::string_view body_of(const Member& member) {
+  return std::string_view(member.kernel->text).substr(member.outline.body_offset);
+}
+
 /// The member's body with its own macros, leaving every macro as it found it.
-std::string member_text(const Member& member, const OwnedNames& varying, const OwnedNames& renamed,
+std::string member_text(const Member& member, const OwnedNames& varying, const Renamings& renamed,
                         const std::string& marker) {
-  std::string body = member.kernel->text.substr(member.outline.body_offset);
   OwnedNames saved = member.outline.body_macros;
   std::string defines;
   std::vector<Macro> macros = member.kernel->macros();
@@ -54,14 +51,17 @@ std::string member_text(const Member& member, const OwnedNames& varying, const O
     saved.emplace(bare_name(macro));
     defines += define_line(macro);
   }
-  for (const std::string& name : renamed) {
-    if (member.owned.at(name) == Renaming::InPlace) {
-      body.insert(sole_occurrence(body, name).value_or(0), marker);
+  std::set<size_t, std::greater<>> places;
+  for (const auto& [name, renaming] : renamed) {
+    if (renaming == Renaming::InPlace) {
+      places.insert(sole_occurrence(member, name).value_or(0));
     } else {
       saved.insert(name);
-      defines += define_line({name, marker + name});
+      defines += cat("#ifndef ", name, "\n", define_line({name, marker + name}), "#endif\n");
     }
   }
+  std::string body(body_of(member));
+  for (const size_t place : places) body.insert(place, marker);
 
   std::string text;
   for (const std::string& name : saved) text += cat("#pragma push_macro(\"", name, "\")\n");
@@ -76,9 +76,30 @@ std::string member_text(const Member& member, const OwnedNames& varying, const O
 
 }  // namespace
 
-BatchText survey_text(const Members& members, const IncludeResolver& resolve) {
+std::string prelude_text(const Members& members, const IncludeResolver& resolve) {
+  std::string text;
+  std::set<std::string> preludes;
+  std::set<std::string> included;
+  for (const Member* member : members) {
+    if (!preludes.insert(prelude_group(*member->kernel, member->outline)).second) continue;
+    const std::set<std::string> earlier = included;
+    int depth = 0;
+    for (const Directive& directive : member->outline.prelude) {
+      std::string rest = directive.rest;
+      if (directive.includes() && rest.starts_with('"'))
+        rest = cat("\"", resolve(*member->kernel, rest.substr(1, rest.find('"', 1) - 1)), "\"");
+      depth += directive.opens_conditional() ? 1 : directive.keyword == "endif" ? -1 : 0;
+      if (directive.includes() && earlier.contains(rest)) continue;
+      if (directive.includes() && depth == 0) included.insert(rest);
+      text += cat("#", directive.keyword, " ", rest, "\n");
+    }
+  }
+  return text;
+}
+
+BatchText survey_text(const Members& members, const std::string& prelude, const OwnedNames& asked) {
   const OwnedNames varying = varying_macros(members);
-  BatchText survey = shared_part(*members[0], varying, resolve);
+  BatchText survey = shared_part(*members[0], varying, prelude);
   const auto poison = [](std::string_view name) {
     return cat("#undef ", name, "\n", define_line(poisoned(name)));
   };
@@ -90,22 +111,27 @@ BatchText survey_text(const Members& members, const IncludeResolver& resolve) {
   for (const char* name : {"__COUNTER__", "__DATE__", "__TIME__", "__TIMESTAMP__"}) {
     survey.text += poison(name);
   }
-  for (const Member* member : members) {
-    survey.text += cat(kMemberBegin, "\n", member_text(*member, varying, {}, ""), kMemberEnd, "\n");
+  for (size_t i = 0; i < members.size(); ++i) {
+    const Member& member = *members[i];
+    const std::string trial =
+        member.renamed.empty() ? "" : member_text(member, varying, member.renamed, member_marker(i));
+    for (const std::string& body : {member_text(member, varying, {}, ""), trial})
+      survey.text += cat(kMemberBegin, "\n", body, kMemberEnd, "\n");
+  }
+  for (const std::string& name : asked) {
+    survey.text += cat("#undef ", name, "\n#if __has_builtin(", name,
+                       ") || __has_builtin(__builtin_", name, ")\n", name, "\n#endif\n");
   }
   return survey;
 }
 
-BatchText batch_text(const Members& members, Language language, const IncludeResolver& resolve) {
+BatchText batch_text(const Members& members, const std::string& prelude) {
   const OwnedNames varying = varying_macros(members);
-  BatchText batch = shared_part(*members[0], varying, resolve);
+  BatchText batch = shared_part(*members[0], varying, prelude);
   for (size_t i = 0; i < members.size(); ++i) {
-    const std::string marker = member_marker(i);
-    std::string text = member_text(*members[i], varying, members[i]->renamed, marker);
-    std::string globals;
-    for (const std::string& name : members[i]->brought_in) globals += cat("using ::", name, ";\n");
-    if (language != Language::C) text = cat("namespace ", marker, " {\n", globals, text, "}\n");
-    batch.text += cat("#pragma GCC diagnostic push\n", text, "#pragma GCC diagnostic pop\n");
+    batch.text += cat("#pragma GCC diagnostic push\n",
+                      member_text(*members[i], varying, members[i]->renamed, member_marker(i)),
+                      "#pragma GCC diagnostic pop\n");
   }
   return batch;
 }
@@ -123,26 +149,33 @@ OwnedNames varying_macros(const Members& members) {
 }
 
 std::vector<Members> split_by_macros(const Members& members, const OwnedNames& names) {
-  std::map<std::string, size_t> group_of;
-  std::vector<Members> groups;
-  for (Member* member : members) {
+  return split_by(members, [&](const Member* member) {
     std::string values;
     for (const auto& [name, definition] : definitions_of(*member)) {
       if (names.contains(name)) values += definition;
     }
-    const auto [entry, is_new] = group_of.emplace(values, groups.size());
+    return values;
+  });
+}
+
+std::vector<Members> split_by(const Members& members,
+                              const std::function<std::string(Member*)>& key) {
+  std::map<std::string, size_t> group_of;
+  std::vector<Members> groups;
+  for (Member* member : members) {
+    const auto [entry, is_new] = group_of.emplace(key(member), groups.size());
     if (is_new) groups.emplace_back();
     groups[entry->second].push_back(member);
   }
   return groups;
 }
 
-std::optional<size_t> sole_occurrence(std::string_view body, std::string_view name) {
+std::optional<size_t> sole_occurrence(const Member& member, std::string_view name) {
+  const std::string_view body = body_of(member);
   const Tokens tokens = tokenize(body);
   std::optional<size_t> found;
   for (size_t i = 0; i + 1 < tokens.size(); ++i) {
-    if (!tokens[i].is(name) || tokens[i + 1].is("::")) continue;
-    if (i > 0 && is_one_of(tokens[i - 1].text, {"::", ".", "->"})) continue;
+    if (!tokens[i].is(name) || is_qualified(tokens, i)) continue;
     if (found || !tokens[i + 1].is("(")) return std::nullopt;
     found = tokens[i].text.data() - body.data();
   }

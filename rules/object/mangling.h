@@ -1,7 +1,6 @@
 // The little that kninja needs of the Itanium C++ ABI's symbol names.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,9 +10,9 @@ namespace kninja {
 /// The name itself if it is not a mangled one.
 std::string demangled(const std::string& symbol);
 
-/// The symbol that this function or variable would have outside the top-level namespace `space`.
-/// Nothing if it is not directly expressible, as for templates.
-std::optional<std::string> outside_namespace(const std::string& symbol, std::string_view space);
+/// The symbol, mangled or not, that the source would give with `to` written for every `from`.
+std::string with_identifier_replaced(const std::string& symbol, std::string_view from,
+                                     std::string_view to);
 
 /// Every length-prefixed identifier in a mangled name, and perhaps a few things that are not one.
 std::vector<std::string_view> mangled_identifiers(std::string_view symbol);

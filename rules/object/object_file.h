@@ -45,6 +45,7 @@ class ObjectFile {
 
   static Expected<ObjectFile> parse(std::string_view bytes);
   std::string serialize() const;
+  uint16_t machine() const { return header_.e_machine; }
 
   /// Hides a defined symbol from other objects. Its group stops being one that the linker may
   /// swap for another object's.

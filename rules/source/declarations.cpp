@@ -146,19 +146,44 @@ class NameReader {
     for (; at_ < out_.body && !peek().is(",");) {
       if (skip_annotation()) continue;
       if (peek().is("->") && name.kind == NameKind::Function) at_ = out_.body;
-      if (peek().is(":") || peek().is("requires")) at_ = out_.body;
+      if (!name.initialized && (peek().is(":") || peek().is("requires"))) at_ = out_.body;
       name.initialized |= peek().is("=") || peek().is("{");
+      // Any other word here shows that the one before it was no name, but a keyword.
+      out_.unsure |= !name.initialized && peek().is_identifier() &&
+                     !is_one_of(peek().text, {"const", "volatile", "try"});
       if (name.initialized && peek().is_identifier() && peek(1).is("<")) {
-        // "f<a, b>()" or "a < b, c": a comma inside closed angles starts no declarator.
-        const bool was_unsure = out_.unsure;
-        ++at_;
-        skip_angles();
-        out_.unsure = was_unsure;
+        skip_template_arguments();
       } else {
         advance();
       }
     }
     out_.names.push_back(name);
+  }
+
+  /// "f<a, b>()" or "a < b, c": a comma inside closed angles starts no declarator, unless an
+  /// initialiser follows it, as in "a < b, c = d > e".
+  void skip_template_arguments() {
+    bool unsure = out_.unsure;
+    const size_t open = ++at_;
+    skip_angles();
+    for (size_t i = open + 1; i < at_; ++i) {
+      unsure |= tokens_[i].is("=") && !tokens_[i + 1].is("=") &&
+                !is_one_of(tokens_[i - 1].text, {"=", "!", "<", ">"});
+    }
+    out_.unsure = unsure;
+  }
+
+  /// Names and parenthesised expressions, joined by && and ||.
+  void skip_constraint() {
+    do {
+      at_ += peek().is("|") ? 2 : 1;
+      out_.unsure |= peek().is("requires");
+      if (peek().is("(")) {
+        advance();
+      } else {
+        read_name(NameKind::Type);
+      }
+    } while (peek().is("&&") || (peek().is("|") && peek(1).is("|")));
   }
 
   void read_specifier(std::string_view word) {
@@ -181,6 +206,8 @@ class NameReader {
       ++at_;
       (peek().is("<") ? out_.is_template : out_.instantiates) = true;
       if (peek().is("<")) skip_angles();
+    } else if (token.is("requires") && out_.is_template) {
+      skip_constraint();
     } else if (token.is("using")) {
       read_using();
     } else if (is_one_of(token.text, {"static_assert", "_Static_assert"})) {
@@ -216,7 +243,8 @@ class NameReader {
       out_.unsure |= peek(3).is(";");
       out_.names.push_back(
           {peek(1).text, peek(3).is("(") ? NameKind::Function : NameKind::Variable, "", at_ + 1});
-      at_ = out_.body;
+      while (at_ < out_.body && !peek().is(",") && !peek().is("->")) advance();
+      if (!peek().is(",")) at_ = out_.body;
       return;
     }
     // A constructor or conversion, or else a macro call or a C function with no return type.
@@ -332,6 +360,33 @@ std::vector<Declaration> find_declarations(const Tokens& tokens, size_t begin, s
   }
   if (scopes.size() > 1) found.push_back({.begin = end, .end = end, .body = end, .unsure = true});
   return found;
+}
+
+NameSet nested_c_names(const Tokens& tokens, const Declaration& declaration) {
+  const bool is_function =
+      !declaration.names.empty() && declaration.names.back().kind == NameKind::Function;
+  const size_t end = is_function ? declaration.body : declaration.end;
+  NameSet names;
+  for (size_t at = declaration.begin; at < end; ++at) {
+    if (!is_one_of(tokens[at].text, {"struct", "union", "enum"})) continue;
+    size_t tag = at + 1;
+    while (tag + 1 < end && is_annotation(tokens[tag].text))
+      tag = skip_brackets(tokens, tag + 1, end);
+    const bool has_tag = tag < end && tokens[tag].is_identifier();
+    size_t open = has_tag ? tag + 1 : tag;
+    if (open < end && tokens[open].is(":")) {
+      while (open < end && !tokens[open].is("{") && !tokens[open].is(";")) ++open;
+    }
+    if (open >= end || !tokens[open].is("{")) continue;
+    if (has_tag) names.insert(tokens[tag].text);
+    const size_t close = tokens[at].is("enum") ? skip_brackets(tokens, open, end) : open;
+    for (size_t i = open + 1; i < close;
+         i = opens(tokens[i]) ? skip_brackets(tokens, i, close) : i + 1) {
+      if (tokens[i].is_identifier() && is_one_of(tokens[i - 1].text, {"{", ","}))
+        names.insert(tokens[i].text);
+    }
+  }
+  return names;
 }
 
 bool is_builtin_type(std::string_view word) {

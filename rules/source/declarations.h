@@ -54,6 +54,10 @@ struct Declaration {
 /// `tokens` holds no directives.
 std::vector<Declaration> find_declarations(const Tokens& tokens, size_t begin, size_t end);
 
+/// The tags and enumerators that a declaration defines outside a function's body. In C they belong
+/// to the file, even where they stand inside a struct or an expression.
+NameSet nested_c_names(const Tokens& tokens, const Declaration& declaration);
+
 /// "int", "unsigned", "_Float16" and so on.
 bool is_builtin_type(std::string_view word);
 /// "const", "static", "__restrict__" and so on.

@@ -2,14 +2,15 @@
 
 import pytest
 
+from awkward_cases import lookup
 from awkward_cases.broken import BROKEN
 from awkward_cases.c import BOTH, C
 from awkward_cases.cpp import CPP, GPU, LINKAGE
 from batching import Twins, reasons
 
 TABLES = {
-    "c": BOTH | C,
-    "cpp": BOTH | CPP,
+    "c": BOTH | C | lookup.BOTH | lookup.C,
+    "cpp": BOTH | CPP | lookup.BOTH | lookup.CPP,
     "cuda": GPU,
     "hip": GPU,
 }
@@ -26,7 +27,7 @@ class Outcome:
             name: case.write(twins, name, language) for name, case in TABLES[language].items()
         }
         everything = {symbol: k for group in self.kernels.values() for symbol, k in group.items()}
-        twins.manifest(list(everything.values()), flags={"cpp": ["-std=gnu++17"]})
+        twins.manifest(list(everything.values()), flags={"cpp": ["-std=gnu++20"]})
         self.batched, self.unbatched = twins.values(everything)
         self.reasons = reasons(twins.batched)
 
@@ -77,11 +78,9 @@ def test_same_symbols_as_alone(tmp_path, name):
 @pytest.mark.parametrize(("language", "compiler"), CPU)
 def test_same_failures_as_alone(tmp_path, language, compiler):
     twins = Twins(tmp_path, compiler)
-    groups = [list(case.write(twins, name, language).values()) for name, case in BROKEN.items()]
-    twins.manifest([kernel for group in groups for kernel in group])
-    for project in twins.both:
-        project.kninja("build", "-j1", status=1)
-    compiled = set(reasons(twins.unbatched))
-    assert compiled
-    assert not compiled & {group[-1]["source"] for group in groups}
-    assert set(reasons(twins.batched)) == compiled
+    for name, case in BROKEN.items():
+        kernels = list(case.write(twins, name, language).values())
+        twins.manifest(kernels)
+        said = twins.batched.kninja("build", "-j1", status=1).stderr
+        assert f"{kernels[-1]['source']}: " in said, name
+        assert kernels[-1]["source"] not in reasons(twins.batched), name

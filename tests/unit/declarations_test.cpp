@@ -40,6 +40,8 @@ TEST(Declarations, FindsNames) {
       {"bool operator()(A a); static_assert(1, \"\");", "F:operator"},
       {"[[nodiscard]] __attribute__((cold)) int f() noexcept(true) {} int x;", "F:f V:x"},
       {"S::S() : a{1}, b(2) {} int x;", "F:S V:x"},
+      {"template <class T> requires A<T> || (N > 1) && b::c<T> T f(T);", "F:f"},
+      {"T (f)(int), g;", "F:f V:g"},
       {"int f() try {} catch (...) {} int x;", "F:f V:x"},
       {"auto f = [](int) { return 1; }; int x;", "V:f V:x"},
   };
@@ -52,7 +54,8 @@ TEST(Declarations, DoesNotMissANameInParentheses) {
 }
 
 TEST(Declarations, AdmitsDoubt) {
-  for (const char* text : {"MACRO(x);", "int x", "}", "namespace a {", "int f() {"})
+  for (const char* text : {"MACRO(x);", "int x", "}", "namespace a {", "int f() {",
+ "int a = b < c, d = e > f;", "keyword T x;", "auto [a, b] = f();"})
     EXPECT_TRUE(contains(names_in(text), "?")) << text;
 }
 
@@ -85,6 +88,12 @@ TEST(Declarations, NoteWhatMattersToABatch) {
             "a");
 }
 
+TEST(Declarations, FindTheNamesThatCHoists) {
+  const Tokens tokens = tokenize("struct a { enum e { x = f(1, y), z } m; struct b* p; } v;");
+  EXPECT_TRUE(nested_c_names(tokens, find_declarations(tokens, 0, tokens.size()).at(0)) ==
+              (NameSet{"a", "e", "x", "z"}));
+}
+
 TEST(Declarations, ListAttributes) {
   const Tokens tokens = tokenize("__attribute__((__used__, aligned(n))) [[gnu::cold]] int x[a];");
   EXPECT_TRUE(attributes_in(tokens, 0, tokens.size()) ==
@@ -102,6 +111,7 @@ TEST(Declarations, AnyTokensGiveRangesInOrder) {
       ASSERT_TRUE(end <= found.begin && found.begin <= found.body && found.body <= found.end)
           << seed;
       end = found.end;
+      nested_c_names(tokens, found);
       for (const Name& name : found.names) ASSERT_LT(name.at, end) << seed;
     }
     ASSERT_LE(end, tokens.size()) << seed;

@@ -14,24 +14,16 @@ TEST(Mangling, Demangles) {
   EXPECT_EQ(demangled("_Zbroken"), "_Zbroken");
 }
 
-TEST(Mangling, TakesANameOutOfItsNamespace) {
+TEST(Mangling, ReplacesAnIdentifier) {
   const std::pair<const char*, const char*> cases[] = {
-      {"_ZN2ns1fEv", "_Z1fv"},
-      {"_ZN2ns5countE", "count"},
-      {"_ZN2ns1a5countE", "_ZN1a5countE"},
-      {"_ZN2ns1fEPKfS1_Pf", "_Z1fPKfS0_Pf"},
-      {"_ZN2ns1fEPNS_1PES1_", "_Z1fP1PS0_"},
-      {"_ZN2ns1PC2ERKS0_", "_ZN1PC2ERKS_"},
-      {"_ZN2ns1fEDv4_fS0_", "_Z1fDv4_fS_"},
-      {"_ZN2ns1fERSt6vectorIiSaIiEES3_", "_Z1fRSt6vectorIiSaIiEES2_"},
+      {"my_P", "P"},
+      {"my_Pair", "my_Pair"},
+      {"_Z1fP4my_PS0_", "_Z1fP1PS0_"},
+      {"_ZN4my_PC2ERKS_", "_ZN1PC2ERKS_"},
+      {"_ZN2a44my_P3getIiEEvv", "_ZN2a41P3getIiEEvv"},
   };
-  for (const auto& [inside, outside] : cases)
-    EXPECT_EQ(outside_namespace(inside, "ns").value_or("nothing"), outside);
-}
-
-TEST(Mangling, RefusesWhatItCannotRewrite) {
-  for (const char* symbol : {"f", "_Z1fv", "_ZN5other1fEv", "_ZN2ns1fIiEEvT_", "_ZN2ns"})
-    EXPECT_FALSE(outside_namespace(symbol, "ns")) << symbol;
+  for (const auto& [renamed, plain] : cases)
+    EXPECT_EQ(with_identifier_replaced(renamed, "my_P", "P"), plain);
 }
 
 TEST(Mangling, ListsIdentifiers) {
@@ -41,13 +33,15 @@ TEST(Mangling, ListsIdentifiers) {
 }
 
 TEST(Mangling, ARewrittenNameMeansTheSame) {
+  const std::string renamed = member_marker(1) + "P";
   for (unsigned seed = 0; seed < 3000; ++seed) {
-    const std::string symbol = mutated("_ZN2ns1fEPNS_1PES1_Dv4_fRA3_i",
-                                       {"S_", "S0_", "N", "E", "P", "K", "i", "1a"}, seed);
+    const std::string rest = mutated("S0_Dv4_fRA3_i", {"S_", "S0_", "P", "K", "i", "1a"}, seed);
+    const std::string symbol = cat("_Z1fP11", renamed, rest);
     mangled_identifiers(symbol);
-    if (const auto outside = outside_namespace(symbol, "ns")) {
-      ASSERT_EQ(demangled(*outside), replace_all(demangled(symbol), "ns::", "")) << symbol;
-    }
+    if (demangled(symbol) == symbol) continue;
+    ASSERT_EQ(demangled(with_identifier_replaced(symbol, renamed, "P")),
+              without_markers(demangled(symbol)))
+        << symbol;
   }
 }
 
@@ -55,7 +49,7 @@ TEST(Markers, AreFoundAndRemoved) {
   const std::string marker = member_marker(12);
   EXPECT_EQ(find_marker(cat("kninja_mx ", marker, "f")).value_or(0), 12U);
   EXPECT_FALSE(find_marker("kninja_m12"));
-  EXPECT_EQ(without_markers(cat(marker, "::S ", marker, "f()")), "S f()");
+  EXPECT_EQ(without_markers(cat(marker, "S ", marker, "f()")), "S f()");
 }
 
 }  // namespace

@@ -21,10 +21,10 @@ CPP = {
     "lambda": ordinary("$ { return [](auto n) { return n; }(`); }", entry="kernel"),
     "linkage_block": ordinary('extern "C" { static int get() { return `; } } $ { return get(); }'),
     "throws": ordinary("$ { try { throw `; } catch (int n) { return n; } }"),
-    "inductors_table_set_on_load": ordinary(
-        "$ { return WelfordHelper<int>::weight_recps[`]; }",
-        header="template <class T> struct WelfordHelper { static T* weight_recps; };\n"
-        "template <class T> T* WelfordHelper<T>::weight_recps = new T[3]{0, 1, 2};",
+    "table_set_on_load": ordinary(
+        "$ { return Table<int>::steps[`]; }",
+        header="template <class T> struct Table { static T* steps; };\n"
+        "template <class T> T* Table<T>::steps = new T[3]{0, 1, 2};",
     ),
     "template_static_counts_on_load": Case(
         ["$ { return Id<int>::value + count; }", "$ { return Id<long>::value + count; }"],

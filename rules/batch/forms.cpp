@@ -1,0 +1,241 @@
+#include "rules/batch/forms.h"
+
+#include "rules/batch/text.h"
+
+namespace kninja {
+namespace {
+
+/// These describe a function. On a prototype inside a block they would hold for every caller.
+bool is_promise(std::string_view attribute) {
+  return is_one_of(attribute, {"const", "pure", "noreturn", "nothrow", "malloc", "leaf", "nonnull",
+                               "returns_nonnull", "assume_aligned", "alloc_size", "alloc_align"});
+}
+
+bool is_local_attribute(std::string_view attribute) {
+  static const NameSet kKnown = [] {
+    const std::vector<std::string_view> words = split(
+        "gnu clang always_inline noinline noclone noipa flatten hot cold gnu_inline artificial "
+        "nodebug target min_vector_width visibility aligned packed vector_size ext_vector_type "
+        "neon_vector_type mode may_alias address_space no_unique_address cleanup unused "
+        "maybe_unused nodiscard warn_unused_result deprecated format fallthrough likely unlikely "
+        "assume uninitialized no_sanitize no_sanitize_address no_sanitize_thread "
+        "no_sanitize_undefined no_stack_protector no_instrument_function host device global shared "
+        "constant launch_bounds grid_constant cluster_dims maxnreg nv_pure "
+        "amdgpu_flat_work_group_size amdgpu_waves_per_eu amdgpu_num_vgpr amdgpu_num_sgpr",
+        " ");
+    return NameSet(words.begin(), words.end());
+  }();
+  return kKnown.contains(attribute) || is_promise(attribute);
+}
+
+bool is_statement_pragma(std::string_view text) {
+  return starts_with_any(text, {"unroll", "nounroll", "GCC unroll", "GCC ivdep", "GCC novector",
+                                "clang loop"}) ||
+         (text.starts_with("omp ") &&
+          !contains_any(text, {"declare", "threadprivate", "target", "critical", "requires",
+                               "assumes", "begin", "allocate"}));
+}
+
+/// Each check returns an obstacle, or "".
+class FormReader {
+ public:
+  FormReader(const Body& body, const HeaderFacts& headers, Language language)
+      : body_(body), tokens_(body.unit.tokens()), headers_(headers), language_(language) {
+    forms_.declarations = find_declarations(tokens_, body.begin, body.end);
+  }
+
+  Forms read() {
+    for (const auto check : {&FormReader::check_declarations, &FormReader::check_usings,
+                             &FormReader::check_pragmas, &FormReader::check_words}) {
+      forms_.obstacle = (this->*check)();
+      if (!forms_.obstacle.empty()) break;
+    }
+    append(forms_.declarations, inner_);
+    return std::move(forms_);
+  }
+
+ private:
+  bool has(size_t begin, size_t end, Words words) const {
+    return std::any_of(&tokens_[begin], &tokens_[end],
+                       [&](const Token& token) { return is_one_of(token.text, words); });
+  }
+
+  /// Whether the token is inside a function, a class or an initialiser.
+  bool is_inside(size_t at) const {
+    const auto after = std::ranges::upper_bound(forms_.declarations, at, {}, &Declaration::begin);
+    if (after == forms_.declarations.begin()) return false;
+    const Declaration& declaration = *std::prev(after);
+    return at < declaration.end && has(declaration.begin, at, {"{"});
+  }
+
+  std::string check_declaration(const Declaration& declaration) {
+    if (declaration.unsure || (declaration.body < declaration.end && !declaration.names.empty() &&
+                               declaration.names.back().kind == NameKind::Type &&
+                               has(declaration.begin, declaration.body, {"enum"})))
+      return "it has a declaration that kninja cannot read";
+    if (declaration.has_asm) return "it has top-level assembly or an assembler name";
+    if (declaration.instantiates) return "it instantiates a template explicitly";
+    for (const Name& name : declaration.names) {
+      if (name.text == "operator" && name.qualifier.empty())
+        return "it declares an operator outside a class";
+      if (name.kind == NameKind::Type && name.qualifier.empty()) types_.insert(name.text);
+      if (name.kind != NameKind::Namespace) continue;
+      if (name.text == "std") return "it opens namespace std";
+      if (declaration.is_inline) return "it has an inline namespace";
+      if (headers_.uses(name.text).count == 0) namespaces_.insert(name.text);
+    }
+    return "";
+  }
+
+  std::string check_declarations() {
+    const std::string_view attribute = unknown_attribute(tokens_, body_.begin, body_.end);
+    if (!attribute.empty()) return cat("it has the attribute '", attribute, "'");
+    for (const Declaration& declaration : forms_.declarations) {
+      if (std::string obstacle = check_declaration(declaration); !obstacle.empty()) return obstacle;
+      const NameSet inner = attributes_in(tokens_, declaration.body, declaration.end);
+      if (std::ranges::any_of(inner, is_promise))
+        return "it has a function's attribute inside a function";
+    }
+    return "";
+  }
+
+  /// A later member reads these with the whole opening already in force, which cannot change them.
+  bool may_precede_using(const Declaration& declaration) const {
+    return std::ranges::all_of(declaration.names,
+                               [](const Name& name) {
+                                 return name.kind == NameKind::Type ||
+                                        name.kind == NameKind::Namespace;
+                               }) &&
+           !has(declaration.begin, declaration.end, {"(", "{"});
+  }
+
+  std::string check_usings() {
+    size_t opening_end = body_.begin;
+    bool in_opening = true;
+    for (const Declaration& declaration : forms_.declarations) {
+      const Name name = declaration.names.empty() ? Name() : declaration.names[0];
+      if (name.kind == NameKind::Opened && namespaces_.contains(name.text) &&
+          opening_end == body_.begin) {
+        forms_.opened.insert(name.text);
+        in_opening = false;
+      } else if (name.kind != NameKind::Opened && name.kind != NameKind::Imported) {
+        in_opening &= may_precede_using(declaration);
+      } else if (in_opening) {
+        opening_end = declaration.end;
+      } else {
+        return cat("its 'using' of '", name.text, "' comes after other declarations");
+      }
+    }
+    for (size_t at = body_.begin; at < opening_end; ++at)
+      forms_.opening += cat(tokens_[at].text, " ");
+    return "";
+  }
+
+  std::string check_pragmas() {
+    int pushed = 0;
+    const auto& pragmas = body_.unit.pragmas();
+    for (auto it = std::ranges::lower_bound(pragmas, body_.begin, {}, &Pragma::before);
+         it != pragmas.end() && it->before <= body_.end; ++it) {
+      const std::string& text = it->text;
+      const bool diagnostic = starts_with_any(text, {"GCC diagnostic ", "clang diagnostic "});
+      if (diagnostic) pushed += text.ends_with(" push") ? 1 : text.ends_with(" pop") ? -1 : 0;
+      if (!diagnostic) forms_.verbatim += cat(text, "\n");
+      if (pushed < 0 || contains(text, kPoison) ||
+          !(diagnostic || (is_statement_pragma(text) && is_inside(it->before))))
+        return cat("its '#pragma ", text, "' could reach other kernels");
+    }
+    return pushed == 0 ? "" : "it pushes diagnostic state and does not pop it";
+  }
+
+  std::string check_words() {
+    for (size_t at = body_.begin; at < body_.end; ++at) {
+      const std::string_view word = tokens_[at].text;
+      if (const size_t poison = word.find(kPoison); poison != std::string_view::npos)
+        return cat("it uses ", Lexer(word.substr(poison + kPoison.size()), false).next().text);
+      if (!tokens_[at].is_identifier()) continue;
+      std::string obstacle(headers_.state().reason_to_avoid(word));
+      if (is_one_of(word, {"asm", "__asm", "__asm__"})) obstacle = check_assembly(at);
+      if (word == "extern" && is_inside(at)) obstacle = check_inner_extern(at);
+      if (word == "friend" && language_ != Language::C) obstacle = check_friend(at);
+      if (!obstacle.empty()) return obstacle;
+    }
+    return "";
+  }
+
+  size_t end_of_head(size_t at) const {
+    while (at < body_.end && !tokens_[at].is(";") && !tokens_[at].is("{")) ++at;
+    return at;
+  }
+
+  std::string check_inner_extern(size_t at) {
+    size_t begin = at;
+    while (!is_one_of(tokens_[begin - 1].text, {";", "{", "}"})) --begin;
+    for (Declaration& declaration : find_declarations(tokens_, begin, end_of_head(at) + 1)) {
+      if (std::string obstacle = check_declaration(declaration); !obstacle.empty()) return obstacle;
+      inner_.push_back(std::move(declaration));
+    }
+    return "";
+  }
+
+  /// A friend belongs to the namespace. One that takes a type of the member's own is found only
+  /// through that type.
+  std::string check_friend(size_t at) const {
+    const size_t end = end_of_head(at);
+    while (at < end && !tokens_[at].is("("))
+      at = is_annotation(tokens_[at].text) && tokens_[at + 1].is("(")
+               ? skip_brackets(tokens_, at + 1, end)
+               : at + 1;
+    const size_t close = at == end ? end : skip_brackets(tokens_, at, end);
+    const bool takes_own = std::any_of(&tokens_[at], &tokens_[close], [&](const Token& token) {
+      return types_.contains(token.text);
+    });
+    return at == end || takes_own ? "" : "it has a friend function that takes none of its types";
+  }
+
+  /// Directives change the assembler's state for all that follows. PTX's are scoped.
+  std::string check_assembly(size_t at) {
+    while (at < body_.end && !tokens_[at].is("(")) ++at;
+    std::string text;
+    for (++at; at < body_.end && tokens_[at].kind == TokenKind::String; ++at)
+      text += string_value(tokens_[at].text);
+    forms_.verbatim += cat(text, "\n");
+    for (const std::string_view statement : split(text, "\n;:")) {
+      const bool is_directive = trim(statement).starts_with('.') || contains(statement, "=");
+      if (language_ != Language::Cuda && is_directive &&
+          !starts_with_any(trim(statement), {".byte", ".inst", ".p2align", ".align"}) &&
+          !contains(statement, "%="))
+        return "its inline assembly has directives";
+    }
+    return "";
+  }
+
+  const Body& body_;
+  const Tokens& tokens_;
+  const HeaderFacts& headers_;
+  Language language_;
+  Forms forms_;
+  std::vector<Declaration> inner_;
+  NameSet types_;
+  NameSet namespaces_;  ///< Its own, whose names the headers do not have.
+};
+
+}  // namespace
+
+Forms read_forms(const Body& body, const HeaderFacts& headers, Language language) {
+  return FormReader(body, headers, language).read();
+}
+
+std::string_view unknown_attribute(const Tokens& tokens, size_t begin, size_t end) {
+  std::string_view first;
+  for (const std::string_view name : attributes_in(tokens, begin, end)) {
+    if (!is_local_attribute(name) && (first.empty() || name < first)) first = name;
+  }
+  return first;
+}
+
+bool shows_callers_name(std::string_view word) {
+  return is_one_of(word, {"source_location", "__builtin_source_location", "__builtin_FUNCTION",
+                          "__builtin_dump_struct"});
+}
+
+}  // namespace kninja

@@ -1,0 +1,17 @@
+// What the text of a batch's headers, before preprocessing, does with macros.
+#pragma once
+
+#include "rules/batch/outline.h"
+
+namespace kninja {
+
+struct HeaderMacros {
+  std::string obstacle;  ///< Why no kernel with these headers can be batched, or "".
+  OwnedNames seen;       ///< Those of the `watched` names that it refers to.
+
+  /// A vendor's header is read for directives alone; its code has many short names in branches
+  /// that are off, and the survey's poison shows the uses in those that are on.
+  void scan(std::string_view text, bool vendor, const OwnedNames& watched);
+};
+
+}  // namespace kninja

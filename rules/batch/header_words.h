@@ -1,0 +1,35 @@
+// Where each word stands in a batch's headers.
+//
+// Headers use all of C++, so they are not parsed. This goes by brackets and by the neighbours of a
+// word, and in doubt it says that the word could be declared or called.
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+
+#include "rules/source/tokens.h"
+
+namespace kninja {
+
+struct WordUses {
+  uint32_t count = 0;
+  /// Could be declared in a namespace: it stands outside functions, classes and parameter lists, or
+  /// in a declaration that reaches out of them, such as a friend's.
+  bool exposed = false;
+  /// And there it could meet a name at global scope.
+  bool global = false;
+  /// Could be called without a qualifier, and so find a function that is declared later.
+  bool called = false;
+  /// Follows "::", "." or "->".
+  bool qualified = false;
+};
+
+using HeaderWords = std::unordered_map<std::string_view, WordUses>;
+
+/// Of the identifiers before `end`.
+HeaderWords read_header_words(const Tokens& tokens, size_t end, bool is_c);
+
+/// Whether the token before this one is "::", "." or "->".
+bool is_qualified(const Tokens& tokens, size_t at);
+
+}  // namespace kninja

@@ -1,0 +1,209 @@
+#include "rules/batch/mixing.h"
+
+#include "rules/batch/text.h"
+
+namespace kninja {
+namespace {
+
+/// Follows which pragmas are in force. One that is not known to end stays so for ever.
+class PragmaState {
+ public:
+  explicit PragmaState(const std::vector<Pragma>& pragmas) : pragmas_(pragmas) {}
+
+  /// Passes those before the token `at`, and returns their text.
+  std::string pass(size_t at, bool in_declaration) {
+    std::string passed;
+    for (; next_ < pragmas_.size() && pragmas_[next_].before <= at; ++next_) {
+      const std::string& pragma = pragmas_[next_].text;
+      if (contains(pragma, " diagnostic ") || is_one_of(pragma, {"once", "GCC system_header"}))
+        continue;
+      passed += cat(pragma, "\n");
+      if (!in_declaration || !starts_with_any(pragma, {"unroll", "nounroll", "GCC unroll",
+                                                       "GCC ivdep", "clang loop", "omp "}))
+        apply(pragma);
+    }
+    return passed;
+  }
+
+  const std::string& in_force() const { return in_force_; }
+
+ private:
+  void apply(const std::string& pragma) {
+    const size_t pop = pragma.find("pop");
+    const size_t push = pragma.find("push");
+    if (pop != std::string::npos && !pushes_.empty() &&
+        pushes_.back().first == pragma.substr(0, pop)) {
+      in_force_.resize(pushes_.back().second);
+      pushes_.pop_back();
+      return;
+    }
+    if (push != std::string::npos) pushes_.emplace_back(pragma.substr(0, push), in_force_.size());
+    in_force_ += cat(pragma, "\n");
+  }
+
+  const std::vector<Pragma>& pragmas_;
+  size_t next_ = 0;
+  std::string in_force_;
+  std::vector<std::pair<std::string, size_t>> pushes_;
+};
+
+void add_tokens(const Tokens& tokens, size_t begin, size_t end, PragmaState& pragmas,
+                std::string& text) {
+  for (size_t at = begin; at < end; ++at)
+    text.append(pragmas.pass(at, true)).append(tokens[at].text) += ' ';
+}
+
+bool can_be_named_alone(const Tokens& tokens, size_t at) {
+  return tokens[at].is_identifier() &&
+         (at == 0 || !is_one_of(tokens[at - 1].text, {".", "->"}));
+}
+
+}  // namespace
+
+bool Numbers::insert(uint32_t number) {
+  if (contains(number)) return false;
+  if (number >= bits_.size()) bits_.resize(number + 1);
+  bits_[number] = true;
+  return true;
+}
+
+void Numbers::insert_all(const Numbers& others) {
+  for (uint32_t number = 0; number < others.bits_.size(); ++number) {
+    if (others.bits_[number]) insert(number);
+  }
+}
+
+uint32_t Catalogue::word_number(std::string_view word) {
+  return word_numbers_.try_emplace(std::string(word), word_numbers_.size()).first->second;
+}
+
+Catalogue::Entry Catalogue::entry_for(const Tokens& tokens, const Declaration& declaration) {
+  Entry entry{.is_plain = !declaration.unsure && !declaration.instantiates &&
+                          !(declaration.has_asm && declaration.names.empty())};
+  for (const Name& name : declaration.names) {
+    entry.declares.push_back(word_number(name.text));
+    // These are found without being named.
+    entry.is_plain &= is_c_ || (name.kind != NameKind::Opened &&
+                                !is_one_of(name.text, {"operator", "begin", "end", "get"}));
+  }
+  for (const std::string_view name : is_c_ ? nested_c_names(tokens, declaration) : NameSet())
+    entry.declares.push_back(word_number(name));
+  for (size_t at = declaration.begin; at < declaration.end; ++at) {
+    if (can_be_named_alone(tokens, at)) entry.mentions.push_back(word_number(tokens[at].text));
+    entry.has_body |= at < declaration.body && tokens[at].is("{");
+    entry.is_plain &= is_c_ || !tokens[at].is("friend");
+    entry.is_plain &= at < declaration.body || !tokens[at].is("extern");
+  }
+  const NameSet attributes = attributes_in(tokens, declaration.begin, declaration.body);
+  for (const std::string_view attribute : {"constructor", "destructor", "used", "alias", "ifunc"})
+    entry.is_plain &= !attributes.contains(attribute);
+  sort_unique(entry.mentions);
+  return entry;
+}
+
+Reading Catalogue::read(const Preprocessed& unit, size_t headers_end,
+                        const std::vector<Body>& bodies) {
+  const Tokens& tokens = unit.tokens();
+  const std::vector<Declaration> declarations = find_declarations(tokens, 0, headers_end);
+  PragmaState pragmas(unit.pragmas());
+  Reading reading;
+  const std::lock_guard lock(mutex_);
+  std::string key;
+  for (const Declaration& declaration : declarations) {
+    if (!declaration.names.empty() && declaration.names[0].kind == NameKind::Namespace) continue;
+    pragmas.pass(declaration.begin, false);
+    key.assign(pragmas.in_force()).append(declaration.space);
+    key.append(declaration.c_linkage ? " C" : " +").append(declaration.internal ? "i " : "e ");
+    add_tokens(tokens, declaration.begin, declaration.end, pragmas, key);
+    const auto [known, is_new] = declaration_numbers_.try_emplace(key, entries_.size());
+    if (is_new) entries_.push_back(entry_for(tokens, declaration));
+    if (!reading.declarations.insert(known->second)) continue;
+    reading.order.push_back(known->second);
+    for (const uint32_t word : entries_[known->second].mentions) reading.mentions.insert(word);
+  }
+  pragmas.pass(headers_end, false);
+  reading.pragmas = pragmas.in_force();
+  for (const Body& body : bodies) {
+    for (size_t at = body.begin; at < body.end; ++at) {
+      if (can_be_named_alone(tokens, at)) reading.mentions.insert(word_number(tokens[at].text));
+    }
+  }
+  return reading;
+}
+
+bool Catalogue::tolerates(const Reading& reading, const std::vector<uint32_t>& declarations) const {
+  return std::ranges::all_of(declarations, [&](uint32_t number) {
+    const Entry& entry = entries_[number];
+    return reading.declarations.contains(number) ||
+           (entry.is_plain && std::ranges::none_of(entry.declares, [&](uint32_t word) {
+              return reading.mentions.contains(word);
+            }));
+  });
+}
+
+std::vector<Members> Catalogue::sets_of(const Members& members) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<Members> sets;
+  std::vector<Reading> unions;
+  std::map<const Reading*, size_t> set_of;
+  for (Member* member : members) {
+    const Reading& own = *member->reading;
+    const auto [entry, is_new] = set_of.try_emplace(&own);
+    if (is_new) {
+      entry->second = std::ranges::find_if(unions, [&](const Reading& all) {
+        return all.pragmas == own.pragmas && tolerates(all, own.order) && tolerates(own, all.order);
+      }) - unions.begin();
+      if (entry->second == sets.size()) {
+        sets.emplace_back();
+        unions.push_back({.pragmas = own.pragmas});
+      }
+      Reading& all = unions[entry->second];
+      for (const uint32_t number : own.order) {
+        if (all.declarations.insert(number)) all.order.push_back(number);
+      }
+      all.mentions.insert_all(own.mentions);
+    }
+    sets[entry->second].push_back(member);
+  }
+  return sets;
+}
+
+/// For each declaration: how many declarations of each word that it mentions come before it, and how
+/// many of those that can have an effect without being named.
+std::map<uint32_t, std::vector<uint32_t>> Catalogue::what_each_sees(
+    const std::vector<uint32_t>& order) const {
+  std::map<uint32_t, std::vector<uint32_t>> seen;
+  std::vector<uint32_t> counts(word_numbers_.size());
+  uint32_t unnamed = 0;
+  for (const uint32_t number : order) {
+    const Entry& entry = entries_[number];
+    std::vector<uint32_t>& own = seen[number] = {unnamed};
+    for (const uint32_t word : entry.mentions) own.push_back(counts[word]);
+    // Completing or specialising a class also changes what its aliases stand for.
+    bool is_named = entry.is_plain;
+    for (const uint32_t word : entry.declares) is_named &= counts[word]++ == 0 || !entry.has_body;
+    unnamed += is_named ? 0 : 1;
+  }
+  return seen;
+}
+
+bool Catalogue::fits(const Reading& own, const Reading& all) const {
+  std::vector<uint32_t> found;
+  std::ranges::copy_if(all.order, std::back_inserter(found),
+                       [&](uint32_t number) { return own.declarations.contains(number); });
+  const std::lock_guard lock(mutex_);
+  // In C a name has one meaning in a file. In C++ it has that of the overloads declared so far.
+  return found.size() == own.order.size() && own.pragmas == all.pragmas &&
+         tolerates(own, all.order) &&
+         (is_c_ || found == own.order || what_each_sees(found) == what_each_sees(own.order));
+}
+
+std::string body_text(const Body& body) {
+  PragmaState pragmas(body.unit.pragmas());
+  pragmas.pass(body.begin - 1, false);
+  std::string text;
+  add_tokens(body.unit.tokens(), body.begin, body.end + 1, pragmas, text);
+  return text;
+}
+
+}  // namespace kninja

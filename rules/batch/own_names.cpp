@@ -1,0 +1,257 @@
+#include "rules/batch/own_names.h"
+
+#include "rules/batch/text.h"
+
+namespace kninja {
+namespace {
+
+bool is_reserved(std::string_view name) {
+  return name.size() > 1 && name[0] == '_' && (name[1] == '_' || (name[1] >= 'A' && name[1] <= 'Z'));
+}
+
+/// All that the member's text does with one of its own names.
+struct OwnName {
+  bool is_function = false;
+  bool is_type = false;  ///< Or an enumerator or a namespace: part of the names of types.
+  bool has_local_types = false;
+  bool spells_itself = false;  ///< It is a function that uses __func__.
+  bool is_launch_memory = false;
+  size_t unqualified = 0;
+  size_t qualified = 0;
+  bool only_called = true;
+  bool in_class = false;
+};
+
+class OwnNameReader {
+ public:
+  OwnNameReader(const Body& body, const Forms& forms, const HeaderFacts& headers,
+                const NameSet& builtins, Language language, Member& member)
+      : body_(body),
+        tokens_(body.unit.tokens()),
+        forms_(forms),
+        headers_(headers),
+        builtins_(builtins),
+        is_c_(language == Language::C),
+        member_(member),
+        attributes_(attributes_in(tokens_, body.begin, body.end)) {}
+
+  std::string read() {
+    for (const Declaration& declaration : forms_.declarations) {
+      if (std::string obstacle = add_names(declaration); !obstacle.empty()) return obstacle;
+    }
+    for (const Declaration& declaration : forms_.declarations) note_uses(declaration);
+    note_words();
+    for (const auto& [name, own] : names_) {
+      const Renaming renaming = renaming_of(name, own);
+      // Every such array is the same memory, so members may as well share the name.
+      if (own.is_launch_memory && renaming == Renaming::Never) continue;
+      const auto [entry, is_new] = member_.found.owned.emplace(name, renaming);
+      if (entry->second != renaming) entry->second = Renaming::Never;
+    }
+    member_.found.opening += cat(forms_.opening, "\n");
+    return "";
+  }
+
+ private:
+  bool has(size_t begin, size_t end, Words words) const {
+    return std::any_of(&tokens_[begin], &tokens_[end],
+                       [&](const Token& token) { return is_one_of(token.text, words); });
+  }
+
+  std::string add_names(const Declaration& declaration) {
+    std::vector<Name> names = declaration.names;
+    for (const std::string_view nested : is_c_ ? nested_c_names(tokens_, declaration) : NameSet())
+      names.push_back({nested, NameKind::Type});
+    std::ranges::stable_sort(names, {}, &Name::text);
+    for (const Name& name : names) {
+      if (name.kind == NameKind::Opened || name.kind == NameKind::Imported) continue;
+      if (name.kind == NameKind::Namespace) {
+        add_namespace(declaration, name.text);
+      } else if (!is_members_own(name.qualifier) && !repeats_typedef(declaration, name)) {
+        if (std::string obstacle = check(declaration, name); !obstacle.empty()) return obstacle;
+        add(declaration, name);
+      }
+      // "static T x(y);" reads as a prototype.
+      member_.found.has_variables |=
+          !declaration.is_constexpr && !declaration.is_extern &&
+          (name.kind == NameKind::Variable ||
+           (name.kind == NameKind::Function && !declaration.defines(name)));
+    }
+    return "";
+  }
+
+  void add_namespace(const Declaration& declaration, std::string_view name) {
+    if (forms_.opened.contains(name)) {
+      names_[name].is_type = true;
+    } else if (headers_.has_namespace(name)) {
+      sees_namespaces_ = true;
+    }
+    if (!forms_.opened.contains(name) && !headers_.has_namespace(name, declaration.space))
+      member_.found.namespaces.emplace(name);
+  }
+
+  /// What follows such a qualifier was declared by the member before.
+  bool is_members_own(std::string_view qualifier) const {
+    return !headers_.uses(qualifier).exposed &&
+           (names_.contains(qualifier) || member_.found.namespaces.contains(qualifier));
+  }
+
+  /// It then names the same type, or it is an error.
+  bool repeats_typedef(const Declaration& declaration, const Name& name) const {
+    return is_one_of(tokens_[declaration.begin].text, {"typedef", "using"}) &&
+           declaration.space.empty() && !declaration.internal &&
+           !has(declaration.begin, declaration.end, {"{", "("}) && headers_.has_typedef(name.text);
+  }
+
+  /// Whether the headers could declare the name where the member does.
+  bool meets_headers(const Declaration& declaration, const WordUses& uses) const {
+    if (declaration.space.empty()) return uses.global;
+    return headers_.has_namespace(declaration.space) ? uses.exposed
+                                                     : uses.global && declaration.c_linkage;
+  }
+
+  /// The headers' code must not be able to come upon it, or it would serve other members too.
+  std::string check(const Declaration& declaration, const Name& name) const {
+    const bool has_symbol = name.kind == NameKind::Function || name.kind == NameKind::Variable;
+    if (name.text == "main") return "it defines main";
+    if (is_reserved(name.text) || (has_symbol && builtins_.contains(name.text)))
+      return cat("it declares '", name.text, "', which is the compiler's own");
+    const std::string_view space = name.qualifier.empty() ? declaration.space : name.qualifier;
+    if (has_symbol && headers_.only_announces(name.text, space)) return "";
+    if (!name.qualifier.empty())
+      return cat("it defines '", name.text, "' for a header's '", name.qualifier, "'");
+    const WordUses uses = headers_.uses(name.text);
+    if (meets_headers(declaration, uses))
+      return cat("it declares '", name.text, "', and so does a header");
+    return name.kind == NameKind::Function && uses.called
+               ? cat("a header could call its '", name.text, "'")
+               : "";
+  }
+
+  void add(const Declaration& declaration, const Name& name) {
+    OwnName& own = names_[name.text];
+    own.is_function |= name.kind == NameKind::Function;
+    own.is_type |= name.kind == NameKind::Type || name.kind == NameKind::Enumerator;
+    own.is_launch_memory =
+        declaration.is_extern &&
+        attributes_in(tokens_, declaration.begin, declaration.end).contains("shared");
+  }
+
+  bool starts_lambda(size_t at) const {
+    return tokens_[at].is("]") && is_one_of(tokens_[at + 1].text, {"(", "{", "<", "mutable"});
+  }
+
+  /// For the class head at `at`: whether a body follows, with or without base classes.
+  std::pair<bool, bool> read_class_head(size_t at, size_t end) const {
+    bool has_bases = false;
+    for (++at; at < end && !is_one_of(tokens_[at].text, {"{", ";", "(", ")"});) {
+      has_bases |= tokens_[at].is(":");
+      const bool skips = tokens_[at + 1].is("(") && (has_bases || is_annotation(tokens_[at].text));
+      at = skips ? skip_brackets(tokens_, at + 1, end) : at + 1;
+    }
+    return {tokens_[at].is("{"), has_bases && tokens_[at].is("{")};
+  }
+
+  void note_uses(const Declaration& declaration) {
+    bool has_class = std::ranges::any_of(declaration.names, [](const Name& name) {
+      return !name.qualifier.empty() && name.kind < NameKind::Namespace;
+    });
+    bool has_types = false;
+    for (size_t at = declaration.begin; at < declaration.end && !is_c_; ++at) {
+      has_types |= starts_lambda(at) || tokens_[at].is("enum");
+      if (!is_one_of(tokens_[at].text, {"struct", "class", "union"})) continue;
+      const auto [has_body, has_bases] = read_class_head(at, declaration.end);
+      has_class |= has_body;
+      has_bases_ |= has_bases;
+    }
+    const bool spells = has(declaration.begin, declaration.end,
+                            {"__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"});
+    for (size_t at = declaration.begin; at < declaration.end && has_class; ++at) {
+      const auto own = names_.find(tokens_[at].text);
+      if (own == names_.end()) continue;
+      own->second.in_class = true;
+      own->second.spells_itself |= spells;
+    }
+    for (const Name& name : declaration.names) {
+      const auto own = names_.find(name.text);
+      if (own == names_.end()) continue;
+      own->second.spells_itself |= spells;
+      own->second.has_local_types |= has_types || has_class;
+    }
+  }
+
+  void note_words() {
+    for (size_t at = body_.begin; at < body_.end; ++at) {
+      if (!tokens_[at].is_identifier()) continue;
+      const std::string_view word = tokens_[at].text;
+      if (!tokens_[at - 1].is(".") && !tokens_[at - 1].is("->"))
+        member_.found.mentioned.emplace(word);
+      sees_namespaces_ |= word == "namespace" && tokens_[at - 1].is("using");
+      reads_names_ |= shows_callers_name(word) ||
+                      (!is_c_ && is_one_of(word, {"typeid", "__PRETTY_FUNCTION__"}));
+      const auto own = names_.find(word);
+      if (own == names_.end()) continue;
+      ++(is_qualified(tokens_, at) ? own->second.qualified : own->second.unqualified);
+      own->second.only_called &= is_one_of(tokens_[at + 1].text, {"(", "<"});
+    }
+  }
+
+  /// Whether the program could turn the name into text.
+  bool is_spelled(std::string_view name, const OwnName& own) const {
+    if (own.spells_itself || has_word(forms_.verbatim, name)) return true;
+    if (own.is_function && (reads_names_ || headers_.reads_callers_names())) return true;
+    const bool is_in_types =
+        own.is_type || own.has_local_types || (own.is_function && !own.only_called);
+    return is_in_types && (reads_names_ || headers_.reads_type_names());
+  }
+
+  /// Whether a word that the headers have too surely means the member's own thing, wherever it
+  /// stands unqualified, and is not what the headers look for in one of the member's classes.
+  bool means_own_thing(const OwnName& own, const WordUses& uses) const {
+    if (uses.global || (own.in_class && (has_bases_ || uses.qualified))) return false;
+    // A call also looks in the namespaces of its arguments.
+    return !uses.exposed || own.unqualified == 1 || (!own.is_function && !sees_namespaces_);
+  }
+
+  Renaming renaming_of(std::string_view name, const OwnName& own) const {
+    const Outline& outline = member_.outline;
+    if (is_spelled(name, own) || attributes_.contains(name) ||
+        outline.body_macros.contains(name) || outline.tested.contains(name))
+      return Renaming::Never;
+    const WordUses uses = headers_.uses(name);
+    if (uses.count == 0) return Renaming::ByMacro;
+    const bool is_announced = uses.exposed && std::ranges::any_of(
+        forms_.declarations, [&](const Declaration& declaration) {
+          return std::ranges::any_of(declaration.names, [&](const Name& declared) {
+            return declared.text == name &&
+                   (!declared.qualifier.empty() || meets_headers(declaration, uses));
+          });
+        });
+    if (is_announced || !means_own_thing(own, uses)) return Renaming::Never;
+    if (own.qualified == 0) return Renaming::ByMacro;
+    return own.unqualified == 1 && sole_occurrence(member_, name) ? Renaming::InPlace
+                                                                  : Renaming::Never;
+  }
+
+  const Body& body_;
+  const Tokens& tokens_;
+  const Forms& forms_;
+  const HeaderFacts& headers_;
+  const NameSet& builtins_;
+  bool is_c_;
+  Member& member_;
+  NameSet attributes_;
+  std::unordered_map<std::string_view, OwnName> names_;
+  bool has_bases_ = false;
+  bool sees_namespaces_ = false;  ///< It opens one of the headers', or has a using-directive.
+  bool reads_names_ = false;
+};
+
+}  // namespace
+
+std::string read_own_names(const Body& body, const Forms& forms, const HeaderFacts& headers,
+                           const NameSet& builtins, Language language, Member& member) {
+  return OwnNameReader(body, forms, headers, builtins, language, member).read();
+}
+
+}  // namespace kninja

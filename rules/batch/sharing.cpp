@@ -1,0 +1,155 @@
+#include "rules/batch/sharing.h"
+
+#include <map>
+
+#include "toolchains/text.h"
+
+namespace kninja {
+namespace {
+
+using Section = ObjectFile::Section;
+
+/// Past this, copies would cost more than compiling alone saves.
+constexpr uint64_t kLargestCopies = uint64_t{1} << 20;
+
+bool registers_gpu_code(std::string_view symbol) {
+  return contains_any(symbol, {"__device_stub__", "__nv_", "__cuda", "__hip", "__fatDeviceText",
+                               "fatbinData"});
+}
+
+/// The program cannot name it, or is promised no address of its own for it.
+bool is_like_literal(std::string_view symbol) {
+  return starts_with_any(symbol, {".L", "CSWTCH.", "C.", "$", "_ZT"}) ||
+         contains_any(symbol, {"__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"});
+}
+
+/// By section: the name of what it holds, if no other file can name that. Otherwise nothing.
+std::vector<std::optional<std::string>> private_names(const ObjectFile& object) {
+  std::vector<std::optional<std::string>> names(object.sections.size(), "");
+  for (const ObjectFile::Symbol& symbol : object.symbols) {
+    std::optional<std::string>& name = names[symbol.section];
+    if (!symbol.is_local() || registers_gpu_code(symbol.name)) name.reset();
+    if (name && symbol.type() != STT_SECTION && !is_like_literal(symbol.name)) name = symbol.name;
+  }
+  names[0].reset();
+  return names;
+}
+
+bool is_call(const ObjectFile& object, const Section& from, const Elf64_Rela& relocation) {
+  const uint32_t type = ELF64_R_TYPE(relocation.r_info);
+  if (object.machine() == EM_AARCH64)
+    return type == R_AARCH64_CALL26 || type == R_AARCH64_JUMP26 || type == R_AARCH64_CONDBR19;
+  if (object.machine() != EM_X86_64 || !from.is_code() || relocation.r_offset < 1 ||
+      relocation.r_offset > from.data.size() || (type != R_X86_64_PC32 && type != R_X86_64_PLT32))
+    return false;
+  // An operand that is relative to the instruction pointer has 00???101 here. A jump has its opcode.
+  return (static_cast<uint8_t>(from.data[relocation.r_offset - 1]) & 0xc7) != 0x05;
+}
+
+/// A function's tables of jumps, and its cold part, lie in sections that are named after it.
+bool is_part_of(const Section& part, const std::string& function) {
+  const std::string whole = function.substr(0, function.rfind(".cold"));
+  return part.name.ends_with("." + whole);
+}
+
+class Separator {
+ public:
+  Separator(ObjectFile& object, const std::vector<std::vector<bool>>& reached)
+      : object_(object), names_(private_names(object)), users_(object.sections.size()) {
+    for (size_t member = 0; member < reached.size(); ++member) {
+      for (size_t section = 0; section < users_.size(); ++section) {
+        if (reached[member][section]) users_[section].push_back(member);
+      }
+    }
+  }
+
+  std::vector<SharedSection> run() {
+    std::map<uint32_t, std::vector<Reference>> references;
+    for (uint32_t from = 0; from < users_.size(); ++from) {
+      if (users_[from].empty()) continue;
+      for (Elf64_Rela& relocation : object_.sections[from].relocations) {
+        const uint32_t to = object_.target(relocation).section;
+        if (names_[to] && users_[to].size() > 1) references[to].push_back({from, &relocation});
+      }
+    }
+    std::vector<SharedSection> shared;
+    for (auto& [section, from] : references) {
+      std::vector<size_t> members = separate(section, std::move(from));
+      if (members.size() < 2) continue;
+      const std::string& name = *names_[section];
+      shared.push_back(
+          {section, name.empty() ? object_.sections[section].name : name, std::move(members)});
+    }
+    return shared;
+  }
+
+ private:
+  struct Reference {
+    uint32_t from;
+    Elf64_Rela* relocation;
+  };
+
+  /// Returns those that still share it.
+  std::vector<size_t> separate(uint32_t index, std::vector<Reference> references) {
+    Section& section = object_.sections[index];
+    const std::string& name = *names_[index];
+    if (section.is_mutable()) return users_[index];
+    if (name.empty() || (section.header.sh_flags & SHF_MERGE) != 0) return {};
+    std::erase_if(references, [&](const Reference& reference) {
+      const Section& from = object_.sections[reference.from];
+      // Alone too, the linker keeps just one file's copy of an inline function.
+      return (from.group != 0 && !names_[reference.from]) ||
+             (section.is_code() &&
+              (is_call(object_, from, *reference.relocation) ||
+               (is_part_of(from, name) && (!from.is_code() || reference.from != index))));
+    });
+    std::vector<size_t> members;
+    for (const Reference& reference : references) append(members, users_[reference.from]);
+    sort_unique(members);
+    const bool can_copy =
+        !section.is_code() && section.relocations.empty() && !section.data.empty() &&
+        section.data.size() * members.size() <= kLargestCopies &&
+        std::ranges::all_of(references, [&](const Reference& reference) {
+          return users_[reference.from].size() == 1;
+        });
+    if (members.size() < 2 || !can_copy) return members;
+    copy_for_each(section, members, references);
+    return {};
+  }
+
+  /// The copies follow one another in the section.
+  void copy_for_each(Section& section, const std::vector<size_t>& members,
+                     const std::vector<Reference>& references) {
+    const uint64_t alignment = std::max<uint64_t>(section.header.sh_addralign, 1);
+    section.data.resize((section.data.size() + alignment - 1) / alignment * alignment);
+    const std::string one = section.data;
+    for (size_t i = 1; i < members.size(); ++i) section.data += one;
+    section.header.sh_size = section.data.size();
+    for (const Reference& reference : references) {
+      const auto place = std::ranges::lower_bound(members, users_[reference.from][0]);
+      reference.relocation->r_addend += (place - members.begin()) * std::ssize(one);
+    }
+  }
+
+  ObjectFile& object_;
+  std::vector<std::optional<std::string>> names_;
+  std::vector<std::vector<size_t>> users_;  ///< By section: the members that reach it.
+};
+
+}  // namespace
+
+std::vector<SharedSection> separate_members(ObjectFile& object,
+                                            const std::vector<std::vector<bool>>& reached) {
+  return Separator(object, reached).run();
+}
+
+Strings private_variables(const ObjectFile& object) {
+  Strings variables;
+  for (size_t i = 0; const std::optional<std::string>& name : private_names(object)) {
+    const Section& section = object.sections[i++];
+    variables.push_back(!name || !section.is_mutable() ? "" : name->empty() ? section.name : *name);
+  }
+  return variables;
+}
+
+}  // namespace kninja
