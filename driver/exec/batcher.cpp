@@ -332,7 +332,8 @@ Error Batcher::compile_batch(const Survey& found, int64_t begin, Turn& turn) {
   std::vector<Members> groups(1);
   for (Member* member : members)
     (member->obstacle.empty() ? groups[0] : groups.emplace_back()).push_back(member);
-  if (groups[0].size() == 1) groups[0][0]->obstacle = "no other kernel of its batch passed the audit";
+  if (groups[0].size() == 1)
+    groups[0][0]->obstacle = "no other kernel of its batch passed the audit";
   schedule_groups(groups);
   return Error::success();
 }

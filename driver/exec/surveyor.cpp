@@ -31,7 +31,8 @@ class Surveyor {
     }
     if (result_.failed) return Survey{.failed = std::move(result_.failed)};
     if (members_.size() == 1)
-      leave(std::exchange(members_, {}), "no kernel that shares its headers and flags can be batched");
+      leave(std::exchange(members_, {}),
+            "no kernel that shares its headers and flags can be batched");
     if (alike.size() > 1) regroup_the_lonely();
     result_.accepted = members_;
     return std::move(result_);
@@ -178,7 +179,8 @@ class Surveyor {
     for (const Strings& pass : preprocessor_passes(setup_)) {
       KNINJA_ASSIGN(ProcessResult run, preprocess(members_, prelude_, pass));
       Strings files = entered_files(run.out);
-      std::erase_if(files, [&](const auto& file) { return std::ranges::binary_search(scanned, file); });
+      std::erase_if(files,
+                    [&](const auto& file) { return std::ranges::binary_search(scanned, file); });
       compiler_.scan_macros(files, watched, macros);
       const bool is_first = scanned.empty();
       append(scanned, files);
@@ -207,7 +209,8 @@ class Surveyor {
     }
     for (const Members& group : by_prelude(others)) leave(group, kOtherHeaders);
     drop_obstructed();
-    keep_first(compatible_sets(members_), "no kernel that shares its headers and flags can be batched");
+    keep_first(compatible_sets(members_),
+               "no kernel that shares its headers and flags can be batched");
     return Error::success();
   }
 
@@ -219,8 +222,8 @@ class Surveyor {
     OwnedNames names;
     for (size_t i = 0; i < members_.size(); ++i) {
       Member& member = *members_[i];
-      bool is_proved = needed[i].empty() ||
-                       (member.found.trial_held && std::ranges::includes(member.renamed, needed[i]));
+      bool is_proved = needed[i].empty() || (member.found.trial_held &&
+                                             std::ranges::includes(member.renamed, needed[i]));
       for (const auto& [name, renaming] : member.found.owned) {
         is_proved &= asked_.contains(name);
         names.insert(name);

@@ -36,8 +36,8 @@ std::vector<Group> merged(std::vector<Group> groups) {
   return result;
 }
 
-/// Kernels with the same setup and library, and unless they `mix`, the same prelude. One that cannot
-/// batch is a group of its own.
+/// Kernels with the same setup and library, and unless they `mix`, the same prelude. One that
+/// cannot batch is a group of its own.
 Expected<std::vector<Group>> make_groups(Actions& actions, const std::vector<size_t>& kernels,
                                          bool mix) {
   std::vector<Group> groups;

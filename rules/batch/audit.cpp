@@ -222,7 +222,8 @@ class Audit {
     for (size_t i = 0; i < reached.size(); ++i) {
       if (!reached[i]) continue;
       const auto reaches = [&](const std::vector<bool>& by_member) { return by_member[i]; };
-      if (!variables[i].empty() && !own_state_.contains(i) && std::ranges::any_of(reached_, reaches))
+      if (!variables[i].empty() && !own_state_.contains(i) &&
+          std::ranges::any_of(reached_, reaches))
         touched = readable(variables[i]);
       for (const Elf64_Rela& relocation : object_.sections[i].relocations) {
         const Symbol& target = object_.target(relocation);

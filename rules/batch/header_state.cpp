@@ -92,7 +92,8 @@ void HeaderState::find_variables(const Declaration& declaration) {
   const bool on_device = is_device(declaration);
   if (!declaration.internal && !on_device) return;
   const auto found = [&](const std::string& what) {
-    const std::string reason = cat("it reaches ", what, ", which a header gives each file a copy of");
+    const std::string reason =
+        cat("it reaches ", what, ", which a header gives each file a copy of");
     if (on_device) device_state_.emplace_back(&declaration, reason);
     for (const Name& name : declaration.names) reasons_.emplace(name.text, reason);
   };

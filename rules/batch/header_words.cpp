@@ -1,5 +1,6 @@
 #include "rules/batch/header_words.h"
 
+#include "rules/source/declarations.h"
 #include "toolchains/text.h"
 
 namespace kninja {
@@ -8,10 +9,11 @@ namespace {
 /// The words that an expression can follow. After any other, a word is being declared.
 bool starts_expression(std::string_view word) {
   return is_one_of(
-      word, {"return", "else",    "do",       "throw",     "case",          "co_return", "co_yield",
-             "co_await", "not",   "and",      "or",        "xor",           "bitand",    "bitor",
-             "compl",  "not_eq",  "and_eq",   "or_eq",     "xor_eq",        "sizeof",    "requires",
-             "delete", "__real__", "__imag__", "__real",   "__extension__", "__imag",    "__alignof__"});
+      word,
+      {"return",   "else",     "do",       "throw",  "case",          "co_return", "co_yield",
+       "co_await", "not",      "and",      "or",     "xor",           "bitand",    "bitor",
+       "compl",    "not_eq",   "and_eq",   "or_eq",  "xor_eq",        "sizeof",    "requires",
+       "delete",   "__real__", "__imag__", "__real", "__extension__", "__imag",    "__alignof__"});
 }
 
 class WordReader {
@@ -92,7 +94,7 @@ class WordReader {
     WordUses& uses = words_[word];
     ++uses.count;
     uses.qualified |= is_qualified(tokens_, at);
-    uses.called |= is_called(at);
+    (text(at + 1) == "<" ? uses.called_as_template : uses.called) |= is_called(at);
     if (is_exposed(at)) {
       uses.exposed = true;
       uses.global |= scope.global || statement.c_linkage;
@@ -112,7 +114,7 @@ class WordReader {
   /// As in "void (*name)(int)" and "int (name)(int)".
   bool may_hold_declarator(size_t open) const {
     return is_one_of(text(open + 1), {"*", "&", "&&", "(", "^"}) ||
-           is_one_of(text(open + 2), {")", "(", "["});
+           (is_one_of(text(open + 2), {")", "(", "["}) && !is_builtin_type(text(open + 1)));
   }
 
   void open_brace(size_t at) {
@@ -125,8 +127,8 @@ class WordReader {
       if (head.is_namespace && !head.is_inline && text(at - 1) != "namespace") inner.global = false;
       namespaces_.push_back(scopes_.size());
     } else {
-      inner.exposed = (head.is_enum && (outer.exposed || is_c_)) ||
-                      (outer.exposed && text(at - 1) == "union");
+      inner.exposed =
+          (head.is_enum && (outer.exposed || is_c_)) || (outer.exposed && text(at - 1) == "union");
     }
     scopes_.push_back(inner);
   }

@@ -20,6 +20,8 @@ struct WordUses {
   bool global = false;
   /// Could be called without a qualifier, and so find a function that is declared later.
   bool called = false;
+  /// Likewise with template arguments, which only a template can take.
+  bool called_as_template = false;
   /// Follows "::", "." or "->".
   bool qualified = false;
 };

@@ -54,8 +54,7 @@ void add_tokens(const Tokens& tokens, size_t begin, size_t end, PragmaState& pra
 }
 
 bool can_be_named_alone(const Tokens& tokens, size_t at) {
-  return tokens[at].is_identifier() &&
-         (at == 0 || !is_one_of(tokens[at - 1].text, {".", "->"}));
+  return tokens[at].is_identifier() && (at == 0 || !is_one_of(tokens[at - 1].text, {".", "->"}));
 }
 
 }  // namespace
@@ -150,9 +149,13 @@ std::vector<Members> Catalogue::sets_of(const Members& members) const {
     const Reading& own = *member->reading;
     const auto [entry, is_new] = set_of.try_emplace(&own);
     if (is_new) {
-      entry->second = std::ranges::find_if(unions, [&](const Reading& all) {
-        return all.pragmas == own.pragmas && tolerates(all, own.order) && tolerates(own, all.order);
-      }) - unions.begin();
+      entry->second = std::ranges::find_if(unions,
+                                           [&](const Reading& all) {
+                                             return all.pragmas == own.pragmas &&
+                                                    tolerates(all, own.order) &&
+                                                    tolerates(own, all.order);
+                                           }) -
+                      unions.begin();
       if (entry->second == sets.size()) {
         sets.emplace_back();
         unions.push_back({.pragmas = own.pragmas});
@@ -168,8 +171,8 @@ std::vector<Members> Catalogue::sets_of(const Members& members) const {
   return sets;
 }
 
-/// For each declaration: how many declarations of each word that it mentions come before it, and how
-/// many of those that can have an effect without being named.
+/// For each declaration: how many declarations of each word that it mentions come before it, and
+/// how many of those that can have an effect without being named.
 std::map<uint32_t, std::vector<uint32_t>> Catalogue::what_each_sees(
     const std::vector<uint32_t>& order) const {
   std::map<uint32_t, std::vector<uint32_t>> seen;

@@ -39,7 +39,8 @@ class Catalogue {
   uint32_t word_number(std::string_view word);
   Entry entry_for(const Tokens& tokens, const Declaration& declaration);
   bool tolerates(const Reading& reading, const std::vector<uint32_t>& declarations) const;
-  std::map<uint32_t, std::vector<uint32_t>> what_each_sees(const std::vector<uint32_t>& order) const;
+  std::map<uint32_t, std::vector<uint32_t>> what_each_sees(
+      const std::vector<uint32_t>& order) const;
 
   bool is_c_;
   mutable std::mutex mutex_;

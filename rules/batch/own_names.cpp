@@ -6,7 +6,8 @@ namespace kninja {
 namespace {
 
 bool is_reserved(std::string_view name) {
-  return name.size() > 1 && name[0] == '_' && (name[1] == '_' || (name[1] >= 'A' && name[1] <= 'Z'));
+  return name.size() > 1 && name[0] == '_' &&
+         (name[1] == '_' || (name[1] >= 'A' && name[1] <= 'Z'));
 }
 
 /// All that the member's text does with one of its own names.
@@ -123,7 +124,10 @@ class OwnNameReader {
     const WordUses uses = headers_.uses(name.text);
     if (meets_headers(declaration, uses))
       return cat("it declares '", name.text, "', and so does a header");
-    return name.kind == NameKind::Function && uses.called
+    const bool is_generic =
+        declaration.is_template || has(declaration.begin, declaration.body, {"auto"});
+    return name.kind == NameKind::Function &&
+                   (uses.called || (is_generic && uses.called_as_template))
                ? cat("a header could call its '", name.text, "'")
                : "";
   }
@@ -215,13 +219,14 @@ class OwnNameReader {
 
   Renaming renaming_of(std::string_view name, const OwnName& own) const {
     const Outline& outline = member_.outline;
-    if (is_spelled(name, own) || attributes_.contains(name) ||
-        outline.body_macros.contains(name) || outline.tested.contains(name))
+    if (is_spelled(name, own) || attributes_.contains(name) || outline.body_macros.contains(name) ||
+        outline.tested.contains(name))
       return Renaming::Never;
     const WordUses uses = headers_.uses(name);
     if (uses.count == 0) return Renaming::ByMacro;
-    const bool is_announced = uses.exposed && std::ranges::any_of(
-        forms_.declarations, [&](const Declaration& declaration) {
+    const bool is_announced =
+        uses.exposed &&
+        std::ranges::any_of(forms_.declarations, [&](const Declaration& declaration) {
           return std::ranges::any_of(declaration.names, [&](const Name& declared) {
             return declared.text == name &&
                    (!declared.qualifier.empty() || meets_headers(declaration, uses));

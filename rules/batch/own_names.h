@@ -1,4 +1,5 @@
-// Judges the names that a member declares: whether it may have them, and whether they can be changed.
+// Judges the names that a member declares: whether it may have them, and whether they can be
+// changed.
 #pragma once
 
 #include "rules/batch/forms.h"

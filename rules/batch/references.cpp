@@ -32,7 +32,8 @@ References references_from(const ObjectFile& object,
   Strings names(object.sections.size());
   std::vector<uint32_t> roots;
   for (const ObjectFile::Symbol& symbol : object.symbols) {
-    if (symbol.section == 0 || symbol.type() == STT_SECTION || symbol.type() == STT_NOTYPE) continue;
+    if (symbol.section == 0 || symbol.type() == STT_SECTION || symbol.type() == STT_NOTYPE)
+      continue;
     names[symbol.section] = comparable_name(symbol.name);
     if (symbol.is_strong() && object.sections[symbol.section].group == 0 &&
         !is_compiler_internal(symbol.name) && is_root(symbol.name))

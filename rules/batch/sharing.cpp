@@ -13,8 +13,8 @@ using Section = ObjectFile::Section;
 constexpr uint64_t kLargestCopies = uint64_t{1} << 20;
 
 bool registers_gpu_code(std::string_view symbol) {
-  return contains_any(symbol, {"__device_stub__", "__nv_", "__cuda", "__hip", "__fatDeviceText",
-                               "fatbinData"});
+  return contains_any(
+      symbol, {"__device_stub__", "__nv_", "__cuda", "__hip", "__fatDeviceText", "fatbinData"});
 }
 
 /// The program cannot name it, or is promised no address of its own for it.
@@ -42,7 +42,8 @@ bool is_call(const ObjectFile& object, const Section& from, const Elf64_Rela& re
   if (object.machine() != EM_X86_64 || !from.is_code() || relocation.r_offset < 1 ||
       relocation.r_offset > from.data.size() || (type != R_X86_64_PC32 && type != R_X86_64_PLT32))
     return false;
-  // An operand that is relative to the instruction pointer has 00???101 here. A jump has its opcode.
+  // An operand that is relative to the instruction pointer has 00???101 here. A jump has its
+  // opcode.
   return (static_cast<uint8_t>(from.data[relocation.r_offset - 1]) & 0xc7) != 0x05;
 }
 
@@ -106,12 +107,12 @@ class Separator {
     std::vector<size_t> members;
     for (const Reference& reference : references) append(members, users_[reference.from]);
     sort_unique(members);
-    const bool can_copy =
-        !section.is_code() && section.relocations.empty() && !section.data.empty() &&
-        section.data.size() * members.size() <= kLargestCopies &&
-        std::ranges::all_of(references, [&](const Reference& reference) {
-          return users_[reference.from].size() == 1;
-        });
+    const bool can_copy = !section.is_code() && section.relocations.empty() &&
+                          !section.data.empty() &&
+                          section.data.size() * members.size() <= kLargestCopies &&
+                          std::ranges::all_of(references, [&](const Reference& reference) {
+                            return users_[reference.from].size() == 1;
+                          });
     if (members.size() < 2 || !can_copy) return members;
     copy_for_each(section, members, references);
     return {};

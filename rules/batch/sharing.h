@@ -13,8 +13,8 @@ struct SharedSection {
 };
 
 /// `reached` has the sections that each member reaches. Gives each its own copy of a constant where
-/// it can, and returns what is shared still: variables, other constants, and functions whose address
-/// is taken.
+/// it can, and returns what is shared still: variables, other constants, and functions whose
+/// address is taken.
 std::vector<SharedSection> separate_members(ObjectFile& object,
                                             const std::vector<std::vector<bool>>& reached);
 

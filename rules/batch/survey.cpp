@@ -13,11 +13,13 @@ bool differs_only_by_renaming(const Body& plain, const Body& trial, const Renami
   if (plain.end - plain.begin != trial.end - trial.begin) return false;
   const Tokens& tokens = plain.unit.tokens();
   for (size_t at = plain.begin; at < plain.end; ++at) {
-    const auto renaming = tokens[at].is_identifier() ? renamed.find(tokens[at].text) : renamed.end();
+    const auto renaming =
+        tokens[at].is_identifier() ? renamed.find(tokens[at].text) : renamed.end();
     const bool changes = renaming != renamed.end() &&
                          (renaming->second == Renaming::ByMacro || !is_qualified(tokens, at));
     const Token& tried = tokens[trial.begin + at - plain.begin];
-    if (changes ? !tried.is(cat(marker, tokens[at].text)) : !tried.is(tokens[at].text)) return false;
+    if (changes ? !tried.is(cat(marker, tokens[at].text)) : !tried.is(tokens[at].text))
+      return false;
   }
   return true;
 }
@@ -82,7 +84,15 @@ std::optional<SurveyParts> find_parts(const Preprocessed& unit, size_t members) 
   SurveyParts parts{marks[0]};
   for (size_t i = 0; i < marks.size(); i += 2)
     (i % 4 == 0 ? parts.bodies : parts.trials).push_back({unit, marks[i] + 1, marks[i + 1]});
-  for (size_t i = marks.back() + 1; i < tokens.size(); ++i) parts.builtins.insert(tokens[i].text);
+  for (size_t i = marks.back() + 1; i < tokens.size(); ++i) {
+    const std::string_view word = tokens[i].text;
+    const std::string_view name = word.substr(word.starts_with(kBuiltin) ? kBuiltin.size() : 0);
+    // Even under -fno-builtin, __builtin_sin calls sin, and copying a struct calls memcpy.
+    if (name == word || name.starts_with("mem") ||
+        std::any_of(&tokens[0], &tokens[marks.back()],
+                    [&](const Token& token) { return token.is(word); }))
+      parts.builtins.insert(name);
+  }
   return parts;
 }
 

@@ -113,14 +113,15 @@ BatchText survey_text(const Members& members, const std::string& prelude, const 
   }
   for (size_t i = 0; i < members.size(); ++i) {
     const Member& member = *members[i];
-    const std::string trial =
-        member.renamed.empty() ? "" : member_text(member, varying, member.renamed, member_marker(i));
+    const std::string trial = member.renamed.empty()
+                                  ? ""
+                                  : member_text(member, varying, member.renamed, member_marker(i));
     for (const std::string& body : {member_text(member, varying, {}, ""), trial})
       survey.text += cat(kMemberBegin, "\n", body, kMemberEnd, "\n");
   }
   for (const std::string& name : asked) {
-    survey.text += cat("#undef ", name, "\n#if __has_builtin(", name,
-                       ") || __has_builtin(__builtin_", name, ")\n", name, "\n#endif\n");
+    for (const std::string& form : {name, cat(kBuiltin, name)})
+      survey.text += cat("#undef ", form, "\n#if __has_builtin(", form, ")\n", form, "\n#endif\n");
   }
   return survey;
 }

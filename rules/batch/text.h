@@ -16,6 +16,7 @@ inline constexpr std::string_view kMemberBegin = "kninja_begin";
 inline constexpr std::string_view kMemberEnd = "kninja_end";
 /// Followed by the name of the macro.
 inline constexpr std::string_view kPoison = "kninja_poisoned_";
+inline constexpr std::string_view kBuiltin = "__builtin_";
 /// What diagnostics call the prelude.
 inline constexpr std::string_view kPreludeName = "<includes>";
 
@@ -33,7 +34,8 @@ using IncludeResolver = std::function<std::string(const Kernel&, const std::stri
 /// The members' preludes one after another, without the #include lines that repeat.
 std::string prelude_text(const Members& members, const IncludeResolver& resolve);
 
-/// It ends with those of the `asked` names that the compiler knows as builtins.
+/// It ends with those of the `asked` names that the compiler knows as builtins, as they are or
+/// after kBuiltin.
 BatchText survey_text(const Members& members, const std::string& prelude, const OwnedNames& asked);
 BatchText batch_text(const Members& members, const std::string& prelude);
 

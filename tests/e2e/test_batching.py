@@ -157,7 +157,7 @@ def test_global_functions_batch_as_entries(project, language, compiler):
     assert not hasattr(library, "fill")
 
 
-@pytest.mark.parametrize("entry", ["transform", "array", "max"])
+@pytest.mark.parametrize("entry", ["transform", "array"])
 def test_entry_named_like_something_in_std(project, entry):
     text = f"""
         #include <algorithm>

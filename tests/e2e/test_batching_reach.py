@@ -25,16 +25,18 @@ CASES = {
         "template <class T> int operator+(T a, T b) { return a.v + b.v + 1; }",
         "struct Pair { int v; };\nstatic int result() { return h::sum(Pair{3}); }",
     ),
-    "helper_named_like_a_header_function": (
-        "struct Shape { int n; };\nnamespace h { template <class T> T scale(T x) { return x; }\n"
-        "template <class T> T run(T x) { return scale(x); } }",
+    "helper_named_like_a_method": (
+        "struct Shape { int n; int scale(int by) const { return n * by; } };",
         "static float scale(float x) { return 2 * x; }\n"
-        "static int result() { return h::run(1) + scale(3); }",
+        "static int result() { Shape s{1}; return s.n + scale(3); }",
     ),
-    "template_named_like_a_standard_one": (
-        "#include <functional>\n#include <valarray>",
-        "template <class T> static T apply(T x) { return x; }\n"
-        "static int result() { return apply(7); }",
+    "constant_named_like_a_standard_template": (
+        "#include <type_traits>",
+        "constexpr int rank = 7;\nstatic int result() { return rank; }",
+    ),
+    "helper_named_like_an_unused_builtin": (
+        "",
+        "static int popcount(int n) { return n + 6; }\nstatic int result() { return popcount(1); }",
     ),
 }
 
@@ -66,11 +68,11 @@ def test_a_device_class_is_held_back_only_by_state(project, member, batches):
     need("hipcc")
     least = "constexpr int least(int a, int b) { return a < b ? a : b; }"
     project.write("h.h", f"#include <hip/hip_runtime.h>\n{least}\nstruct S {{ {member} }};\n")
-    for name in "ab":
+    for name in ("k1", "k2"):
         kernel = "static __global__ void run(int* out) { *out = S::get(); }"
         entry = f'extern "C" int {name}(int* out) {{ if (out) run<<<1, 1>>>(out); return 7; }}'
         project.write(f"{name}.hip", f'#include "h.h"\n{kernel}\n{entry}\n')
     project.manifest("*.hip", hip_archs="gfx90a")
     project.build("-j1")
     assert bool(alone(project)) != batches
-    assert (project.value("a", None), project.value("b", None)) == (7, 7)
+    assert (project.value("k1", None), project.value("k2", None)) == (7, 7)

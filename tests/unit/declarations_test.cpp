@@ -55,7 +55,7 @@ TEST(Declarations, DoesNotMissANameInParentheses) {
 
 TEST(Declarations, AdmitsDoubt) {
   for (const char* text : {"MACRO(x);", "int x", "}", "namespace a {", "int f() {",
- "int a = b < c, d = e > f;", "keyword T x;", "auto [a, b] = f();"})
+                           "int a = b < c, d = e > f;", "keyword T x;", "auto [a, b] = f();"})
     EXPECT_TRUE(contains(names_in(text), "?")) << text;
 }
 

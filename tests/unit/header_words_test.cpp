@@ -12,8 +12,8 @@ namespace {
 std::string uses_of_x(std::string_view text, bool is_c = false) {
   const Tokens tokens = tokenize(text, false);
   const WordUses uses = read_header_words(tokens, tokens.size(), is_c)["x"];
-  return cat(uses.exposed ? "E" : "", uses.global ? "G" : "", uses.called ? "C" : "",
-             uses.qualified ? "Q" : "");
+  return cat(uses.exposed ? "E" : "", uses.global ? "G" : "",
+             uses.called || uses.called_as_template ? "C" : "", uses.qualified ? "Q" : "");
 }
 
 TEST(HeaderWords, FindEveryWayToDeclareAGlobalName) {
@@ -47,6 +47,7 @@ TEST(HeaderWords, FindEveryWayToDeclareAGlobalName) {
 TEST(HeaderWords, TellOtherUsesApart) {
   const std::pair<const char*, const char*> cases[] = {
       {"void f(int x) { int y = x; }", ""},
+      {"void f(void (*x)(int));", ""},
       {"struct S { int x(int); struct x {}; enum { x }; };", ""},
       {"template <class x, int N = (1 > 2)> void f();", ""},
       {"int f(S s) { return s.x(1); }", "Q"},
