@@ -10,10 +10,14 @@ class PragmaState {
  public:
   explicit PragmaState(const std::vector<Pragma>& pragmas) : pragmas_(pragmas) {}
 
+  bool has_one_before(size_t at) const {
+    return next_ < pragmas_.size() && pragmas_[next_].before <= at;
+  }
+
   /// Passes those before the token `at`, and returns their text.
   std::string pass(size_t at, bool in_declaration) {
     std::string passed;
-    for (; next_ < pragmas_.size() && pragmas_[next_].before <= at; ++next_) {
+    for (; has_one_before(at); ++next_) {
       const std::string& pragma = pragmas_[next_].text;
       if (contains(pragma, " diagnostic ") || is_one_of(pragma, {"once", "GCC system_header"}))
         continue;
@@ -49,8 +53,10 @@ class PragmaState {
 
 void add_tokens(const Tokens& tokens, size_t begin, size_t end, PragmaState& pragmas,
                 std::string& text) {
-  for (size_t at = begin; at < end; ++at)
-    text.append(pragmas.pass(at, true)).append(tokens[at].text) += ' ';
+  for (size_t at = begin; at < end; ++at) {
+    if (pragmas.has_one_before(at)) text += pragmas.pass(at, true);
+    text.append(tokens[at].text) += ' ';
+  }
 }
 
 bool can_be_named_alone(const Tokens& tokens, size_t at) {
