@@ -192,8 +192,10 @@ bool CallInputs::names_a_root(const CallResult& result) const {
   const Place& place = recipe_.place;
   for (const auto& [path, scan] : scans_) {
     for (const Strings* names : {&scan.quoted, &scan.angled, &scan.probed, &scan.named}) {
+      const bool is_source = names == &scan.quoted && path == tidy_path(call_.source);
       const auto is_rooted = [&](const std::string& name) {
-        return place.roots().hide_path(name) != name;
+        return place.roots().hide_path(name) != name &&
+               !(is_source && std::ranges::count(recipe_.rooted_includes, name) > 0);
       };
       if (path != kCommandLine && std::ranges::any_of(*names, is_rooted)) return true;
     }

@@ -73,12 +73,21 @@ Error add_parts(Recipe& recipe, const Environment& environment, DigestCache& dig
     recipe.declared[file] = stamp_of(file).value_or(Stamp());
   KNINJA_ASSIGN(const FileState source, digests.state_of(call.source));
   recipe.source = source.digest;
+  Digest keyed_source = source.digest;
+  if (!roots.folders().empty()) {
+    KNINJA_ASSIGN(const std::string text, read_file(call.source));
+    const std::string hidden = roots.hide_includes(text, recipe.rooted_includes);
+    if (!recipe.rooted_includes.empty()) {
+      recipe.source = digest_of(text);
+      keyed_source = make_key(std::string_view("without roots"), hidden).digest;
+    }
+  }
   append(parts, {{"kninja's rules", {std::string(kCallRules)}},
                  {"language", {std::string(language_name(call.language))}},
                  {"flags", flags},
                  {"$KNINJA_MAP_PATHS", {recipe.place.maps() ? "1" : ""}},
                  {"output", {names_its_output(call) ? roots.hide_path(call.outputs[0]) : ""}},
-                 {"the source", {source.digest.hex()}}});
+                 {"the source", {keyed_source.hex()}}});
   recipe.key = make_key(parts);
   recipe.history_name = make_key(kCallRules, roots.hide_path(call.source));
   return Error::success();

@@ -45,6 +45,7 @@ struct Recipe {
   RecipeKey key;
   RecipeKey history_name;
   Digest source;
+  Strings rooted_includes;  ///< The source's, which the key has without their roots.
   DeclaredFiles declared;
   Environment variables;  ///< All that a record's inputs may name.
 

@@ -1,5 +1,7 @@
 #include "rules/adopt/call_roots.h"
 
+#include "rules/source/tokens.h"
+
 namespace kninja {
 namespace {
 
@@ -112,6 +114,26 @@ std::string CallRoots::hide_in_message(std::string_view text) const {
     at = done = at + length;
   }
   return cat(hidden, text.substr(done));
+}
+
+std::string CallRoots::hide_includes(std::string_view source, Strings& hidden) const {
+  constexpr std::string_view kStart = "#include \"";
+  if (!contains(source, cat(kStart, "/")) || contains(source, {"\0", 1}))
+    return std::string(source);
+  std::string text;
+  size_t done = 0;
+  Lexer lexer(source);
+  for (Token token = lexer.next(); token.kind != TokenKind::End; token = lexer.next()) {
+    if (token.kind != TokenKind::Directive || !token.text.starts_with(kStart)) continue;
+    const std::string_view rest = token.text.substr(kStart.size());
+    const std::string_view path = rest.substr(0, rest.find('"'));
+    if (hide_path(path) == path || contains(path, "\\")) continue;
+    const size_t at = path.data() - source.data();
+    text += cat(source.substr(done, at - done), hide_path(path));
+    done = at + path.size();
+    hidden.emplace_back(path);
+  }
+  return cat(text, source.substr(done));
 }
 
 std::string CallRoots::show(std::string_view text) const {

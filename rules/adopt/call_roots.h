@@ -27,6 +27,9 @@ class CallRoots {
   std::string hide_all(std::string_view text) const;
   /// Likewise where one begins a path in a compiler's message.
   std::string hide_in_message(std::string_view text) const;
+  /// Likewise in a source's #include lines, which CMake's unity builds fill with absolute paths.
+  /// Adds those paths to `hidden`.
+  std::string hide_includes(std::string_view source, Strings& hidden) const;
   /// Undoes any of these, for this call's roots.
   std::string show(std::string_view text) const;
 

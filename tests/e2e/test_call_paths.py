@@ -81,3 +81,28 @@ def test_a_path_in_a_macro_stays_exact(tmp_path):
         for project, arguments in checkouts(tmp_path, "const char* data = DATA;\n")
     ]
     assert outcomes == ["compiled"] * 2
+
+
+@compilers
+@pytest.mark.parametrize(
+    ("source", "second"), [(PLAIN, "cached"), (NAMES_ITSELF, "compiled")], ids=["plain", "file"]
+)
+def test_a_unity_source_names_each_checkouts_own_files(tmp_path, compiler, source, second):
+    outcomes = []
+    for project, (*arguments, path) in checkouts(tmp_path, source):
+        unity = project.write("build/unity.c", f'/* generated */\n#include "{path}"\n')
+        outcomes.append(call(project, need(compiler), "-Wall", *arguments, unity))
+    assert outcomes == ["compiled", second]
+    path.write_text("int k(void) { return 2; }\n")
+    assert call(project, need(compiler), "-Wall", *arguments, unity) == "compiled"
+    assert value(project, "k.o") == 2
+
+
+def test_an_include_of_another_checkout_stays_exact(tmp_path):
+    (one, (*first, path)), (two, (*second, _)) = checkouts(tmp_path, PLAIN)
+    for project, arguments in ((one, first), (two, second)):
+        unity = project.write("build/unity.c", f'#include "{path}"\n')
+        assert call(project, "gcc", *arguments, unity) == "compiled"
+    path.write_text("int k(void) { return 2; }\n")
+    assert call(two, "gcc", *second, unity) == "compiled"
+    assert value(two, "k.o") == 2
