@@ -21,6 +21,8 @@ Expected<std::vector<Batch>> make_groups(Actions& actions, const std::vector<siz
   std::vector<Batch> groups;
   std::map<std::tuple<size_t, size_t, std::string>, size_t> group_of;
   std::map<size_t, std::string> obstacle_of;  // By setup.
+  // By text, which variants share. Macros do not bear on what is asked of an outline here.
+  std::map<const char*, Outline> outlines;
   for (const size_t index : kernels) {
     KNINJA_TRY(actions.load_text(index));
     PlannedKernel& planned = actions.kernels[index];
@@ -38,7 +40,9 @@ Expected<std::vector<Batch>> make_groups(Actions& actions, const std::vector<siz
       if (action.may_batch)
         group = group_of.emplace(std::tuple(planned.job, library, program), group).first->second;
     } else if (action.alone_reason.empty()) {
-      const Outline outline = make_outline(action.kernel);
+      const auto [known, is_first] = outlines.try_emplace(action.kernel.text.data());
+      if (is_first) known->second = make_outline(action.kernel);
+      const Outline& outline = known->second;
       action.alone_reason = outline.obstacle;
       if (outline.obstacle.empty()) {
         group = group_of
