@@ -58,6 +58,8 @@ class Prober {
   virtual std::optional<std::string> find_program(const std::string& name,
                                                   const std::string& search_path) = 0;
   virtual Strings list_directory(const std::string& dir) = 0;
+  /// With its links resolved.
+  virtual std::string real_path(const std::string& path) = 0;
 
   bool has(const std::string& dir, std::string_view name) {
     return std::ranges::count(list_directory(dir), name) > 0;

@@ -38,6 +38,7 @@ class Toolbox : private Prober {
   std::optional<std::string> find_program(const std::string& name,
                                           const std::string& search_path) override;
   Strings list_directory(const std::string& dir) override;
+  std::string real_path(const std::string& path) override { return absolute_path(path); }
 
   Expected<Answer> ask(const ToolRequest& request);
   Expected<Tool> fingerprint(const Toolchain& toolchain, std::vector<Digest>& contents);
