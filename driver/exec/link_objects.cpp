@@ -25,6 +25,9 @@ Expected<LinkObjects> gather_objects(const LinkJob& job, const LinkInputs& input
     if (!users.contains(use)) order.push_back(use);
     users[use].push_back(inputs.members[i]);
   }
+  // The linker takes the first copy of an inline function, which must run wherever its callers do.
+  std::ranges::stable_sort(order, {},
+                           [&](const Use& use) { return job.groups[use.second].features.size(); });
 
   const bool has_isas = job.has_dispatch();
   LinkObjects result;
