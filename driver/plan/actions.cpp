@@ -1,6 +1,7 @@
 #include "driver/plan/actions.h"
 
 #include "driver/constants/reader.h"
+#include "driver/manifest/budget.h"
 #include "driver/plan/choices.h"
 #include "rules/constants/segments.h"
 #include "rules/constants/tables.h"
@@ -147,6 +148,12 @@ class ActionMaker {
             KNINJA_TRY(check_one_halide(setups_.setups[*halide], setups_.setups[build.setup],
                                         library.name));
         }
+        // The manifest's own check cannot know the archs that the environment names.
+        if (builds->size() > 1 && is_device_only(library.kind) &&
+            ++device_builds_ > manifest::kMaxKernels)
+          return usage_error(cat(spec.name,
+                                 ": counted once for each arch, the kernels pass the limit of ",
+                                 std::to_string(manifest::kMaxKernels)));
         KNINJA_ASSIGN(planned.kernels.emplace_back(), add_action(spec, build));
         const Kernel& kernel = actions_.kernels[planned.kernels.back()].action.kernel;
         LinkMember& member = job.members.emplace_back(LinkMember{kernel.name, {}, group->second});
@@ -312,6 +319,7 @@ class ActionMaker {
   std::set<std::string> relocatable_sources_;                   ///< Of the library at hand.
   std::set<std::pair<Digest, std::string>> linkable_variants_;  ///< Sources, with their entries.
   std::map<const std::string*, SharedText> inline_texts_;
+  size_t device_builds_ = 0;
   std::map<RecipeKey, size_t> kernel_of_key_;
 };
 
