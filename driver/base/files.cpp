@@ -183,6 +183,12 @@ Error AtomicFile::write(std::string_view bytes) {
   return Error::success();
 }
 
+Error AtomicFile::write_at(uint64_t position, std::string_view bytes) {
+  return ::lseek(fd_.get(), static_cast<off_t>(position), SEEK_SET) < 0
+             ? system_failure("write", path_)
+             : write(bytes);
+}
+
 Error AtomicFile::copy_in(const std::string& from, uint64_t offset, uint64_t size,
                           uint64_t position) {
   constexpr uint64_t kStep = uint64_t{64} << 20;

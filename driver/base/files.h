@@ -82,6 +82,7 @@ class AtomicFile {
   ~AtomicFile();
 
   Error write(std::string_view bytes);
+  Error write_at(uint64_t position, std::string_view bytes);
   /// Copies `size` bytes from `offset` in another file to `position` in this one, within the kernel
   /// where the file systems allow it.
   Error copy_in(const std::string& from, uint64_t offset, uint64_t size, uint64_t position);

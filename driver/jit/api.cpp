@@ -1,9 +1,6 @@
 // The public classes, where errors become exceptions.
-#include <dlfcn.h>
-#include <link.h>
-#include <sys/stat.h>
-
 #include "driver/base/process.h"
+#include "driver/jit/image.h"
 #include "driver/jit/runtime.h"
 #include "driver/package/host.h"
 #include "driver/package/library_file.h"
@@ -13,54 +10,15 @@
 namespace kninja {
 namespace jit {
 
-namespace {
-
-/// Their idle threads would be left in unmapped code if they went with their last user.
-void keep_thread_pools_loaded() {
-  Strings paths;
-  ::dl_iterate_phdr(
-      [](dl_phdr_info* library, size_t, void* found) {
-        if (starts_with_any(file_name(library->dlpi_name),
-                            {"libgomp", "libomp", "libiomp", "libtbb"}))
-          static_cast<Strings*>(found)->emplace_back(library->dlpi_name);
-        return 0;
-      },
-      &paths);
-  for (const std::string& path : paths)
-    ::dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-}
-
-/// The loader knows a library by its path, even once another file has taken that. So a path that
-/// it knows is spelled in a way of its own for each inode.
-std::string spelling_to_load(const std::string& path) {
-  void* known = ::dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  if (known == nullptr) return path;
-  ::dlclose(known);
-  struct stat status {};
-  ::stat(path.c_str(), &status);
-  std::string spelling(parent_path(path));
-  for (ino_t bits = status.st_ino; bits != 0; bits /= 2) spelling += bits % 2 == 0 ? "/" : "/.";
-  return cat(spelling, "/", file_name(path));
-}
-
-}  // namespace
-
 struct Loaded {
-  Loaded(const std::string& path, Outcome built)
-      : outcome(std::move(built)), handle(::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
-    if (handle == nullptr) throw BuildError(cat("cannot load the library: ", ::dlerror()));
-    ::dlinfo(handle, RTLD_DI_LINKMAP, &map);
-  }
-  Loaded(const Loaded&) = delete;
-  Loaded& operator=(const Loaded&) = delete;
-  ~Loaded() {
-    keep_thread_pools_loaded();
-    ::dlclose(handle);
+  Loaded(Outcome built, const Strings& linked) : outcome(std::move(built)) {
+    Expected<std::shared_ptr<const Image>> loaded = Image::load(outcome.path, linked);
+    if (!loaded) throw BuildError("cannot load the library: " + llvm::toString(loaded.takeError()));
+    image = std::move(*loaded);
   }
 
   Outcome outcome;
-  void* handle;
-  link_map* map = nullptr;
+  std::shared_ptr<const Image> image;
 };
 
 namespace {
@@ -130,18 +88,10 @@ Library Library::open(const std::string& path, const std::string& name) {
   Expected<jit::Outcome> outcome = jit::from_file(path, name);
   if (!outcome)
     throw BuildError(cat("cannot load '", path, "': ", llvm::toString(outcome.takeError())));
-  const std::string spelling = jit::spelling_to_load(outcome->path);
-  return Library(std::make_shared<const jit::Loaded>(spelling, std::move(*outcome)));
+  return Library(std::make_shared<const jit::Loaded>(std::move(*outcome), Strings()));
 }
 
-void* Library::find(const std::string& symbol) const {
-  // dlsym() goes on to the libraries that this one needs, and would find libm's "round".
-  void* address = ::dlsym(loaded_->handle, symbol.c_str());
-  Dl_info info{};
-  void* owner = nullptr;
-  if (address != nullptr) ::dladdr1(address, &info, &owner, RTLD_DL_LINKMAP);
-  return owner == loaded_->map ? address : nullptr;
-}
+void* Library::find(const std::string& symbol) const { return loaded_->image->find(symbol); }
 
 void* Library::require(const std::string& symbol) const {
   if (void* address = find(symbol)) return address;
@@ -177,7 +127,7 @@ void Future::cancel() const {
 
 Library Future::get() const {
   const jit::Outcome& outcome = jit::outcome_of(*ticket_);
-  return Library(std::make_shared<const jit::Loaded>(outcome.path, outcome));
+  return Library(std::make_shared<const jit::Loaded>(outcome, ticket_->promise().linked));
 }
 std::string Future::path() const { return jit::outcome_of(*ticket_).path; }
 std::string Future::warnings() const { return jit::outcome_of(*ticket_).warnings; }

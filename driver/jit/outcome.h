@@ -46,6 +46,7 @@ class Promise {
   const Outcome* wait_for(std::chrono::milliseconds time);
 
   std::shared_ptr<Graph> graph;  ///< Set before the promise is shared, or never.
+  Strings linked;                ///< Likewise: the files that the library's `link` names.
 
  private:
   std::mutex mutex_;

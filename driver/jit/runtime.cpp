@@ -47,6 +47,9 @@ class Runtime {
                     const std::shared_ptr<Promise>& promise, std::vector<GraphRun>& runs) {
     const std::string& root = spec.directory;
     KNINJA_ASSIGN(LibrarySpec library, library_of(spec, root));
+    for (const std::string& item : library.link) {
+      if (contains(file_name(item), ".so")) promise->linked.push_back(join_path(root, item));
+    }
     if (!finder_ || !finder_->serves(root, environment) || !stamp_of(folder_->path())) {
       if (!stamp_of(root).value_or(Stamp()).is_directory())
         return usage_error(cat("there is no folder '", root, "'"));
