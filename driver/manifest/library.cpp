@@ -9,12 +9,39 @@
 #include "driver/manifest/kernel_entry.h"
 #include "driver/manifest/paths.h"
 #include "driver/manifest/variant_set.h"
+#include "toolchains/isa.h"
 
 namespace kninja::manifest {
 namespace {
 
 /// Which node first used each name.
 using Claims = std::unordered_map<std::string, const Node*>;
+
+/// How often a kernel is compiled, as far as the manifest tells.
+size_t count_builds(const CompileOptions& options, Language language, LibraryKind kind) {
+  size_t most = 1;
+  if (is_device_only(kind))
+    return std::max(most, options.cuda_archs.size() + options.hip_archs.size());
+  if (is_gpu(language) || language == Language::Triton) return most;
+  // A list may name the ISAs of several machines, and only one machine's are built.
+  for (const Isa& isa : isas()) {
+    most = std::max<size_t>(most, std::ranges::count_if(options.isas, [&](const std::string& name) {
+                              return find_isa(name)->suits(isa.machine);
+                            }));
+  }
+  return most;
+}
+
+/// What each kernel's action and command repeat of its options.
+size_t repeated_bytes(const CompileOptions& options) {
+  size_t bytes = 0;
+  for (const Macro& macro : options.defines)
+    bytes += sizeof(std::string) + macro.name.size() + macro.value.size();
+  for (const Strings* list : {&options.include_dirs, &options.flags, &options.generator_flags}) {
+    for (const std::string& word : *list) bytes += word.size() + 1;
+  }
+  return bytes;
+}
 
 class LibraryBuilder {
  public:
@@ -68,11 +95,6 @@ class LibraryBuilder {
       if (entry.name != nullptr) KNINJA_TRY(claim(kernel_names_, *entry.name, "kernel name"));
       KNINJA_ASSIGN(const Strings sources,
                     entry.is_glob ? unclaimed_matches(entry) : Strings{entry.source});
-      budget_.kernels += sources.size() * entry.combinations.size();
-      if (budget_.kernels > kMaxKernels) {
-        return reader_.error(*entry.node, cat("the manifest passes the limit of ",
-                                              counted(kMaxKernels, "kernel"), " here"));
-      }
       const size_t first = library_.spec.kernels.size();
       KNINJA_TRY(add_kernels(entry, sources));
       if (has_variant_set(*item)) KNINJA_TRY(add_variant_set(*item, entry, first));
@@ -121,6 +143,8 @@ class LibraryBuilder {
       if (options == nullptr) {
         options = &pool_.get(entry.options, axis_names(entry.axes), language, budget_.spec_bytes);
       }
+      const size_t builds = count_builds(*options->options, language, library_.spec.kind);
+      KNINJA_TRY(charge_builds(entry, builds, repeated_bytes(*options->options)));
       for (const size_t index : entry.combinations) {
         KernelSpec kernel{.name = entry.name != nullptr ? entry.name->text : source,
                           .language = language,
@@ -129,13 +153,24 @@ class LibraryBuilder {
                           .entry = entry.entry,
                           .variant = combination(entry.axes, index),
                           .options = options->options};
-        KNINJA_TRY(add_kernel(entry, std::move(kernel), options->defines_id));
+        KNINJA_TRY(add_kernel(entry, std::move(kernel), options->defines_id, builds));
       }
     }
     return Error::success();
   }
 
-  Error add_kernel(const KernelEntry& entry, KernelSpec kernel, size_t defines_id) {
+  Error charge_builds(const KernelEntry& entry, size_t builds, size_t bytes_each) {
+    budget_.kernels += builds * entry.combinations.size();
+    if (budget_.kernels <= kMaxKernels)
+      return reader_.charge(*entry.node, builds * entry.combinations.size() * bytes_each, budget_);
+    return reader_.error(
+        *entry.node,
+        cat("the manifest passes the limit of ", counted(kMaxKernels, "kernel"), " here"),
+        builds == 1 ? ""
+                    : cat("each counts ", counted(builds, "time"), ", once for each ISA or arch"));
+  }
+
+  Error add_kernel(const KernelEntry& entry, KernelSpec kernel, size_t defines_id, size_t builds) {
     const std::string label =
         kernel.variant.empty() ? "" : cat("[", variant_label(kernel.variant), "]");
     kernel.name += label;
@@ -164,7 +199,7 @@ class LibraryBuilder {
       bytes += sizeof(Macro) + param.name.size() + param.value.size();
     for (const std::string& type : kernel.signature) bytes += sizeof(std::string) + type.size();
     library_.spec.kernels.push_back(std::move(kernel));
-    return reader_.charge(*entry.node, bytes, budget_);
+    return reader_.charge(*entry.node, builds * bytes, budget_);
   }
 
   Error add_constant(const Node& item) {

@@ -90,7 +90,9 @@ std::string underline(std::string_view text, char fill) {
 
 Expected<SourceText> SourceText::read(const std::string& path) {
   KNINJA_ASSIGN(std::string bytes, read_bytes(path));
-  return from_bytes(path, std::move(bytes));
+  KNINJA_ASSIGN(SourceText source, from_bytes(path, std::move(bytes)));
+  source.is_file_ = true;
+  return source;
 }
 
 Expected<SourceText> SourceText::from_bytes(const std::string& name, std::string bytes) {

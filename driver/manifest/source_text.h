@@ -20,6 +20,9 @@ class SourceText {
   /// UTF-8 with "\n" line ends and no byte order mark. Spans count its bytes.
   std::string_view text() const { return text_; }
 
+  /// Text that a program made may hold paths in any encoding. A file in another one is a mistake.
+  bool is_file() const { return is_file_; }
+
   /// From 1.
   size_t line_number(size_t offset) const;
   /// The line that holds `offset`, without its end.
@@ -33,6 +36,7 @@ class SourceText {
 
   std::string path_;
   std::string text_;
+  bool is_file_ = false;
 };
 
 bool is_utf8(std::string_view text);

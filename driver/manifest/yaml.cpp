@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "driver/manifest/budget.h"
+#include "driver/manifest/value_count.h"
 
 namespace kninja::manifest {
 namespace {
@@ -103,7 +104,7 @@ class TreeBuilder : public YAML::EventHandler {
     const bool plain = tag == "?";
     const Span span{at, plain ? value.size() : quoted_size(at)};
     if (value.find('\0') != kNone) throw Refusal{span, "a value cannot hold a NUL character"};
-    if (!is_utf8(value)) {
+    if (source_.is_file() && !is_utf8(value)) {
       throw Refusal{span, "this text is not valid UTF-8", "save the manifest as UTF-8"};
     }
     Node& node = create(Node::Kind::Scalar, span);
@@ -319,6 +320,9 @@ const Node* Node::find(std::string_view key) const {
 }
 
 Expected<const Node*> parse_yaml(const SourceText& source, std::deque<Node>& nodes) {
+  if (const std::optional<size_t> at = place_of_excess_value(source.text(), kMaxNodes))
+    return source.error({*at, 1},
+                        cat("the manifest passes the limit of ", counted(kMaxNodes, "value")));
   Feeder feeder(source.text());
   TreeBuilder builder(source, feeder, nodes);
   try {

@@ -25,7 +25,7 @@ struct Node {
 
   Kind kind = Kind::Null;
   Span span;           ///< What an error underlines.
-  std::string text;    ///< A scalar as spelt, never converted: valid UTF-8 without NUL.
+  std::string text;    ///< A scalar as spelt, never converted: UTF-8 if from a file, with no NUL.
   bool plain = false;  ///< A scalar without quotes, which YAML may take for a boolean.
   std::vector<const Node*> items;
   std::vector<Entry> entries;
