@@ -1,14 +1,22 @@
 #include "driver/jit/spec_text.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 #include "driver/base/codec.h"
 #include "driver/manifest/manifest.h"
-#include "rules/json.h"
 
 namespace kninja::jit {
 namespace {
 
-std::string field(const char* key, const llvm::json::Value& value) {
-  return cat(key, ": ", json_line(value), ",");
+/// For YAML. Unlike a JSON writer it leaves alone what is not UTF-8, as a path may be.
+std::string yaml_string(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') quoted += '\\';
+    quoted += static_cast<uint8_t>(c) < ' ' ? "\\x" + llvm::toHex(llvm::StringRef(&c, 1))
+                                            : std::string(1, c);
+  }
+  return quoted + '"';
 }
 
 /// On lines of their own, which is what an error shows.
@@ -23,11 +31,14 @@ std::string library_text(const Spec& spec) {
   for (const auto& [key, list] : {std::pair("flags", &spec.flags),
                                   {"include_dirs", &spec.include_dirs},
                                   {"link", &spec.link}}) {
-    if (!list->empty()) text += field(key, json_strings(*list));
+    Strings items;
+    std::ranges::transform(*list, std::back_inserter(items), yaml_string);
+    if (!items.empty()) text += cat(key, ": [", join(items, ","), "],");
   }
-  llvm::json::Object defines;
-  for (const auto& [name, value] : spec.defines) defines[json_string(name)] = json_string(value);
-  if (!defines.empty()) text += field("defines", std::move(defines));
+  Strings defines;
+  for (const auto& [name, value] : spec.defines)
+    defines.push_back(cat(yaml_string(name), ": ", yaml_string(value)));
+  if (!defines.empty()) text += cat("defines: {", join(defines, ","), "},");
   text += "kernels: [";
   for (size_t i = 0; i < spec.sources.size(); ++i) {
     const Source& source = spec.sources[i];
@@ -39,7 +50,7 @@ std::string library_text(const Spec& spec) {
     text +=
         source.file.empty()
             ? cat("{code: ", number, ", <<: [{", merged(source.options), "}, {name: ", name, "}]},")
-            : cat("{", merged(source.options), field("source", json_string(source.file)), "},");
+            : cat("{", merged(source.options), "source: ", yaml_string(source.file), "},");
   }
   return text + "]";
 }
@@ -57,11 +68,9 @@ Expected<LibrarySpec> library_of(const Spec& spec, const std::string& root) {
     hasher.add(encode(*codes.emplace_back(std::make_shared<const std::string>(source.code))));
   }
   const std::string name = spec.name.empty() ? "jit_" + hasher.finish().short_hex() : spec.name;
-  KNINJA_ASSIGN(
-      ProjectSpec project,
-      parse_manifest("<options>",
-                     cat("{libraries: {", trim(json_line(json_string(name))), ": {", text, "}}}"),
-                     root));
+  KNINJA_ASSIGN(ProjectSpec project,
+                parse_manifest("<options>",
+                               cat("{libraries: {", yaml_string(name), ": {", text, "}}}"), root));
   LibrarySpec& library = project.libraries[0];
   for (KernelSpec& kernel : library.kernels) {
     const size_t index =

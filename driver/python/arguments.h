@@ -4,12 +4,12 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "driver/base/process.h"
 #include "driver/include/kninja/kninja.h"
+#include "driver/python/string_caster.h"
 
 namespace kninja::python {
 

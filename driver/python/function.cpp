@@ -10,6 +10,8 @@
 #include <optional>
 #include <span>
 
+#include "driver/python/gpu_guard.h"
+#include "driver/python/string_caster.h"
 #include "driver/python/tensor_export.h"
 #include "toolchains/text.h"
 
@@ -104,6 +106,19 @@ class Function::Arguments {
       if (parameter.size == 4) value.single = static_cast<float>(value.real);
     }
     return value;
+  }
+
+  /// That of the tensors, if any is on a GPU. `stream` is the one that a launcher is given.
+  std::optional<Gpu> gpu(void* stream) {
+    if (!device_ ||
+        (device_->first != nb::device::cuda::value && device_->first != nb::device::rocm::value))
+      return std::nullopt;
+    const Gpu gpu{device_->first == nb::device::rocm::value, device_->second};
+    index_ = 0;
+    if (const int own = gpu_of_stream(gpu.is_amd, stream).value_or(gpu.index); own != gpu.index)
+      fail(PyExc_ValueError, cat("belongs to GPU ", std::to_string(own),
+                                 ", and the tensors are on GPU ", std::to_string(gpu.index)));
+    return gpu;
   }
 
  private:
@@ -241,6 +256,12 @@ nb::object Function::call(const nb::args& arguments) {
     values[i] = held.convert(i, PyTuple_GET_ITEM(arguments.ptr(), i));
     addresses[i] = &values[i];
   }
+  std::optional<GpuGuard> guard;
+  if (const auto gpu =
+          held.gpu(memory_ == Memory::Device && count > 0 ? values[0].pointer : nullptr);
+      gpu && guard.emplace(*gpu).status() != 0)
+    throw std::runtime_error(cat(name_, "(): cannot switch to GPU ", std::to_string(gpu->index),
+                                 ": the driver gave error ", std::to_string(guard->status())));
   Value result{};
   try {
     // Inductor's kernels share variables, and count on the lock as their own glue would hold it.
@@ -254,7 +275,7 @@ nb::object Function::call(const nb::args& arguments) {
   if (result_.is_pointer && result.pointer == nullptr) return nb::none();
   if (result_.is_pointer)
     return result_.kind == 'c' && result_.is_const
-               ? nb::object(nb::str(static_cast<const char*>(result.pointer)))
+               ? nb::cast(std::string(static_cast<const char*>(result.pointer)))
                : nb::steal(PyLong_FromVoidPtr(result.pointer));
   if (result_.kind == 'v') return nb::none();
   if (result_.kind == 'f') return nb::float_(result_.size == 4 ? result.single : result.real);

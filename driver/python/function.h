@@ -20,7 +20,8 @@ struct Parameter {
   bool is_const = false;
 };
 
-/// Where the memory that a kernel is given may be.
+/// Where the memory that a kernel is given may be. `Device` is for a launcher, which takes a stream
+/// first.
 enum class Memory : uint8_t { Host, Device, Either };
 
 class Function {

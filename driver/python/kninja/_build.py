@@ -10,7 +10,8 @@ from typing import Any
 
 from kninja import _core, _progress
 from kninja._library import Library, open_library
-from kninja._program import PROGRAM, defaults
+from kninja._paths import from_core, to_bytes, to_core
+from kninja._program import PROGRAM, core_defaults, defaults
 
 Path = str | os.PathLike[str]
 Source = Path | Mapping[str, Any]
@@ -28,11 +29,27 @@ _KERNEL_KEYS = (
     "signature",
     "autoscheduler",
 )
+# What stands under these is, or may hold, a path.
+_PATH_KEYS = ("source", "file", "harness", "results", "include_dirs", "link", "flags")
+_TEXT_KEYS = ("code", "defines", "variants", "params")
+
+
+def _spelled(value: Any, is_path: bool = False) -> Any:
+    if isinstance(value, os.PathLike) or (is_path and isinstance(value, str)):
+        return to_core(value)
+    if isinstance(value, list | tuple):
+        return [_spelled(item, is_path) for item in value]
+    if isinstance(value, dict):
+        return {
+            key: item if key in _TEXT_KEYS else _spelled(item, is_path or key in _PATH_KEYS)
+            for key, item in value.items()
+        }
+    return value
 
 
 def _yaml(options: Mapping[str, Any]) -> str:
     given = {key: value for key, value in options.items() if value is not None}
-    return json.dumps(given, default=os.fspath, ensure_ascii=False) if given else ""
+    return json.dumps(_spelled(given), default=to_core, ensure_ascii=False) if given else ""
 
 
 class Spec:
@@ -56,11 +73,11 @@ class Spec:
         entries = []
         for source in [sources] if isinstance(sources, (str, os.PathLike, Mapping)) else sources:
             keys = shared | (dict(source) if isinstance(source, Mapping) else {"source": source})
-            code, file = keys.pop("code", ""), os.fspath(keys.pop("source", ""))
+            code, file = keys.pop("code", ""), to_core(keys.pop("source", ""))
             if not isinstance(code, str):
                 raise TypeError(f"a kernel's code must be a str, not {type(code).__name__}")
             entries.append((code, file, _yaml(keys)))
-        self._tuple = (entries, _yaml(options), name, os.fspath(directory))
+        self._tuple = (entries, _yaml(options), name, to_core(directory))
 
 
 class Future:
@@ -88,7 +105,7 @@ class Future:
     def path(self, timeout: float | None = None) -> str:
         """As result(), for a kind that cannot be loaded. The file lasts as long as this future."""
         self._wait(timeout)
-        return self._future.path()
+        return from_core(self._future.path())
 
     def compiled(self) -> int:
         """How many of its kernels were not in the cache."""
@@ -114,7 +131,8 @@ def submit(specs: Iterable[Spec]) -> list[Future]:
 
 def submit_with(specs: Iterable[Spec], variables: dict[str, str]) -> list[Future]:
     """`variables` stand in for those of the environment, which is left as it is."""
-    futures = _core.submit([spec._tuple for spec in specs], defaults(), variables)
+    spelled = {name: to_core(value) for name, value in variables.items()}
+    futures = _core.submit([spec._tuple for spec in specs], core_defaults(), spelled)
     return [Future(future) for future in futures]
 
 
@@ -132,15 +150,15 @@ def build(
     manifest: Path = "kninja.yaml", *, build_dir: Path | None = None, jobs: int | None = None
 ) -> dict[str, Library]:
     """Runs `kninja build` into `build_dir`, and returns its shared libraries by name, loaded."""
-    command = [PROGRAM, "build", "--json"]
-    command += ["-B", os.fspath(build_dir)] if build_dir else []
+    folder = to_bytes(build_dir or "kninja-out")
+    command: list[str | bytes] = [PROGRAM, "build", "--json", "-B", folder]
     command += ["-j", str(jobs)] if jobs else []
     with subprocess.Popen(
-        [*command, "--", os.fspath(manifest)],
+        [*command, "--", to_bytes(manifest)],
         env=defaults() | dict(os.environ),
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        text=True,
+        encoding="utf-8",
         errors="replace",
     ) as process:
         assert process.stdout is not None and process.stderr is not None
@@ -150,7 +168,7 @@ def build(
             reader = ThreadPoolExecutor(1).submit(process.stdout.read)
             for line in process.stderr:
                 said.append(line)
-                if sys.stderr is not None and sys.stderr.isatty():
+                if sys.stderr and (sys.stderr.isatty() or line.startswith("kninja: waiting ")):
                     sys.stderr.write(line)
             summary = reader.result()
         except KeyboardInterrupt:
@@ -158,5 +176,8 @@ def build(
             raise
     if not summary:
         raise _core.BuildError("".join(said).strip())
-    paths = {name: library["path"] for name, library in json.loads(summary)["libraries"].items()}
+    # JSON cannot spell every folder, and a library's own name is ASCII.
+    lib = os.path.join(os.fsdecode(folder), "lib")
+    libraries = json.loads(summary)["libraries"].items()
+    paths = {name: os.path.join(lib, os.path.basename(made["path"])) for name, made in libraries}
     return {name: open_library(path) for name, path in paths.items() if path.endswith(".so")}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from kninja import _core
 from kninja._build import Future, Spec
-from kninja._program import defaults
+from kninja._program import core_defaults
 from kninja._tuning import Timings, TuningKey, integers, timings_from
 
 
@@ -70,7 +70,7 @@ def store_entry(
     """
     specs, keys = [spec._tuple for spec in kernels], [key._tuple() for key in timings]
     data = memoryview(payload).tobytes()
-    _core.store_entry(name, _texts(parts), guard, data, specs, keys, seconds, defaults())
+    _core.store_entry(name, _texts(parts), guard, data, specs, keys, seconds, core_defaults())
 
 
 def find_entry(
@@ -82,7 +82,7 @@ def find_entry(
     except ValueError as error:
         return Found("bypass", str(error))
     status, reason, guard, payload, kernels, timings, saved = _core.find_entry(
-        name, texts, numbers, defaults()
+        name, texts, numbers, core_defaults()
     )
     word, futures = ("hit", "miss", "bypass")[status], [Future(kernel) for kernel in kernels]
     return Found(word, reason, guard, payload, futures, timings_from(timings), saved)
@@ -96,4 +96,4 @@ def explain_entry(
         texts, numbers = _texts(parts), integers(values or {})
     except ValueError as error:
         return f"bypass: {error}\n"
-    return _core.explain_entry(name, texts, numbers, defaults())
+    return _core.explain_entry(name, texts, numbers, core_defaults())

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from kninja import _core
+from kninja._paths import from_core, to_core
 from kninja._signature import parse_parameter, parse_parameters, prototypes
 
 _HOST, _DEVICE, _EITHER = range(3)
@@ -19,7 +20,7 @@ class Library:
 
     @property
     def path(self) -> str:
-        return self._loaded.path
+        return from_core(self._loaded.path)
 
     def __getitem__(self, name: str) -> Callable[..., Any]:
         if not self._loaded.address(name):
@@ -59,4 +60,4 @@ def open_library(path: str | os.PathLike[str], name: str = "") -> Library:
 
     Raises BuildError, before any of its code runs, if this machine's CPU or GPU cannot run it.
     """
-    return Library(_core.Library.open(os.fspath(path), name))
+    return Library(_core.Library.open(to_core(path), name))

@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from kninja import _core
+from kninja._paths import from_core
 
 _FORMAT = 1
 # A module may load others, and no other thread may see one that is half run.
@@ -24,7 +25,7 @@ def _put(data: bytes) -> tuple[str, str | None]:
     if not (path := _core.find_blob(digest)):
         _core.put_blob(data)
         path = _core.find_blob(digest)
-    return digest, path
+    return digest, path and from_core(path)
 
 
 def store_module(code: str, origins: Mapping[int, tuple[str, int]] | None = None) -> str:
@@ -57,7 +58,7 @@ def _load(key: str) -> types.ModuleType:
     if name in sys.modules:
         return sys.modules[name]
     blob = _core.find_blob(key)
-    data = Path(blob).read_bytes() if blob else b""
+    data = Path(from_core(blob)).read_bytes() if blob else b""
     if not data.startswith(b'{"kninja module": %d,' % _FORMAT):
         raise KeyError(f"the cache has no module {key}; store it again")
     stored = json.loads(data)

@@ -6,6 +6,8 @@ import os
 import signal
 import sys
 
+from kninja._paths import to_core
+
 PROGRAM = os.path.join(os.path.dirname(__file__), "bin", "kninja")
 
 
@@ -19,6 +21,11 @@ def defaults() -> dict[str, str]:
         }
     except (ImportError, AttributeError):
         return found
+
+
+@functools.cache
+def core_defaults() -> dict[str, str]:
+    return {name: to_core(value) for name, value in defaults().items()}
 
 
 def main() -> None:

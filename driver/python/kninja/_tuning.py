@@ -9,7 +9,7 @@ from typing import Any
 
 from kninja import _core
 from kninja._build import Spec
-from kninja._program import defaults
+from kninja._program import core_defaults
 
 
 def integers(values: Mapping[str, int]) -> dict[str, int]:
@@ -96,7 +96,7 @@ def tune(spec: Spec, *, force: bool = False) -> Tuning:
     Submitting the same spec then builds the winners. `force` measures everything again.
     """
     shapes, compiled, measured, table, html, warnings = _core.tune(
-        spec._tuple, force, _say, defaults()
+        spec._tuple, force, _say, core_defaults()
     )
     if warnings:
         print(warnings, end="", file=sys.stderr)
@@ -117,8 +117,8 @@ def put_timings(key: TuningKey, timings: Iterable[Timing]) -> None:
         )
         for t in timings
     ]
-    _core.put_timings(key._tuple(), rows, defaults())
+    _core.put_timings(key._tuple(), rows, core_defaults())
 
 
 def get_timings(key: TuningKey) -> Timings:
-    return timings_from(_core.get_timings(key._tuple(), defaults()))[0]
+    return timings_from(_core.get_timings(key._tuple(), core_defaults()))[0]

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from kninja._build import Future, Spec, submit_with
+from kninja._paths import from_core, to_core
 from kninja.torch._command import Command, Untranslatable
 
 Stamp = tuple[int, int, int] | None
@@ -65,13 +66,13 @@ def portable(text: str) -> str:
         from torch._inductor import codecache
 
         header = Path(codecache.__file__).with_name("codegen") / "cpp_prefix.h"
-        copy = Path(match[1])
+        copy = Path(from_core(match[1]))
         is_copy = (
             header.is_file()
             and copy.is_file()
-            and header.read_text().strip() == copy.read_text().strip()
+            and header.read_bytes().strip() == copy.read_bytes().strip()
         )
-        return f'#include "{header}"' if is_copy else match[0]
+        return f'#include "{to_core(header)}"' if is_copy else match[0]
 
     return re.sub(r'#include "(/[^"]+\.h)"', original, text)
 
@@ -107,7 +108,7 @@ def _kernel(command: Command, source: str, generated: bool) -> dict[str, Any]:
 
 def _constants(command: Command) -> Parts:
     """The "object" that this leaves is the raw weights, which go past assembler and linker."""
-    text = Path(command.sources[0]).read_text()
+    text = Path(command.sources[0]).read_text("utf-8", "replace")
     alignment = re.search(r"\.balign (\d+)", text)
     if command.kind != "object" or not alignment or "_binary_constants_bin_start" not in text:
         raise Untranslatable(command.sources[0])

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from kninja import _core
+from kninja._paths import to_bytes
 
 _JOINED = ("-D", "-U", "-I", "-L", "-l")
 _DEPENDENCIES = ("-MD", "-MMD", "--generate-dependencies-with-compile")
@@ -88,7 +89,7 @@ def parse_command(argv: list[str], directory: str = "") -> Command:
         elif word.startswith(_JOINED):
             value = word[2:] or next(words, "")
             command.flags.append(word[:2] + (path(value) if word[1] in "IL" else value))
-        elif _core.takes_value(os.fsencode(word), command.is_nvcc):
+        elif _core.takes_value(to_bytes(word), command.is_nvcc):
             value = next(words, "")
             command.flags += [word, path(value) if word in ("-isystem", "-iquote") else value]
         elif word.startswith("-"):

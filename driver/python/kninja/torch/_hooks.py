@@ -166,13 +166,12 @@ def _extension_hooks() -> list[Hook]:
 
     def run_ninja_build(build_directory: str, verbose: bool, error_prefix: str) -> None:
         ninja = defaults().get("KNINJA_NINJA", "ninja")
-        listed = subprocess.run(
-            [ninja, "-t", "commands"], cwd=build_directory, capture_output=True, text=True
-        )
+        listed = subprocess.run([ninja, "-t", "commands"], cwd=build_directory, capture_output=True)
         folder = os.path.abspath(build_directory) + "/"
         try:
             commands = [
-                parse_command(shlex.split(line), folder) for line in listed.stdout.splitlines()
+                parse_command(shlex.split(os.fsdecode(line)), folder)
+                for line in listed.stdout.splitlines()
             ]
             # setuptools asks for objects alone, and links them itself.
             if (

@@ -49,7 +49,7 @@ class Module:
     def add(self, source: str) -> str:
         """Returns the kernel's symbol. It is put in the text, where __func__ may show it."""
         text = _builder.portable(source)
-        symbol = "kernel_" + hashlib.sha256(text.encode()).hexdigest()[:16]
+        symbol = "kernel_" + hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:16]
         self._texts[symbol] = _ENTRY.sub(rf"\g<1>{symbol}", text)
         return symbol
 
