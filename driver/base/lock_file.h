@@ -18,9 +18,14 @@ class LockFile {
 
   bool try_lock(uint64_t position) const;
   /// Returns false after `patience`, since a holder may be stopped rather than dead.
-  Expected<bool> lock(uint64_t position, std::chrono::milliseconds patience) const;
+  /// If the wait is long it says so, with `why`, unless that is empty.
+  Expected<bool> lock(uint64_t position, std::chrono::milliseconds patience,
+                      std::string_view why = "") const;
   void unlock(uint64_t position) const;
   bool is_held_by_another(uint64_t position) const;
+  /// The processes that hold a lock from `first` to `last`, of those that this one can see. It
+  /// looks through all that they have open, so it is for messages alone.
+  std::vector<pid_t> holders(uint64_t first, uint64_t last) const;
 
   /// The file's bytes are free for what the locks guard. 0 past its end.
   uint64_t read_word(size_t index) const;

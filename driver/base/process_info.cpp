@@ -19,4 +19,10 @@ ProcessInfo process_info(const std::string& pid) {
           std::string(fields[kStartTime]), fields[0] == "T"};
 }
 
+Strings command_line_of(const std::string& pid) {
+  const std::string line = read_if_present(cat("/proc/", pid, "/cmdline")).value_or("");
+  const std::vector<std::string_view> words = split(line, {"\0", 1});
+  return {words.begin(), words.end()};
+}
+
 }  // namespace kninja

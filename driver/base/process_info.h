@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <string>
+#include <vector>
 
 namespace kninja {
 
@@ -18,5 +19,7 @@ struct ProcessInfo {
 };
 
 ProcessInfo process_info(const std::string& pid);
+/// Empty if there is no such process.
+std::vector<std::string> command_line_of(const std::string& pid);
 
 }  // namespace kninja

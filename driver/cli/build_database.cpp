@@ -47,10 +47,7 @@ Expected<int> build_database_command(const Invoker& invoker, const Request& requ
   Environment environment = session.environment();
   // For the job slots that each call takes.
   environment["MAX_JOBS"] = std::to_string(context.jobs);
-  KNINJA_ASSIGN(
-      const LockFile lock, lock_build_dir(context.build_dir, [&] {
-        write_to_stderr(cat("kninja: waiting for another build in ", request.build_dir, "\n"));
-      }));
+  KNINJA_ASSIGN(const LockFile lock, lock_build_dir(context.build_dir));
   const std::string work_folder = join_path(context.build_dir, kWorkFolder);
   remove_tree(work_folder);
   KNINJA_TRY(make_directories(work_folder));

@@ -26,6 +26,10 @@ Expected<std::vector<bool>> Claims::try_claim(const std::vector<RecipeKey>& keys
   return held;
 }
 
+Expected<bool> Claims::wait_and_claim(const RecipeKey& key) const {
+  return file_.lock(position_of(key), std::chrono::minutes(30), "it compiles the same kernels");
+}
+
 Expected<bool> Claims::wait_and_claim(const RecipeKey& key,
                                       std::chrono::milliseconds longest) const {
   return file_.lock(position_of(key), longest);

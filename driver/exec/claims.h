@@ -16,8 +16,10 @@ class Claims {
 
   /// Call it holding no claim; that is what rules out a deadlock. A holder's death frees its
   /// claims at once. Returns false if a holder that still lives has taken too long.
-  Expected<bool> wait_and_claim(const RecipeKey& key,
-                                std::chrono::milliseconds longest = std::chrono::minutes(30)) const;
+  /// It says whom a long wait is for.
+  Expected<bool> wait_and_claim(const RecipeKey& key) const;
+  /// In silence, so `longest` is short.
+  Expected<bool> wait_and_claim(const RecipeKey& key, std::chrono::milliseconds longest) const;
 
   void release(const RecipeKey& key) const;
 

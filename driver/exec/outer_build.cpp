@@ -6,6 +6,7 @@
 
 #include <charconv>
 
+#include "driver/base/process.h"
 #include "driver/base/process_info.h"
 
 namespace kninja {
@@ -49,9 +50,28 @@ FileDescriptor open_job_server(const std::string& makeflags) {
   return open_file("/proc/self/fd/" + std::to_string(read_end), O_RDWR | O_NONBLOCK);
 }
 
+/// Ninja takes tokens from version 1.13, though only from a named pipe, and the builds on PyPI from
+/// any pipe. -j turns that off.
+bool parent_takes_tokens(const std::string& makeflags) {
+  const std::string parent = std::to_string(::getppid());
+  const auto sets_jobs = [](std::string_view word) {
+    return word.starts_with('-') && word.find('j') == word.find_first_not_of("-v");
+  };
+  if (!process_info(parent).is_ninja() || std::ranges::any_of(command_line_of(parent), sets_jobs))
+    return false;
+  const std::string version =
+      value_of(run_process({{cat("/proc/", parent, "/exe"), "--version"}, "/"}))
+          .value_or(ProcessResult())
+          .out;
+  const std::pair numbers(number_at(version), number_at(version.substr(version.find('.') + 1)));
+  return contains(version, "jobserver") ||
+         (numbers >= std::pair(1, 13) && contains(makeflags, "=fifo:"));
+}
+
 }  // namespace
 
 JobToken::~JobToken() {
+  if (in_use_ != nullptr) *in_use_ = false;
   if (fd_ >= 0) {
     [[maybe_unused]] const ssize_t written = ::write(fd_, &token_, 1);
   }
@@ -61,10 +81,14 @@ OuterBuild OuterBuild::detect(const Environment& environment) {
   OuterBuild outer;
   outer.server_ = open_job_server(variable(environment, "MAKEFLAGS"));
   if (!outer.server_) outer.scheduler_ = find_scheduler();
+  if (outer.server_ && parent_takes_tokens(variable(environment, "MAKEFLAGS")))
+    outer.own_token_in_use_ = std::make_unique<std::atomic<bool>>(false);
   return outer;
 }
 
 std::optional<JobToken> OuterBuild::try_take(unsigned running, unsigned cores) const {
+  if (own_token_in_use_ ? !own_token_in_use_->exchange(true) : running == 0)
+    return JobToken(own_token_in_use_.get());
   if (server_) {
     char token = 0;
     if (::read(server_.get(), &token, 1) != 1) return std::nullopt;

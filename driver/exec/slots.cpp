@@ -65,7 +65,7 @@ std::optional<Slot> Slots::try_acquire(uint64_t memory, bool skips_stopped) cons
   unsigned index = 0;
   while (index < jobs_ && !in_build.try_lock(index)) ++index;
   if (index == jobs_) return std::nullopt;
-  std::optional<JobToken> token = index == 0 ? JobToken() : outer_.try_take(index, capacity_.cores);
+  std::optional<JobToken> token = outer_.try_take(index, capacity_.cores);
   if (!token) return std::nullopt;
 
   LockFile machine(machine_file_);
@@ -83,6 +83,31 @@ std::optional<Slot> Slots::try_acquire(uint64_t memory, bool skips_stopped) cons
   return Slot{std::move(in_build), std::move(*token), std::move(machine)};
 }
 
+void Slots::explain(LongWait& wait) const {
+  // A compiler call's standard error is the compiler's, so it keeps quiet for longer.
+  constexpr std::chrono::seconds kLong(20);
+  if (!wait.is_due(build_file_.empty() ? kLong : std::chrono::seconds(3))) return;
+  const LockFile machine(machine_file_);
+  for (uint64_t slot = std::min(machine.read_word(0), kMostSlots); slot > 0; --slot) {
+    const auto holder = static_cast<pid_t>(machine.read_word(kMostSlots + slot));
+    if (machine.is_held_by_another(slot) && machine.read_word(slot) == kAllMemory &&
+        holder != ::getpid())
+      return wait.say(machine.holders(slot, slot), "it needs the machine to itself");
+  }
+  if (!wait.is_due(kLong)) return;
+  // Waiting for the other jobs of its own build is no news.
+  std::vector<pid_t> others = machine.holders(1, kMostSlots);
+  const auto is_own = [here = absolute_path(".")](pid_t pid) {
+    return link_target(cat("/proc/", std::to_string(pid), "/cwd")) == here;
+  };
+  const bool only_own = std::erase_if(others, is_own) > 0 && others.empty();
+  if (only_own || count_others(machine).jobs == 0) {
+    wait = LongWait();
+  } else {
+    wait.say(others, "the machine's cores or memory are in use");
+  }
+}
+
 Expected<Slot> Slots::acquire(uint64_t memory) const {
   // Holders may be frozen in a way that does not show, and must not stop everyone else.
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(30);
@@ -91,16 +116,19 @@ Expected<Slot> Slots::acquire(uint64_t memory) const {
   // them out.
   const auto insist_at = std::chrono::steady_clock::now() + std::chrono::minutes(2);
   const bool is_large = memory > capacity_.memory / 2;
+  LongWait wait;
   for (unsigned polls = 1; !out_of_patience(); ++polls) {
     if (is_large && std::chrono::steady_clock::now() > insist_at) memory = kAllMemory;
     // Asking after each holder is slow, so it is done only now and then.
     if (std::optional<Slot> slot = try_acquire(memory, polls % 8 == 0)) {
       while (memory == kAllMemory && count_others(slot->on_machine, true).jobs > 0 &&
              !out_of_patience()) {
+        explain(wait);
         KNINJA_TRY(pause_for(kPollEvery));
       }
       return std::move(*slot);
     }
+    explain(wait);
     KNINJA_TRY(pause_for(kPollEvery));
   }
   return Slot{LockFile(""), JobToken(), LockFile("")};
@@ -109,10 +137,14 @@ Expected<Slot> Slots::acquire(uint64_t memory) const {
 Expected<Slot> Slots::acquire_quiet() const {
   KNINJA_ASSIGN(Slot slot, acquire(kAllMemory));
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(2);
+  LongWait wait;
   for (uint64_t position = kFirstBackground; position < kEndOfBackground; ++position) {
     while (slot.on_machine.is_held_by_another(position) &&
-           std::chrono::steady_clock::now() < deadline)
+           std::chrono::steady_clock::now() < deadline) {
+      if (wait.is_due(std::chrono::seconds(5)))
+        wait.say(slot.on_machine.holders(position, position), "it precompiles headers");
       KNINJA_TRY(pause_for(kPollEvery));
+    }
   }
   return slot;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "driver/base/lock_file.h"
+#include "driver/base/long_wait.h"
 #include "driver/base/machine.h"
 #include "driver/exec/job.h"
 #include "driver/exec/outer_build.h"
@@ -34,6 +35,8 @@ class Slots {
  private:
   struct Census;
   std::optional<Slot> try_acquire(uint64_t memory, bool skips_stopped) const;
+  /// Says who holds the slots, once the wait is long.
+  void explain(LongWait& wait) const;
   static Census count_others(const LockFile& machine, bool skips_stopped = false);
 
   const OuterBuild& outer_;

@@ -11,6 +11,7 @@ namespace {
 
 /// What one child process said, and how it ended.
 struct Attempt {
+  pid_t process = 0;
   bool loaded = false;
   bool ready = false;
   bool done = false;
@@ -25,6 +26,7 @@ struct Attempt {
 
   void read_line(llvm::StringRef line, size_t count) {
     const auto [word, rest] = line.split(' ');
+    if (word == "process") rest.getAsInteger(10, process);
     loaded |= word == "loaded";
     ready |= word == "ready";
     done |= word == "done";
@@ -40,6 +42,29 @@ struct Attempt {
     if (word == "wrong") wrong[index] = text.str();
     if (word == "sample") std::from_chars(text.begin(), text.end(), samples[index].emplace_back());
   }
+};
+
+/// Tells a set-up that is slow from one that is blocked, by the CPU time that it uses.
+class IdleWatch {
+ public:
+  double idle_seconds(pid_t process) {
+    constexpr double kLeastWork = 0.01;
+    const auto present = std::chrono::steady_clock::now();
+    clockid_t clock{};
+    timespec time{};
+    const bool is_known = process != 0 && ::clock_getcpuclockid(process, &clock) == 0 &&
+                          ::clock_gettime(clock, &time) == 0;
+    const double used = static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+    if (!is_known || used >= used_ + kLeastWork) {
+      used_ = used;
+      worked_ = present;
+    }
+    return std::chrono::duration<double>(present - worked_).count();
+  }
+
+ private:
+  double used_ = 0;
+  std::chrono::steady_clock::time_point worked_ = std::chrono::steady_clock::now();
 };
 
 std::string describe_end(const ProcessResult& run) {
@@ -62,6 +87,8 @@ Expected<Attempt> run_attempt(const Trial& trial, const TrialHost& host) {
   bool cancelled = false;
   std::string unread;
   auto heard = std::chrono::steady_clock::now();
+  IdleWatch watch;
+  const double longest_idle = std::max(2 * host.time_limit, 5.0);
   Process command = host.command;
   append(command.argv, {"trial", host.file});
   command.stop = &stop;
@@ -75,6 +102,11 @@ Expected<Attempt> run_attempt(const Trial& trial, const TrialHost& host) {
     unread.erase(0, end);
     attempt.hung |= std::chrono::duration<double>(present - heard).count() >
                     host.time_limit * (attempt.ready ? 1 : kLimitsForSetUp);
+    if (!attempt.ready && watch.idle_seconds(attempt.process) > longest_idle) {
+      attempt.hung = true;
+      attempt.fault =
+          formatted("its set-up was blocked for %g s, past its time limit", longest_idle);
+    }
     cancelled = cancelled || host.is_cancelled();
     stop = attempt.hung || cancelled;
   };

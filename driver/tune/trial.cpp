@@ -39,6 +39,7 @@ class Referee {
   }
 
   [[noreturn]] void run() {
+    say("process " + std::to_string(::getpid()));
     if (Error error = run_all()) give_up(llvm::toString(std::move(error)));
     say("done");
     end();

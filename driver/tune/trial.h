@@ -2,6 +2,7 @@
 //
 // It says what it does, a line at a time, so that its parent knows whom to blame if it dies:
 //
+//   process PID        first of all
 //   loaded, ready      the library is loaded; the harness is set up and the reference has run
 //   begin I            candidate I is about to run
 //   right I, wrong I WHY, sample I SECONDS
