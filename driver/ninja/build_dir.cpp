@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "driver/base/interrupt.h"
+#include "driver/base/long_wait.h"
 #include "driver/base/process_info.h"
 #include "driver/exec/outputs.h"
 #include "rules/json.h"
@@ -52,8 +53,7 @@ std::string anchored(std::string_view name, const std::string& value) {
 
 }  // namespace
 
-Expected<LockFile> lock_build_dir(const std::string& build_dir,
-                                  const std::function<void()>& on_wait) {
+Expected<LockFile> lock_build_dir(const std::string& build_dir) {
   const std::string folder = join_path(build_dir, kPrivateFolder);
   KNINJA_TRY(make_directories(folder));
   LockFile lock(folder + "/lock");
@@ -63,7 +63,13 @@ Expected<LockFile> lock_build_dir(const std::string& build_dir,
       if (!another_ninja_is_here(build_dir)) return lock;
       lock.unlock(0);  // It may be about to plan again.
     }
-    if (now() > speak_at && !std::exchange(said, true)) on_wait();
+    if (now() > speak_at && !std::exchange(said, true)) {
+      std::vector<pid_t> holders = lock.holders(0, 0);
+      if (another_ninja_is_here(build_dir))
+        holders = {std::atoi(read_if_present(ninja_file(build_dir)).value_or("").c_str())};
+      say_at_once(
+          cat(kWaitingPrefix, "for another build in ", build_dir, ": ", describe_holders(holders)));
+    }
     KNINJA_TRY(pause_for(std::chrono::milliseconds(10)));
   }
 }

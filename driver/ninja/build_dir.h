@@ -8,8 +8,7 @@
 namespace kninja {
 
 /// Creates the directory and waits until no other build works in it.
-Expected<LockFile> lock_build_dir(const std::string& build_dir,
-                                  const std::function<void()>& on_wait);
+Expected<LockFile> lock_build_dir(const std::string& build_dir);
 
 /// Plain Ninja cannot hold the lock, so the plan that it asks for leaves its name: the directory is
 /// then taken for as long as that process lives. Call it holding the lock.

@@ -30,10 +30,7 @@ Expected<Pipeline> Pipeline::prepare(const Request& request, ProjectSpec project
         cat("'", request.build_dir,
             "' holds a build.ninja that kninja did not write; choose another folder with -B"));
   }
-  KNINJA_ASSIGN(
-      LockFile lock, lock_build_dir(request.build_dir, [&] {
-        write_to_stderr(cat("kninja: waiting for another build in ", request.build_dir, "\n"));
-      }));
+  KNINJA_ASSIGN(LockFile lock, lock_build_dir(request.build_dir));
   Pipeline pipeline(request, std::move(project), std::move(environment), std::move(program),
                     std::move(lock));
   KNINJA_ASSIGN(pipeline.planner_,

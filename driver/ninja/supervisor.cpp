@@ -1,5 +1,6 @@
 #include "driver/ninja/supervisor.h"
 
+#include "driver/base/long_wait.h"
 #include "driver/base/process.h"
 #include "driver/ninja/graph.h"
 
@@ -31,7 +32,12 @@ Error run_ninja(const Plan& plan, const JobContext& context, const std::string& 
   bool failed = false;
   std::string unread;
   std::string other_output;
+  std::set<std::string> waits;
   const auto on_line = [&](std::string_view line) {
+    if (line.starts_with(kWaitingPrefix)) {
+      if (waits.emplace(line).second) say_at_once(line);
+      return;
+    }
     const auto ended = line.starts_with(kStatusPrefix)
                            ? pending.find(line.substr(kStatusPrefix.size()))
                            : pending.end();
