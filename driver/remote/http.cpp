@@ -1,6 +1,7 @@
 // HTTP, HTTPS and S3, with the requests of a call in parallel.
 #include "driver/remote/action_result.h"
 #include "driver/remote/curl_library.h"
+#include "driver/remote/s3.h"
 #include "driver/remote/transport.h"
 
 namespace kninja {
@@ -72,6 +73,7 @@ class Http : public Transport {
     CURL* easy;
     curl_slist* headers = nullptr;
     std::string received;
+    std::string region;  ///< The bucket's, if S3 says so.
     curl_off_t sent = 0;
     std::array<char, CURL_ERROR_SIZE> error{};
   };
@@ -89,22 +91,32 @@ class Http : public Transport {
     return 0;
   }
 
-  Error add_credentials(Transfer& transfer, std::string_view body) const {
-    const bool is_s3 = settings_.kind == RemoteSettings::Kind::S3;
-    if (!settings_.token.empty())
-      transfer.add_header((is_s3 ? "x-amz-security-token: " : "Authorization: Bearer ") +
-                          settings_.token);
-    if (settings_.user.empty()) return Error::success();
-    transfer.set(CURLOPT_USERNAME, settings_.user.c_str());
-    transfer.set(CURLOPT_PASSWORD, settings_.password.c_str());
-    if (!is_s3) return Error::success();
-    transfer.add_header("x-amz-content-sha256: " + digest_of(body).hex());
-    return transfer.set(CURLOPT_AWS_SIGV4, cat("aws:amz:", settings_.region, ":s3").c_str())
-               ? Error::success()
-               : failure("S3 needs libcurl 7.75 or later");
+  static size_t on_header(char* bytes, size_t, size_t size, void* data) {
+    const auto [name, value] = llvm::StringRef(bytes, size).split(':');
+    if (name.equals_insensitive("x-amz-bucket-region"))
+      static_cast<Transfer*>(data)->region = value.trim().substr(0, 40).str();
+    return size;
   }
 
-  Error start(Transfer& transfer, Method method, const std::string& url, std::string_view body) {
+  bool is_s3() const { return settings_.kind == RemoteSettings::Kind::S3; }
+
+  void add_credentials(Transfer& transfer, Method method, const std::string& url,
+                       std::string_view body) const {
+    if (!is_s3() && !settings_.token.empty())
+      transfer.add_header("Authorization: Bearer " + settings_.token);
+    if (settings_.user.empty()) return;
+    if (is_s3()) {
+      const char* verb = method == Method::Put ? "PUT" : method == Method::Head ? "HEAD" : "GET";
+      for (const std::string& header : s3_headers(settings_, verb, url, body, std::time(nullptr)))
+        transfer.add_header(header);
+      return;
+    }
+    transfer.set(CURLOPT_USERNAME, settings_.user.c_str());
+    transfer.set(CURLOPT_PASSWORD, settings_.password.c_str());
+  }
+
+  Error start(Transfer& transfer, Method method, std::string url, std::string_view body) {
+    if (is_s3()) url = s3_url(url);
     transfer.set(CURLOPT_URL, url.c_str());
     transfer.set(CURLOPT_NOSIGNAL, Long{1});
     // A handshake for each of many connections would cost more than the transfers.
@@ -113,6 +125,8 @@ class Http : public Transport {
     transfer.set(CURLOPT_ERRORBUFFER, transfer.error.data());
     transfer.set(CURLOPT_WRITEFUNCTION, &on_bytes);
     transfer.set(CURLOPT_WRITEDATA, &transfer);
+    transfer.set(CURLOPT_HEADERFUNCTION, &on_header);
+    transfer.set(CURLOPT_HEADERDATA, &transfer);
     transfer.set(CURLOPT_XFERINFOFUNCTION, &on_progress);
     transfer.set(CURLOPT_XFERINFODATA, &transfer);
     transfer.set(CURLOPT_NOPROGRESS, Long{0});
@@ -120,13 +134,12 @@ class Http : public Transport {
       transfer.set(CURLOPT_CAINFO, settings_.certificates.c_str());
     if (method == Method::Head) transfer.set(CURLOPT_NOBODY, Long{1});
     if (method == Method::Put) {
-      // libcurl signs a body only if it is given this way.
       transfer.set(CURLOPT_POSTFIELDSIZE, static_cast<Long>(body.size()));
       transfer.set(CURLOPT_POSTFIELDS, body.data());
       transfer.set(CURLOPT_CUSTOMREQUEST, "PUT");
       transfer.add_header("Content-Type: application/octet-stream");
     }
-    KNINJA_TRY(add_credentials(transfer, body));
+    add_credentials(transfer, method, url, body);
     transfer.set(CURLOPT_HTTPHEADER, transfer.headers);
     return curl_.multi_add_handle(multi_.get(), transfer.easy) == CURLM_OK
                ? Error::success()
@@ -141,24 +154,25 @@ class Http : public Transport {
     Long status = 0;
     curl_.easy_getinfo(transfer.easy, CURLINFO_RESPONSE_CODE, &status);
     if (status / 100 == 2) return std::move(transfer.received);
-    // S3 hides whether a key exists from one who may not list the bucket.
-    const bool hidden = settings_.kind == RemoteSettings::Kind::S3 && status == 403 &&
-                        (method == Method::Head || contains(transfer.received, "s3:ListBucket"));
+    const bool hidden =
+        is_s3() && status == 403 && (method == Method::Head || s3_may_hide_miss(transfer.received));
     if (method != Method::Put &&
         (hidden || (status == 404 && !contains(transfer.received, "NoSuchBucket"))))
       return std::nullopt;
-    // The rest of S3's answer may quote the request, with its credentials.
-    const std::string cause = llvm::StringRef(transfer.received)
-                                  .split("<Code>")
-                                  .second.split('<')
-                                  .first.substr(0, 40)
-                                  .str();
+    const std::string cause = s3_error_field(transfer.received, "Code");
     return failure(cat("it answered a ", method == Method::Put ? "write" : "read",
                        " with HTTP status ", std::to_string(status),
-                       is_identifier(cause) ? cat(" (", cause, ")") : "",
-                       status == 401 || status == 403 ? "; check the credentials"
-                       : status == 507                ? ", so it is full"
-                                                      : ""));
+                       cause.empty() ? "" : cat(" (", cause, ")"), advice(transfer, status)));
+  }
+
+  std::string advice(const Transfer& transfer, Long status) const {
+    const std::string region =
+        transfer.region.empty() ? s3_error_field(transfer.received, "Region") : transfer.region;
+    if (is_s3() && !region.empty() && region != settings_.region)
+      return cat("; the bucket is not in ", settings_.region, ", so set AWS_REGION=", region);
+    if (is_s3() && status / 100 == 3) return "; check that AWS_REGION is the bucket's region";
+    if (status == 401 || status == 403) return "; check the credentials";
+    return status == 507 ? ", so it is full" : "";
   }
 
   Expected<Values> perform(Method method, Space space, const std::vector<Digest>& addresses,

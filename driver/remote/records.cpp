@@ -1,5 +1,7 @@
 #include "driver/remote/records.h"
 
+#include "driver/base/machine.h"
+
 namespace kninja {
 namespace {
 
@@ -20,6 +22,17 @@ bool has_record(const Shipment& shipment, const UsedRecord& used) {
   return found != shipment.records.end() &&
          std::ranges::any_of(
              found->second, [&](const Record& record) { return same_result(record, used.record); });
+}
+
+double seconds_to_make(const std::map<RecipeKey, const Record*>& records) {
+  double sum = 0;
+  double longest = 0;
+  for (const auto& [key, record] : records) {
+    const double seconds = static_cast<double>(record->microseconds) / 1e6;
+    sum += seconds;
+    longest = std::max(longest, seconds);
+  }
+  return std::max(longest, sum / usable_cores());
 }
 
 /// Adds the record if both of its blobs are among `blobs`.
@@ -111,7 +124,7 @@ void RecordPuller::take(const Shipment& shipment, Wanted& wanted) {
     for (const auto& [key, record] : offers) {
       if (chosen.emplace(key, record).second) outputs.insert(record->output);
     }
-    fetch(shipment, outputs);
+    remote_.for_saving(seconds_to_make(chosen), [&] { fetch(shipment, outputs); });
     for (const auto& [key, record] : chosen) {
       if (whole_.contains(record->output) && !llvm::errorToBool(store_.add_record(key, *record)))
         wanted.erase(key);
@@ -123,6 +136,13 @@ void RecordPuller::take(const Shipment& shipment, Wanted& wanted) {
 }
 
 void RecordPuller::pull(Wanted wanted) {
+  // Until the records are here, nothing is known of what a compile takes but that it is no less.
+  constexpr double kLeastSecondsEach = 0.01;
+  remote_.for_saving(kLeastSecondsEach * static_cast<double>(wanted.size()),
+                     [&] { pull_documents(wanted); });
+}
+
+void RecordPuller::pull_documents(Wanted& wanted) {
   if (!index_ && wanted.size() >= kIndexFrom)
     index_ = remote_.get<Shipment>(kIndexKind, {index_name_.digest})[0].value_or(Shipment());
   if (index_) take(*index_, wanted);

@@ -158,6 +158,12 @@ std::string Remote::check() {
              settings_.secret.empty() ? "" : "; entries are signed");
 }
 
+void Remote::for_saving(double seconds, const std::function<void()>& look_ups) {
+  const double before = std::exchange(patience_.worth, seconds);
+  look_ups();
+  patience_.worth = before;
+}
+
 void Remote::note_damage(std::string_view problem) { warn(cat(problem, ", which are ignored")); }
 
 void Remote::call(const std::function<Error(Transport&)>& action) {

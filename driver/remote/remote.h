@@ -48,6 +48,10 @@ class Remote {
   /// Drops those of which a piece has expired.
   void keep_present(RemoteBlobs& blobs);
 
+  /// Runs look-ups that would save `seconds` of work. They get no more than that on top of the
+  /// time-out, however steadily the answers come.
+  void for_saving(double seconds, const std::function<void()>& look_ups);
+
   /// Asks it something, and says how that went.
   std::string check();
 

@@ -7,8 +7,14 @@ namespace kninja {
 void Patience::earn(size_t bytes, size_t answers) {
   constexpr double kSlowestBytesPerSecond = 250'000;
   constexpr double kSecondsPerAnswer = 0.01;
-  left_ = std::min(limit_, left_ + static_cast<double>(bytes) / kSlowestBytesPerSecond +
-                               static_cast<double>(answers) * kSecondsPerAnswer);
+  // So fast a transfer is always let run.
+  constexpr double kFastBytesPerSecond = 20'000'000;
+  left_ = std::min(limit_, left_ + static_cast<double>(bytes) / kFastBytesPerSecond);
+  const double earned = std::min({limit_ - left_, worth,
+                                  static_cast<double>(bytes) / kSlowestBytesPerSecond +
+                                      static_cast<double>(answers) * kSecondsPerAnswer});
+  left_ += earned;
+  worth -= earned;
 }
 
 Error Patience::check() {

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cmath>
 
 #include "driver/base/digest.h"
 #include "driver/remote/settings.h"
@@ -29,6 +30,8 @@ class Patience {
   /// The time since the last call is not the remote's.
   void resume() { last_ = std::chrono::steady_clock::now(); }
   void earn(size_t bytes, size_t answers);
+  /// How many seconds slow progress may yet earn in all: what it would take to do without.
+  double worth = INFINITY;
   /// An error once the time is spent, or the process is to stop.
   Error check();
 
