@@ -52,7 +52,7 @@ ensure_packages() {
 
 ensure_build_packages() {
   ensure_packages g++ cmake ninja-build lld llvm-dev libssl-dev libyaml-cpp-dev libcli11-dev \
-    libarchive-dev libminizip-dev zlib1g-dev libffi-dev libcurl4-openssl-dev \
+    libarchive-dev zlib1g-dev libffi-dev libcurl4-openssl-dev \
     libhiredis-dev libzstd-dev libxxhash-dev
 }
 

@@ -15,13 +15,6 @@ find_library(KNINJA_YAML_SHARED yaml-cpp REQUIRED)
 target_link_libraries(kninja_yaml INTERFACE
   $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${KNINJA_YAML_LIBRARY},${KNINJA_YAML_SHARED}>)
 
-find_path(KNINJA_MINIZIP_INCLUDE minizip/unzip.h REQUIRED)
-find_library(KNINJA_MINIZIP_LIBRARY NAMES libminizip.a minizip REQUIRED)
-find_library(KNINJA_ZLIB_LIBRARY NAMES libz.a z REQUIRED)
-add_library(kninja_minizip INTERFACE)
-target_include_directories(kninja_minizip SYSTEM INTERFACE ${KNINJA_MINIZIP_INCLUDE})
-target_link_libraries(kninja_minizip INTERFACE ${KNINJA_MINIZIP_LIBRARY} ${KNINJA_ZLIB_LIBRARY})
-
 # Its header holds all of its code.
 find_path(KNINJA_XXHASH_INCLUDE xxhash.h REQUIRED)
 
@@ -37,6 +30,13 @@ foreach(name IN ITEMS hiredis zstd)
   target_link_libraries(kninja_remote INTERFACE
     $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${KNINJA_${name}_LIBRARY},${KNINJA_${name}_SHARED}>)
 endforeach()
+
+# For .npz files, and for the GPU code that clang compresses.
+find_library(KNINJA_ZLIB_LIBRARY NAMES libz.a z REQUIRED)
+add_library(kninja_compression INTERFACE)
+target_include_directories(kninja_compression SYSTEM INTERFACE ${KNINJA_zstd_INCLUDE})
+target_link_libraries(kninja_compression INTERFACE ${KNINJA_ZLIB_LIBRARY}
+  $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${KNINJA_zstd_LIBRARY},${KNINJA_zstd_SHARED}>)
 
 # The static libarchive also names every compressor. Only its tar code is used, so the linker can
 # drop the rest; where it cannot, the shared library serves.

@@ -89,6 +89,17 @@ def test_a_damaged_npz_member_is_named(project, write):
     assert "gain" in refusal(project, {"file": "w.npz"})
 
 
+def test_damage_to_a_zips_records_is_refused_or_harmless(project, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 0)
+    data = npz_compressed({"gain": floats(3)})
+    project.manifest([KERNEL], constants=[{"file": "w.npz"}])
+    statuses = set()
+    for at in range(data.index(b"PK\1\2"), len(data), 5):
+        project.write("w.npz", data[:at] + bytes([data[at] ^ 0xFF]) + data[at + 1 :])
+        statuses.add(project.kninja("gen", status=None).returncode)
+    assert statuses == {0, 2}
+
+
 UNUSABLE_ARRAYS = {
     "big-endian": floats(3).astype(">f4"),
     "Fortran order": np.asfortranarray(floats(2, 3)),

@@ -1,6 +1,7 @@
 """Constants from files that the real safetensors and NumPy packages wrote."""
 
 import ctypes
+import zipfile
 import zlib
 
 import pytest
@@ -42,6 +43,16 @@ def test_every_dtype_and_shape(project, writer, placement):
     tensors = Reader(project).embed({"file": file, "placement": placement})
     assert tensors == of_arrays(assortment())
     assert all(tensor.address % 64 == 0 for tensor in tensors.values())
+
+
+@pytest.mark.parametrize("limit", [0, 1000])
+@pytest.mark.parametrize("write", [npz, npz_compressed])
+def test_npz_in_zip64(project, monkeypatch, write, limit):
+    """Python writes every size and offset past the limit, which is 2 GiB, in 64 bits."""
+    arrays = {"small": floats(3), "large": floats(5000), "far": floats(7, seed=1)}
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", limit)
+    assert b"PK\6\6" in project.write("w.npz", write(arrays)).read_bytes()
+    assert Reader(project).embed({"file": "w.npz"}) == of_arrays(arrays)
 
 
 def test_dtypes_that_numpy_lacks(project):
