@@ -68,7 +68,7 @@ target_link_libraries(kninja_toolchains PUBLIC kninja_llvm)
 kninja_layer(kninja_rules
   rules rules/adopt rules/batch rules/constants rules/dispatch rules/generate rules/object
   rules/package rules/prefix rules/source rules/tuning)
-target_link_libraries(kninja_rules PUBLIC kninja_toolchains)
+target_link_libraries(kninja_rules PUBLIC kninja_toolchains PRIVATE kninja_compression)
 
 # For rules/embedded.cpp.
 file(GLOB embedded CONFIGURE_DEPENDS rules/embedded/*.[ch] rules/embedded/*.cpp rules/embedded/*.py)
@@ -87,7 +87,7 @@ kninja_layer(kninja_driver
   driver/package driver/plan driver/prefix driver/remote driver/store driver/tune)
 target_link_libraries(kninja_driver
   PUBLIC kninja_rules
-  PRIVATE OpenSSL::Crypto kninja_archive kninja_minizip kninja_remote kninja_yaml Threads::Threads)
+  PRIVATE OpenSSL::Crypto kninja_archive kninja_compression kninja_remote kninja_yaml Threads::Threads)
 target_include_directories(kninja_driver SYSTEM PRIVATE ${KNINJA_XXHASH_INCLUDE})
 
 add_executable(kninja)
