@@ -104,6 +104,11 @@ class Exporter {
                                         : "it is not, because " + reason));
     }
     ExportedKernel exported{action.kernel, self_contained_setup(job), record->exports};
+    if (!job.setup.toolchain.cpu_features.empty() && !makes_opaque_objects(job.setup)) {
+      KNINJA_ASSIGN(const ObjectFile object,
+                    ObjectFile::parse(planner_.store().read_blob(record->output).value_or("")));
+      note_isa_symbols(object, exported);
+    }
     KNINJA_ASSIGN(const Strings files,
                   files_of_kernel(planner_.store(), job, action.kernel, *record));
     const Strings macros = variant_macros(action.kernel);
@@ -162,7 +167,12 @@ class Exporter {
 
   Error add_objects(size_t index, const TreeLayout& layout, const Staging& staging) {
     ExportedLibrary& library = libraries_[index];
-    for (const size_t kernel : actions_.libraries[index].kernels) {
+    // In the order of kninja's own link: see gather_objects().
+    std::vector<size_t> order = actions_.libraries[index].kernels;
+    std::ranges::stable_sort(order, {}, [&](size_t kernel) {
+      return kernels_[kernel].setup.toolchain.cpu_features.size();
+    });
+    for (const size_t kernel : order) {
       const ExportedKernel& exported = kernels_[kernel];
       ExportedLibrary::Object object{
           cat("kernels/", library.name, "/", std::to_string(library.objects.size()))};

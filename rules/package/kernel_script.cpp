@@ -42,6 +42,11 @@ std::string settle_text(const ExportedKernel& exported) {
   }
   if (!kernel.variant.empty()) set("is_variant", {"TRUE"});
   if (exported.headers_see_variant) set("headers_see_variant", {"TRUE"});
+  if (!exported.setup.toolchain.cpu_features.empty()) {
+    set("above_baseline", {"TRUE"});
+    set("offered", exported.offered);
+    set("private_tables", exported.private_tables);
+  }
   Strings own;
   if (exported.setup.language != Language::C) {
     for (const std::string_view name : names_declared_in(kernel.text)) {
@@ -132,6 +137,19 @@ Error add_kernel_script(const ExportedKernel& exported, const std::string& stem,
   texts[stem + ".cmake"] =
       script_text(language, arguments, layout.place("."), settle_text(exported));
   return Error::success();
+}
+
+void note_isa_symbols(const ObjectFile& settled, ExportedKernel& exported) {
+  for (const ObjectFile::Symbol& symbol : settled.symbols) {
+    if (symbol.section == 0 || symbol.is_strong() || !is_identifier(symbol.name) ||
+        !leads_to_code(settled, symbol))
+      continue;
+    if (!symbol.is_local()) {
+      exported.offered.push_back(symbol.name);
+    } else if (!settled.sections[symbol.section].is_code()) {
+      exported.private_tables.push_back(symbol.name);
+    }
+  }
 }
 
 void add_generated_script(const std::string& source, TreeTexts& texts) {

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "rules/compile.h"
+#include "rules/object/object_file.h"
 #include "rules/package/tree_layout.h"
 
 namespace kninja {
@@ -19,7 +20,14 @@ struct ExportedKernel {
   CompileSetup setup;
   Strings exports;
   bool headers_see_variant = false;
+
+  // For a kernel above the baseline ISA. nm shows no references, so these are from kninja's object.
+  Strings offered;         ///< Inline code that other objects may need from it.
+  Strings private_tables;  ///< Inline data that leads to its code.
 };
+
+/// Fills in those two.
+void note_isa_symbols(const ObjectFile& settled, ExportedKernel& exported);
 
 /// Adds "<stem>.cmake", and the files beside it that it needs.
 Error add_kernel_script(const ExportedKernel& exported, const std::string& stem,

@@ -1,6 +1,7 @@
 """kninja package --sources: trees that CMake builds with the project and kninja gone."""
 
 import ctypes
+import platform
 import shutil
 import struct
 import sys
@@ -212,3 +213,36 @@ def test_what_cannot_move_is_refused(project):
         error = project.kninja("package", "--sources", "-o", "export", status=status).stderr
         assert message in error.split("cannot export k.c")[1]
         assert not (project.root / "export").exists()
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 machine")
+@pytest.mark.parametrize("cxx", ["g++", "clang++"])
+def test_inline_code_for_one_isa_stays_with_its_kernel(project, cxx):
+    project.env["CXX"] = need(cxx)
+    project.write(
+        "shared.h",
+        """
+        #ifdef __SSE4_2__
+        #define LEVEL 2
+        #else
+        #define LEVEL 1
+        #endif
+        inline int by_inline() { return LEVEL; }
+        struct Base { virtual int level() { return LEVEL; } };
+        inline int (*const table[])() = {by_inline};
+        inline int by_all(int at = 0) {
+          Base base, *unknown = &base;
+          return 100 * by_inline() + 10 * unknown->level() + table[at]();
+        }
+        template <class T> T only_here() { return LEVEL; }
+        extern template int only_here<int>();
+        """,
+    )
+    start = '#include "shared.h"\nextern "C" int '
+    project.write("a.cpp", start + "a() { return by_all(); } template int only_here<int>();")
+    project.write("b.cpp", start + "b() { return 10 * by_all() + only_here<int>(); }")
+    project.manifest([{"source": "a.cpp", "flags": "-msse4.2"}, "b.cpp"], flags="-O0 -std=c++17")
+    project.build()
+    own = project.load()
+    for library in (own, ctypes.CDLL(str(export_and_build(project) / "lib/libops.so"))):
+        assert (library.a(), library.b()) == (222, 1112)
