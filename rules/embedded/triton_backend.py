@@ -29,7 +29,8 @@ UNSUPPORTED = {
     "global_scratch_size": "tensor descriptors that are made on the device",
     "profile_scratch_size": "profiling",
 }
-
+# Triton checks this only when it loads a kernel. One that needs more is compiled to a trap.
+MOST_TENSOR_COLUMNS = 512
 
 # Triton warns of a coming change in this default whenever it uses it.
 QUIET = {"enable_fp_fusion": True}
@@ -87,14 +88,20 @@ def argument_types(function: Any, given: list[str], constants: dict[str, object]
     return {name: named[name] for name in names} if named else dict(zip(names, given, strict=True))
 
 
+def find_ptxas(arch: str) -> str:
+    nvidia = importlib.import_module("triton.backends.nvidia.compiler")
+    if not hasattr(nvidia, "get_ptxas"):  # Triton 3.2
+        return str(nvidia._path_to_binary("ptxas")[0])
+    takes_arch = inspect.signature(nvidia.get_ptxas).parameters
+    found = nvidia.get_ptxas(*([gpu_target(arch).arch] if takes_arch else []))
+    return str(found[0] if isinstance(found, tuple) else found.path)
+
+
 @functools.cache
 def check_arch(arch: str) -> None:
     """Triton itself would fail deep in its passes, and ask for a bug report."""
     if arch.startswith("sm_"):
-        nvidia = importlib.import_module("triton.backends.nvidia.compiler")
-        takes_arch = inspect.signature(nvidia.get_ptxas).parameters
-        ptxas = nvidia.get_ptxas(*([gpu_target(arch).arch] if takes_arch else [])).path
-        listed = subprocess.run([ptxas, "--help"], capture_output=True, text=True).stdout
+        listed = subprocess.run([find_ptxas(arch), "--help"], capture_output=True, text=True).stdout
         known = f"'{arch}'" in listed
     else:
         known = bool(re.fullmatch("gfx(90[0-9a]|94[0-2]|95.|1[0-3][0-9][0-9a-f])", arch))
@@ -122,6 +129,11 @@ def compile_for(
         )
     if metadata.num_warps * target.warp_size > 1024:
         raise KernelError(f"num_warps={metadata.num_warps} is more than 1,024 threads on {arch}")
+    if (columns := getattr(metadata, "tmem_size", None) or 0) > MOST_TENSOR_COLUMNS:
+        raise KernelError(
+            f"it needs {columns} columns of tensor memory, and {arch} has {MOST_TENSOR_COLUMNS}; "
+            "use smaller blocks or fewer stages"
+        )
     print(printed.getvalue().strip())
     (folder / arch).write_bytes(compiled.asm["cubin" if target.backend == "cuda" else "hsaco"])
     return {
@@ -131,6 +143,19 @@ def compile_for(
         "threads": metadata.num_warps * target.warp_size,
         "shared_memory": metadata.shared,
     }
+
+
+def make_source(
+    function: Any, types: dict[str, str], constants: dict[str, object], divisors: dict[int, int]
+) -> Any:
+    """`divisors` are by the parameter's position."""
+    if descriptor := getattr(triton.backends.compiler, "AttrsDescriptor", None):
+        # Triton 3.2 knows no promise but that of a multiple of 16.
+        hints = {index: 16 for index, divisor in divisors.items() if divisor % 16 == 0}
+        return triton.compiler.ASTSource(function, types, constants, descriptor.from_hints(hints))
+    signature = dict.fromkeys(function.arg_names, "constexpr") | types
+    attributes = {(index,): [["tt.divisibility", divisor]] for index, divisor in divisors.items()}
+    return triton.compiler.ASTSource(function, signature, constants, attributes)
 
 
 def generate(module: ModuleType, kernel: dict[str, Any], targets: list[str], folder: Path) -> None:
@@ -154,15 +179,20 @@ def generate(module: ModuleType, kernel: dict[str, Any], targets: list[str], fol
             f"'{name}' is neither a parameter of {kernel['entry']} nor an option of Triton's{hint}"
         )
 
-    signature = dict.fromkeys(function.arg_names, "constexpr")
-    attributes = {}
+    # A launch from Python works this out, and triton.compile() does not.
+    from_environment = os.environ.get("TRITON_DEBUG", "").lower() in ("1", "true", "on", "yes", "y")
+    if from_environment or ("debug" not in values and getattr(function, "debug", None)):
+        values["debug"] = True
+
+    types = {}
+    divisors = {}
     arguments = []
     for name, text in argument_types(function, kernel["signature"], constants).items():
-        signature[name], _, divisor = text.partition(":")
-        arguments.append({"name": name, "type": signature[name], "divisor": int(divisor or 1)})
+        types[name], _, divisor = text.partition(":")
+        arguments.append({"name": name, "type": types[name], "divisor": int(divisor or 1)})
         if divisor:
-            attributes[(function.arg_names.index(name),)] = [["tt.divisibility", int(divisor)]]
-    source = triton.compiler.ASTSource(function, signature, constants, attributes)
+            divisors[function.arg_names.index(name)] = int(divisor)
+    source = make_source(function, types, constants, divisors)
     root = os.getcwd()
     os.chdir(folder)  # ptxas puts the mtime of each source that it can find into the line table.
     binaries = [

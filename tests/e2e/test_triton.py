@@ -253,6 +253,43 @@ def test_the_launcher_picks_a_binary_and_passes_its_arguments(project):
     assert calls("gfx906").startswith("= -2\n")
 
 
+def test_assertions_are_compiled_when_triton_would_compile_them(project):
+    write_sources(project)
+    source = SOURCE.replace("tl.store", 'tl.device_assert(count > 0, "no count"); tl.store')
+    project.manifest([{**KERNEL, "params": {"BLOCK": 64}}], cuda_archs=8.0)
+    for decorator, debug, has_assertion in (
+        ("", 0, False),
+        ("", 1, True),
+        ("(debug=True)", 0, True),
+    ):
+        project.write("k.py", source.replace("@triton.jit", "@triton.jit" + decorator))
+        project.build(env={"TRITON_DEBUG": debug})
+        assert (b"no count" in code_of(project, "fill", "sm_80")) == has_assertion
+
+
+def test_a_kernel_that_needs_too_much_tensor_memory_is_refused(project):
+    need_package(project, "triton")
+    project.write(
+        "k.py",
+        """
+        import triton
+        import triton.language as tl
+
+        @triton.jit
+        def fill(out, count, value, N: tl.constexpr):
+            rows, inner, columns = tl.arange(0, 256), tl.arange(0, 16), tl.arange(0, N)
+            left = tl.load(out + rows[:, None] * 16 + inner[None, :])
+            right = tl.load(out + inner[:, None] * N + columns[None, :])
+            tl.store(out + rows[:, None] * N + columns[None, :], tl.dot(left, right))
+        """,
+    )
+    kernel = {**KERNEL, "signature": "*fp16:16, i32, fp32", "params": {"N": 512, "num_warps": 8}}
+    project.manifest([kernel], cuda_archs="10.0")
+    assert (
+        "columns of tensor memory, and sm_100a has 512" in project.kninja("build", status=1).stderr
+    )
+
+
 def test_a_bad_variant_fails_alone_and_can_be_repeated(project):
     write_sources(project)
     project.manifest([{**KERNEL, "variants": {"BLOCK": [64, 100, 128]}}], cuda_archs=8.0)
