@@ -5,6 +5,7 @@
 #include "rules/batch/member.h"
 #include "rules/object/elf_bytes.h"
 #include "rules/object/mangling.h"
+#include "rules/offload_bundle.h"
 
 namespace kninja {
 namespace {
@@ -36,6 +37,13 @@ void add_amd_kernels(std::string_view metadata, GpuUsages& usages) {
                       number(kernel[".private_segment_fixed_size"]),
                       4 * number(kernel[".vgpr_spill_count"])});
   }
+}
+
+void add_amd_notes(std::string_view bytes, GpuUsages& usages) {
+  // A note's type, NT_AMDGPU_METADATA, and its owner. The payload's size is the word before.
+  constexpr std::string_view kNote("\x20\0\0\0AMDGPU\0\0", 12);
+  for (size_t at = 4; (at = bytes.find(kNote, at)) != std::string_view::npos; ++at)
+    add_amd_kernels(bytes.substr(at + kNote.size(), number_at(bytes, at - 4, 4)), usages);
 }
 
 }  // namespace
@@ -81,10 +89,8 @@ GpuUsages take_usage_report(std::string& output) {
 
 GpuUsages amd_usages(std::string_view bytes) {
   GpuUsages usages;
-  // A note's type, NT_AMDGPU_METADATA, and its owner. The payload's size is the word before.
-  constexpr std::string_view kNote("\x20\0\0\0AMDGPU\0\0", 12);
-  for (size_t at = 4; (at = bytes.find(kNote, at)) != std::string_view::npos; ++at)
-    add_amd_kernels(bytes.substr(at + kNote.size(), number_at(bytes, at - 4, 4)), usages);
+  add_amd_notes(bytes, usages);
+  for (const std::string& bundle : expand_offload_bundles(bytes)) add_amd_notes(bundle, usages);
   return usages;
 }
 

@@ -16,7 +16,7 @@ constexpr int kOldestCudaArch = 30;
 
 /// The generations' names, as TORCH_CUDA_ARCH_LIST takes them. "" for any other entry.
 std::string_view named_archs(std::string_view entry) {
-  constexpr std::array<std::pair<const char*, const char*>, 9> kNames = {
+  constexpr std::array<std::pair<const char*, const char*>, 15> kNames = {
       {{"kepler", "3.5+PTX"},
        {"maxwell", "5.0;5.2+PTX"},
        {"pascal", "6.0;6.1+PTX"},
@@ -25,7 +25,13 @@ std::string_view named_archs(std::string_view entry) {
        {"ampere", "8.0;8.6+PTX"},
        {"ada", "8.9+PTX"},
        {"hopper", "9.0+PTX"},
-       {"blackwell", "10.0;12.0+PTX"}}};
+       {"blackwell", "10.0;10.3;12.0;12.1+PTX"},
+       {"rubin", "10.7+PTX"},
+       {"kepler+tesla", "3.7"},
+       {"maxwell+tegra", "5.3"},
+       {"volta+tegra", "7.2"},
+       {"ampere+tegra", "8.7"},
+       {"blackwell+tegra", "11.0"}}};
   for (const auto& [name, archs] : kNames) {
     if (llvm::StringRef(entry).equals_insensitive(name)) return archs;
   }
@@ -106,6 +112,20 @@ Expected<std::vector<CudaArch>> parse_cuda_archs(std::string_view text) {
     archs.push_back(*arch);
   }
   return archs;
+}
+
+Expected<std::vector<CudaArch>> parse_cmake_cuda_archs(std::string_view text) {
+  const std::string lower = llvm::StringRef(trim(text)).lower();
+  if (is_one_of(lower, {"0", "off", "no", "false", "n", "ignore", "notfound"}) ||
+      lower.ends_with("-notfound"))
+    return std::vector<CudaArch>();
+  Strings entries;
+  for (const std::string_view entry : split(text, kSeparators)) {
+    const bool is_bare = is_digit(entry[0]) && std::ranges::all_of(entry, is_word_char) &&
+                         parse_cuda_arch(entry).has_value();
+    entries.push_back(cat(entry, is_bare ? "+PTX" : ""));
+  }
+  return parse_cuda_archs(join(entries, ";"));
 }
 
 std::vector<CudaArch> normalized(std::vector<CudaArch> archs) {

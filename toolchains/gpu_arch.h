@@ -30,6 +30,8 @@ struct CudaArch {
 /// "80-real", "80-virtual", "Hopper", "native", "all", "all-major". The error names the entry at
 /// fault and the spellings that work.
 Expected<std::vector<CudaArch>> parse_cuda_archs(std::string_view text);
+/// As CMake reads CUDAARCHS: "80" is both machine code and PTX, and "OFF" names no arch.
+Expected<std::vector<CudaArch>> parse_cmake_cuda_archs(std::string_view text);
 
 /// Sorted, with one entry for each id, so that order and repeats change nothing.
 std::vector<CudaArch> normalized(std::vector<CudaArch> archs);

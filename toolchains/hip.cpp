@@ -50,6 +50,23 @@ Expected<Strings> clang_behind(const Strings& command, const std::string& arch, 
   return command;
 }
 
+/// The folder that holds the runtime, or "" if the system's own packages installed it. The compiler
+/// may be a link from elsewhere, and ROCm's clang lies as deep as lib/llvm/bin.
+std::string runtime_folder(const Strings& command, const std::string& program, Prober& prober) {
+  Strings homes = {rocm_path(command, "")};
+  for (std::string path : {prober.real_path(program), program}) {
+    path = std::string(parent_path(path));
+    for (int level = 0; level < 3; ++level) homes.push_back(path = std::string(parent_path(path)));
+  }
+  for (const std::string& home : homes) {
+    if (home.empty() || !prober.has(home + "/lib", "libamdhip64.so")) continue;
+    // /opt/rocm is a link that outlasts the version which it leads to.
+    const std::string as_given(parent_path(parent_path(program)));
+    return (prober.real_path(as_given) == home ? as_given : home) + "/lib";
+  }
+  return "";
+}
+
 }  // namespace
 
 Expected<Toolchain> probe_hip(const ToolRequest& request, Prober& prober) {
@@ -83,11 +100,9 @@ Expected<Toolchain> probe_hip(const ToolRequest& request, Prober& prober) {
     toolchain.tool_dir = bin;
   }
 
-  // The runtime lies beside the compiler, unless the system's own packages installed both.
-  const std::string home = rocm_path(direct.command, parent_path(parent_path(request.command[0])));
-  if (prober.has(home + "/lib", "libamdhip64.so")) {
-    append(toolchain.runtime_flags, {cat("-L", home, "/lib"), cat("-Wl,-rpath,", home, "/lib")});
-  }
+  if (const std::string lib = runtime_folder(direct.command, request.command[0], prober);
+      !lib.empty())
+    append(toolchain.runtime_flags, {"-L" + lib, "-Wl,-rpath," + lib});
   toolchain.runtime_flags.emplace_back("-lamdhip64");
   return toolchain;
 }

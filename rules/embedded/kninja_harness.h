@@ -8,6 +8,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 #if defined(__HIP__)
 #include <hip/hip_runtime.h>
@@ -90,16 +91,32 @@ static const char* kninja_gpu_copy(void* to, const void* from, size_t size) {
   return kninja_gpu_text(KNINJA_GPU_(Memcpy)(to, from, size, KNINJA_GPU_(MemcpyDefault)));
 }
 
+/* Holds the stream until all calls of a sample are queued, so that the GPU runs them back to back.
+ * Otherwise a short kernel would be timed at the rate at which the CPU launches. It gives up after
+ * 20 ms, since a call may itself wait for the GPU. */
+static void kninja_hold_stream(KNINJA_GPU_(Stream_t), KNINJA_GPU_(Error_t), void* is_queued) {
+  struct timespec start, time;
+  clock_gettime(CLOCK_MONOTONIC, &start);
+  do {
+    clock_gettime(CLOCK_MONOTONIC, &time);
+  } while (!*(volatile int*)is_queued &&
+           (time.tv_sec - start.tv_sec) * 1000000000 + time.tv_nsec - start.tv_nsec < 20000000);
+}
+
 static const char* kninja_gpu_time(void* entry, int64_t calls, double* seconds) {
   static KNINJA_GPU_(Event_t) start, stop;
+  static int is_queued;
   float milliseconds = 0;
   if (start == NULL) {
     (void)KNINJA_GPU_(EventCreate)(&start);
     (void)KNINJA_GPU_(EventCreate)(&stop);
   }
+  *(volatile int*)&is_queued = 0;
+  (void)KNINJA_GPU_(StreamAddCallback)(0, kninja_hold_stream, &is_queued, 0);
   (void)KNINJA_GPU_(EventRecord)(start, 0);
   for (; calls > 0; --calls) kninja_run(entry);
   (void)KNINJA_GPU_(EventRecord)(stop, 0);
+  *(volatile int*)&is_queued = 1;
   const char* error = kninja_gpu_text(KNINJA_GPU_(DeviceSynchronize)());
   if (error == NULL)
     error = kninja_gpu_text(KNINJA_GPU_(EventElapsedTime)(&milliseconds, start, stop));

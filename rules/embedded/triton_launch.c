@@ -33,6 +33,9 @@ static struct Driver {
   void* handle;
   Launch* launch;
   int (*current_device)(int* device);
+  int (*ask_stream)(void* stream, void* answer); /* NVIDIA's context, or AMD's device. */
+  int (*push)(void* context);
+  int (*pop)(void** context);
 } nvidia, amd;
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `types` is a parameter list. */
@@ -69,6 +72,10 @@ static int is_present(struct Driver* driver) {
         (Launch*)dlsym(driver->handle, is_nvidia ? "cuLaunchKernel" : "hipModuleLaunchKernel");
     driver->current_device =
         (int (*)(int*))dlsym(driver->handle, is_nvidia ? "cuCtxGetDevice" : "hipGetDevice");
+    driver->ask_stream = (int (*)(void*, void*))dlsym(
+        driver->handle, is_nvidia ? "cuStreamGetCtx" : "hipStreamGetDevice");
+    driver->push = (int (*)(void*))dlsym(driver->handle, "cuCtxPushCurrent_v2");
+    driver->pop = (int (*)(void**))dlsym(driver->handle, "cuCtxPopCurrent_v2");
   }
   return driver->handle != NULL;
 }
@@ -87,6 +94,33 @@ static int find_device(const struct Driver* driver, int* device) {
   status = CALL(nvidia, "cuDevicePrimaryCtxRetain", (void**, int), &context, 0);
   if (status == 0) status = CALL(nvidia, "cuCtxSetCurrent", (void*), context);
   return status == 0 ? driver->current_device(device) : status;
+}
+
+/* A stream may be another device's than the current one. That device is then current until
+   leave_device() is given `before`, which stays -1 otherwise. */
+static int enter_device(const struct Driver* driver, void* stream, int* device, int* before) {
+  int status = find_device(driver, device);
+  const int current = *device;
+  /* 0, 1 and 2 stand for default streams, which every device has. */
+  if (status != 0 || (size_t)stream <= 2 || driver->ask_stream == NULL) return status;
+  if (driver == &amd) {
+    status = driver->ask_stream(stream, device);
+    if (status != 0 || *device == current) return status;
+    *before = current;
+    return CALL(amd, "hipSetDevice", (int), *device);
+  }
+  void* context = NULL;
+  status = driver->ask_stream(stream, (void*)&context);
+  if (status == 0) status = driver->push(context);
+  if (status != 0) return status;
+  *before = current;
+  return driver->current_device(device);
+}
+
+static void leave_device(const struct Driver* driver, int before) {
+  void* context = NULL;
+  if (before >= 0 && driver == &amd) CALL(amd, "hipSetDevice", (int), before);
+  if (before >= 0 && driver == &nvidia) driver->pop(&context);
 }
 
 static int load_nvidia(const struct Binary* binaries, int count, int device,
@@ -150,19 +184,22 @@ __attribute__((weak, visibility("hidden"))) int kninja_launch(const struct Binar
                                                               int count, struct Loaded* loaded,
                                                               void* stream, unsigned x, unsigned y,
                                                               unsigned z, void** arguments) {
-  int device = 0;
+  int device = 0, before = -1;
   if (x == 0 || y == 0 || z == 0) return 0;
   pthread_mutex_lock(&lock);
   const struct Driver* driver = driver_for(binaries, count);
-  int status = driver == NULL ? kNoDriver : find_device(driver, &device);
+  int status = driver == NULL ? kNoDriver : enter_device(driver, stream, &device, &before);
   if (status == 0 && (device < 0 || device >= kMostDevices)) status = kNoBinary;
   if (status == 0 && loaded[device].binary == NULL) {
     status = driver == &nvidia ? load_nvidia(binaries, count, device, &loaded[device])
                                : load_amd(binaries, count, &loaded[device]);
   }
   pthread_mutex_unlock(&lock);
-  if (status != 0) return status;
-  const struct Binary* binary = loaded[device].binary;
-  return driver->launch(loaded[device].function, x, y, z, binary->block[0], 1, 1,
-                        binary->shared_memory, stream, arguments, NULL);
+  if (status == 0) {
+    const struct Binary* binary = loaded[device].binary;
+    status = driver->launch(loaded[device].function, x, y, z, binary->block[0], 1, 1,
+                            binary->shared_memory, stream, arguments, NULL);
+  }
+  leave_device(driver, before);
+  return status;
 }

@@ -233,6 +233,20 @@ def test_cuda_variants_are_timed_by_events_and_their_faults_recorded(project):
     assert "fallback" not in project.kninja("build").stderr
 
 
+def test_a_short_kernel_is_not_timed_at_the_rate_of_its_launches(project):
+    """Each launch is made to take 20 microseconds of the CPU, and the kernel takes far less."""
+    need("nvcc")
+    slow = "for (clock_t start = clock(); clock() - start < 20;) continue; ((void (*)"
+    project.write("harness.cu", GPU_HARNESS.replace("((void (*)", slow))
+    project.write("scale.cu", SCALE)
+    tuning = {"harness": "harness.cu", "shapes": [{"n": 128}]}
+    variants = {"BLOCKS": [1], "FAULT": [0]}
+    project.manifest(
+        [{"source": "scale.cu", "entry": "scale", "variants": variants, "tune": tuning}]
+    )
+    assert tune(project)["shapes"][0]["timings"][0]["seconds"] < 10e-6
+
+
 def test_triton_variants_are_tuned(project):
     need("nvcc")
     need_package(project, "triton")

@@ -34,6 +34,22 @@ TEST(GpuArch, ReadsEveryCudaSpelling) {
   EXPECT_EQ(cuda(""), "");
 }
 
+TEST(GpuArch, ReadsNamesAsPyTorchDoes) {
+  EXPECT_EQ(cuda("Blackwell"), cuda("10.0 10.3 12.0 12.1+PTX"));
+  EXPECT_EQ(cuda("Ampere+Tegra;Blackwell+Tegra Volta+Tegra Maxwell+Tegra"),
+            cuda("5.3 7.2 8.7 11.0"));
+}
+
+TEST(GpuArch, ReadsCudaarchsAsCMakeDoes) {
+  const auto cmake = [](std::string_view text) {
+    return llvm::cantFail(parse_cmake_cuda_archs(text));
+  };
+  EXPECT_EQ(cmake("80;90a;86-real;75-virtual;all-major"),
+            llvm::cantFail(parse_cuda_archs("8.0+PTX 9.0a+PTX 8.6 compute_75 all-major")));
+  for (const char* text : {"OFF", "no", "False", "0", "ARCHS-NOTFOUND", ""})
+    EXPECT_TRUE(cmake(text).empty()) << text;
+}
+
 TEST(GpuArch, OrderAndRepeatsChangeNothing) {
   EXPECT_EQ(cuda("10.0 9.0a,compute_80;90 80 9.0"), cuda("8.0+PTX 9.0 9.0a 10.0"));
   EXPECT_EQ(cuda("100 90a 90"), "90,code=sm_90 90a,code=sm_90a 100,code=sm_100");

@@ -130,7 +130,7 @@ TEST(PackageFit, ReadsAmdsTopology) {
     llvm::cantFail(
         write_file(node + "/properties", cat("simd_count 4\ngfx_target_version ", version, "\n")));
   }
-  EXPECT_THAT(amd_gpus(nodes.path()), ElementsAre("gfx1030", "gfx90a"));
+  EXPECT_THAT(amd_gpus(nodes.path()), ElementsAre("gfx90a", "gfx1030"));
 }
 
 TEST(PackageReaders, RefuseDeepNestingAndNewerVersions) {
