@@ -50,8 +50,11 @@ std::vector<CudaArch> all_archs(const Toolchain& toolchain, bool major_only) {
 Expected<std::vector<CudaArch>> cuda_archs(std::vector<CudaArch> given, const Toolchain& toolchain,
                                            const ArchSource& source) {
   if (given.empty()) {
-    KNINJA_ASSIGN(given, from_variables(source.environment, {"TORCH_CUDA_ARCH_LIST", "CUDAARCHS"},
-                                        parse_cuda_archs));
+    KNINJA_ASSIGN(given,
+                  from_variables(source.environment, {"TORCH_CUDA_ARCH_LIST"}, parse_cuda_archs));
+  }
+  if (given.empty()) {
+    KNINJA_ASSIGN(given, from_variables(source.environment, {"CUDAARCHS"}, parse_cmake_cuda_archs));
   }
   std::vector<CudaArch> archs;
   for (const CudaArch& arch : given) {
