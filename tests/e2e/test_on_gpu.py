@@ -292,6 +292,12 @@ def test_python_passes_gpu_tensors(project):
                               signature="*fp32, *fp32, i32", params=dict(BLOCK=256))
         assert library.softmax(torch.cuda.current_stream().cuda_stream, 12, 1, 1, out, x, 200) == 0
         assert torch.allclose(out, x.softmax(1))
+        out.zero_()
+        torch.cuda.synchronize()
+        stream = torch.cuda.Stream()
+        assert library.softmax(stream.cuda_stream, 12, 1, 1, out, x, 200) == 0
+        stream.synchronize()
+        assert torch.allclose(out, x.softmax(1))
         with pytest.raises((TypeError, ValueError), match="GPU"):
             library.softmax(None, 12, 1, 1, out.cpu(), x, 200)
     """)
