@@ -12,7 +12,7 @@ Expected<std::string> ask(const ToolRequest& request, const Strings& question, P
   return prober.run(argv, {});
 }
 
-/// The request's own programs: "ccache g++" has two.
+/// The request's own programs: "distcc g++" has two.
 Strings command_files(const Strings& command, Prober& prober) {
   Strings files = {command[0]};
   if (command.size() > 1 && prober.find_program(command[1], "")) files.push_back(command[1]);
@@ -134,7 +134,11 @@ Expected<Toolchain> probe_gnu(const ToolRequest& request, Prober& prober) {
   KNINJA_ASSIGN(
       const std::string jobs,
       ask(request, {"-###", "-x", language, "--compile", "/dev/null", "-o", "/dev/null"}, prober));
+  const size_t named = toolchain.files.size();
   read_jobs(jobs, toolchain);
+  toolchain.is_wrapped = std::none_of(
+      toolchain.files.begin() + static_cast<ptrdiff_t>(named), toolchain.files.end(),
+      [&](const std::string& file) { return prober.is_same_program(file, request.command[0]); });
   if (toolchain.version.empty()) {
     return failure(cat("'", request.command[0],
                        trim(jobs).empty() ? "' reported success but wrote no output"
@@ -162,6 +166,7 @@ Expected<Toolchain> probe_linker(const ToolRequest& request, Prober& prober) {
   Toolchain toolchain;
   toolchain.command = request.command;
   toolchain.files = command_files(request.command, prober);
+  toolchain.is_wrapped = request.command.size() > 1 && !request.command[1].starts_with('-');
 
   std::string linker = "ld";
   const Command given(Dialect::Clang, request.flags);

@@ -79,7 +79,12 @@ void add_toolkit(const DryRun& run, Prober& prober, Toolchain& toolchain) {
 Strings cuda_runtime_libraries() { return {"-lcudart_static", "-lrt", "-lpthread", "-ldl"}; }
 
 Expected<Toolchain> probe_nvcc(const ToolRequest& request, Prober& prober) {
-  KNINJA_ASSIGN(const std::string version, prober.run({request.command[0], "--version"}, {}));
+  const auto ask_nvcc = [&](const char* question) {
+    Strings argv = request.command;
+    argv.emplace_back(question);
+    return prober.run(argv, {});
+  };
+  KNINJA_ASSIGN(const std::string version, ask_nvcc("--version"));
   const size_t release = version.find("release ");
   if (release == std::string::npos) {
     return failure(cat(
@@ -100,7 +105,15 @@ Expected<Toolchain> probe_nvcc(const ToolRequest& request, Prober& prober) {
   toolchain.version = cat("nvcc ", version.substr(release, version.find('\n', release) - release),
                           " with ", toolchain.version);
   toolchain.files.push_back(request.command[0]);
+  toolchain.is_wrapped |=
+      !prober.is_same_program(request.command[0], variable(run.settings, "_HERE_") + "/nvcc");
   add_toolkit(run, prober, toolchain);
+  // The link is not nvcc's, and needs such options of the host compiler as -fopenmp.
+  const Command given(Dialect::Nvcc, request.command);
+  for (const Argument& argument : given.arguments()) {
+    if (argument.for_host && argument.has(kReachesLink))
+      append(toolchain.runtime_flags, argument.carried);
+  }
   for (const std::string& word : run.host_preprocess) {
     if (word.starts_with("-D")) toolchain.identity += word + '\n';  // The default or native arch.
     if (word.starts_with("-D__CUDA_ARCH_LIST__=")) {
@@ -109,7 +122,7 @@ Expected<Toolchain> probe_nvcc(const ToolRequest& request, Prober& prober) {
     }
   }
 
-  KNINJA_ASSIGN(const std::string archs, prober.run({request.command[0], "--list-gpu-arch"}, {}));
+  KNINJA_ASSIGN(const std::string archs, ask_nvcc("--list-gpu-arch"));
   for (const std::string_view arch : split(archs, "\n")) {
     if (arch.starts_with("compute_")) toolchain.archs.emplace_back(arch.substr(arch.find('_') + 1));
   }

@@ -2,6 +2,7 @@
 
 #include "toolchains/clang_cuda.h"
 #include "toolchains/flags/command.h"
+#include "toolchains/flags/lists.h"
 #include "toolchains/gnu.h"
 #include "toolchains/hip.h"
 #include "toolchains/isa.h"
@@ -52,6 +53,9 @@ CompilerSearch search_for(Language language) {
 Expected<Strings> command_from(const char* name, const std::string& value, Prober& prober) {
   if (auto program = prober.find_program(value, "")) return Strings{*program};
   Strings command = split_words(value);
+  // kninja could not vouch for another cache's result.
+  while (command.size() > 1 && is_cache_name(command[0]) && !command[1].starts_with('-'))
+    command.erase(command.begin());
   if (!command.empty()) {
     if (auto program = prober.find_program(command[0], "")) {
       command[0] = *program;
@@ -87,6 +91,25 @@ Expected<Strings> locate_driver(Language language, const Environment& environmen
                      ", or set ", search.variable));
 }
 
+/// What gives nvcc the host compiler that the variable `name` holds.
+Expected<Strings> host_compiler_flags(const std::string& name, const std::string& value,
+                                      Prober& prober) {
+  // nvcc also takes the folder that holds its host compiler.
+  KNINJA_ASSIGN(
+      const Strings host,
+      command_from(name.c_str(), prober.has(value, "g++") ? value + "/g++" : value, prober));
+  const Strings arguments(host.begin() + 1, host.end());
+  if (Command(Dialect::Clang, arguments).last(Meaning::Input) != nullptr) {
+    return failure(cat(name, " is '", value,
+                       "', but nvcc takes one program with options, and no launcher before it"
+                       "\nput the command in a script, and name that"));
+  }
+  Strings flags = {"-ccbin", host[0]};
+  for (const std::string& word : arguments)
+    append(flags, {"-Xcompiler", options::nvcc_tool_list(word)});
+  return flags;
+}
+
 }  // namespace
 
 std::string variable(const Environment& environment, std::string_view name) {
@@ -99,7 +122,21 @@ std::string Toolchain::file(std::string_view name) const {
   return found == files.end() ? "" : *found;
 }
 
-bool is_clang_command(const Strings& command) { return contains(file_name(command[0]), "clang"); }
+bool is_cache_name(std::string_view path) {
+  return is_one_of(file_name(path), {"kninja-cc", "ccache", "sccache"});
+}
+
+bool is_clang_command(const Strings& command) {
+  // What follows an option is its value, as the host compiler is for nvcc.
+  for (size_t i = 0; i < command.size(); ++i) {
+    if (command[i].starts_with('-') || (i > 0 && command[i - 1].starts_with('-')) ||
+        (i > 0 && contains(command[i], "=")))
+      continue;
+    if (contains(file_name(command[i]), "clang")) return true;
+    if (contains_any(file_name(command[i]), {"nvcc", "hipcc"})) return false;
+  }
+  return false;
+}
 
 Expected<Strings> locate_compiler(Language language, const Environment& environment,
                                   Prober& prober) {
@@ -112,12 +149,9 @@ Expected<Strings> locate_compiler(Language language, const Environment& environm
       command.push_back(cat(option, "=", variable(environment, home)));
   } else if (const std::string name = first_set(environment, {"CUDAHOSTCXX", "NVCC_CCBIN"});
              language == Language::Cuda && !name.empty()) {
-    // nvcc also takes the folder that holds its host compiler.
-    const std::string value = variable(environment, name);
-    KNINJA_ASSIGN(
-        const Strings host,
-        command_from(name.c_str(), prober.has(value, "g++") ? value + "/g++" : value, prober));
-    append(command, {"-ccbin", host[0]});
+    KNINJA_ASSIGN(const Strings host,
+                  host_compiler_flags(name, variable(environment, name), prober));
+    append(command, host);
   }
   return command;
 }

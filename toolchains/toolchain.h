@@ -39,8 +39,13 @@ struct Toolchain {
   std::string machine;       ///< What the code is for, as uname spells it.
   Strings cpu_features;  ///< Beyond the baseline, that code built with the probe's flags may use.
 
+  /// Whether a script or a launcher stands in for one of its programs, and so may read anything.
+  bool is_wrapped = false;
+  std::string untracked;  ///< If `files` may lack some, why. Nothing that it compiles is stored.
+
   KNINJA_FIELDS(family, host, command, version, files, identity, include_dirs, library_dirs,
-                runtime_flags, archs, tool_dir, default_arch, machine, cpu_features)
+                runtime_flags, archs, tool_dir, default_arch, machine, cpu_features, is_wrapped,
+                untracked)
 
   /// The one of `files` that has this name, or "".
   std::string file(std::string_view name) const;
@@ -58,6 +63,8 @@ class Prober {
   virtual std::optional<std::string> find_program(const std::string& name,
                                                   const std::string& search_path) = 0;
   virtual Strings list_directory(const std::string& dir) = 0;
+  /// Each is a path, or a name on PATH.
+  virtual bool is_same_program(const std::string& one, const std::string& other) = 0;
 
   bool has(const std::string& dir, std::string_view name) {
     return std::ranges::count(list_directory(dir), name) > 0;
@@ -84,7 +91,11 @@ struct ToolRequest {
 Expected<Strings> locate_compiler(Language language, const Environment& environment,
                                   Prober& prober);
 
-/// Whether a compiler for CUDA is clang, which takes other flags than nvcc.
+/// Whether it names kninja-cc, ccache or sccache.
+bool is_cache_name(std::string_view path);
+
+/// Whether a compiler for CUDA is clang, which takes other flags than nvcc. A launcher may come
+/// before it.
 bool is_clang_command(const Strings& command);
 
 /// The fast linkers on PATH, best first.

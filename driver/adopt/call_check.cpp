@@ -22,26 +22,43 @@ Given given_by(const Call& call, const ProcessResult& run) {
   return given;
 }
 
-}  // namespace
+Expected<Given> given_plainly(const Call& call, CallRunner& runner) {
+  KNINJA_ASSIGN(const ProcessResult run, runner.compile_plainly());
+  return given_by(call, run);
+}
 
-Expected<std::string> differs_from_plain(const Recipe& recipe, const ProcessResult& served) {
+Expected<std::string> differences_from_plain(const Recipe& recipe, const ProcessResult& served,
+                                             CallRunner& runner) {
   const Given ours = given_by(recipe.call, served);
-  const auto plain_call = [&]() -> Expected<Given> {
-    KNINJA_ASSIGN(CallRunner runner, CallRunner::create(recipe));
-    KNINJA_ASSIGN(const ProcessResult run, runner.compile_plainly());
-    return given_by(recipe.call, run);
-  };
-  KNINJA_ASSIGN(const Given plain, plain_call());
+  KNINJA_ASSIGN(const Given plain, given_plainly(recipe.call, runner));
   Strings different;
   for (const auto& [name, bytes] : ours) {
     if (!same_but_for_debug_info(bytes, plain.at(name))) different.push_back(name);
   }
   if (different.empty()) return "";
   // Some outputs differ each time, as coverage notes do.
-  KNINJA_ASSIGN(const Given again, plain_call());
+  KNINJA_ASSIGN(CallRunner second, CallRunner::create(recipe));
+  KNINJA_ASSIGN(const Given again, given_plainly(recipe.call, second));
   std::erase_if(different,
                 [&](const std::string& name) { return again.at(name) != plain.at(name); });
   return join(different, ", ");
+}
+
+}  // namespace
+
+Expected<CallCheck> check_against_plain(const Recipe& recipe, const ProcessResult& served,
+                                        const std::optional<Inputs>& inputs) {
+  KNINJA_ASSIGN(CallRunner runner, CallRunner::create(recipe, true));
+  KNINJA_ASSIGN(const std::string different, differences_from_plain(recipe, served, runner));
+  if (!different.empty()) return CallCheck{"differs from the plain call in: " + different};
+  if (!inputs) return CallCheck();
+  if (!runner.watch().saw_all())
+    return CallCheck{
+        "", cat("kninja: warning: a call's inputs were not verified: ", kCannotWatch, "\n")};
+  Inputs here = *inputs;
+  for (Input& input : here) input.name = recipe.place.roots().show(input.name);
+  const Strings files = runner.watch().unlisted(here, recipe.call.directory, recipe.keyed_files());
+  return CallCheck{files.empty() ? "" : "the plain call " + unlisted_complaint(files)};
 }
 
 }  // namespace kninja

@@ -52,6 +52,8 @@ class CallCompiler {
     }
     KNINJA_TRY(write_depfile());
     if (prefixes_ && !prefix_) prefixes_->note_size(inputs_.text_size());
+    if (const std::string said = made_.run.out + made_.run.err; !said.empty())
+      inputs_.add_diagnostics(said);
     store(is_whole ? inputs_.refusal() : "the compiler did not write every file that was expected");
     return std::move(made_);
   }
@@ -130,7 +132,6 @@ class CallCompiler {
       outcome_.detail = refusal;
       return;
     }
-    if (!said.empty()) inputs_.add_variable(kDiagnosticsStyle);
     result_.out = roots.hide_in_message(made_.run.out);
     result_.err = roots.hide_in_message(made_.run.err);
     for (Strings* list : {&result_.all_headers, &result_.user_headers}) {

@@ -2,50 +2,11 @@
 
 #include "driver/base/machine.h"
 #include "driver/exec/header_inputs.h"
+#include "driver/exec/own_pch.h"
 #include "rules/adopt/own_path.h"
 #include "rules/source/clock.h"
 
 namespace kninja {
-namespace {
-
-/// gcc uses a precompiled header only for the first file that is included, which an #if may choose.
-/// Nothing if a macro names that file in a way that only the preprocessor could work out.
-std::optional<Strings> first_includes(const std::string& text) {
-  Strings names;
-  std::multimap<std::string, std::string> macros;
-  const auto add = [&](std::string_view operand) {
-    const bool is_name = operand.size() > 2 && starts_with_any(operand, {"\"", "<"});
-    if (is_name) names.emplace_back(operand.substr(1, operand.find_first_of("\">", 1) - 1));
-    return is_name;
-  };
-  int depth = 0;
-  bool may_be_empty = false;  // The code so far begins with a macro.
-  Lexer lexer(text);
-  for (Token token = lexer.next(); token.kind != TokenKind::End; token = lexer.next()) {
-    if (token.kind != TokenKind::Directive) {
-      may_be_empty |= macros.contains(std::string(token.text));
-      if (depth == 0 && !may_be_empty) break;
-      continue;
-    }
-    const Directive directive = parse_directive(token);
-    depth += directive.opens_conditional() ? 1 : directive.keyword == "endif" ? -1 : 0;
-    if (directive.keyword == "define")
-      macros.emplace(directive.macro(), trim(directive.rest.substr(directive.macro().size())));
-    if (!directive.includes()) continue;
-    if (!add(directive.rest)) {
-      const auto [first, last] = macros.equal_range(directive.rest);
-      // One that nothing has defined is in a branch that is off, or after another #include.
-      if (!is_identifier(directive.rest) ||
-          !std::all_of(first, last, [&](const auto& macro) { return add(macro.second); }))
-        return std::nullopt;
-    }
-    // gcc has read this one already.
-    if (depth == 0 && !contains(directive.rest, "stdc-predef.h")) break;
-  }
-  return names;
-}
-
-}  // namespace
 
 CallInputs::CallInputs(const Recipe& recipe, CallRunner& runner, SearchReport search,
                        DigestCache& digests)
@@ -56,32 +17,18 @@ CallInputs::CallInputs(const Recipe& recipe, CallRunner& runner, SearchReport se
       observer_(call_.directory, &digests, recipe.began) {}
 
 bool CallInputs::add_own_pch(std::string_view source_text) {
-  const bool gcc = recipe_.tool.toolchain.family == Family::Gcc;
-  Strings names = call_.command.values(Meaning::ForcedInclude);
-  Strings dirs = {names.empty() ? std::string(parent_path(call_.source)) : "."};
-  if (gcc && names.empty()) {
-    const std::optional<Strings> first =
-        first_includes(cat(as_directives(call_.command), without_bom(source_text)));
-    if (!first) observer_.refuse("its first #include is computed, and might be precompiled");
-    names = first.value_or(Strings());
-  }
-  const std::string output = call_.is_header ? absolute_path(call_.outputs[0]) : "";
-  for (const Strings& list : gcc ? search_.lists : std::vector<Strings>()) append(dirs, list);
-  if (gcc) append(dirs, search_.missing);
-  for (const std::string& name : names) {
-    for (const std::string& dir : dirs) {
-      for (const char* suffix : {".gch", ".pch"}) {
-        const std::string path = tidy_path(join_path(dir, name)) + suffix;
-        if ((gcc && path.ends_with(".pch")) || (call_.is_header && absolute_path(path) == output))
-          continue;
-        observer_.add(path, Input::Kind::Content);
-        const std::optional<Stamp> stamp = stamp_of(path);
-        if (stamp) own_pch_.push_back(path);
-        if (stamp && !stamp->is_file()) observer_.refuse(cat(path, " is a folder"));
-      }
-    }
-  }
-  sort_unique(own_pch_);
+  const Command& command = call_.command;
+  const Family family = recipe_.tool.toolchain.family;
+  const std::optional<Strings> names =
+      precompilable_names(command, family, cat(as_directives(command), without_bom(source_text)));
+  if (!names) observer_.refuse("its first #include is computed, and might be precompiled");
+  const bool is_forced = command.last(Meaning::ForcedInclude) != nullptr;
+  Strings paths = pch_paths(names.value_or(Strings()), family,
+                            is_forced ? "." : parent_path(call_.source), search_);
+  std::erase_if(paths, [&](const std::string& path) {
+    return call_.is_header && absolute_path(path) == absolute_path(call_.outputs[0]);
+  });
+  own_pch_ = observe_own_pch(observer_, call_.directory, paths);
   return !own_pch_.empty();
 }
 
@@ -268,11 +215,17 @@ Error CallInputs::add_compile(const Strings& files, bool shows_paths, CallResult
   observe_search(observer_, scans_, search_);
   KNINJA_TRY(add_expanded());
   KNINJA_TRY(add_place(shows_paths, result));
+  KNINJA_TRY(runner_.watch().add_unlisted(observer_, call_.directory, recipe_.keyed_files()));
 
   std::string changed = first_changed(recipe_.declared);
   if (!observer_.has_content(tidy_path(call_.source), recipe_.source)) changed = call_.source;
   if (!changed.empty()) observer_.refuse(cat(changed, " changed during the build"));
   return Error::success();
+}
+
+void CallInputs::add_diagnostics(std::string_view text) {
+  add_variable(kDiagnosticsStyle);
+  observe_quoted_files(observer_, text, {});
 }
 
 void CallInputs::add_variable(const std::string& name) {

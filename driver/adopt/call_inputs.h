@@ -18,6 +18,7 @@ class CallInputs {
   /// After the compile, which read `files`. Also fills in what `result` says of paths and of -MMD.
   /// `shows_paths` is set if __FILE__ is known to show a root.
   Error add_compile(const Strings& files, bool shows_paths, CallResult& result);
+  void add_diagnostics(std::string_view text);
   void add_variable(const std::string& name);
 
   /// Why the result must not be stored, or "".

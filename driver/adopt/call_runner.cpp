@@ -12,16 +12,19 @@ constexpr std::string_view kHeaderList = "kninja.headers";
 
 }  // namespace
 
-CallRunner::CallRunner(const Recipe& recipe, Scratch scratch)
-    : recipe_(recipe), call_(recipe.call), scratch_(std::move(scratch)) {}
+CallRunner::CallRunner(const Recipe& recipe, Scratch scratch, bool verifies)
+    : recipe_(recipe),
+      call_(recipe.call),
+      scratch_(std::move(scratch)),
+      watch_(recipe.tool.toolchain, recipe.call.command, verifies) {}
 
-Expected<CallRunner> CallRunner::create(const Recipe& recipe) {
+Expected<CallRunner> CallRunner::create(const Recipe& recipe, bool verifies) {
   KNINJA_ASSIGN(Scratch scratch, Scratch::create(recipe.context.temp_dir));
-  return CallRunner(recipe, std::move(scratch));
+  return CallRunner(recipe, std::move(scratch), verifies);
 }
 
-Expected<ProcessResult> CallRunner::run(Strings first, const Strings& words, const Strings& last,
-                                        const Environment& more) const {
+Process CallRunner::process(Strings first, const Strings& words, const Strings& last,
+                            const Environment& more) const {
   Process process{std::move(first), ".", more};
   process.argv.insert(process.argv.begin(), call_.compiler);
   // The user's own maps come later, and so win.
@@ -30,7 +33,7 @@ Expected<ProcessResult> CallRunner::run(Strings first, const Strings& words, con
   append(process.argv, last);
   process.environment["TMPDIR"] = scratch_.path();
   process.environment.insert(recipe_.environment.begin(), recipe_.environment.end());
-  return run_process(process);
+  return process;
 }
 
 Strings CallRunner::bare_words(bool with_macros) const {
@@ -75,13 +78,14 @@ Expected<ProcessResult> CallRunner::compile(const Prefix* prefix) {
   if (call_.is_nvcc()) {
     Strings last = gpu_flags();
     if (call_.depfile.path.empty()) append(last, own_depfile);
-    return run({}, call_.words, last);
+    return watch_.run(process({}, call_.words, last));
   }
   if (call_.is_clang_gpu()) {
     // A flag would change the hash of the call. These would make -MMD list the system's headers.
     const Environment listing = {{"CC_PRINT_HEADERS", "1"},
                                  {"CC_PRINT_HEADERS_FILE", own_file(kHeaderList)}};
-    return run({}, call_.words, gpu_flags(), call_.depfile.with_system ? listing : Environment());
+    return watch_.run(
+        process({}, call_.words, gpu_flags(), call_.depfile.with_system ? listing : Environment()));
   }
   Strings last = own_depfile;
   if (recipe_.adds_colors) last.emplace_back("-fdiagnostics-color=always");
@@ -89,14 +93,14 @@ Expected<ProcessResult> CallRunner::compile(const Prefix* prefix) {
     KNINJA_TRY(set_link(prefix->link(scratch_.path()), prefix->path).takeError());
     last.push_back(here_map(prefix->is_clang));
   }
-  return run(prefix != nullptr ? prefix->flags(scratch_.path()) : Strings(),
-             call_.command.words_where(std::not_fn(is_depfile_option)), last);
+  return watch_.run(process(prefix != nullptr ? prefix->flags(scratch_.path()) : Strings(),
+                            call_.command.words_where(std::not_fn(is_depfile_option)), last));
 }
 
 Expected<ProcessResult> CallRunner::compile_plainly() {
   Strings last = gpu_flags();
   if (recipe_.adds_colors) last.emplace_back("-fdiagnostics-color=always");
-  return run({}, call_.words, last);
+  return watch_.run(process({}, call_.words, last));
 }
 
 Strings CallRunner::depfile_list() const {
@@ -137,7 +141,7 @@ Expected<std::optional<std::string>> CallRunner::expansion() {
   }
   Strings last = source_words();
   append(last, {"-E", "-w"});
-  KNINJA_ASSIGN(ProcessResult result, run({}, bare_words(true), last));
+  KNINJA_ASSIGN(ProcessResult result, run_process(process({}, bare_words(true), last)));
   return result.ok() ? std::optional(std::move(result.out)) : std::nullopt;
 }
 
@@ -150,7 +154,7 @@ Expected<Strings> CallRunner::ask_for_headers(bool with_system, const std::strin
   // With this gcc takes a precompiled header for its headers, as it does in a compile.
   if (call_.command.dialect() == Dialect::Gcc && header.empty())
     last.emplace_back("-fpch-preprocess");
-  KNINJA_ASSIGN(const ProcessResult result, run({}, bare_words(true), last));
+  KNINJA_ASSIGN(const ProcessResult result, run_process(process({}, bare_words(true), last)));
   return result.ok() ? parse_depfile(result.out) : Strings();
 }
 
@@ -175,7 +179,7 @@ Expected<SearchReport> CallRunner::search_path(const Store& store) {
       std::ranges::all_of(known->lists,
                           [&](const Strings& list) { return std::ranges::all_of(list, is_there); }))
     return std::move(*known);
-  KNINJA_ASSIGN(const ProcessResult result, run({}, words, {}, {{"LC_ALL", "C"}}));
+  KNINJA_ASSIGN(const ProcessResult result, run_process(process({}, words, {}, {{"LC_ALL", "C"}})));
   SearchReport report = take_search_report(result.err);
   if (!report.lists.empty()) best_effort(store.write(Shelf::Probes, key, encode(report)));
   return report;

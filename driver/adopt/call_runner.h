@@ -4,13 +4,15 @@
 #include "driver/adopt/recipe.h"
 #include "driver/base/process.h"
 #include "driver/base/scratch.h"
+#include "driver/exec/compile_watch.h"
 #include "rules/prefix/prefix.h"
 
 namespace kninja {
 
 class CallRunner {
  public:
-  static Expected<CallRunner> create(const Recipe& recipe);
+  /// With `verifies`, every compile is watched.
+  static Expected<CallRunner> create(const Recipe& recipe, bool verifies = false);
 
   /// Writes the call's outputs where it asks, and for a GPU its depfile too. What is added to the
   /// call only makes the compiler say what it read.
@@ -21,6 +23,8 @@ class CallRunner {
   Strings depfile_list() const;
   /// The call as it was typed, with the paths mapped if that was asked for.
   Expected<ProcessResult> compile_plainly();
+
+  const CompileWatch& watch() const { return watch_; }
 
   /// The text that the compiler proper gets, of every pass. Nothing if preprocessing fails.
   Expected<std::optional<std::string>> expansion();
@@ -33,10 +37,10 @@ class CallRunner {
   bool hashed_the_path(std::string_view object) const;
 
  private:
-  CallRunner(const Recipe& recipe, Scratch scratch);
+  CallRunner(const Recipe& recipe, Scratch scratch, bool verifies);
 
-  Expected<ProcessResult> run(Strings first, const Strings& words, const Strings& last,
-                              const Environment& more = {}) const;
+  Process process(Strings first, const Strings& words, const Strings& last,
+                  const Environment& more = {}) const;
   /// Without the source, the outputs and the options that choose what to do.
   Strings bare_words(bool with_macros) const;
   Strings source_words() const;
@@ -47,6 +51,7 @@ class CallRunner {
   const Recipe& recipe_;
   const Call& call_;
   Scratch scratch_;
+  CompileWatch watch_;
 };
 
 }  // namespace kninja

@@ -151,6 +151,7 @@ class OpenCall {
     KNINJA_ASSIGN(CompiledCall made,
                   compile_call(*recipe_, *store_, *digests_, saw_paths, outcome));
     claims.release(recipe_->key);
+    record_ = made.record;
     if (made.record) push(*made.record, true);
     collect_if_full(*store_);
     return std::move(made.run);
@@ -158,6 +159,7 @@ class OpenCall {
 
   Expected<ProcessResult> serve_hit(CallHit& hit) {
     outcome.kind = Outcome::Kind::Cached;
+    record_ = hit.record;
     outcome.holds_paths = hit.result.holds_paths;
     outcome.saved_microseconds = hit.record.microseconds;
     if (outcome.from_remote) {
@@ -169,16 +171,19 @@ class OpenCall {
   }
 
   Expected<ProcessResult> verified(ProcessResult served) {
-    KNINJA_ASSIGN(const std::string different, differs_from_plain(*recipe_, served));
-    if (different.empty()) return served;
+    const std::optional<Inputs> inputs =
+        record_ ? recipe_->lookup(*store_, *digests_).load(record_->inputs) : std::nullopt;
+    KNINJA_ASSIGN(const CallCheck check, check_against_plain(*recipe_, served, inputs));
+    if (outcome.warning.empty()) outcome.warning = check.warning;
+    if (check.fault.empty()) return served;
     store_->remove(Shelf::Records, recipe_->key.digest);
     // So that the build makes the call again.
     ::unlink(recipe_->call.outputs[0].c_str());
     served.status = 1;
-    served.err += cat("kninja-cc: error: ", outcome.source, " was ",
-                      outcome.kind == Outcome::Kind::Cached ? "served from the cache" : "compiled",
-                      outcome.used_prefix ? " with a shared prefix" : "",
-                      ", and differs from the plain call in: ", different, "\n");
+    served.err +=
+        cat("kninja-cc: error: ", outcome.source, " was ",
+            outcome.kind == Outcome::Kind::Cached ? "served from the cache" : "compiled",
+            outcome.used_prefix ? " with a shared prefix" : "", ", and ", check.fault, "\n");
     outcome.kind = Outcome::Kind::Failed;
     return served;
   }
@@ -187,6 +192,7 @@ class OpenCall {
   std::optional<Store> store_;
   std::optional<DigestCache> digests_;
   std::optional<Recipe> recipe_;
+  std::optional<Record> record_;  ///< That was served or stored.
   std::unique_ptr<Remote> remote_;
   bool is_compiling_ = false;
 };

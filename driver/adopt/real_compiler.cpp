@@ -39,10 +39,6 @@ bool steers_ccache(const Strings& argv, const Environment& environment) {
 
 bool is_ccache(const std::string& path) { return file_name(without_links(path)) == "ccache"; }
 
-bool is_cache_name(std::string_view path) {
-  return is_one_of(file_name(path), {"kninja-cc", "ccache", "sccache"});
-}
-
 Expected<Strings> with_real_compiler(Strings argv, const Environment& environment) {
   const bool keeps_ccache = steers_ccache(argv, environment);
   const auto is_kept = [&](const std::string& program) {

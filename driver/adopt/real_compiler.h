@@ -6,10 +6,7 @@
 
 namespace kninja {
 
-/// Whether it names kninja-cc, ccache or sccache.
-bool is_cache_name(std::string_view path);
-
-/// Also under another name.
+/// Whether it is ccache, also under another name.
 bool is_ccache(const std::string& path);
 
 /// `argv` with the path of a real compiler first. A compiler cache that stands in front of it, or

@@ -8,7 +8,7 @@ namespace kninja {
 namespace {
 
 /// Changes whenever the same call would give another result, or a record of another form.
-constexpr std::string_view kCallRules = "calls 1";
+constexpr std::string_view kCallRules = "calls 2";
 
 /// A manifest's compiler never sees these. This one gets the caller's whole environment.
 constexpr std::string_view kAlsoKeyed =
@@ -16,27 +16,39 @@ constexpr std::string_view kAlsoKeyed =
     "HIP_PLATFORM HIP_COMPILER HIP_RUNTIME HIP_ROCCLR_HOME HCC_AMDGPU_TARGET "
     "GCC_EXTRA_DIAGNOSTIC_OUTPUT ";
 
-bool is_script(const std::string& program) { return read_start(program, 2) == "#!"; }
-
 Expected<Tool> find_tool(const Call& call, JobContext& context, const Environment& environment,
                          const Store& store, DigestCache& digests) {
   Environment keyed = environment;
   keyed["KNINJA_PASS_ENV"].insert(0, kAlsoKeyed);
-  // A script may choose a compiler, or flags, by any variable. It is asked again when one changes.
-  if (is_script(call.compiler)) {
-    Environment all = environment;
-    for (const char* name : {"_", "PWD", "OLDPWD", "SHLVL", "MAKEFLAGS", "MFLAGS", "MAKELEVEL"})
-      all.erase(name);
-    context.tool_environment.merge(all);
-  }
   const Strings flags = call.command.words_where([](const Argument& argument) {
     return !argument.from_environment &&
            (argument.has(kChoosesTools) ||
             ((argument.has(kChoosesCpu) || argument.meaning == Meaning::GpuArch) &&
              contains(argument.name + argument.value, "native")));
   });
-  return Toolbox(context, keyed, store, digests)
-      .load({.language = call.language, .command = {call.compiler}, .flags = flags});
+  const auto load = [&] {
+    return Toolbox(context, keyed, store, digests)
+        .load({.language = call.language, .command = {call.compiler}, .flags = flags});
+  };
+  const bool is_a_script = is_script(call.compiler);
+  if (!is_a_script) {
+    KNINJA_ASSIGN(Tool tool, load());
+    if (!tool.toolchain.is_wrapped) return tool;
+  }
+  // A wrapper may choose a compiler, or flags, by any variable. It is asked again when one changes.
+  Environment all = environment;
+  for (const char* name : {"_", "PWD", "OLDPWD", "SHLVL", "MAKEFLAGS", "MFLAGS", "MAKELEVEL"})
+    all.erase(name);
+  context.tool_environment.merge(all);
+  KNINJA_ASSIGN(Tool tool, load());
+  // Here hipcc itself runs, and not only the command that it stands for.
+  tool.toolchain.is_wrapped |= is_a_script;
+  // What a script does only for a real compile does not show in its answers.
+  for (const auto& [name, script] : tool.mentioned) {
+    if (environment.contains(name))
+      tool.parts.push_back({"$" + name, {variable(environment, name)}});
+  }
+  return tool;
 }
 
 /// A result for the plain call does not depend on its output's name, unless it records that.
@@ -108,6 +120,12 @@ Lookup Recipe::lookup(const Store& store, DigestCache& digests) const {
   if (!place.roots().folders().empty())
     made.spell_with([this](const std::string& name) { return place.roots().show(name); });
   return made;
+}
+
+Strings Recipe::keyed_files() const {
+  Strings files = {call.source};
+  for (const auto& [path, stamp] : declared) files.push_back(path);
+  return files;
 }
 
 Expected<JobContext> call_context(const Environment& environment) {

@@ -49,6 +49,7 @@ struct Recipe {
   Environment variables;  ///< All that a record's inputs may name.
 
   Lookup lookup(const Store& store, DigestCache& digests) const;
+  Strings keyed_files() const;
 };
 
 /// The store, the limits and the switches that the environment gives a call.

@@ -67,8 +67,9 @@ int become(const Child& child) {
   sigset_t none;
   ::sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
-  if (::chdir(child.command.directory.c_str()) == 0)
-    ::execve(child.argv[0], child.argv.data(), child.environment.data());
+  if (::chdir(child.command.directory.c_str()) != 0) return errno;
+  if (child.command.before_start) child.command.before_start();
+  ::execve(child.argv[0], child.argv.data(), child.environment.data());
   return errno;
 }
 

@@ -28,6 +28,8 @@ struct Process {
   /// If set, gets standard output as it comes, and an empty piece ten times a second or more.
   /// Only the end of a long standard error is then kept.
   std::function<void(std::string_view)> on_output;
+  /// If set, runs in the child just before the program does. It may only make system calls.
+  std::function<void()> before_start;
 };
 
 struct ProcessResult {

@@ -1,8 +1,10 @@
 #include "driver/exec/header_inputs.h"
 
+#include <climits>
 #include <set>
 #include <unordered_set>
 
+#include "driver/base/watch.h"
 #include "rules/source/preprocessed.h"
 
 namespace kninja {
@@ -21,7 +23,7 @@ void observe_pulled_in(const std::string& root, const Strings& dirs, std::string
       observer.add(path, Input::Kind::Content);
       if (!is_file(join_path(root, path))) continue;
       found = true;
-      if (contains(assembly, ".include"))
+      if (contains(llvm::StringRef(assembly).lower(), ".include"))
         observe_pulled_in(root, dirs, observer.add_text(path), seen, observer);
     }
     if (!found)
@@ -122,8 +124,24 @@ void observe_search(Observer& observer, const Scans& scans, SearchReport search,
 
 bool needs_expansion(const Scans& scans) {
   return std::ranges::any_of(scans, [](const auto& scan) {
-    return scan.second.mentions_clock || scan.second.mentions_assembler_file;
+    // The C library's headers name symbols with macros, in every compile.
+    return scan.second.mentions_clock || scan.second.mentions_assembler_file ||
+           (scan.second.computed_assembly && !scan.second.from_vendor);
   });
+}
+
+void observe_quoted_files(Observer& observer, std::string_view diagnostics, const Strings& keyed) {
+  const std::string text = without_colors(diagnostics);
+  for (const std::string_view line : split(text, "\n")) {
+    size_t colon = line.find(':');
+    while (colon < line.size() - 1 && !is_digit(line[colon + 1])) colon = line.find(':', colon + 1);
+    if (colon >= line.size() - 1 || starts_with_any(line, {" ", "In file included from "}))
+      continue;
+    const std::string path = tidy_path(line.substr(0, colon));
+    if (path.size() <= NAME_MAX && !is_in_scratch(path) && !path.starts_with("/proc/") &&
+        std::ranges::count(keyed, path) == 0)
+      observer.add(path, Input::Kind::Content);
+  }
 }
 
 void observe_assembler_files(Observer& observer, const std::string& root, const Command& command,

@@ -28,6 +28,10 @@ void observe_search(Observer& observer, const Scans& scans, SearchReport search,
 /// Whether only the preprocessor can tell if the compile reads the clock or an assembler's file.
 bool needs_expansion(const Scans& scans);
 
+/// Adds the files that diagnostics quote, but for the `keyed`. After a #line, gcc quotes a file
+/// that it never included.
+void observe_quoted_files(Observer& observer, std::string_view diagnostics, const Strings& keyed);
+
 /// Adds the files that .incbin and .include pull in. `root` is the observer's.
 void observe_assembler_files(Observer& observer, const std::string& root, const Command& command,
                              const SearchReport& search, std::string_view assembly);

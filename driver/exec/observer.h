@@ -30,6 +30,8 @@ class Observer {
   /// Whether that found one which gcc would have read, unless the other was in a shared prefix. It
   /// tells two files with "#pragma once" apart by their times, but not once one is precompiled.
   bool saw_twin() const { return saw_twin_; }
+  /// Makes saw_twin() true, for another sign that a shared prefix would change the result.
+  void distrust_prefix() { saw_twin_ = true; }
   void add_variable(const std::string& name, const std::string& value);
 
   /// Adds what an earlier action, whose output this one used, depended on.

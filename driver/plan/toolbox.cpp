@@ -5,28 +5,27 @@
 #include "driver/base/machine.h"
 #include "driver/base/process.h"
 #include "driver/base/scratch.h"
+#include "driver/exec/compile_watch.h"
 #include "driver/exec/failure_summary.h"
 #include "driver/plan/settings.h"
+#include "rules/adopt/depfile.h"
+#include "toolchains/flags/choices.h"
 #include "toolchains/packages.h"
 
 namespace kninja {
 namespace {
 
 /// Changes whenever a probe's answer means something new.
-constexpr int kProbeVersion = 1;
+constexpr int kProbeVersion = 2;
 
 bool is_dynamic_program(const std::string& path) {
   const std::string head = read_start(path, 4096);
   return head.starts_with("\177ELF") && contains(head, "/ld-linux");
 }
 
-/// The C and C++ runtimes do not change what a compiler writes, and differ between machines.
-bool shapes_output(std::string_view library) {
-  return !starts_with_any(
-      file_name(library),
-      {"libc.so", "libm.so", "ld-linux", "libdl.so", "libpthread.so", "librt.so", "libgcc_s.so",
-       "libstdc++.so", "libtinfo", "libedit", "libxml2", "libicu", "libz3", "libcrypto", "libffi",
-       "libbsd", "libmd.", "liblzma"});
+/// A package is only looked for, and a generator's Python reports what it reads by itself.
+bool runs_a_compiler(const ToolRequest& request) {
+  return request.role != Role::Package && !is_python(request.language);
 }
 
 }  // namespace
@@ -37,8 +36,10 @@ struct Toolbox::Answer {
   /// A wrapper script finds its compiler on PATH, so a program installed there may change the
   /// answer.
   std::vector<Stamp> path_folders;
+  TriedPaths tried;
+  Environment mentioned;
 
-  KNINJA_FIELDS(toolchain, contents, path_folders)
+  KNINJA_FIELDS(toolchain, contents, path_folders, tried, mentioned)
 };
 
 Toolbox::Toolbox(const JobContext& context, const Environment& environment, const Store& store,
@@ -60,8 +61,10 @@ std::vector<Stamp> Toolbox::stamp_path() const {
 void Toolbox::forget_changed() {
   const std::vector<Stamp> before = std::exchange(path_folders_, stamp_path());
   if (std::exchange(has_volatile_, false) || before != path_folders_) tools_.clear();
-  std::erase_if(tools_,
-                [](const auto& entry) { return !first_changed(entry.second.declared).empty(); });
+  std::erase_if(tools_, [](const auto& entry) {
+    return !first_changed(entry.second.declared).empty() || !entry.second.tried.are_unchanged();
+  });
+  warnings_.clear();
 }
 
 Expected<std::string> Toolbox::run(const Strings& argv, const Environment& extra) {
@@ -70,7 +73,9 @@ Expected<std::string> Toolbox::run(const Strings& argv, const Environment& extra
   Process command{argv, context_.root, extra, kTimeLimit};
   command.environment.insert(probe_environment_.begin(), probe_environment_.end());
   command.environment["TMPDIR"] = scratch.path();
-  KNINJA_ASSIGN(const ProcessResult result, run_process(command));
+  if (uses_) command.environment["CCACHE_DISABLE"] = "1";
+  KNINJA_ASSIGN(const ProcessResult result,
+                uses_ ? run_watched(command, *uses_) : run_process(command));
   if (result.ok()) return cat(result.out, "\n", result.err);
   return failure(cat("'", shell_join(argv), "' failed, so this toolchain cannot be used: ",
                      summarize_failure(result, "compiler", kTimeLimit * 1000), "\n",
@@ -92,6 +97,11 @@ std::optional<std::string> Toolbox::find_program(const std::string& name,
 
 Strings Toolbox::list_directory(const std::string& dir) { return kninja::list_directory(dir); }
 
+bool Toolbox::is_same_program(const std::string& one, const std::string& other) {
+  const std::optional<Stamp> stamp = stamp_of(locate(one));
+  return stamp && stamp == stamp_of(locate(other));
+}
+
 std::string Toolbox::locate(const std::string& file) {
   return contains(file, "/") ? join_path(context_.root, file)
                              : find_program(file, "").value_or(file);
@@ -107,20 +117,70 @@ Strings Toolbox::shared_libraries_of(const std::string& program) {
     const size_t arrow = line.find(" => /");
     if (arrow == std::string_view::npos) continue;
     const std::string_view path = line.substr(arrow + 4, line.rfind(" (0x") - arrow - 4);
-    if (shapes_output(path)) libraries.emplace_back(path);
+    if (!is_runtime_library(path)) libraries.emplace_back(path);
   }
   return libraries;
 }
 
+/// Those that a variable's options name, such as CXX="g++ @flags".
+void Toolbox::add_named_files(const ToolRequest& request, Toolchain& toolchain) const {
+  const auto read = [&](const std::string& path) {
+    const std::string full = join_path(context_.root, path);
+    return is_file(full) ? read_if_present(full) : std::nullopt;
+  };
+  const Command fixed(dialect_of(request), {request.command.begin() + 1, request.command.end()},
+                      read, probe_environment_);
+  Strings files = fixed.opened_files();
+  for (const Argument& argument : fixed.arguments()) {
+    if (argument.has(kReadsFile) && is_file(join_path(context_.root, argument.value)))
+      files.push_back(argument.value);
+    // These could hide headers from the compiler's list, or read files that are on none.
+    toolchain.is_wrapped |= argument.has(kUntracked) || is_depfile_option(argument);
+  }
+  for (const std::string& file : files)
+    toolchain.files.push_back(contains(file, "/") ? file : "./" + file);
+}
+
 Expected<Toolbox::Answer> Toolbox::ask(const ToolRequest& request) {
   Answer answer;
-  KNINJA_ASSIGN(answer.toolchain, probe(request, *this));
-  Strings& files = answer.toolchain.files;
+  Toolchain& toolchain = answer.toolchain;
+  KNINJA_ASSIGN(toolchain, probe(request, *this));
+  Strings& files = toolchain.files;
   sort_unique(files);
-  for (const std::string& file : Strings(files)) append(files, shared_libraries_of(locate(file)));
+  for (const std::string& file : Strings(files)) {
+    append(files, shared_libraries_of(locate(file)));
+    // hipcc is only asked for the command that is run in its place.
+    const bool is_run = request.language != Language::Hip || file != request.command[0] ||
+                        file == toolchain.command[0];
+    toolchain.is_wrapped |= runs_a_compiler(request) && is_run && is_script(locate(file));
+  }
+  if (runs_a_compiler(request)) add_named_files(request, toolchain);
   sort_unique(files);
-  answer.toolchain.identity = digest_of(answer.toolchain.identity).hex();
+  toolchain.identity = digest_of(toolchain.identity).hex();
   return answer;
+}
+
+Expected<Toolbox::Answer> Toolbox::ask_watching(const ToolRequest& request) {
+  uses_.emplace();
+  std::optional<Answer> watched = value_of(ask(request));
+  const FileUses uses = *std::exchange(uses_, std::nullopt);
+  // A wrapper may also fail only when it is watched, as one that calls sudo does.
+  if (!watched || !uses.is_complete) {
+    KNINJA_ASSIGN(Answer answer, watched ? std::move(*watched) : ask(request));
+    if (answer.toolchain.is_wrapped)
+      answer.toolchain.untracked = cat("its compiler is a wrapper, and ", kCannotWatch);
+    return answer;
+  }
+  Strings& files = watched->toolchain.files;
+  std::set<std::string> known;
+  for (const std::string& file : files) known.insert(absolute_path(locate(file)));
+  const Strings read = uses.files_read();
+  for (const std::string& file : read) {
+    if (!known.contains(absolute_path(file))) files.push_back(file);
+  }
+  watched->tried = TriedPaths::of(uses);
+  watched->mentioned = names_in_scripts(read);
+  return std::move(*watched);
 }
 
 /// Paths are left out, so the same toolchain has the same fingerprint wherever it is.
@@ -137,6 +197,34 @@ Expected<Tool> Toolbox::fingerprint(const Toolchain& toolchain, std::vector<Dige
   for (const auto& [name, digest] : files) tool.parts.push_back({"tool " + name, {digest.hex()}});
   tool.parts.push_back({"the compiler's target or built-in settings", {toolchain.identity}});
   return tool;
+}
+
+Expected<Tool> Toolbox::recall_or_ask(const ToolRequest& request, bool watches) {
+  // A wrapper may read files of the folder that it runs in.
+  const RecipeKey key = make_key(kProbeVersion, request, probe_environment_, cpu_identity(),
+                                 watches ? context_.root : "");
+  std::optional<Answer> answer =
+      is_volatile(request) ? std::nullopt : store_.read<Answer>(Shelf::Probes, key);
+  std::optional<Tool> tool;
+  if (answer && answer->path_folders == path_folders_ && answer->tried.are_unchanged()) {
+    std::vector<Digest> contents;
+    tool = value_of(fingerprint(answer->toolchain, contents));
+    if (contents != answer->contents) tool.reset();
+    store_.mark_used(Shelf::Probes, key.digest);
+  }
+  if (!tool) {
+    KNINJA_ASSIGN(answer, watches ? ask_watching(request) : ask(request));
+    KNINJA_ASSIGN(tool, fingerprint(answer->toolchain, answer->contents));
+    answer->path_folders = path_folders_;
+    // An answer that was not watched does not say when it ends.
+    const bool is_unseen = watches && answer->tried.stamps.empty();
+    has_volatile_ |= is_unseen;
+    if (!is_volatile(request) && !is_unseen)
+      best_effort(store_.write(Shelf::Probes, key, encode(*answer)));
+  }
+  tool->tried = std::move(answer->tried);
+  tool->mentioned = std::move(answer->mentioned);
+  return std::move(*tool);
 }
 
 Expected<Tool> Toolbox::load(const ToolRequest& request) {
@@ -156,28 +244,16 @@ Expected<Tool> Toolbox::load(const ToolRequest& request) {
   });
 
   has_volatile_ |= is_volatile(request);
-  const RecipeKey key = make_key(kProbeVersion, request, probe_environment_, cpu_identity());
-
-  std::optional<Tool> tool;
-  if (const auto known =
-          is_volatile(request) ? std::nullopt : store_.read<Answer>(Shelf::Probes, key);
-      known && known->path_folders == path_folders_) {
-    std::vector<Digest> contents;
-    tool = value_of(fingerprint(known->toolchain, contents));
-    if (contents != known->contents) tool.reset();
-    store_.mark_used(Shelf::Probes, key.digest);
-  }
-  if (!tool) {
-    KNINJA_ASSIGN(Answer answer, ask(request));
-    KNINJA_ASSIGN(tool, fingerprint(answer.toolchain, answer.contents));
-    answer.path_folders = path_folders_;
-    if (!is_volatile(request)) best_effort(store_.write(Shelf::Probes, key, encode(answer)));
+  const bool is_known_wrapper = runs_a_compiler(request) && is_script(request.command[0]);
+  KNINJA_ASSIGN(Tool tool, recall_or_ask(request, is_known_wrapper));
+  if (tool.toolchain.is_wrapped && !is_known_wrapper) {
+    KNINJA_ASSIGN(tool, recall_or_ask(request, true));
   }
   // A package's variables only say where to look.
   if (request.role == Role::Package) keyed.clear();
-  for (const auto& [name, value] : keyed) tool->parts.push_back({"$" + name, {value}});
-  tool->environment = all;
-  return std::move(*tool);
+  for (const auto& [name, value] : keyed) tool.parts.push_back({"$" + name, {value}});
+  tool.environment = all;
+  return tool;
 }
 
 Expected<const Tool*> Toolbox::get_package(const std::string& name) {
@@ -199,11 +275,24 @@ Expected<const Tool*> Toolbox::get(Role role, Language language, const Strings& 
                                    const std::string& isa) {
   ToolRequest request{role, language, {}, tool_choosing_flags(flags), {}, isa};
   const std::string name = encode(request);
-  if (const auto known = tools_.find(name); known != tools_.end()) return &known->second;
-  KNINJA_ASSIGN(request.command, locate_compiler(language, environment_, *this));
-  if (role == Role::Linker) request.linkers = locate_fast_linkers(*this);
-  KNINJA_ASSIGN(Tool tool, load(request));
-  return &tools_.emplace(name, std::move(tool)).first->second;
+  auto known = tools_.find(name);
+  if (known == tools_.end()) {
+    KNINJA_ASSIGN(request.command, locate_compiler(language, environment_, *this));
+    if (role == Role::Linker) request.linkers = locate_fast_linkers(*this);
+    KNINJA_ASSIGN(Tool tool, load(request));
+    known = tools_.emplace(name, std::move(tool)).first;
+  }
+  const Tool& tool = known->second;
+  for (const auto& [word, script] : tool.mentioned) {
+    if (variable(environment_, word).empty() || tool.environment.contains(word) ||
+        (role != Role::Compiler && std::ranges::count(compiler_variables(language), word) > 0))
+      continue;
+    warnings_.push_back(cat("kninja: warning: '", printable(script), "' mentions the variable ",
+                            word, ", which compilers do not get; to pass it on, add it to ",
+                            "KNINJA_PASS_ENV\n"));
+  }
+  sort_unique(warnings_);
+  return &tool;
 }
 
 }  // namespace kninja

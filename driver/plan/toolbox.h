@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/exec/job.h"
+#include "driver/plan/wrappers.h"
 
 namespace kninja {
 
@@ -11,6 +12,9 @@ struct Tool {
   KeyParts parts;           ///< The content of its files, its identity and its environment.
   DeclaredFiles declared;   ///< Its files.
   Environment environment;  ///< All that it gets.
+
+  TriedPaths tried;
+  Environment mentioned;  ///< See names_in_scripts().
 };
 
 class Toolbox : private Prober {
@@ -27,6 +31,9 @@ class Toolbox : private Prober {
   Expected<const Tool*> get_package(const std::string& name);
   Expected<bool> is_nvcc(Language language);
 
+  /// Of the variables that wrapper scripts mention and do not get.
+  const Strings& warnings() const { return warnings_; }
+
   /// For a toolbox that serves many builds. Tools that it has handed out may be destroyed.
   void forget_changed();
 
@@ -38,8 +45,12 @@ class Toolbox : private Prober {
   std::optional<std::string> find_program(const std::string& name,
                                           const std::string& search_path) override;
   Strings list_directory(const std::string& dir) override;
+  bool is_same_program(const std::string& one, const std::string& other) override;
 
   Expected<Answer> ask(const ToolRequest& request);
+  Expected<Answer> ask_watching(const ToolRequest& request);
+  Expected<Tool> recall_or_ask(const ToolRequest& request, bool watches);
+  void add_named_files(const ToolRequest& request, Toolchain& toolchain) const;
   Expected<Tool> fingerprint(const Toolchain& toolchain, std::vector<Digest>& contents);
   Strings shared_libraries_of(const std::string& program);
   std::string locate(const std::string& file);
@@ -53,6 +64,8 @@ class Toolbox : private Prober {
   std::map<std::string, Tool> tools_;
   std::vector<Stamp> path_folders_;  ///< As they were before any of those was found.
   bool has_volatile_ = false;
+  std::optional<FileUses> uses_;  ///< While a probe is watched.
+  Strings warnings_;
 };
 
 }  // namespace kninja

@@ -4,6 +4,7 @@
 
 #include "driver/base/scratch.h"
 #include "driver/exec/header_inputs.h"
+#include "driver/exec/own_pch.h"
 #include "driver/exec/publish.h"
 #include "rules/adopt/depfile.h"
 #include "rules/prefix/rehearsal.h"
@@ -12,7 +13,7 @@ namespace kninja {
 namespace {
 
 /// Changes whenever a head that was accepted no longer is, or is precompiled in another way.
-constexpr std::string_view kPrefixRules = "prefixes 3";
+constexpr std::string_view kPrefixRules = "prefixes 4";
 
 bool is_macro(const Argument& argument) {
   return argument.meaning == Meaning::Define || argument.meaning == Meaning::Undefine;
@@ -29,8 +30,16 @@ Strings observe_head(Observer& observer, const PrefixSetting& setting, const Hea
   files.erase(files.begin());
   std::ranges::transform(files, files.begin(), without_here);
   Scans scans = observe_headers(observer, files, setting.toolchain);
-  scans[kCommandLine] =
-      scan_includes(as_directives(setting.command) + replace_all(head.text(), kHere, ""));
+  const std::string text = replace_all(head.text(), kHere, "");
+  scans[kCommandLine] = scan_includes(as_directives(setting.command) + text);
+  if (setting.toolchain.family == Family::Gcc) {
+    // gcc would load it into the prefix, even for a source that would not take it.
+    const std::optional<Strings> first = first_includes(text);
+    if (!first ||
+        !observe_own_pch(observer, setting.directory, pch_paths(*first, Family::Gcc, ".", search))
+             .empty())
+      observer.refuse("it may begin with a precompiled header of the project's own");
+  }
   observe_resolved_links(observer, setting.directory, setting.toolchain, search, scans);
   observe_search(observer, scans, search);
   return files;

@@ -212,6 +212,7 @@ Expected<std::optional<Prefix>> Prefixes::make_better(const Demand::Moment& mome
 }
 
 std::optional<Prefix> Prefixes::provide(Demand::Moment moment) {
+  if (!setting_.toolchain.untracked.empty()) return std::nullopt;
   std::optional<Prefix> have = value_of(find_made()).value_or(std::nullopt);
   moment.time = now();
   moment.is_clang = search_.is_clang;

@@ -48,7 +48,7 @@ bool is_plain_define(std::string_view directive) {
 
 void scan_token(const Token& token, IncludeScan& scan) {
   if (token.kind == TokenKind::String) {
-    scan.mentions_assembler_file |= contains_any(token.text, {".incbin", ".include"});
+    scan.mentions_assembler_file |= mentions_file_directive(token.text);
   } else if (token.is_identifier() && token.text.starts_with("__")) {
     scan.mentions_clock |= is_one_of(token.text, {"__DATE__", "__TIME__", "__TIMESTAMP__"});
   }
@@ -69,6 +69,9 @@ IncludeScan scan_includes(std::string_view text) {
        {"__FILE__", "__BASE_FILE__", "__builtin_FILE", "__builtin_source_location"})
     scan.mentions_own_path |= mentions(text, word);
   scan.mentions_system_header = mentions(text, "system_header");
+  const AssemblyUse assembly = assembly_use(text);
+  scan.mentions_assembler_file = assembly.names_file;
+  scan.computed_assembly = assembly.is_computed;
   Lexer lexer(text);
   // Every compile pays for this on megabytes of headers, so it passes over what cannot matter.
   const bool tokens_matter = mentions(text, "__DATE__") || mentions(text, "__TIME");
@@ -86,7 +89,9 @@ IncludeScan scan_includes(std::string_view text) {
         (directive.rest.starts_with('"') ? scan.quoted : scan.angled).emplace_back(name);
     } else if (is_one_of(directive.keyword, {"if", "elif", "define"})) {
       scan_probes(directive, scan);
-      if (!contains_any(directive.rest, {"__DATE", "__TIME", ".inc"})) continue;
+      if (!contains_any(directive.rest, {"__DATE", "__TIME"}) &&
+          !mentions_file_directive(directive.rest))
+        continue;
       for (const Token& part : tokenize(directive.rest, false)) scan_token(part, scan);
     }
   }
@@ -177,36 +182,6 @@ Strings parse_linker_depfile(std::string_view text) {
   for (const std::string_view line :
        split(text.substr(std::min(text.find("\n\n"), text.size())), "\n")) {
     files.emplace_back(line.substr(0, line.size() - 1));
-  }
-  return files;
-}
-
-std::string inline_assembly(std::string_view preprocessed) {
-  std::string assembly;
-  Lexer lexer(preprocessed);
-  int depth = -1;  // Of parentheses since "asm"; -1 outside one.
-  for (Token token = lexer.next(); token.kind != TokenKind::End; token = lexer.next()) {
-    if (is_one_of(token.text, {"asm", "__asm", "__asm__"})) depth = 0;
-    if (depth < 0) continue;
-    if (token.kind == TokenKind::String) assembly += string_value(token.text);
-    if (token.is("(")) ++depth;
-    if (token.is(")") && --depth == 0) {
-      assembly += '\n';
-      depth = -1;
-    }
-  }
-  return assembly;
-}
-
-std::optional<Strings> assembler_files(std::string_view assembly) {
-  Strings files;
-  for (const std::string_view keyword : {".incbin", ".include"}) {
-    for (size_t at = 0; (at = assembly.find(keyword, at)) != std::string_view::npos;) {
-      at += keyword.size();
-      const std::string_view name = header_name(trim(assembly.substr(at)));
-      if (name.empty() || contains_any(name, {"\\", "%"})) return std::nullopt;
-      files.emplace_back(name);
-    }
   }
   return files;
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "rules/source/assembly.h"
 #include "rules/source/tokens.h"
 #include "toolchains/gnu.h"
 
@@ -19,6 +20,7 @@ struct IncludeScan {
   bool computed_probe = false;    ///< Has "__has_include(MACRO)".
   bool mentions_clock = false;
   bool mentions_assembler_file = false;
+  bool computed_assembly = false;  ///< Has "asm(MACRO)".
   bool mentions_own_path = false;  ///< __FILE__ or its kin.
   bool mentions_system_header = false;
   bool undefines_ndebug = false;
@@ -26,11 +28,11 @@ struct IncludeScan {
 
   KNINJA_FIELDS(quoted, angled, probed, named, computed_include, computed_probe, mentions_clock,
                 mentions_assembler_file, mentions_own_path, mentions_system_header,
-                undefines_ndebug)
+                undefines_ndebug, computed_assembly)
 };
 IncludeScan scan_includes(std::string_view text);
 /// Changes whenever scan_includes() would say something else of a text.
-inline constexpr int kScanVersion = 1;
+inline constexpr int kScanVersion = 2;
 
 /// Every file that a compile read, by tidy path.
 using Scans = std::map<std::string, IncludeScan>;
@@ -54,11 +56,5 @@ Strings parse_depfile(std::string_view text);
 /// The prerequisites in a linker's --dependency-file, as written: lld escapes them as compilers do,
 /// GNU ld and mold do not.
 Strings parse_linker_depfile(std::string_view text);
-
-/// The assembly text in preprocessed source: its string literals, joined as the compiler does.
-std::string inline_assembly(std::string_view preprocessed);
-
-/// The files that .incbin and .include name in assembly text, or nothing if a name is not plain.
-std::optional<Strings> assembler_files(std::string_view assembly);
 
 }  // namespace kninja

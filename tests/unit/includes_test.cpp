@@ -68,6 +68,32 @@ TEST(Assembly, NamesItsFiles) {
   EXPECT_FALSE(assembler_files(".incbin name"));
 }
 
+TEST(Assembly, ReadsADirectiveInAnySpelling) {
+  for (const char* source :
+       {R"(asm(".INCBIN \"a\"");)", R"(asm("\x2eincbin \"a\"");)", R"(asm("\056Include \"a\"");)",
+        R"(__asm__ volatile("x:." "inc" "bin\t\"a\", 1");)", "asm(\".inc\\\nbin \\\"a\\\"\");",
+        R"-(asm(R"(.incbin "a")");)-"}) {
+    EXPECT_TRUE(scan_includes(source).mentions_assembler_file) << source;
+    EXPECT_EQ(assembler_files(inline_assembly(source)), Strings{"a"}) << source;
+  }
+}
+
+TEST(Assembly, GivesUpWhereTheAssemblerSpellsADirective) {
+  for (const char* text :
+       {R"(.macro m op; .\op "a"; .endm; m include)", R"(.inc\x "a")", R"(.inc{bin|} "a")",
+        R"(.irp op, .incbin; \op "a"; .endr)", R"(.macro m a b; \a\b "a"; .endm; m . incbin)"})
+    EXPECT_FALSE(assembler_files(text)) << text;
+  EXPECT_EQ(assembler_files(R"(.macro m r s; add \r\().\s; .L\@: .included; .endm)"), Strings());
+}
+
+TEST(Assembly, TellsPlainStatementsFromThoseThatMacrosMake) {
+  for (const char* source : {"asm(TEXT);", "#define A(x) asm(\".\" #x)", "#define ASM __asm__\n"})
+    EXPECT_TRUE(scan_includes(source).computed_assembly) << source;
+  for (const char* source : {R"(asm volatile("a" "b" ::: "memory");)", "#include <asm/types.h>",
+                             R"(int f() __asm__("g"); // asm(X))", R"(asm("mov" : "=r"(x));)"})
+    EXPECT_FALSE(scan_includes(source).computed_assembly) << source;
+}
+
 TEST(Includes, SkippingChangesNothing) {
   const auto found = [](const IncludeScan& scan) {
     return std::tuple(scan.quoted, scan.angled, scan.probed, scan.named, scan.computed_include,

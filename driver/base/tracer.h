@@ -1,0 +1,20 @@
+// Follows a tree of processes with ptrace, and logs the paths in their system calls.
+#pragma once
+
+namespace kninja {
+
+/// The log is a run of entries: one of these, an absolute path, and a zero byte.
+enum class Traced : char {
+  Opened = 'o',
+  Written = 'w',
+  Examined = 'e',
+  Missed = 'm',  ///< Something could not be seen. It has no path, and nor has the next.
+  Ended = 'z',
+};
+
+/// The body of a process of its own, forked from one that may have threads. It reads a process id
+/// from `channel`, answers once it is attached, and exits when that process has. Whatever is still
+/// running then, such as a server that a wrapper started, goes on unharmed.
+[[noreturn]] void trace_process(int channel, int log);
+
+}  // namespace kninja

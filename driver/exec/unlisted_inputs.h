@@ -1,0 +1,32 @@
+// The inputs of a manifest's compile that its compiler does not list.
+#pragma once
+
+#include "driver/exec/compile_watch.h"
+#include "driver/exec/job.h"
+
+namespace kninja {
+
+class UnlistedInputs {
+ public:
+  explicit UnlistedInputs(const CompileJob& job);
+
+  /// Runs the compile of a kernel, or of the batch that it begins.
+  Expected<ProcessResult> run(const Process& command, const Kernel& kernel,
+                              const std::vector<Macro>& macros);
+
+  /// After the compile, which listed `scans`. Returns whether the project has a precompiled header
+  /// for it, whose text the scans then lack.
+  bool add_own_pch(Observer& observer, const SearchReport& search, const Scans& scans) const;
+  /// Call it when the observer has all other inputs. See CompileWatch.
+  Error add_rest(Observer& observer) const;
+
+ private:
+  const CompileJob& job_;
+  CompileWatch watch_;
+  const Kernel* kernel_ = nullptr;
+  std::optional<Strings> pch_names_;
+  std::string beside_;
+  std::string diagnostics_;
+};
+
+}  // namespace kninja
