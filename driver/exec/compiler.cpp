@@ -70,7 +70,7 @@ void Compiler::use_batch(const Kernel& first, size_t members,
   invocation_.set_batch(std::move(batch.text), members);
 }
 
-Expected<ProcessResult> Compiler::run(const Strings& argv) {
+Expected<ProcessResult> Compiler::run(const Strings& argv, bool is_compile) {
   if (!job_.kernel_headers.empty())
     KNINJA_TRY(make_directories(invocation_.on_disk(invocation_.header_folder())));
   for (const Invocation::File& file : invocation_.files())
@@ -89,7 +89,8 @@ Expected<ProcessResult> Compiler::run(const Strings& argv) {
                                     : FileDescriptor();
   command.inherited_fd = folder.get();
   command.inherited_as = Invocation::kScratchDescriptor;
-  KNINJA_ASSIGN(ProcessResult result, run_process(command));
+  KNINJA_ASSIGN(ProcessResult result,
+                is_compile ? unlisted_.run(command, *kernel_, macros_) : run_process(command));
   result.err = replace_all(invocation_.without_aliases(result.err), scratch_.path() + "/", "");
   return result;
 }
@@ -103,7 +104,7 @@ Expected<ProcessResult> Compiler::compile() {
   ::unlink(invocation_.dependency_file().c_str());
   ::unlink(invocation_.object().c_str());
   files_with_prefix_.clear();
-  KNINJA_ASSIGN(ProcessResult result, run(invocation_.compile_command()));
+  KNINJA_ASSIGN(ProcessResult result, run(invocation_.compile_command(), true));
   search_ = take_search_report(result.err);
   result.err = search_.rest;
   if (job_.setup.language == Language::Cuda) {
@@ -134,7 +135,7 @@ Expected<std::optional<ProcessResult>> Compiler::compile_elsewhere(std::optional
                                                                    std::string& warning) {
   const std::string suffix = launched_suffix(job_);
   const std::string source = cat(scratch_.path(), "/kninja.launched", suffix);
-  KNINJA_ASSIGN(ProcessResult first, run(invocation_.first_step_command(source)));
+  KNINJA_ASSIGN(ProcessResult first, run(invocation_.first_step_command(source), true));
   if (!first.ok() || !means_the_same(read_if_present(source).value_or(""))) return std::nullopt;
   // What the compiler that is in the key signs its objects with.
   const std::string blank = cat(scratch_.path(), "/blank", suffix);
@@ -233,7 +234,9 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
   scans[kCommandLine] = scan_includes(command_line);
   scans[tidy_path(kernel_->source)] = scan_includes(kernel_->text);
   observe_search(observer, scans, search_, own_headers);
-  if (needs_expansion(scans)) KNINJA_TRY(observe_expansion(observer));
+  if (unlisted_.add_own_pch(observer, search_, scans) || needs_expansion(scans))
+    KNINJA_TRY(observe_expansion(observer));
+  KNINJA_TRY(unlisted_.add_rest(observer));
   return !macros.seen.empty();
 }
 

@@ -6,6 +6,7 @@
 #include "driver/exec/job.h"
 #include "driver/exec/observer.h"
 #include "driver/exec/slots.h"
+#include "driver/exec/unlisted_inputs.h"
 #include "rules/batch/headers.h"
 #include "rules/batch/text.h"
 #include "rules/invocation.h"
@@ -52,7 +53,7 @@ class Compiler {
  private:
   Compiler(const CompileJob& job, Scratch scratch, const RecipeKey& seed);
 
-  Expected<ProcessResult> run(const Strings& argv);
+  Expected<ProcessResult> run(const Strings& argv, bool is_compile = false);
   void set_macros(std::vector<Macro> macros);
   std::string real_path(const std::string& path) const;
   std::optional<Strings> listed_files() const;
@@ -61,6 +62,7 @@ class Compiler {
   const CompileJob& job_;
   Scratch scratch_;
   Invocation invocation_;
+  UnlistedInputs unlisted_{job_};
   std::vector<Macro> macros_;
   const Kernel* kernel_ = nullptr;  ///< The kernel, or the batch's first.
   SearchReport search_;

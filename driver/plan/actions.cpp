@@ -61,6 +61,7 @@ class ActionMaker {
     for (const LibrarySpec& library : project_.libraries) KNINJA_TRY(add_library(library));
     if (project_.has_harness)
       actions_.kernel_headers["kninja_harness.h"] = embedded_text("kninja_harness.h");
+    append(actions_.notes, toolbox_.warnings());
     actions_.setups = std::move(setups_.setups);
     actions_.setup_keys = std::move(setups_.keys);
     return std::move(actions_);
