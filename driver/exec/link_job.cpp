@@ -312,6 +312,10 @@ RecipeKey link_key(const LinkJob& job, const LinkInputs& inputs) {
   Encoder encoder;
   for (const Record* record : inputs.members)
     encoder.bytes += encode(record->output, record->batch_position);
+  // The link then assembles the kernels, and so reads the files that their .incbin lines name.
+  if (Command(kLinkDialect, job.setup.flags).last(Meaning::Lto) != nullptr) {
+    for (const Record* record : inputs.members) encoder.put(record->inputs);
+  }
   std::vector<Digest> siblings;
   for (const LibraryResult& sibling : inputs.siblings) siblings.push_back(sibling.digest);
   return make_key(job.parts, encoder.bytes, siblings);

@@ -73,6 +73,10 @@ Expected<Strings> files_of_kernel(const Store& store, const CompileJob& job, con
     if (input.kind != Input::Kind::Content && input.kind != Input::Kind::Present) continue;
     const bool absolute = input.name.starts_with('/');
     if (absolute && is_under(lexical_path(input.name), vendor)) continue;
+    // The programs that a wrapper ran.
+    if (job.setup.toolchain.is_wrapped && is_under(input.name, {"/bin/", "/lib", "/usr/"}) &&
+        !is_under(input.name, movable))
+      continue;
     if (absolute && !is_under(input.name, movable)) {
       return usage_error(cat("cannot export ", kernel.name, ": it reaches '", input.name,
                              "' by its absolute path; put its folder in include_dirs instead"));

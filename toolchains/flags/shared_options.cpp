@@ -10,6 +10,7 @@ constexpr Row kSharedRows[] = {
     {"-x*>|--language=>", M::Language, kStaysHere, R::Driver},
     {"-c|--compile", M::Compile, 0, R::Driver},
     {"-S|--assemble", M::CompileText, 0, R::Driver},
+    {"-fsyntax-only", M::CompileText, kUntracked | kStaysHere, R::Driver},
     {"-E|--preprocess -M|--dependencies -MM|--user-dependencies", M::Preprocess, 0, R::Driver},
     {"--version --help --help=* --target-help -### -print-~ --print-~ -dumpmachine -dumpversion "
      "-dumpfullversion -dumpspecs",
@@ -74,7 +75,7 @@ constexpr Row kSharedRows[] = {
     {"-gno-split-dwarf -fno-test-coverage -fno-stack-usage -fno-save-optimization-record",
      M::SideFile, kUntracked},
     {"-save-temps|-save-temps=*|--save-temps|--save-temps=* -fdump-~ -d~ -dumpdir>|--dumpdir> "
-     "-fsyntax-only -v|--verbose -time -ftime-report~ -frecord-gcc-switches",
+     "-v|--verbose -time -ftime-report~ -frecord-gcc-switches",
      M::Other, kUntracked | kStaysHere},
 
     // Instrumentation, profiles and plugins. What a plugin reads or writes is its own affair.
