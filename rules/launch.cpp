@@ -1,6 +1,7 @@
 #include "rules/launch.h"
 
 #include "rules/object/object_file.h"
+#include "rules/source/assembly.h"
 #include "rules/source/tokens.h"
 
 namespace kninja {
@@ -11,8 +12,8 @@ bool can_travel(const CompileSetup& setup) {
 }
 
 bool means_the_same(std::string_view preprocessed) {
-  if (contains_any(preprocessed,
-                   {".incbin", ".include", "__builtin_COLUMN", "__builtin_source_location"}))
+  if (contains_any(preprocessed, {"__builtin_COLUMN", "__builtin_source_location"}) ||
+      assembler_files(inline_assembly(preprocessed)) != Strings())
     return false;
   // A preprocessor leaves the macros in a pragma as they are, but for OpenMP's.
   const auto is_plain = [](const Token& token) {

@@ -32,8 +32,9 @@ Expected<Toolchain> probe_clang_cuda(const ToolRequest& request, Prober& prober)
   }
   append(toolchain->runtime_flags, cuda_runtime_libraries());
 
-  KNINJA_ASSIGN(const std::string known,
-                prober.run({request.command[0], "--target=nvptx64", "--print-supported-cpus"}, {}));
+  Strings question = request.command;
+  append(question, {"--target=nvptx64", "--print-supported-cpus"});
+  KNINJA_ASSIGN(const std::string known, prober.run(question, {}));
   KNINJA_ASSIGN(const std::string assembled, prober.run({ptxas, "--help"}, {}));
   for (const std::string_view word : split(known, " \t\n")) {
     if (word.starts_with("sm_") && is_digit(word.back()) &&

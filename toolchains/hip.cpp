@@ -74,8 +74,9 @@ Expected<Toolchain> probe_hip(const ToolRequest& request, Prober& prober) {
   }
 
   // A device link needs the LLVM tools of clang's own version, which a bare name may not give.
-  KNINJA_ASSIGN(const std::string resources,
-                prober.run({direct.command[0], "-print-resource-dir"}, {}));
+  Strings question = direct.command;
+  question.emplace_back("-print-resource-dir");
+  KNINJA_ASSIGN(const std::string resources, prober.run(question, {}));
   const std::string bin = cat(parent_path(parent_path(parent_path(trim(resources)))), "/bin");
   for (const char* name : {"lld", "llvm-mc"}) {
     if (!prober.has(bin, name)) continue;

@@ -3,11 +3,12 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "fleet", "tuning_tools")
+pytest.register_assert_rewrite("harness", "fleet", "fronts", "tuning_tools")
 # For servers.py.
 sys.path.append(str(Path(__file__).parents[1] / "bench"))
 
 from fleet import Fleet  # noqa: E402
+from fronts import Front  # noqa: E402
 from harness import Project  # noqa: E402
 
 
@@ -20,6 +21,14 @@ def project(tmp_path):
 def either(request, tmp_path):
     """A project whose make() is kninja build in one run of the test, and plain ninja in another."""
     return Project(tmp_path, front=request.param)
+
+
+@pytest.fixture
+def front(request, project):
+    """See fronts.fronts()."""
+    made = Front(project, request.param)
+    yield made
+    made.close()
 
 
 @pytest.fixture
