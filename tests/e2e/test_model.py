@@ -1,28 +1,42 @@
 """Random changes and mishaps; after each, a build gives the values of a build from nothing.
 
-KNINJA_MODEL_STEPS and KNINJA_MODEL_SEED choose the run. A failure prints the steps that led to it.
+One tree and one cache serve `kninja build`, plain ninja and kninja-cc by turns, with shared
+prefixes on. There is a run of KNINJA_MODEL_STEPS for each of KNINJA_MODEL_SEEDS seeds, from
+KNINJA_MODEL_SEED on, so pytest's -n spreads a long test over processes. Every fourth seed uses
+clang. A failure prints the steps that led to it.
 """
 
+import _ctypes
 import contextlib
+import ctypes
+import itertools
+import json
 import os
 import random
 import shutil
 import signal
 import subprocess
 import time
+from collections import Counter
 from dataclasses import dataclass, replace
 
+import pytest
+
 from cache_tools import descendants, entries, flip_byte, rewrite_in_place
-from harness import Project
+from harness import KNINJA, Project, need, wait_until
 
 STEPS = int(os.environ.get("KNINJA_MODEL_STEPS", "60"))
-SEED = int(os.environ.get("KNINJA_MODEL_SEED", "1"))
-CONFIRM_EVERY = 25
+FIRST_SEED = int(os.environ.get("KNINJA_MODEL_SEED", "1"))
+SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("KNINJA_MODEL_SEEDS", "1")))
+CONFIRM_EVERY = 100
 
-KERNELS = range(6)
+# A prefix is made only for about five sources.
+KERNELS = range(7)
 HEADERS = ("a", "b")
 # The order in which a quoted include in src/ is looked for. The last folder has every header.
 SEARCH = ("src", "early", "late")
+# A prefix goes by the size of its code. This much is worth one, and takes little time to parse.
+BULK = "".join(f"extern int {'x' * 4000}{i};\n" for i in range(400))
 
 
 @dataclass(frozen=True)
@@ -32,31 +46,41 @@ class Kernel:
     digit: int
 
     def text(self):
-        value = f"{self.digit} + 10 * HEADER + 100 * NESTED + 1000 * DEFINED + 10000 * PROBED"
-        return f'#include "{self.header}.h"\nint value_{self.index}(void) {{ return {value}; }}\n'
+        value = f"{self.digit} + 10 * HEADER + 100 * nested + 1000 * defined_ + 10000 * PROBED"
+        return (
+            f'#include <heavy.h>\n#include "{self.header}.h"\n'
+            f"int value_{self.index}(void) {{ return {value}; }}\n"
+        )
 
 
 @dataclass(frozen=True)
 class Tree:
-    """The sources. Values are single digits, so edits keep a file's size and often recur."""
+    """The sources. Values are single digits, so edits keep a file's size and often recur.
+
+    All but a kernel's digit and its own header's come from heavy.h, and so through any prefix.
+    """
 
     kernels: dict  # Path to Kernel.
     headers: dict  # Path to digit.
     define: int = 0
-    batch: str = "auto"
+    batch: str = "off"
 
     def files(self):
         files = {path: kernel.text() for path, kernel in self.kernels.items()}
         for path, digit in self.headers.items():
             if path.endswith("nested.h"):
                 files[path] = (
-                    f"#define NESTED {digit}\n#if __has_include(<probed.h>)\n"
+                    f"#pragma once\nenum {{ nested = {digit} }};\n#if __has_include(<probed.h>)\n"
                     "#define PROBED 1\n#else\n#define PROBED 0\n#endif\n"
                 )
             else:
                 files[path] = f"#include <nested.h>\n#define HEADER {digit}\n"
+        files["late/bulk.h"] = BULK
+        files["late/heavy.h"] = (
+            "#pragma once\n#include <bulk.h>\n#include <nested.h>\nenum { defined_ = DEFINED };\n"
+        )
         files["kninja.yaml"] = (
-            "libraries: {ops: {kernels: src/*.c, include_dirs: [early, late], "
+            "libraries: {ops: {kernels: src/*.c, include_dirs: [early, late], flags: -O0, "
             f"defines: {{DEFINED: {self.define}}}, batch: '{self.batch}'}}}}\n"
         )
         return files
@@ -74,23 +98,35 @@ class Tree:
         }
 
 
-def library_values(project):
-    library = project.load()
-    return {i: library[f"value_{i}"]() for i in KERNELS if hasattr(library, f"value_{i}")}
+_names = itertools.count()
+
+
+def values_in(library, folder):
+    """Loads a copy, and leaves neither it nor its mappings behind."""
+    copy = shutil.copyfile(library, folder / f"loaded-{next(_names)}.so")
+    loaded = ctypes.CDLL(str(copy))
+    values = {i: loaded[f"value_{i}"]() for i in KERNELS if hasattr(loaded, f"value_{i}")}
+    _ctypes.dlclose(loaded._handle)
+    copy.unlink()
+    return values
 
 
 class Model:
-    def __init__(self, base):
-        self.chance = random.Random(SEED)
+    def __init__(self, base, seed):
+        self.chance = random.Random(seed)
         self.project = Project(base)
+        self.compiler = need("clang" if seed % 4 == 0 else "gcc")
+        self.project.env |= {"CC": self.compiler, "KNINJA_PRECOMPILE": None, "MAX_JOBS": 1}
+        self.front = "build"
+        self.seen = Counter()
         self.written = {}
         self.past = []
-        kernels = {f"src/k{i}.c": Kernel(i, HEADERS[i // 3], 0) for i in range(4)}
+        kernels = {f"src/k{i}.c": Kernel(i, HEADERS[i // 3], 0) for i in range(6)}
         self.become(Tree(kernels, {f"late/{name}.h": 0 for name in (*HEADERS, "nested")}))
 
     def become(self, tree):
         self.tree = tree
-        self.past.append(tree)
+        self.past = [*self.past[-11:], tree]
         files = tree.files()
         for name in self.written.keys() - files.keys():
             path = self.project.root / name
@@ -132,13 +168,13 @@ class Model:
         self.change(headers={**self.tree.headers, self.pick(self.tree.headers): self.digit()})
 
     def edit_manifest(self):
-        self.change(define=self.digit(), batch=self.chance.choice(["auto", "auto", "off"]))
+        self.change(define=self.digit(), batch=self.chance.choice(["auto", "off"]))
 
     def add_or_remove_kernel(self):
         index = self.pick(KERNELS)
         kernels = {path: k for path, k in self.tree.kernels.items() if k.index != index}
-        if len(kernels) == len(self.tree.kernels) or not kernels:
-            kernels[f"src/new{index}-{len(self.past)}.c"] = Kernel(index, "a", self.digit())
+        if len(kernels) < len(KERNELS) - 2 or len(kernels) == len(self.tree.kernels):
+            kernels[f"src/new{index}-{self.chance.randrange(1000)}.c"] = Kernel(index, "a", self.digit())
         self.change(kernels=kernels)
 
     def add_or_remove_shadow(self):
@@ -161,11 +197,12 @@ class Model:
         self.change(kernels={swap.get(path, path): k for path, k in self.tree.kernels.items()})
 
     def revert(self):
-        self.become(self.chance.choice(self.past[-12:]))
+        self.become(self.chance.choice(self.past))
 
     def scramble_mtimes(self):
         for path in [*(self.project.root / name for name in self.written), *self.stored()]:
-            os.utime(path, (self.chance.uniform(1, 4e9),) * 2)
+            with contextlib.suppress(FileNotFoundError):
+                os.utime(path, (self.chance.uniform(1, 4e9),) * 2)
 
     def stored(self):
         project = self.project
@@ -178,12 +215,14 @@ class Model:
             if self.chance.random() > share:
                 continue
             way, position = self.chance.randrange(3), self.chance.randrange(1 << 20)
-            if way == 0:
-                flip_byte(path, position)
-            elif way == 1:
-                rewrite_in_place(path, path.read_bytes()[: position % 200])
-            else:
-                path.unlink()
+            # A process in the background may be at work in the cache.
+            with contextlib.suppress(FileNotFoundError):
+                if way == 0:
+                    flip_byte(path, position)
+                elif way == 1:
+                    rewrite_in_place(path, path.read_bytes()[: position % 200])
+                else:
+                    path.unlink()
         if self.chance.random() < 0.5:
             self.project.library().resolve().unlink(missing_ok=True)
 
@@ -197,11 +236,49 @@ class Model:
         shutil.rmtree(path, ignore_errors=True)
         (self.project.out / ".ninja_log").unlink(missing_ok=True)
 
+    def command(self):
+        """Calls write to a new folder each time, since a killed build's may still be running."""
+        project = self.project
+        if self.front != "calls":
+            project.front = self.front
+            return project.make_command()
+        shutil.rmtree(project.root / "objects", ignore_errors=True)
+        self.objects = project.root / f"objects/{next(_names)}"
+        (self.objects / "src").mkdir(parents=True)
+        sources = project.write(self.objects / "sources", "\n".join(self.tree.kernels))
+        return [
+            *(KNINJA, "wrap", "--report", self.objects / "report", "--"),
+            *("xargs", "-a", sources, f"-P{project.env['MAX_JOBS']}", "-I{}", self.compiler),
+            *("-fPIC", "-Iearly", "-Ilate", f"-DDEFINED={self.tree.define}"),
+            *(self.chance.choice(["-MD", "-MMD", "-pipe"]), "-c", "{}", "-o", self.objects / "{}.o"),
+        ]
+
+    def build(self):
+        """Returns the values, and counts what was done to get them."""
+        project = self.project
+        project.run(*self.command())
+        self.seen[self.front] += 1
+        if self.front != "calls":
+            return values_in(project.library(), project.base)
+        report = json.loads((self.objects / "report").read_text())
+        assert report["compiles"]["total"] == len(self.tree.kernels)
+        self.seen["calls that hit"] += report["compiles"]["cached"]
+        self.seen["prefixes made by calls"] += report["prefixes"]["made"]
+        self.seen["calls with a prefix"] += report["prefixes"]["used"]
+        library = self.objects / "linked.so"
+        project.run("ld", "-shared", *self.objects.glob("src/*.o"), "-o", library)
+        return values_in(library, project.base)
+
+    def count_kernels_with_a_prefix(self):
+        said = self.project.kninja("explain").stdout
+        self.seen["kernels with a prefix"] += said.count("with a shared prefix")
+
     def start_a_long_build(self):
         self.change(headers={path: self.digit() for path in self.tree.headers})
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        build = self.project.start(*self.project.make_command(), **quiet)
-        time.sleep(self.chance.uniform(0, 0.08))
+        build = self.project.start(*self.command(), **quiet)
+        # Long enough to land in the making of a prefix, and in its first uses.
+        time.sleep(self.chance.uniform(0, 0.15))
         return build
 
     def kill_a_build(self):
@@ -238,29 +315,47 @@ class Model:
             self.edit_during_a_build: 1,
         }
         (action,) = self.chance.choices(list(weights), list(weights.values()))
-        self.project.front = self.chance.choice(["build", "ninja"])
+        # A front that goes on for some steps has more to reuse, rightly or wrongly.
+        if self.chance.random() < 0.4:
+            self.front = self.chance.choice(["build", "ninja", "calls", "calls"])
         self.project.env["MAX_JOBS"] = self.chance.choice([1, 1, 2, 3])
-        print(action.__name__, "then", self.project.front)
+        print(action.__name__, "then", self.front)
         action()
 
-    def build_from_nothing(self, base):
-        fresh = Project(base)
+    def build_from_nothing(self):
+        """With the plain compiler."""
+        project = self.project
         for name, text in self.tree.files().items():
-            assert (self.project.root / name).read_text() == text
-            fresh.write(name, text)
-        fresh.make()
-        values = library_values(fresh)
-        shutil.rmtree(base)
-        return values
+            assert (project.root / name).read_text() == text
+        flags = ["-shared", "-fPIC", "-Iearly", "-Ilate", f"-DDEFINED={self.tree.define}"]
+        project.run(self.compiler, *flags, *self.tree.kernels, "-o", project.base / "plain.so")
+        return values_in(project.base / "plain.so", project.base)
+
+    def is_at_rest(self):
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            with contextlib.suppress(OSError):
+                if os.readlink(f"/proc/{pid}/cwd").startswith(f"{self.project.base}/"):
+                    return False
+        return True
 
 
-def test_every_build_equals_a_build_from_nothing(tmp_path):
-    model = Model(tmp_path)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_build_equals_a_build_from_nothing(tmp_path, seed):
+    model = Model(tmp_path, seed)
+    for model.front in ("calls", "calls", "build"):
+        model.change(define=model.tree.define + 1)
+        assert model.build() == model.tree.values()
+    model.count_kernels_with_a_prefix()
     for step in range(STEPS):
         model.step()
-        model.project.make()
-        where = f"step {step} of seed {SEED}"
-        assert library_values(model.project) == model.tree.values(), where
+        where = f"step {step} of seed {seed}"
+        assert model.build() == model.tree.values(), where
+        if step % 10 == 0:
+            model.count_kernels_with_a_prefix()
         if step % CONFIRM_EVERY == 0 or step == STEPS - 1:
-            fresh = model.build_from_nothing(tmp_path / f"fresh{step}")
-            assert fresh == model.tree.values(), f"the model is wrong at {where}"
+            assert model.build_from_nothing() == model.tree.values(), f"the model errs at {where}"
+    wait_until(model.is_at_rest, "the processes in the background to end")
+    print(f"seed {seed}:", dict(model.seen))
+    # So that a long run cannot pass on what its first steps did.
+    for what in ("prefixes made by calls", "calls with a prefix", "kernels with a prefix"):
+        assert model.seen[what] > STEPS // 100, model.seen
