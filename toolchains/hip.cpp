@@ -78,7 +78,7 @@ Expected<Toolchain> probe_hip(const ToolRequest& request, Prober& prober) {
   question.emplace_back("-print-resource-dir");
   KNINJA_ASSIGN(const std::string resources, prober.run(question, {}));
   const std::string bin = cat(parent_path(parent_path(parent_path(trim(resources)))), "/bin");
-  for (const char* name : {"lld", "llvm-mc"}) {
+  for (const char* name : {"lld", "llvm-mc", "llvm-objcopy"}) {
     if (!prober.has(bin, name)) continue;
     toolchain.files.push_back(join_path(bin, name));
     toolchain.tool_dir = bin;
