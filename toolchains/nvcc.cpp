@@ -61,6 +61,15 @@ void add_toolkit(const DryRun& run, Prober& prober, Toolchain& toolchain) {
       toolchain.identity += word + '\n';
     }
   }
+  // The code that nvcc generates includes these, after the preprocessor's passes.
+  for (const std::string& dir : toolchain.include_dirs) {
+    for (const char* name : {"crt/host_runtime.h", "crt/func_macro.h", "crt/storage_class.h",
+                             "fatbinary_section.h", "math_constants.h"}) {
+      const std::string path = join_path(dir, name);
+      if (prober.has(std::string(parent_path(path)), file_name(path)))
+        toolchain.files.push_back(path);
+    }
+  }
   const Strings folders = split_words(variable(run.settings, "LIBRARIES"));
   append(toolchain.runtime_flags, folders);
   append(toolchain.runtime_flags, cuda_runtime_libraries());

@@ -24,6 +24,8 @@ Strings CompileWatch::unlisted(const Inputs& inputs, const std::string& root,
   Strings files = uses_.files_read();
   if (files.empty()) return files;
   std::set<std::pair<uint64_t, uint64_t>> known;
+  // nvcc starts its steps with it.
+  known.insert(identity("/bin/sh"));
   for (const std::string& path : keyed) known.insert(identity(path));
   for (const Input& input : inputs) {
     // __has_include opens a file. But a wrapper could hide from the list that it was read too.
@@ -55,9 +57,14 @@ Error CompileWatch::add_unlisted(Observer& observer, const std::string& root,
 }
 
 std::string unlisted_complaint(const Strings& files) {
-  return cat("read '", printable(files[0]), "'",
-             files.size() == 1 ? "" : cat(" and ", counted(files.size() - 1, "other file")),
-             ", which kninja did not count among its inputs");
+  constexpr size_t kMostNamed = 8;
+  Strings names;
+  for (const std::string& file : files) names.push_back(cat("'", printable(file), "'"));
+  if (names.size() > kMostNamed) {
+    names.resize(kMostNamed);
+    names.back() = cat("and ", counted(files.size() - kMostNamed + 1, "other file"));
+  }
+  return cat("read ", join(names, ", "), ", which kninja did not count among its inputs");
 }
 
 }  // namespace kninja

@@ -124,6 +124,8 @@ Expected<ProcessResult> Precompiler::run(const Strings& macros, const Strings& m
                                          const std::string& scratch) const {
   Process process{setting_.toolchain.command, setting_.directory, setting_.environment,
                   setting_.time_limit};
+  // It changes nothing here, but a wrapper may add its flags only to calls that have it.
+  if (setting_.toolchain.is_wrapped) process.argv.emplace_back("-c");
   append(process.argv, flags_);
   append(process.argv, macros);
   const bool is_clang = setting_.toolchain.family == Family::Clang;

@@ -107,6 +107,19 @@ def test_the_assembler_is_a_chain_of_scripts(front, tools):
         front.expect(number)
 
 
+def test_a_shared_prefix_has_the_flags_that_a_script_adds_to_compiles(project, tools):
+    bulk = "".join(f"extern int {'x' * 4000}{i};\n" for i in range(400))
+    project.write("own.h", f"#pragma once\n{bulk}#ifndef V\n#define V 0\n#endif\nenum {{ v = V }};\n")
+    for i in range(6):
+        project.write(f"k{i}.c", f'#include "own.h"\nint k{i}(void) {{ return v; }}\n')
+    project.env |= {"KNINJA_PRECOMPILE": None, "MAX_JOBS": 1}
+    project.manifest("k?.c", batch="off")
+    script(tools / "cc", ON_COMPILES % 'set -- -DV=9 "$@"' + f'\nexec {need("clang")} "$@"')
+    project.make()
+    assert "with a shared prefix" in project.kninja("explain").stdout
+    assert [project.value(f"k{i}") for i in range(6)] == [9] * 6
+
+
 @pytest.mark.parametrize("way", ["script", "variable"])
 def test_a_wrapper_hides_the_systems_headers_from_the_list(project, tools, way):
     script(tools / "cc", ON_COMPILES % 'set -- "$@" -MMD' + '\nexec gcc "$@"')
