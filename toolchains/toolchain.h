@@ -65,6 +65,8 @@ class Prober {
   virtual Strings list_directory(const std::string& dir) = 0;
   /// Each is a path, or a name on PATH.
   virtual bool is_same_program(const std::string& one, const std::string& other) = 0;
+  /// With its links resolved.
+  virtual std::string real_path(const std::string& path) = 0;
 
   bool has(const std::string& dir, std::string_view name) {
     return std::ranges::count(list_directory(dir), name) > 0;

@@ -46,6 +46,7 @@ class Toolbox : private Prober {
                                           const std::string& search_path) override;
   Strings list_directory(const std::string& dir) override;
   bool is_same_program(const std::string& one, const std::string& other) override;
+  std::string real_path(const std::string& path) override { return absolute_path(path); }
 
   Expected<Answer> ask(const ToolRequest& request);
   Expected<Answer> ask_watching(const ToolRequest& request);
