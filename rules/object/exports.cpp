@@ -172,7 +172,10 @@ Expected<Strings> settle_exports(ObjectFile& object, const Kernel& kernel, Priva
   Strings exports;
   for (size_t i = 0, count = object.symbols.size(); i < count; ++i) {
     ObjectFile::Symbol& symbol = object.symbols[i];
-    if (symbol.is_local() || symbol.section == 0) continue;
+    // The profile runtime reads these of clang's, to learn what kind of profile to write, and
+    // where.
+    if (symbol.is_local() || symbol.section == 0 || symbol.name.starts_with("__llvm_profile_"))
+      continue;
     const ObjectFile::Section& section = object.sections[symbol.section];
     if (symbol.name == kernel.entry || (symbol.is_strong() && section.group == 0)) {
       has_entry |= symbol.name == kernel.entry;

@@ -13,6 +13,16 @@ constexpr uint32_t kAddressSignificanceTable = 0x6fff4c03;  // SHT_LLVM_ADDRSIG
 
 Error malformed() { return failure("it is not a 64-bit little-endian ELF object"); }
 
+template <class Relocation>
+std::string pack_renumbered(std::vector<Relocation> relocations,
+                            const std::vector<uint32_t>& new_index) {
+  for (Relocation& relocation : relocations) {
+    relocation.r_info =
+        ELF64_R_INFO(new_index[ELF64_R_SYM(relocation.r_info)], ELF64_R_TYPE(relocation.r_info));
+  }
+  return pack(relocations);
+}
+
 }  // namespace
 
 bool ObjectFile::Section::is_mutable() const {
@@ -47,8 +57,7 @@ Error ObjectFile::read_sections(std::string_view bytes) {
   for (size_t i = 0; i < count; ++i) {
     const Elf64_Shdr& header = sections[i].header = headers[i];
     if (header.sh_type == SHT_NOBITS || header.sh_type == SHT_NULL) continue;
-    if (!fits(bytes, header.sh_offset, header.sh_size) || header.sh_type == SHT_REL)
-      return malformed();
+    if (!fits(bytes, header.sh_offset, header.sh_size)) return malformed();
     sections[i].data = bytes.substr(header.sh_offset, header.sh_size);
     if (header.sh_type == SHT_SYMTAB) symbol_table_ = i;
   }
@@ -86,6 +95,13 @@ Error ObjectFile::read_references() {
       auto& relocations = sections[section.header.sh_info].relocations;
       relocations = unpack<Elf64_Rela>(std::exchange(section.data, ""));
       for (const Elf64_Rela& relocation : relocations) {
+        if (ELF64_R_SYM(relocation.r_info) >= symbols.size()) return malformed();
+      }
+    } else if (section.header.sh_type == SHT_REL) {
+      // Only clang's call graph profile has these, and the program does not load it.
+      if (section.header.sh_info >= sections.size() || sections[section.header.sh_info].is_loaded())
+        return malformed();
+      for (const Elf64_Rel& relocation : unpack<Elf64_Rel>(section.data)) {
         if (ELF64_R_SYM(relocation.r_info) >= symbols.size()) return malformed();
       }
     } else if (section.header.sh_type == SHT_GROUP) {
@@ -171,12 +187,9 @@ std::string ObjectFile::serialize() const {
     } else if (header.sh_type == SHT_SYMTAB_SHNDX) {
       bytes += pack(wide_indices);
     } else if (header.sh_type == SHT_RELA) {
-      std::vector<Elf64_Rela> relocations = sections[header.sh_info].relocations;
-      for (Elf64_Rela& relocation : relocations) {
-        relocation.r_info = ELF64_R_INFO(new_index[ELF64_R_SYM(relocation.r_info)],
-                                         ELF64_R_TYPE(relocation.r_info));
-      }
-      bytes += pack(relocations);
+      bytes += pack_renumbered(sections[header.sh_info].relocations, new_index);
+    } else if (header.sh_type == SHT_REL) {
+      bytes += pack_renumbered(unpack<Elf64_Rel>(section.data), new_index);
     } else if (header.sh_type == kAddressSignificanceTable) {
       header.sh_link = 0;  // Tells linkers that its symbol numbers are out of date.
     } else {
