@@ -68,6 +68,87 @@ bool is_relocatable(Language language, const Command& command) {
   return is_gpu(language) && last && last->name != "-fno-gpu-rdc" && last->value != "false";
 }
 
+/// The sanitizers of `argument` that no later one turns off. An -fno-sanitize cannot itself go to
+/// the link, where it would take the runtime from the library's other kernels.
+Strings sanitizers_left_on(const Command& command, const Argument& argument) {
+  Strings names = options::split_commas(argument.value);
+  const Argument* end = command.arguments().data() + command.arguments().size();
+  for (const Argument* later = &argument + 1; later != end; ++later) {
+    if (later->meaning != Meaning::Sanitize || later->has(kReachesLink)) continue;
+    for (const std::string& name : options::split_commas(later->value))
+      std::erase_if(names, [&](const std::string& on) { return name == "all" || name == on; });
+  }
+  return names;
+}
+
+Strings default_flags(const CompileOptions& options, Language language, const Command& command) {
+  const bool nvcc = command.dialect() == Dialect::Nvcc;
+  // clang's flag for the host pass follows the default, which then still serves the device passes.
+  const auto given = [&](Meaning meaning) {
+    return std::ranges::any_of(command.arguments(), [&](const Argument& argument) {
+      return argument.meaning == meaning &&
+             (nvcc ? argument.reaches_host_driver() : argument.is_own());
+    });
+  };
+  Strings flags;
+  if (!given(Meaning::Optimize)) flags.emplace_back("-O3");
+  if (nvcc) flags.emplace_back("-Xcompiler");
+  flags.emplace_back("-fPIC");
+  const bool is_modern = is_gpu(language) ? !nvcc : language == Language::Halide;
+  if ((is_modern || (language != Language::C && !options.packages.empty())) &&
+      !given(Meaning::Standard))
+    flags.emplace_back("-std=c++17");
+  if (nvcc && !options.packages.empty()) flags.emplace_back("--expt-relaxed-constexpr");
+  // A device link optimises only what was compiled for one.
+  if (nvcc && given(Meaning::DeviceLto) && !given(Meaning::Relocatable) && !command.decides("-dc"))
+    flags.emplace_back("-rdc=true");
+  return flags;
+}
+
+/// The -x that a language has when no flag says so.
+std::string usual_input_language(const CompileSetup& setup) {
+  return setup.toolchain.family == Family::Nvcc ? "cu" : gnu_language(setup.language);
+}
+
+/// kninja chooses the input and the output, and would silently overrule these.
+Error check_makes_object(const CompileSetup& setup, const Argument& argument) {
+  const std::string flag = shell_join(argument.words);
+  switch (argument.meaning) {
+    case Meaning::Output:
+    case Meaning::Preprocess:
+    case Meaning::Query:
+    case Meaning::CompileText:
+      return usage_error(cat("the flag ", flag, " asks for another output than a kernel's object\n",
+                             "remove it; a library's 'kind' says what is built, and -save-temps ",
+                             "keeps the compiler's intermediate files"));
+    case Meaning::Language:
+      if (is_one_of(argument.value, {"none", usual_input_language(setup)}) ||
+          (setup.language == Language::C && argument.value.starts_with("assembler")))
+        return Error::success();
+      return usage_error(cat("the flag ", flag, " does not suit a ", language_name(setup.language),
+                             " kernel\nremove it, and give the kernel a 'language'"));
+    default:
+      return Error::success();
+  }
+}
+
+/// With -MMD a compiler would leave system headers out of the list that kninja reads.
+void take_depfile_options(const Command& command, CompileSetup& setup) {
+  Strings& program = setup.toolchain.command;
+  const Strings preset = preset_flags(setup.toolchain);
+  if (const Command fixed(command.dialect(), preset); fixed.first_with(kShapesDepfile)) {
+    program.resize(program.size() - preset.size());
+    append(program, fixed.words_where([](const Argument& a) { return !a.has(kShapesDepfile); }));
+  }
+  const auto is_asked = [](const Argument& argument) {
+    return argument.has(kShapesDepfile) && argument.meaning != Meaning::Other;
+  };
+  if (std::ranges::any_of(command.arguments(), [&](const Argument& argument) {
+        return is_asked(argument) && argument.has(kWritesFile);
+      }))
+    setup.depfile_flags = command.words_where(is_asked);
+}
+
 }  // namespace
 
 std::vector<Macro> Kernel::macros() const {
@@ -90,33 +171,31 @@ Dialect dialect_of(const Toolchain& toolchain) {
 
 Command command_of(const CompileSetup& setup) { return {dialect_of(setup.toolchain), setup.flags}; }
 
+Strings preset_flags(const Toolchain& toolchain) {
+  const Strings& command = toolchain.command;
+  const auto is_flag = [](const std::string& word) { return starts_with_any(word, {"-", "@"}); };
+  return {std::ranges::find_if(command, is_flag), command.end()};
+}
+
+Command whole_command_of(const CompileSetup& setup) {
+  Strings words = preset_flags(setup.toolchain);
+  append(words, setup.flags);
+  return {dialect_of(setup.toolchain), words};
+}
+
 Strings compile_flags(const CompileOptions& options, std::string_view isa, Language language,
-                      bool nvcc, const Roots& roots) {
-  // Only a probe tells gcc from clang, and they agree on all that is asked here.
-  const Command command(nvcc ? Dialect::Nvcc : Dialect::Clang, options.flags);
-  const auto given = [&](Meaning meaning) {
-    return std::ranges::any_of(command.arguments(), [&](const Argument& argument) {
-      return argument.meaning == meaning && argument.reaches_host_driver();
-    });
-  };
-  Strings flags;
-  if (!given(Meaning::Optimize)) flags.emplace_back("-O3");
-  if (nvcc) flags.emplace_back("-Xcompiler");
-  flags.emplace_back("-fPIC");
-  const bool is_modern = is_gpu(language) ? !nvcc : language == Language::Halide;
-  if ((is_modern || (language != Language::C && !options.packages.empty())) &&
-      !given(Meaning::Standard))
-    flags.emplace_back("-std=c++17");
-  if (nvcc && !options.packages.empty()) flags.emplace_back("--expt-relaxed-constexpr");
-  // A device link optimises only what was compiled for one.
-  if (nvcc && given(Meaning::DeviceLto) && !given(Meaning::Relocatable))
-    flags.emplace_back("-rdc=true");
+                      Dialect dialect, const Roots& roots, const Strings& preset) {
+  const bool nvcc = dialect == Dialect::Nvcc;
+  Strings chosen = preset;
+  append(chosen, options.flags);
+  Strings flags = default_flags(options, language, {dialect, chosen});
   for (const std::string& flag : isa.empty() ? Strings() : split_words(find_isa(isa)->flags)) {
     add_host_flag(language, nvcc, flag, flags);
   }
   for (const std::string& dir : options.include_dirs)
     flags.push_back("-I" + (nvcc ? options::nvcc_item(dir) : dir));
 
+  const Command command(dialect, options.flags);
   for (const Argument& argument : command.arguments()) {
     if (is_link_only(argument) || (nvcc && is_overridden(command, argument))) continue;
     // nvcc is probed without the flag that has it forward these.
@@ -126,6 +205,10 @@ Strings compile_flags(const CompileOptions& options, std::string_view isa, Langu
     if (is_for_host && argument.via.empty()) {
       for (const std::string& word : words_from_root(argument, roots))
         add_host_flag(language, nvcc, word, flags);
+    } else if (argument.meaning == Meaning::Compile) {
+      // nvcc's -dc and -dw are -c with one of these.
+      if (argument.name != "-c")
+        flags.emplace_back(argument.name == "-dc" ? "-rdc=true" : "-rdc=false");
     } else if (nvcc && argument.is_own() && argument.meaning == Meaning::Undefine) {
       // A cache may hold objects under the key of "-U X" for which X was still defined.
       flags.push_back("-U" + argument.value);
@@ -145,19 +228,22 @@ Expected<CompileSetup> compile_setup(Language language, const Strings& flags,
   if (is_inline)
     append(setup.flags, nvcc ? Strings{"-Xcompiler", "-iquote."} : Strings{"-iquote."});
   const Command command(dialect_of(toolchain), flags);
+  take_depfile_options(command, setup);
   for (const Argument& argument : command.arguments()) {
-    const bool is_direct = argument.via.empty();
-    if (is_direct && argument.value.empty() &&
-        is_one_of(argument.name,
-                  {"--coverage", "-fprofile-arcs", "-ftest-coverage", "-gsplit-dwarf"})) {
-      return usage_error(
-          cat("the flag ", argument.words[0],
-              " is not supported: it writes files beside the object, which are not kept"));
-    }
-    if (is_direct && argument.meaning == Meaning::Color) continue;
+    KNINJA_TRY(check_makes_object(setup, argument));
+    if (argument.has(kShapesDepfile) ||
+        (argument.via.empty() && argument.meaning == Meaning::Color) ||
+        (argument.meaning == Meaning::Language && !argument.value.starts_with("assembler")))
+      continue;
     append(argument.has(kNoEffect) ? setup.unkeyed_flags : setup.flags, argument.words);
   }
   return setup;
+}
+
+std::string input_language(const CompileSetup& setup) {
+  if (setup.language != Language::C) return usual_input_language(setup);
+  const Strings named = command_of(setup).values(Meaning::Language);
+  return named.empty() ? usual_input_language(setup) : named.back();
 }
 
 CompileSetup generator_setup(const CompileSetup& setup) {
@@ -168,7 +254,10 @@ Strings link_flags_among(const Command& command) {
   Strings chosen;
   for (const Argument& argument : command.arguments()) {
     if (!is_for_link(argument)) continue;
-    if (command.dialect() == Dialect::Nvcc && argument.is_own()) {
+    if (argument.meaning == Meaning::Sanitize) {
+      if (const Strings names = sanitizers_left_on(command, argument); !names.empty())
+        chosen.push_back("-fsanitize=" + join(names, ","));
+    } else if (command.dialect() == Dialect::Nvcc && argument.is_own()) {
       append(chosen, host_link_words(argument));
     } else {
       append(chosen, argument.via.empty() ? argument.words : argument.carried);
@@ -178,7 +267,7 @@ Strings link_flags_among(const Command& command) {
 }
 
 bool needs_device_link(const CompileSetup& setup) {
-  return is_gpu(setup.language) && is_relocatable(setup.language, command_of(setup));
+  return is_gpu(setup.language) && is_relocatable(setup.language, whole_command_of(setup));
 }
 
 Strings output_flags(const CompileSetup& setup) {
@@ -192,7 +281,7 @@ Strings output_flags(const CompileSetup& setup) {
 
 bool makes_opaque_objects(const CompileSetup& setup) {
   const Command command = command_of(setup);
-  return setup.device_only || is_relocatable(setup.language, command) ||
+  return setup.device_only || needs_device_link(setup) ||
          std::ranges::any_of(command.arguments(), [](const Argument& argument) {
            return argument.meaning == Meaning::Lto || argument.name == "-m32";
          });
@@ -222,7 +311,7 @@ Strings plain_command(const CompileSetup& setup, const std::vector<Macro>& macro
   }
   if (!generated_headers.empty())
     append(argv, {nvcc ? "-isystem" : "-idirafter", generated_headers});
-  append(argv, {"-x", nvcc ? "cu" : gnu_language(setup.language)});
+  append(argv, {"-x", input_language(setup)});
   append(argv, output_flags(setup));
   append(argv, {source, "-o", "/dev/null"});
   return argv;

@@ -25,8 +25,12 @@ struct CompileSetup {
   Toolchain generator;
   Strings generator_flags;
 
+  /// The options that ask for a depfile by name. kninja writes it, since the compiler's is its own.
+  Strings depfile_flags;
+  std::string debug_root = ".";  ///< What debug information calls the project's root.
+
   KNINJA_FIELDS(language, toolchain, flags, archs, unkeyed_flags, gpu_targets, device_only,
-                generator, generator_flags)
+                generator, generator_flags, depfile_flags, debug_root)
 };
 
 /// One kernel, as the compile and batch rules see it.
@@ -43,10 +47,14 @@ struct Kernel {
   std::vector<Macro> params;
   Strings signature;
 
+  /// Absolute. Empty unless the compile has files besides its object: see rules/aux_files.h.
+  std::string aux_folder;
+
   /// Defines, then variant values.
   std::vector<Macro> macros() const;
 
-  KNINJA_FIELDS(name, source, is_inline, entry, symbol, defines, variant, text, params, signature)
+  KNINJA_FIELDS(name, source, is_inline, entry, symbol, defines, variant, text, params, signature,
+                aux_folder)
 };
 
 /// Without a file's text.
@@ -62,14 +70,23 @@ Dialect dialect_of(const Toolchain& toolchain);
 /// asks them for each setup and not for each kernel.
 Command command_of(const CompileSetup& setup);
 
-/// The flags for `options` that do not depend on which compiler it is. Paths under `roots` become
-/// relative, and linker flags are left to link_flags_among().
-Strings compile_flags(const CompileOptions& options, std::string_view isa, Language language,
-                      bool nvcc, const Roots& roots);
+/// Likewise, after the flags that come with the compiler's name, as in CC="gcc -O1".
+Command whole_command_of(const CompileSetup& setup);
+/// Those flags alone.
+Strings preset_flags(const Toolchain& toolchain);
 
-/// Without GPU archs: see rules/gpu.h.
+/// kninja's defaults, then the flags of `options`. A default is left out where those, or the
+/// `preset` flags, make that choice. Paths under `roots` become relative, and linker flags are left
+/// to link_flags_among().
+Strings compile_flags(const CompileOptions& options, std::string_view isa, Language language,
+                      Dialect dialect, const Roots& roots, const Strings& preset = {});
+
+/// Without GPU archs: see rules/gpu.h. Refuses flags that ask for something else than an object.
 Expected<CompileSetup> compile_setup(Language language, const Strings& flags,
                                      const Toolchain& toolchain, bool is_inline);
+
+/// What -x calls the setup's sources.
+std::string input_language(const CompileSetup& setup);
 
 /// How a C++ generator is compiled.
 CompileSetup generator_setup(const CompileSetup& setup);

@@ -7,6 +7,8 @@ namespace kninja {
 DeviceLink device_link_for(const CompileSetup& setup) {
   DeviceLink link{setup.language, setup.toolchain};
   Strings flags = setup.flags;
+  link.options = command_of(setup).words_where(
+      [](const Argument& argument) { return argument.via == "-Xnvlink"; });
   for (const Strings& arch : setup.archs) append(flags, arch);
   const Command command(dialect_of(setup.toolchain), flags);
   bool lto = command.last(Meaning::DeviceLto) != nullptr;
@@ -30,6 +32,8 @@ Error add_device_link(const DeviceLink& link, std::vector<DeviceLink>& links) {
         cat("relocatable device code is linked as one, so its kernels must agree in archs and in "
             "-dlto; one has '",
             join(known->flags, " "), "', and another '", join(link.flags, " "), "'"));
+  } else if (known->options != link.options) {
+    append(known->options, link.options);
   }
   return Error::success();
 }
@@ -39,6 +43,7 @@ DeviceLinkRun device_link_run(const DeviceLink& link, const Strings& inputs,
   const Toolchain& toolchain = link.toolchain;
   DeviceLinkRun run{toolchain.command};
   append(run.argv, link.flags);
+  append(run.argv, link.options);
   append(run.argv, inputs);
   append(run.argv, {"-o", output});
   if (link.language == Language::Hip) {

@@ -10,9 +10,10 @@ namespace kninja {
 struct DeviceLink {
   Language language = Language::Cuda;
   Toolchain toolchain;
-  Strings flags;  ///< Its archs, and -dlto.
+  Strings flags;    ///< Its archs, and -dlto.
+  Strings options;  ///< What any of its kernels has for nvlink.
 
-  KNINJA_FIELDS(language, toolchain, flags)
+  KNINJA_FIELDS(language, toolchain, flags, options)
 };
 
 DeviceLink device_link_for(const CompileSetup& setup);
@@ -32,6 +33,9 @@ DeviceLinkRun device_link_run(const DeviceLink& link, const Strings& inputs,
 
 /// Makes private the symbols that every such output has, so that two can be in one program.
 void settle_device_link(const DeviceLink& link, ObjectFile& object);
+
+/// The section of an object that holds CUDA device code which is still to be linked.
+inline constexpr std::string_view kRelocatableCudaSection = "__nv_relfatbin";
 
 /// Whether an object holds HIP device code that is still to be linked.
 bool has_relocatable_hip(std::string_view object);

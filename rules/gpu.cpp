@@ -137,6 +137,33 @@ void ask_for_lto(CompileSetup& setup) {
   for (Strings& arch : setup.archs) arch[0] = replace_all(arch[0], "code=sm_", "code=lto_");
 }
 
+/// Spells nvcc's -arch with -code as -gencode, the one form that the later steps read.
+Error join_arch_and_code(CompileSetup& setup) {
+  const Command command = command_of(setup);
+  const Argument* code = command.last(Meaning::GpuCode);
+  if (code == nullptr) return Error::success();
+  const auto is_arch = [](const Argument& argument) {
+    return argument.meaning == Meaning::GpuArch && argument.name == "-arch";
+  };
+  std::string arch;
+  for (const Argument& argument : command.arguments()) {
+    if (is_arch(argument)) arch = argument.value;
+  }
+  if (!arch.starts_with("compute_")) {
+    return usage_error(cat("the flag ", join(code->words, " "),
+                           " needs a virtual arch, as in -arch=compute_80\n",
+                           "add one, or name the archs under cuda_archs instead"));
+  }
+  setup.flags = command.words_where([&](const Argument& argument) {
+    return !is_arch(argument) && argument.meaning != Meaning::GpuCode;
+  });
+  for (const std::string& list : command.values(Meaning::GpuCode)) {
+    for (const std::string_view target : split(list, ",[]\""))
+      setup.flags.push_back(cat("-gencode=arch=", arch, ",code=", target));
+  }
+  return Error::success();
+}
+
 Expected<std::vector<CompileSetup>> cuda_setups(CompileSetup setup, const CompileOptions& options,
                                                 LibraryKind kind, const ArchSource& source) {
   if (needs_device_link(setup) && setup.toolchain.family != Family::Nvcc)
@@ -210,6 +237,7 @@ Expected<std::vector<CompileSetup>> with_gpu_archs(CompileSetup setup,
   if (setup.language == Language::Triton) {
     KNINJA_ASSIGN(setup.gpu_targets, triton_targets(options, source));
   }
+  KNINJA_TRY(join_arch_and_code(setup));
   const Command command = command_of(setup);
   const Argument* flag = command.last(Meaning::GpuArch);
   if (flag && setup.device_only) {

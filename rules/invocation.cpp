@@ -1,5 +1,6 @@
 #include "rules/invocation.h"
 
+#include "rules/aux_files.h"
 #include "rules/launch.h"
 #include "toolchains/gnu.h"
 
@@ -13,14 +14,17 @@ std::string descriptor_path() {
   return "/proc/self/fd/" + std::to_string(Invocation::kScratchDescriptor);
 }
 
-/// From nvcc's -D. A backslash escapes only a comma here, so that a string may hold "\n".
+/// From nvcc's -D. A backslash escapes only a comma here, and the quotes of a value that starts
+/// with an escaped one. So a string may hold "\n".
 Macro macro_from_flag(const Argument& define) {
   std::string_view text = define.words.back();
   if (define.words.size() == 1)
     text.remove_prefix(starts_with_any(text, {"--", "-D="}) ? text.find('=') + 1 : 2);
   const size_t equals = text.find('=');
   if (equals == std::string_view::npos) return {std::string(text), "1"};
-  return {std::string(text.substr(0, equals)), replace_all(text.substr(equals + 1), "\\,", ",")};
+  std::string value = replace_all(text.substr(equals + 1), "\\,", ",");
+  if (value.starts_with("\\\"")) value = replace_all(value, "\\\"", "\"");
+  return {std::string(text.substr(0, equals)), value};
 }
 
 bool inlines_as_o3(const Command& command) {
@@ -38,6 +42,22 @@ bool keeps_source_path(const Argument& argument) {
          (argument.meaning == Meaning::GpuArch && contains(argument.value, "lto_"));
 }
 
+/// Those of kninja's `defaults` for which the user has made no choice.
+Strings undecided(const Command& given, Strings defaults) {
+  std::erase_if(defaults, [&](const std::string& flag) { return given.decides(flag); });
+  return defaults;
+}
+
+/// A section for each symbol is what lets a library use part of a batch. Kernels compiled alone get
+/// the same, so that their code does not depend on how they were compiled.
+Strings section_flags(const Command& given) {
+  return undecided(given, {"-ffunction-sections", "-fdata-sections"});
+}
+
+Strings debug_root_map(const std::string& root, const std::string& shown) {
+  return root == shown ? Strings() : Strings{cat("-fdebug-prefix-map=", root, "=", shown)};
+}
+
 }  // namespace
 
 std::string define_line(const Macro& macro) {
@@ -48,19 +68,27 @@ Strings header_flags(const CompileSetup& setup, const std::string& root,
                      const std::vector<Macro>& macros) {
   Strings flags = setup.flags;
   for (const Macro& macro : macros) flags.push_back(cat("-D", macro.name, "=", macro.value));
-  append(flags, {cat("-fdebug-prefix-map=", root, "=."), "-ffunction-sections", "-fdata-sections"});
-  if (setup.toolchain.family == Family::Gcc)
-    append(flags, {"-fno-canonical-system-headers", "-fno-gnu-unique"});
+  const Command given = whole_command_of(setup);
+  append(flags, debug_root_map(root, setup.debug_root));
+  append(flags, section_flags(given));
+  if (setup.toolchain.family == Family::Gcc) {
+    flags.emplace_back("-fno-canonical-system-headers");
+    append(flags, undecided(given, {"-fno-gnu-unique"}));
+  }
   return flags;
 }
 
 Invocation::Invocation(const CompileSetup& setup, std::string root, std::string scratch,
                        std::string seed)
     : setup_(setup),
+      given_(whole_command_of(setup)),
       root_(std::move(root)),
       scratch_(std::move(scratch)),
+      object_(scratch_ + "/kninja.o"),
       inputs_(scratch_),
       seed_(std::move(seed)) {
+  // A profile knows a static function by its source's path, which for inline code is kninja's.
+  if (given_.last(Meaning::Profile)) inputs_ = descriptor_path();
   if (setup.toolchain.family == Family::Nvcc) {
     // It puts the source's full path between double quotes, for a shell.
     safe_root_ = root_.find_first_of("$`\"\\\n") == std::string::npos;
@@ -105,9 +133,29 @@ std::string Invocation::without_aliases(std::string_view text) const {
   return names_scratch_by_descriptor() ? replace_all(result, inputs_, scratch_) : result;
 }
 
+std::string Invocation::stand_in_for(const std::string& path) const {
+  const Strings all = named_outputs(command_of(setup_));
+  const auto index = std::ranges::find(all, path) - all.begin();
+  return cat(scratch_, "/kninja.named", std::to_string(index));
+}
+
+std::string Invocation::keep_folder() const {
+  const bool keeps = std::ranges::any_of(given_.arguments(), [](const Argument& argument) {
+    return argument.meaning == Meaning::KeepTemps && argument.is_own() &&
+           argument.has(kBesideObject);
+  });
+  return keeps && !aux_folder_.empty() ? aux_folder_ : scratch_;
+}
+
 void Invocation::set_kernel(const Kernel& kernel) {
   const std::string name = cat("kninja.unit", language_suffix(setup_.language));
-  if (kernel.is_inline) {
+  aux_folder_ = kernel.aux_folder;
+  if (!aux_folder_.empty()) object_ = aux_object(kernel);
+  if (kernel.is_inline && !aux_folder_.empty() && depends_on_place(given_)) {
+    // A coverage report or a debugger will want to read it.
+    source_ = join_path(aux_folder_, kernel.source);
+    files_.push_back({source_, cat(without_bom(kernel.text), "\n")});
+  } else if (kernel.is_inline) {
     std::string_view text = kernel.text;
     text = without_bom(text);
     source_ = add_file(name, cat("#line 1 ", c_quote(kernel.source), "\n", text, "\n"));
@@ -140,9 +188,27 @@ void Invocation::add_host_flags(const Strings& flags, Strings& argv) const {
   }
 }
 
+/// No flag may have the compiler write in the project's root, which other compiles share.
+Strings Invocation::words_of(const Argument& argument, Purpose purpose) const {
+  const bool nvcc = setup_.toolchain.family == Family::Nvcc;
+  Strings words = argument.words;
+  if (argument.meaning == Meaning::KeepTemps) {
+    if (purpose == Purpose::Preprocess || (nvcc && argument.is_own())) return {};
+    words.clear();
+    add_host_flags({"-save-temps=obj"}, words);
+  } else if (purpose == Purpose::Preprocess) {
+    if (argument.meaning == Meaning::SideFile || is_named_output(argument)) return {};
+  } else if (is_named_output(argument) && !aux_folder_.empty()) {
+    std::string& last = words.back();
+    last.replace(last.size() - argument.value.size(), std::string::npos,
+                 stand_in_for(argument.value));
+  }
+  return words;
+}
+
 /// Macros go through a file, and awkward paths through aliases.
-Strings Invocation::nvcc_arguments() {
-  Strings argv = setup_.toolchain.command;
+void Invocation::add_nvcc_flags(Purpose purpose, Strings& argv) {
+  Strings flags;
   std::string macros;
   const Command command = command_of(setup_);
   for (const Argument& argument : command.arguments()) {
@@ -154,21 +220,22 @@ Strings Invocation::nvcc_arguments() {
     } else if (meaning == Meaning::Undefine) {
       macros += cat("#undef ", argument.value, "\n");
     } else if (!is_searched || is_safe_for_nvcc(argument.value)) {
-      append(argv, argument.words);
+      append(flags, words_of(argument, purpose));
     } else if (meaning == Meaning::IncludeDir) {
-      argv.push_back("-I" + alias(argument.value));
+      flags.push_back("-I" + alias(argument.value));
     } else {
-      append(argv, {argument.name, alias(argument.value)});
+      append(flags, {argument.name, alias(argument.value)});
     }
   }
   for (const Macro& macro : macros_) macros += define_line(macro);
+  // First, since a header that the host compiler is told to include sees the command's macros.
   if (!macros.empty()) add_host_flags({"-include", add_file("kninja.macros.h", macros)}, argv);
-  return argv;
+  append(argv, flags);
 }
 
 void Invocation::add_path_maps(Strings& argv) const {
-  add_host_flags({"-ffile-prefix-map=" + scratch_ + "=.", "-fdebug-prefix-map=" + root_ + "=."},
-                 argv);
+  add_host_flags({"-ffile-prefix-map=" + scratch_ + "=."}, argv);
+  add_host_flags(debug_root_map(root_, setup_.debug_root), argv);
   if (names_scratch_by_descriptor()) add_host_flags({"-ffile-prefix-map=" + inputs_ + "=."}, argv);
   for (const Alias& known : aliases_) {
     // A target that cannot be passed leaves the alias's name in __FILE__, which is still stable.
@@ -178,12 +245,11 @@ void Invocation::add_path_maps(Strings& argv) const {
 }
 
 void Invocation::add_code_flags(Strings& argv) const {
-  // A section for each symbol is what lets a library use part of a batch. Kernels compiled alone
-  // get the same, so that their code does not depend on how they were compiled.
-  add_host_flags({"-ffunction-sections", "-fdata-sections", "-fdiagnostics-color=always"}, argv);
+  add_host_flags(section_flags(given_), argv);
+  add_host_flags({"-fdiagnostics-color=always"}, argv);
   if (setup_.toolchain.host == Family::Gcc) {
     // Unique symbols would make a reloaded library use the variables of the one before it.
-    add_host_flags({"-fno-gnu-unique", "-frandom-seed=" + seed_}, argv);
+    add_host_flags(undecided(given_, {"-fno-gnu-unique", "-frandom-seed=" + seed_}), argv);
     if (members_ > 1) {
       // Identical functions of two members must stay two, and each member keeps the budgets for
       // inlining and cloning that a file of its own would have.
@@ -191,18 +257,20 @@ void Invocation::add_code_flags(Strings& argv) const {
           {"-fno-ipa-icf", "--param=large-unit-insns=" + std::to_string(10000 * members_)}, argv);
       // Alone, a header's template with one caller is inlined because it then vanishes. Members
       // that share it need twice -O3's limit on its size for the same effect.
-      if (setup_.language == Language::Cpp && inlines_as_o3(command_of(setup_)))
+      if (setup_.language == Language::Cpp && inlines_as_o3(given_))
         argv.emplace_back("--param=max-inline-insns-auto=60");
     }
   }
 }
 
-Strings Invocation::common_arguments() {
-  const bool nvcc = setup_.toolchain.family == Family::Nvcc;
-  Strings argv = nvcc ? nvcc_arguments() : setup_.toolchain.command;
-  if (!nvcc) {
+Strings Invocation::common_arguments(Purpose purpose) {
+  Strings argv = setup_.toolchain.command;
+  if (setup_.toolchain.family == Family::Nvcc) {
+    add_nvcc_flags(purpose, argv);
+  } else {
     if (prefix_ != nullptr) append(argv, prefix_->flags(scratch_));
-    append(argv, setup_.flags);
+    const Command command = command_of(setup_);
+    for (const Argument& argument : command.arguments()) append(argv, words_of(argument, purpose));
     for (const Macro& macro : macros_) argv.push_back(cat("-D", macro.name, "=", macro.value));
   }
   if (std::ranges::any_of(macros_, [](const Macro& macro) { return macro.name == "__DATE__"; })) {
@@ -215,12 +283,16 @@ Strings Invocation::common_arguments() {
   }
   add_path_maps(argv);
   if (prefix_ != nullptr) argv.push_back(here_map(prefix_->is_clang));
-  append(argv, {"-x", nvcc ? "cu" : gnu_language(setup_.language), source_});
+  const std::string language = input_language(setup_);
+  // Assembly is given the flags for C, and clang would warn of each that it has no use for.
+  if (language.starts_with("assembler") && setup_.toolchain.family == Family::Clang)
+    argv.emplace_back("-Qunused-arguments");
+  append(argv, {"-x", language, source_});
   return argv;
 }
 
 Strings Invocation::compile_command() {
-  Strings argv = common_arguments();
+  Strings argv = common_arguments(Purpose::Compile);
   append(argv, setup_.unkeyed_flags);
   for (const Strings& arch : setup_.archs) append(argv, arch);
   add_code_flags(argv);
@@ -228,16 +300,21 @@ Strings Invocation::compile_command() {
     add_host_flags({"-Xpreprocessor", "-v"}, argv);
     // nvcc hashes the source's absolute path into the names of internal symbols.
     const std::string path = "--orig_src_path_name=" + seed_;
-    append(argv,
-           {"-Xcudafe", path, "-Xcicc", path, "--keep", "--keep-dir", scratch_, "-Xptxas", "-v"});
+    append(argv, {"-Xcudafe", path, "-Xcicc", path, "--keep", "--keep-dir", keep_folder(),
+                  "-Xptxas", "-v"});
   } else if (is_gpu(setup_.language)) {
     if (setup_.language == Language::Cuda && !setup_.gpu_targets.empty() &&
         setup_.gpu_targets[0].starts_with("sm_"))
       append(argv, {"-Xcuda-ptxas", "-v"});
-    append(argv, {"-Wp,-v", "-cuid=" + seed_, "-Xclang", "-sys-header-deps", "-Xclang",
-                  "-header-include-file", "-Xclang", dependency_file()});
+    argv.emplace_back("-Wp,-v");
+    append(argv, undecided(given_, {"-cuid=" + seed_}));
+    append(argv, {"-Xclang", "-sys-header-deps", "-Xclang", "-header-include-file", "-Xclang",
+                  dependency_file()});
   } else {
     append(argv, {"-Wp,-v", "-MD", "-MT", "object", "-MF", dependency_file()});
+    // These prevail over an -MMD that a wrapper script or a specs file adds.
+    append(argv, setup_.toolchain.family == Family::Gcc ? Strings{"-Wp,-MD," + dependency_file()}
+                                                        : Strings{"-Xclang", "-sys-header-deps"});
   }
   append(argv, output_flags(setup_));
   append(argv, {"-o", object()});
@@ -267,7 +344,7 @@ Strings Invocation::second_step_command(const std::string& preprocessed) const {
 }
 
 Strings Invocation::preprocess_command(const Strings& pass) {
-  Strings argv = common_arguments();
+  Strings argv = common_arguments(Purpose::Preprocess);
   append(argv, pass);
   add_host_flags({"-w"}, argv);
   argv.emplace_back("-E");

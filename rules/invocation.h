@@ -62,30 +62,40 @@ class Invocation {
   bool names_scratch_by_descriptor() const { return inputs_ != scratch_; }
   /// Where one of those paths is for any other process.
   std::string on_disk(const std::string& path) const {
-    return scratch_ + path.substr(inputs_.size());
+    return path.starts_with(inputs_ + "/") ? scratch_ + path.substr(inputs_.size()) : path;
   }
 
   /// The value for PWD, which a compiler writes into debug information.
   const std::string& root_name() const { return root_; }
-  std::string object() const { return scratch_ + "/kninja.o"; }
+  const std::string& object() const { return object_; }
+  /// Where the compile writes what a flag would have it write to `path`.
+  std::string stand_in_for(const std::string& path) const;
+  /// Where nvcc leaves its intermediate files.
+  std::string keep_folder() const;
   /// A Makefile rule for C and C++, and a list of files for clang's GPU code. For nvcc the files
-  /// are in the line markers of the "*.ii" files in the scratch folder. Depfiles miss GPU passes.
+  /// are in the line markers of the "*.ii" files in keep_folder(). Depfiles miss GPU passes.
   std::string dependency_file() const { return scratch_ + "/kninja.deps"; }
 
   /// `text` with aliases spelled as the user knows them.
   std::string without_aliases(std::string_view text) const;
 
  private:
-  Strings common_arguments();
-  Strings nvcc_arguments();
+  enum class Purpose : uint8_t { Compile, Preprocess };
+
+  Strings common_arguments(Purpose purpose);
+  Strings words_of(const Argument& argument, Purpose purpose) const;
+  void add_nvcc_flags(Purpose purpose, Strings& argv);
   void add_code_flags(Strings& argv) const;
   void add_path_maps(Strings& argv) const;
   void add_host_flags(const Strings& flags, Strings& argv) const;
   std::string add_file(const std::string& name, std::string text);
 
   const CompileSetup& setup_;
+  Command given_;  ///< All that the user has chosen.
   std::string root_;
   std::string scratch_;
+  std::string object_;
+  std::string aux_folder_;
   std::string inputs_;  ///< The scratch folder, as the names of inputs spell it.
   std::string seed_;
   std::string source_;

@@ -27,6 +27,13 @@ Strings option_values(const Command& link, std::string_view short_name,
   return values;
 }
 
+Strings library_folders(const LinkSetup& setup, const Command& link) {
+  Strings dirs = option_values(link, "-L", "--library-path");
+  std::ranges::transform(dirs, dirs.begin(), tidy_path);
+  append(dirs, setup.linker.library_dirs);
+  return dirs;
+}
+
 }  // namespace
 
 bool OutputNames::is_hashed(std::string_view file) const {
@@ -52,7 +59,7 @@ OutputNames side_file_names(const std::string& library, LibraryKind kind) {
 }
 
 Strings link_arguments(const std::string& item, const std::string& root) {
-  if (item.starts_with('-')) return {item};
+  if (starts_with_any(item, {"-", "@"})) return {item};
   if (item.ends_with(".so") || contains(file_name(item), ".so.")) {
     // The loader must find it again, from any working directory.
     const std::string path = tidy_path(join_path(root, item));
@@ -104,16 +111,40 @@ Strings link_command(const LinkSetup& setup, const std::string& response_file,
   if (setup.links_shared_sibling) argv.emplace_back("-Wl,-rpath,$ORIGIN:$ORIGIN/../lib");
   // Relaxing would turn a load from the GOT into a 32-bit offset, which does not reach that far.
   if (setup.has_segments) argv.emplace_back("-Wl,--no-relax");
-  append(argv, setup.flags);
+  append(argv, Command(kLinkDialect, setup.flags).words_where([&](const Argument& argument) {
+    return argument.meaning != Meaning::Pie || setup.kind == LibraryKind::Executable;
+  }));
   append(argv, {"-Wl,--as-needed", "-lm"});
   return argv;
 }
 
+std::vector<Strings> places_of_link_inputs(const LinkSetup& setup) {
+  const Command link(kLinkDialect, setup.flags);
+  std::vector<Strings> inputs;
+  for (const Argument& argument : link.arguments()) {
+    if (argument.meaning == Meaning::Input) inputs.push_back({argument.value});
+    if (argument.meaning != Meaning::LinkerWords) continue;
+    for (const std::string& word : linker_words(argument)) {
+      if (word.ends_with(".a") && !word.starts_with('-')) inputs.push_back({word});
+    }
+  }
+  const Strings dirs = library_folders(setup, link);
+  for (const std::string& name : option_values(link, "-l", "--library")) {
+    Strings& places = inputs.emplace_back();
+    for (const std::string& dir : dirs) {
+      if (name.starts_with(':')) {
+        places.push_back(join_path(dir, name.substr(1)));
+      } else {
+        append(places, {cat(dir, "/lib", name, ".so"), cat(dir, "/lib", name, ".a")});
+      }
+    }
+  }
+  return inputs;
+}
+
 Strings paths_searched_first(const LinkSetup& setup, const Strings& read) {
   const Command link(kLinkDialect, setup.flags);
-  Strings dirs = option_values(link, "-L", "--library-path");
-  std::ranges::transform(dirs, dirs.begin(), tidy_path);
-  append(dirs, setup.linker.library_dirs);
+  const Strings dirs = library_folders(setup, link);
   const Strings libraries = option_values(link, "-l", "--library");
   Strings paths;
   for (const std::string& path : read) {

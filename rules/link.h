@@ -51,6 +51,9 @@ std::string response_text(const Strings& inputs);
 Strings link_command(const LinkSetup& setup, const std::string& response_file,
                      const std::string& output, const std::string& depfile);
 
+/// For each file or -l library among the link's flags, the paths where it is looked for, in order.
+std::vector<Strings> places_of_link_inputs(const LinkSetup& setup);
+
 /// Where the linker looked, and found nothing, before it found the libraries among `read`.
 Strings paths_searched_first(const LinkSetup& setup, const Strings& read);
 

@@ -27,7 +27,13 @@ std::optional<Language> language_from_path(std::string_view path) {
     if (!is_generator(language) && path.ends_with(language_suffix(language))) return language;
   }
   if (path.ends_with(".cc") || path.ends_with(".cxx")) return Language::Cpp;
+  if (!assembly_language(path).empty()) return Language::C;
   return std::nullopt;
+}
+
+std::string_view assembly_language(std::string_view path) {
+  if (path.ends_with(".S")) return "assembler-with-cpp";
+  return path.ends_with(".s") ? "assembler" : "";
 }
 
 }  // namespace kninja

@@ -20,8 +20,11 @@ std::string_view language_name(Language language);
 std::string_view language_suffix(Language language);
 
 std::optional<Language> language_from_name(std::string_view name);
-/// Never a generator's: no suffix tells those apart.
+/// Never a generator's: no suffix tells those apart. Assembly counts as C, whose compiler and flags
+/// it takes.
 std::optional<Language> language_from_path(std::string_view path);
+/// What -x calls an assembly source. Empty for any other.
+std::string_view assembly_language(std::string_view path);
 
 /// Whether one compiler makes both host and device code of it.
 inline bool is_gpu(Language language) {

@@ -5,8 +5,10 @@
 
 #include <ctime>
 
+#include "driver/exec/aux_folder.h"
 #include "driver/exec/header_inputs.h"
 #include "driver/exec/launcher.h"
+#include "rules/aux_files.h"
 #include "rules/launch.h"
 #include "rules/source/includes.h"
 
@@ -98,12 +100,30 @@ Expected<ProcessResult> Compiler::preprocess(const Strings& pass) {
   return run(invocation_.preprocess_command(pass));
 }
 
-Expected<ProcessResult> Compiler::compile() {
-  // A compiler may append to the list, and must not be credited with an earlier run's object.
-  ::unlink(invocation_.dependency_file().c_str());
-  ::unlink(invocation_.object().c_str());
-  files_with_prefix_.clear();
+Expected<ProcessResult> Compiler::run_compile() {
+  const std::string& folder = kernel_->aux_folder;
+  if (folder.empty()) {
+    // It must not be credited with an earlier run's object.
+    ::unlink(invocation_.object().c_str());
+    return run(invocation_.compile_command());
+  }
+  KNINJA_ASSIGN(const AuxFiles before, clear_aux_folder(folder));
   KNINJA_ASSIGN(ProcessResult result, run(invocation_.compile_command()));
+  for (const std::string& path : named_outputs(command_of(job_.setup))) {
+    const std::string written = invocation_.stand_in_for(path);
+    if (const std::optional<std::string> bytes = read_if_present(written))
+      KNINJA_TRY(write_file(join_path(folder, named_output_copy(path)), *bytes));
+    ::unlink(written.c_str());
+  }
+  KNINJA_TRY(settle_aux_folder(folder, before, result.ok()));
+  return result;
+}
+
+Expected<ProcessResult> Compiler::compile() {
+  // A compiler may append to the list.
+  ::unlink(invocation_.dependency_file().c_str());
+  files_with_prefix_.clear();
+  KNINJA_ASSIGN(ProcessResult result, run_compile());
   search_ = take_search_report(result.err);
   result.err = search_.rest;
   if (job_.setup.language == Language::Cuda) {
@@ -132,6 +152,7 @@ Expected<std::optional<ProcessResult>> Compiler::compile_with(const Prefix& pref
 
 Expected<std::optional<ProcessResult>> Compiler::compile_elsewhere(std::optional<Slot>& slot,
                                                                    std::string& warning) {
+  if (!kernel_->aux_folder.empty()) return std::nullopt;
   const std::string suffix = launched_suffix(job_);
   const std::string source = cat(scratch_.path(), "/kninja.launched", suffix);
   KNINJA_ASSIGN(ProcessResult first, run(invocation_.first_step_command(source)));
@@ -170,7 +191,9 @@ std::string Compiler::read_object() const {
 /// Empty for kninja's own files.
 std::string Compiler::real_path(const std::string& path) const {
   std::string real = tidy_path(invocation_.without_aliases(path));
-  return real.starts_with(scratch_.path()) ? "" : real;
+  const bool is_own = real.starts_with(scratch_.path()) ||
+                      (kernel_->is_inline && real == tidy_path(invocation_.source()));
+  return is_own ? "" : real;
 }
 
 void Compiler::scan_macros(const Strings& files, const OwnedNames& watched,
@@ -186,10 +209,10 @@ void Compiler::scan_macros(const Strings& files, const OwnedNames& watched,
 std::optional<Strings> Compiler::listed_files() const {
   Strings files;
   if (job_.setup.toolchain.family == Family::Nvcc) {
-    for (const std::string& name : list_directory(scratch_.path())) {
+    const std::string folder = invocation_.keep_folder();
+    for (const std::string& name : list_directory(folder)) {
       if (name.ends_with(".ii"))
-        append(files,
-               entered_files(read_if_present(join_path(scratch_.path(), name)).value_or("")));
+        append(files, entered_files(read_if_present(join_path(folder, name)).value_or("")));
     }
   } else {
     const std::string text = read_if_present(invocation_.dependency_file()).value_or("");
@@ -204,9 +227,37 @@ std::optional<Strings> Compiler::listed_files() const {
   return files.empty() ? std::nullopt : std::optional(files);
 }
 
+Error Compiler::write_named_depfile(const Scans& scans) const {
+  const std::string path = kernel_->aux_folder.empty() ? "" : named_depfile(job_.setup);
+  if (path.empty()) return Error::success();
+  Strings files;
+  for (const auto& [file, scan] : scans) {
+    if (is_file(join_path(job_.context.root, file))) files.push_back(file);
+  }
+  return write_file(join_path(kernel_->aux_folder, named_output_copy(path)),
+                    named_depfile_text(job_.setup, *kernel_, files));
+}
+
+Error Compiler::observe_assembly(Observer& observer) {
+  const Command command = whole_command_of(job_.setup);
+  std::string text(kernel_->text);
+  if (input_language(job_.setup) != "assembler") {
+    KNINJA_ASSIGN(ProcessResult expansion, preprocess({}));
+    if (!expansion.ok()) observer.refuse("it could not be preprocessed to see what it uses");
+    text = std::move(expansion.out);
+  }
+  // The assembler searches the -I folders, whether or not a preprocessor has reported them.
+  observe_assembler_files(observer, job_.context.root, command,
+                          {{command.values(Meaning::IncludeDir)}}, text);
+  return Error::success();
+}
+
 Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) {
+  for (const std::string& path : whole_command_of(job_.setup).profiles(invocation_.object()))
+    observer.add(path, Input::Kind::Content);
+  const std::string language = input_language(job_.setup);
   const std::optional<Strings> listed = listed_files();
-  if (!listed || search_.lists.empty())
+  if (language != "assembler" && (!listed || search_.lists.empty()))
     observer.refuse("the compiler did not say which headers it used");
 
   // As the search report spells it, once the scratch folder's name is taken out.
@@ -227,6 +278,9 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
     if (!watched.empty() && !scans[path].from_vendor)
       macros.scan(observer.add_text(path), false, watched);
   }
+
+  KNINJA_TRY(write_named_depfile(scans));
+  if (language.starts_with("assembler")) KNINJA_TRY(observe_assembly(observer));
 
   std::string command_line = as_directives(command_of(job_.setup));
   for (const Macro& macro : macros_) command_line += define_line(macro);

@@ -57,6 +57,9 @@ class Compiler {
   std::string real_path(const std::string& path) const;
   std::optional<Strings> listed_files() const;
   Error observe_expansion(Observer& observer);
+  Error observe_assembly(Observer& observer);
+  Expected<ProcessResult> run_compile();
+  Error write_named_depfile(const Scans& scans) const;
 
   const CompileJob& job_;
   Scratch scratch_;

@@ -82,18 +82,21 @@ struct CompileJob {
 
   /// Those of `setup_parts` that a C++ generator's own compile depends on.
   KeyParts generator_parts;
+  std::string uncached_reason;  ///< If its flags forbid storing any result.
 
   KNINJA_FIELDS(context, setup, setup_parts, declared, mode, actions, kernel_headers,
-                generator_parts)
+                generator_parts, uncached_reason)
 };
 
 struct LinkMember {
   std::string name;
   RecipeKey key;
-  uint32_t group = 0;  ///< Into LinkJob::groups.
-  std::string file;    ///< For a device-only library: see device_file_name().
+  uint32_t group = 0;     ///< Into LinkJob::groups.
+  std::string file;       ///< For a device-only library: see device_file_name().
+  std::string aux_name;   ///< Its folder among its library's auxiliary files, if it has one.
+  Strings named_outputs;  ///< See AuxNeeds.
 
-  KNINJA_FIELDS(name, key, group, file)
+  KNINJA_FIELDS(name, key, group, file, aux_name, named_outputs)
 };
 
 struct LinkJob {

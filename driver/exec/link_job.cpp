@@ -2,6 +2,7 @@
 
 #include "driver/base/scratch.h"
 #include "driver/constants/npz.h"
+#include "driver/exec/aux_folder.h"
 #include "driver/exec/compile_job.h"
 #include "driver/exec/failure_summary.h"
 #include "driver/exec/link_objects.h"
@@ -36,6 +37,17 @@ std::string duplicate_export(const LinkJob& job, const LinkInputs& inputs) {
     }
   }
   return "";
+}
+
+bool has_relocatable_cuda(const std::string& path) {
+  bool found = false;
+  std::string window;
+  best_effort(read_pieces(path, [&](std::string_view piece) {
+    window.erase(0, window.size() - std::min(window.size(), kRelocatableCudaSection.size()));
+    found = found || contains(window.append(piece), kRelocatableCudaSection);
+    return Error::success();
+  }));
+  return found;
 }
 
 class Linker {
@@ -99,6 +111,31 @@ class Linker {
     return true;
   }
 
+  /// The archives and objects among the link's flags that have device code. nvcc adds CUDA's own.
+  Expected<Strings> outside_device_code() {
+    Strings found;
+    for (const Strings& places : places_of_link_inputs(job_.setup)) {
+      for (const std::string& place : places) {
+        const std::string path = tidy_path(join_path(job_.context.root, place));
+        const bool is_shared = path.ends_with(".so") || contains(file_name(path), ".so.");
+        observer_.add(tidy_path(place), is_shared ? Input::Kind::Present : Input::Kind::Content);
+        if (!is_file(path)) continue;
+        if (!is_shared && file_name(path) != "libcudadevrt.a" && has_relocatable_cuda(path) &&
+            std::ranges::count(found, path) == 0)
+          found.push_back(path);
+        break;
+      }
+    }
+    // nvcc goes by the suffix, and hands the names to a shell.
+    for (size_t i = 0; i < found.size(); ++i) {
+      const bool is_archive = read_start(found[i], 2) == "!<";
+      const std::string link =
+          in_scratch(cat("outside", std::to_string(i), is_archive ? ".a" : ".o"));
+      KNINJA_TRY(set_link(link, std::exchange(found[i], link)).takeError());
+    }
+    return found;
+  }
+
   Expected<bool> link(const std::string& output) {
     KNINJA_ASSIGN(const LinkObjects gathered, gather_objects(job_, inputs_, scratch_));
     KNINJA_ASSIGN(const Strings relocatable, add_objects(gathered.objects));
@@ -111,6 +148,10 @@ class Linker {
     std::ranges::copy_if(siblings, std::back_inserter(with_archives),
                          [](const std::string& path) { return !path.ends_with(".so"); });
     for (const DeviceLink& device_link : job_.setup.device_links) {
+      if (device_link.language == Language::Cuda) {
+        KNINJA_ASSIGN(const Strings outside, outside_device_code());
+        append(with_archives, outside);
+      }
       KNINJA_ASSIGN(
           const bool linked,
           link_device_code(device_link,
@@ -140,6 +181,7 @@ class Linker {
     for (size_t i = 0; i < inputs_.members.size(); ++i) {
       const std::string& name = job_.members[i].file;
       KNINJA_ASSIGN(std::string bytes, read_output(job_.context, inputs_.members[i]->output));
+      bytes = object_in(std::move(bytes));
       if (job_.setup.kind == LibraryKind::Fatbin) {
         KNINJA_TRY(write_file(
             fatbins[name.substr(0, name.find('.')) + ".fatbin"].emplace_back(in_scratch(name)),
@@ -188,8 +230,10 @@ class Linker {
                                    const std::string& text, bool apart = false) {
     const std::string source = in_scratch(name + suffix);
     KNINJA_TRY(write_file(source, text));
-    // The driver that links can compile too, which saves a run of it.
-    if (!apart && job_.setup.kind != LibraryKind::Static) {
+    // The driver that links can compile too, which saves a run of it, unless that would instrument
+    // kninja's own code.
+    if (!apart && job_.setup.kind != LibraryKind::Static &&
+        !Command(kLinkDialect, job_.setup.flags).first_with(kWholeFile)) {
       append(files_, embed_arguments(source));
       return true;
     }

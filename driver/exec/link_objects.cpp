@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "driver/exec/aux_folder.h"
 #include "rules/constants/segments.h"
 #include "rules/object/exports.h"
 
@@ -31,10 +32,16 @@ Expected<LinkObjects> gather_objects(const LinkJob& job, const LinkInputs& input
   std::deque<std::pair<std::string, ObjectFile>> changed;
   std::vector<GroupedObject> grouped;
   for (const Use& use : order) {
-    KNINJA_ASSIGN(const std::string bytes, read_output(job.context, use.first));
+    KNINJA_ASSIGN(std::string bytes, read_output(job.context, use.first));
+    const size_t packed_size = bytes.size();
+    bytes = object_in(std::move(bytes));
     LinkObject& linked = result.objects.emplace_back(
         LinkObject{join_path(job.context.build_dir, object_file(use.first)),
                    !job.setup.device_links.empty() && has_relocatable_hip(bytes)});
+    if (bytes.size() != packed_size) {
+      linked.path = cat(scratch, "/unpacked", std::to_string(result.objects.size()), ".o");
+      KNINJA_TRY(write_file(linked.path, bytes));
+    }
     const bool whole = users[use].size() >= users[use][0]->batch_size;
     std::optional<ObjectFile> object = whole && !job.setup.has_segments && !has_isas
                                            ? std::nullopt

@@ -4,6 +4,8 @@
 
 #include "driver/base/scratch.h"
 #include "driver/constants/npz.h"
+#include "driver/exec/aux_folder.h"
+#include "rules/aux_files.h"
 #include "rules/constants/segments.h"
 #include "rules/constants/tables.h"
 #include "rules/header.h"
@@ -187,6 +189,7 @@ Expected<std::optional<LibraryResult>> put_in_place(const LinkJob& job, const Li
   if (is_device_only(setup.kind)) {
     KNINJA_ASSIGN(const bool unpacked, unpack_device_files(job, linked, output.path(), digests));
     if (!unpacked) return std::nullopt;
+    KNINJA_TRY(put_aux_files_in_place(job, members));
     KNINJA_TRY(output.make_current());
     return LibraryResult{setup.name, digest, output.path()};
   }
@@ -205,6 +208,7 @@ Expected<std::optional<LibraryResult>> put_in_place(const LinkJob& job, const Li
   KNINJA_TRY(make_directories(build_dir + "/include"));
   KNINJA_TRY(
       write_if_changed(header_path(build_dir, setup.name), header_text(job, members)).takeError());
+  KNINJA_TRY(put_aux_files_in_place(job, members));
   LibraryResult library{setup.name, digest, output.path()};
   KNINJA_TRY(put_side_file_in_place(job, library));
   KNINJA_TRY(output.make_current());
@@ -216,7 +220,9 @@ void remove_outputs(const std::string& build_dir, const std::string& library, Li
                     bool with_header) {
   remove_all(build_dir, output_names(library, kind));
   remove_all(build_dir, side_file_names(library, kind));
-  if (with_header) ::unlink(header_path(build_dir, library).c_str());
+  if (!with_header) return;
+  ::unlink(header_path(build_dir, library).c_str());
+  remove_tree(cat(build_dir, "/", kAuxFolder, "/", library));
 }
 
 }  // namespace kninja

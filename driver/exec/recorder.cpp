@@ -1,5 +1,6 @@
 #include "driver/exec/recorder.h"
 
+#include "driver/exec/aux_folder.h"
 #include "driver/exec/publish.h"
 
 namespace kninja {
@@ -9,6 +10,9 @@ Expected<JobResult> record_compiled(const CompileJob& job, const Store& store, C
   if (const std::string changed = first_changed(job.declared); !changed.empty()) {
     observer.refuse(cat(changed, " changed during the build"));
   }
+  if (!job.uncached_reason.empty()) observer.refuse(job.uncached_reason);
+  if (const std::string& folder = compiled.actions[0]->kernel.aux_folder; !folder.empty())
+    compiled.object = pack_output(compiled.object, read_aux_folder(folder));
   const Digest digest = digest_of(compiled.object);
   const std::string path = join_path(job.context.build_dir, object_file(digest));
   KNINJA_TRY(write_file(path, compiled.object));

@@ -1,13 +1,16 @@
 #include "driver/plan/actions.h"
 
+#include "driver/base/machine.h"
 #include "driver/constants/reader.h"
 #include "driver/plan/choices.h"
+#include "driver/plan/flag_inputs.h"
 #include "rules/constants/segments.h"
 #include "rules/constants/tables.h"
 #include "rules/embedded.h"
 #include "rules/generate/halide.h"
 #include "rules/generate/triton.h"
 #include "rules/header.h"
+#include "toolchains/flags/choices.h"
 
 namespace kninja {
 namespace {
@@ -27,6 +30,8 @@ void set_key(PlannedKernel& planned, const RecipeKey& setup_key, const Digest& s
   if (!kernel.params.empty() || !kernel.signature.empty())
     append(planned.action.parts,
            {{"params", macro_texts(kernel.params)}, {"signature", kernel.signature}});
+  if (planned.depends_on_place)
+    planned.action.parts.push_back({"the folder of its auxiliary files", {kernel.aux_folder}});
   planned.action.key = make_key(setup_key, planned.action.parts);
 }
 
@@ -76,11 +81,25 @@ class ActionMaker {
     std::set<size_t> device_links;  ///< The setups of its relocatable device code.
   };
 
-  Expected<size_t> add_action(const KernelSpec& spec, const Build& build) {
-    PlannedKernel planned{
-        .job = build.setup, .library = actions_.libraries.size(), .has_text = spec.code != nullptr};
+  /// It depends on no flag and no text, so a build that uses a profile has the folder of the build
+  /// that made it.
+  std::string next_aux_name(const KernelSpec& spec, const Build& build) {
+    const std::string first =
+        aux_folder_name(cat(spec.name, build.label.empty() ? "" : "_", build.label));
+    // No name has a '+' of its own.
+    const size_t count = ++aux_names_[first];
+    return count == 1 ? first : cat(first, "+", std::to_string(count));
+  }
+
+  Expected<size_t> add_action(const KernelSpec& spec, const Build& build,
+                              const std::string& aux_folder) {
+    PlannedKernel planned{.job = build.setup,
+                          .library = actions_.libraries.size(),
+                          .has_text = spec.code != nullptr,
+                          .depends_on_place = build.aux.depends_on_place};
     KernelAction& action = planned.action;
     action.kernel = kernel_of(spec);
+    action.kernel.aux_folder = aux_folder;
     if (!build.label.empty()) action.kernel.name += " for " + build.label;
     KNINJA_ASSIGN(const Digest source,
                   spec.code ? digest_of(*spec.code) : setups_.digest_of_source(spec.source));
@@ -90,6 +109,12 @@ class ActionMaker {
     action.is_support = spec.is_support;
 
     const CompileSetup& setup = setups_.setups[build.setup].setup;
+    // A batch is refused for most such flags, by name, but not for those outside `setup.flags`.
+    if (!aux_folder.empty() && !command_of(setup).first_with(kWholeFile)) action.may_batch = false;
+    if (spec.language == Language::Cuda &&
+        aux_folder.find_first_of("$`\"\\\n") != std::string::npos)
+      return usage_error(cat(spec.name, ": nvcc cannot write auxiliary files to '", aux_folder,
+                             "', which it would hand to a shell\nchoose another folder with -B"));
     if (is_halide(spec.language)) {
       if (Expected<Strings> arguments = halide_arguments(setup, action.kernel); !arguments)
         return usage_error(cat(spec.name, ": ", llvm::toString(arguments.takeError())));
@@ -116,8 +141,7 @@ class ActionMaker {
       needs.requirements.add(requirements_of(setup));
     if (setup.device_only) return;
     if (build.needs_device_link) needs.device_links.insert(build.setup);
-    const Command given(dialect_of(setup.toolchain), spec.options->flags);
-    for (const Strings& flags : {link_flags_among(given), build.runtime_flags}) {
+    for (const Strings& flags : {build.link_flags, build.runtime_flags}) {
       if (std::ranges::count(added, flags) > 0) continue;
       added.push_back(flags);
       append(needs.flags, flags);
@@ -131,6 +155,7 @@ class ActionMaker {
     std::map<std::string, std::string> files;
     std::optional<size_t> halide;
     relocatable_sources_.clear();
+    aux_names_.clear();
     const auto add = [&](const KernelSpec& spec) -> Error {
       KNINJA_ASSIGN(const std::vector<Build>* builds, setups_.builds_of(spec, library.kind));
       for (const Build& build : *builds) {
@@ -144,9 +169,14 @@ class ActionMaker {
             KNINJA_TRY(check_one_halide(setups_.setups[*halide], setups_.setups[build.setup],
                                         library.name));
         }
-        KNINJA_ASSIGN(planned.kernels.emplace_back(), add_action(spec, build));
+        const std::string aux_name = build.aux.has_folder ? next_aux_name(spec, build) : "";
+        const std::string aux_folder = aux_name.empty() ? ""
+                                                        : cat(context_.build_dir, "/", kAuxFolder,
+                                                              "/", library.name, "/", aux_name);
+        KNINJA_ASSIGN(planned.kernels.emplace_back(), add_action(spec, build, aux_folder));
         const Kernel& kernel = actions_.kernels[planned.kernels.back()].action.kernel;
-        LinkMember& member = job.members.emplace_back(LinkMember{kernel.name, {}, group->second});
+        LinkMember& member = job.members.emplace_back(
+            LinkMember{kernel.name, {}, group->second, "", aux_name, build.aux.named_outputs});
         if (!is_device_only(library.kind)) continue;
         member.file = device_file_name(kernel, setups_.setups[build.setup].setup);
         if (const auto [first, is_free] = files.emplace(member.file, spec.name); !is_free) {
@@ -206,6 +236,7 @@ class ActionMaker {
       needs.device_links.insert(needs_[index].device_links.begin(),
                                 needs_[index].device_links.end());
     }
+    needs.flags = open_flag_files(kLinkDialect, needs.flags, context_.root);
     sort_unique(needs.siblings);
     std::ranges::reverse(needs.siblings);  // The project lists a library after those that it links.
     return needs;
@@ -283,8 +314,12 @@ class ActionMaker {
         !job.requirements.hip_archs.empty())
       job.parts.push_back(
           {"the list of its kernels' builds", {make_key(job.members, job.groups).digest.hex()}});
+    const Command link(kLinkDialect, needs.flags);
     if (is_linked(library.kind))
-      KNINJA_TRY(setups_.declare_named_files({kLinkDialect, needs.flags}, job.parts, job.declared));
+      KNINJA_TRY(setups_.declare_named_files(link, job.parts, job.declared));
+    // A link can make code too, as with -flto.
+    if (std::ranges::any_of(link.arguments(), asks_for_native))
+      job.parts.push_back({"this machine's CPU", {digest_of(cpu_identity()).hex()}});
     KNINJA_ASSIGN(job.constants,
                   read_constants(library, context_.root, Store(context_.store), job.declared));
     append(job.parts, constants_key_parts(job.constants));
@@ -307,6 +342,7 @@ class ActionMaker {
   Actions actions_;
   std::vector<Needs> needs_;
   std::set<std::string> relocatable_sources_;  ///< Of the library at hand.
+  std::map<std::string, size_t> aux_names_;    ///< Likewise, with how often each was asked for.
   std::map<RecipeKey, size_t> kernel_of_key_;
 };
 

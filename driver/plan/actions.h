@@ -12,6 +12,7 @@ struct PlannedKernel {
   size_t job = 0;      ///< Into Actions::setups.
   size_t library = 0;  ///< The first that has it.
   bool has_text = false;
+  bool depends_on_place = false;  ///< See AuxNeeds.
 };
 
 struct PlannedLibrary {

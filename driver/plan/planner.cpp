@@ -294,6 +294,12 @@ Expected<Plan> Planner::plan() {
   std::vector<bool> in_place;
   std::vector<size_t> to_link;
   if (shards_ == 0) {
+    // Even a library that is cached needs these kernels' outputs, for their auxiliary files.
+    std::vector<size_t> with_aux;
+    std::ranges::copy_if(kernels, std::back_inserter(with_aux), [&](size_t index) {
+      return !actions_.kernels[index].action.kernel.aux_folder.empty();
+    });
+    KNINJA_TRY(fetch_objects(with_aux, records, plan));
     KNINJA_ASSIGN(in_place, use_cached_libraries(records, plan.cached));
     for (size_t i = 0; i < in_place.size(); ++i) {
       if (!in_place[i]) append(to_link, actions_.libraries[i].kernels);

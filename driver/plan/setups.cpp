@@ -2,6 +2,7 @@
 
 #include "driver/base/gpus.h"
 #include "driver/base/project_roots.h"
+#include "driver/plan/flag_inputs.h"
 #include "rules/generate/halide.h"
 #include "toolchains/flags/choices.h"
 #include "toolchains/isa.h"
@@ -20,20 +21,17 @@ void add_tool(const Tool& tool, KeyParts& parts, CompileJob& job) {
   job.declared.insert(tool.declared.begin(), tool.declared.end());
 }
 
-/// No table knows what a linker's or a plugin's options read, so any piece of a word may be a file.
-Strings possible_inputs(const Argument& argument) {
-  const Meaning meaning = argument.meaning;
-  if (argument.has(kWritesFile) || meaning == Meaning::Define || meaning == Meaning::IncludeDir ||
-      meaning == Meaning::Library || meaning == Meaning::LibraryDir)
-    return {};
-  Strings paths;
-  for (const std::string& word : argument.words) {
-    if (contains(word, "-Map")) return {};  // The linker writes it.
-    for (const std::string_view piece : split(word, "=,@")) paths.emplace_back(piece);
-    append(paths, {word, word.substr(word.find_first_of("=@") + 1)});
-  }
-  paths.push_back(argument.value);
-  return paths;
+std::string_view assembly_of(const KernelSpec& kernel) {
+  return kernel.language == Language::C ? assembly_language(kernel.source) : "";
+}
+
+/// Those of the flags that come with a compiler's name which are not about finding its programs.
+/// The probe has seen to those, and another compiler may drive the link.
+Command preset_command(const Toolchain& toolchain) {
+  const Command preset(dialect_of(toolchain), preset_flags(toolchain));
+  return {preset.dialect(), preset.words_where([](const Argument& argument) {
+            return !argument.has(kChoosesTools);
+          })};
 }
 
 /// All of `options` that a setup depends on.
@@ -49,6 +47,7 @@ std::string shared_part(const CompileOptions& options) {
 SetupMaker::SetupMaker(const JobContext& context, const Environment& environment, Toolbox& toolbox,
                        DigestCache& digests)
     : context_(context),
+      environment_(environment),
       roots_(find_roots(context.root, environment)),
       toolbox_(toolbox),
       digests_(digests),
@@ -80,6 +79,26 @@ Error SetupMaker::declare_named_files(const Command& command, KeyParts& parts,
   return Error::success();
 }
 
+/// With all that its flags stand for written out, so that the rules see every flag.
+Expected<CompileOptions> SetupMaker::full_options(const KernelSpec& kernel) {
+  CompileOptions options = *kernel.options;
+  for (const std::string& name : options.packages) {
+    KNINJA_ASSIGN(const Tool* package, toolbox_.get_package(name));
+    append(options.include_dirs, package->toolchain.include_dirs);
+  }
+  KNINJA_ASSIGN(const bool nvcc, toolbox_.is_nvcc(kernel.language));
+  const auto opened = [&](const Strings& flags) {
+    return open_flag_files(likely_dialect(flags), flags, context_.root);
+  };
+  options.flags = nvcc ? with_nvcc_variables(options.flags, context_.root, environment_)
+                       : opened(options.flags);
+  options.generator_flags = opened(options.generator_flags);
+  // First, so that the user's -x assembler-with-cpp prevails over the suffix.
+  if (const std::string_view assembly = assembly_of(kernel); !assembly.empty())
+    options.flags.insert(options.flags.begin(), {"-x", std::string(assembly)});
+  return options;
+}
+
 /// A list may name the ISAs of several machines. Only the compiler knows which it builds for.
 Expected<Strings> SetupMaker::isas_of(const KernelSpec& kernel, const CompileOptions& options) {
   Strings isas = options.isas;
@@ -106,17 +125,24 @@ Expected<CompileJob> SetupMaker::make_job(const KernelSpec& kernel, const Compil
                                           const std::string& isa) {
   const Language language = compiled_language(kernel.language);
   KNINJA_ASSIGN(const bool nvcc, toolbox_.is_nvcc(language));
-  const Dialect dialect = nvcc ? Dialect::Nvcc : Dialect::Clang;
-  Strings flags = compile_flags(options, isa, language, nvcc, roots_);
-  // Variants and ISAs define the same names, and only machine code can have them made private.
-  if (!kernel.variant.empty() || options.isas.size() > 1 || is_generator(kernel.language)) {
-    flags = Command(dialect, flags).words_where([](const Argument& argument) {
-      return argument.meaning != Meaning::Lto;
+  const auto flags_for = [&](Dialect dialect, const Strings& preset) {
+    const Command all(dialect, compile_flags(options, isa, language, dialect, roots_, preset));
+    // Variants and ISAs define the same names, and only machine code can have them made private.
+    const bool needs_machine_code = !kernel.variant.empty() || options.isas.size() > 1 ||
+                                    is_generator(kernel.language) || !assembly_of(kernel).empty();
+    const Strings flags = all.words_where([&](const Argument& argument) {
+      return argument.meaning != Meaning::Lto || !needs_machine_code;
     });
-  }
-  if (is_generator(kernel.language)) flags = tool_choosing_flags(Command(dialect, flags));
+    return is_generator(kernel.language) ? tool_choosing_flags(Command(dialect, flags)) : flags;
+  };
   KNINJA_ASSIGN(const Tool* tool,
-                toolbox_.get(Role::Compiler, language, flags, is_gpu(language) ? "" : isa));
+                toolbox_.get(Role::Compiler, language,
+                             flags_for(nvcc ? Dialect::Nvcc : likely_dialect(options.flags), {}),
+                             is_gpu(language) ? "" : isa));
+  // Only now is it known whether gcc or clang reads them, and which flags come with its name.
+  const Dialect dialect = dialect_of(tool->toolchain);
+  Strings flags =
+      flags_for(dialect, open_flag_files(dialect, preset_flags(tool->toolchain), context_.root));
   if (options.isas.size() > 1 && !nvcc &&
       Command(dialect, tool->toolchain.command).last(Meaning::Lto))
     flags.emplace_back("-fno-lto");
@@ -126,14 +152,18 @@ Expected<CompileJob> SetupMaker::make_job(const KernelSpec& kernel, const Compil
   }
   CompileJob job{context_, {}, tool->parts, tool->declared};
   job.context.tool_environment = tool->environment;
-  KNINJA_ASSIGN(job.setup,
-                compile_setup(kernel.language, flags, tool->toolchain, kernel.code != nullptr));
+  if (nvcc) reduce_nvcc_variables(context_.root, job.context.tool_environment);
+  Expected<CompileSetup> setup =
+      compile_setup(kernel.language, flags, tool->toolchain, kernel.code != nullptr);
+  if (!setup) return usage_error(cat(kernel.name, ": ", llvm::toString(setup.takeError())));
+  job.setup = std::move(*setup);
+  job.setup.debug_root = debug_root(whole_command_of(job.setup), context_.root);
   return job;
 }
 
-Error SetupMaker::add_generator(const KernelSpec& kernel, CompileJob& job) {
+Error SetupMaker::add_generator(const KernelSpec& kernel, const CompileOptions& options,
+                                CompileJob& job) {
   CompileSetup& setup = job.setup;
-  const CompileOptions& options = *kernel.options;
   Strings flags;
   if (is_python(kernel.language)) {
     for (const std::string& dir : options.include_dirs) flags.push_back("-I" + dir);
@@ -141,7 +171,7 @@ Error SetupMaker::add_generator(const KernelSpec& kernel, CompileJob& job) {
     // It runs once for each variant, and nearly all of that time is spent within libHalide.
     CompileOptions own{.include_dirs = options.include_dirs, .flags = {"-O0"}};
     append(own.flags, options.generator_flags);
-    flags = compile_flags(own, "", kernel.language, false, roots_);
+    flags = compile_flags(own, "", kernel.language, likely_dialect(own.flags), roots_);
   }
   KNINJA_ASSIGN(const Tool* tool, toolbox_.get(Role::Compiler, kernel.language, flags));
   add_tool(*tool, job.generator_parts, job);
@@ -179,7 +209,18 @@ Expected<size_t> SetupMaker::add_setup(CompileJob job) {
                            {"flags", setup.flags},
                            {"archs", archs},
                            {"output", output_flags(setup)}});
-  KNINJA_TRY(declare_named_files(command_of(setup), job.setup_parts, job.declared));
+  for (const Command& command : {preset_command(setup.toolchain), command_of(setup)})
+    KNINJA_TRY(declare_named_files(command, job.setup_parts, job.declared));
+  const Command whole = whole_command_of(setup);
+  job.uncached_reason = hidden_inputs_reason(whole, context_.root);
+  for (const KeyPart& part :
+       KeyParts{{"why it is not cached", {job.uncached_reason}},
+                {"the depfile", {shell_join(setup.depfile_flags)}},
+                {"the project's folder", {depends_on_place(whole) ? context_.root : ""}},
+                {"the folder in debug information",
+                 {setup.debug_root == "." ? "" : setup.debug_root + "/"}}}) {
+    if (!part.values[0].empty()) job.setup_parts.push_back(part);
+  }
   const RecipeKey key = make_key(job.setup_parts);
   const auto [entry, is_new] = setup_of_key_.emplace(key, setups.size());
   if (is_new) {
@@ -195,16 +236,12 @@ Expected<const std::vector<Build>*> SetupMaker::builds_of(const KernelSpec& kern
   const auto [known, is_first] = shared_parts_.try_emplace(kernel.options);
   if (is_first) known->second = digest_of(shared_part(*kernel.options));
   const auto [entry, is_new] = builds_.try_emplace(
-      {known->second, kernel.language, kernel.code != nullptr, kernel.variant.empty(),
-       is_device_only(kind) ? kind : LibraryKind::Shared});
+      {known->second, kernel.language, assembly_of(kernel), kernel.code != nullptr,
+       kernel.variant.empty(), is_device_only(kind) ? kind : LibraryKind::Shared});
   std::vector<Build>& builds = entry->second;
   if (!is_new) return &builds;
 
-  CompileOptions options = *kernel.options;
-  for (const std::string& name : options.packages) {
-    KNINJA_ASSIGN(const Tool* package, toolbox_.get_package(name));
-    append(options.include_dirs, package->toolchain.include_dirs);
-  }
+  KNINJA_ASSIGN(const CompileOptions options, full_options(kernel));
   KNINJA_ASSIGN(Strings isas, isas_of(kernel, options));
   // Device code is the same whatever the CPU, so its host code takes the least demanding ISA.
   const bool dispatched =
@@ -212,7 +249,7 @@ Expected<const std::vector<Build>*> SetupMaker::builds_of(const KernelSpec& kern
   if (!dispatched) isas.resize(1);
   for (const std::string& isa : isas) {
     KNINJA_ASSIGN(CompileJob job, make_job(kernel, options, isa));
-    if (is_generator(kernel.language)) KNINJA_TRY(add_generator(kernel, job));
+    if (is_generator(kernel.language)) KNINJA_TRY(add_generator(kernel, options, job));
     KNINJA_ASSIGN(const std::vector<CompileSetup> for_archs,
                   with_gpu_archs(job.setup, options, kind, archs_));
     for (const CompileSetup& setup : for_archs) {
@@ -220,6 +257,11 @@ Expected<const std::vector<Build>*> SetupMaker::builds_of(const KernelSpec& kern
       Build& build = builds.emplace_back();
       KNINJA_ASSIGN(build.setup, add_setup(job));
       KNINJA_ASSIGN(build.runtime_flags, runtime_flags(setup, options.flags));
+      // What hipcc adds to its clang is no choice of the user's.
+      if (setup.language != Language::Hip)
+        build.link_flags = link_flags_among(preset_command(setup.toolchain));
+      append(build.link_flags, link_flags_among({dialect_of(setup.toolchain), options.flags}));
+      build.aux = aux_needs(setup);
       build.needs_device_link = !setup.device_only && needs_device_link(setup);
       build.label = setup.device_only ? setup.gpu_targets[0] : dispatched ? isa : "";
       build.group = {setup.toolchain.cpu_features, dispatched ? isas : Strings(),

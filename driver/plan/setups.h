@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/plan/toolbox.h"
+#include "rules/aux_files.h"
 #include "rules/gpu.h"
 
 namespace kninja {
@@ -20,6 +21,8 @@ struct Build {
   IsaGroup group;
   Strings runtime_flags;
   bool needs_device_link = false;
+  Strings link_flags;  ///< Those of its flags that the link needs.
+  AuxNeeds aux;
 };
 
 class SetupMaker {
@@ -40,20 +43,24 @@ class SetupMaker {
   std::vector<RecipeKey> keys;
 
  private:
+  Expected<CompileOptions> full_options(const KernelSpec& kernel);
   Expected<Strings> isas_of(const KernelSpec& kernel, const CompileOptions& options);
   Expected<CompileJob> make_job(const KernelSpec& kernel, const CompileOptions& options,
                                 const std::string& isa);
-  Error add_generator(const KernelSpec& kernel, CompileJob& job);
+  Error add_generator(const KernelSpec& kernel, const CompileOptions& options, CompileJob& job);
   Expected<size_t> add_setup(CompileJob job);
 
   const JobContext& context_;
+  const Environment& environment_;
   Roots roots_;
   Toolbox& toolbox_;
   DigestCache& digests_;
   ArchSource archs_;
   std::optional<Strings> gpus_;
   std::map<std::shared_ptr<const CompileOptions>, Digest> shared_parts_;
-  std::map<std::tuple<Digest, Language, bool, bool, LibraryKind>, std::vector<Build>> builds_;
+  std::map<std::tuple<Digest, Language, std::string_view, bool, bool, LibraryKind>,
+           std::vector<Build>>
+      builds_;
   std::map<RecipeKey, size_t> setup_of_key_;
 };
 

@@ -20,7 +20,7 @@ constexpr Kind kHip = {"clang++", Language::Hip, Family::Clang};
 
 Strings flags_for(const Kind& kind, std::string_view flags, std::string_view isa = "") {
   const CompileOptions options{.include_dirs = {"inc"}, .flags = split_words(flags)};
-  return compile_flags(options, isa, kind.language, kind.family == Family::Nvcc, {"/p"});
+  return compile_flags(options, isa, kind.language, dialect_of(Toolchain{kind.family}), {"/p"});
 }
 
 CompileSetup setup_for(const Kind& kind, std::string_view flags, bool is_inline = false) {
@@ -304,7 +304,8 @@ TEST(Arguments, NvccsListsAreOpened) {
 }
 
 TEST(Arguments, AnIncludeFolderWithACommaIsOneFolderForNvcc) {
-  const Strings flags = compile_flags({.include_dirs = {"a,b"}}, "", Language::Cuda, true, {"/p"});
+  const Strings flags =
+      compile_flags({.include_dirs = {"a,b"}}, "", Language::Cuda, Dialect::Nvcc, {"/p"});
   EXPECT_EQ(Command(Dialect::Nvcc, flags).values(Meaning::IncludeDir), Strings{"a,b"});
 }
 

@@ -4,10 +4,25 @@ namespace kninja {
 namespace {
 
 bool asks_for_this_gpu(const Argument& argument) {
-  return argument.meaning == Meaning::GpuArch && argument.value == "native";
+  return argument.meaning == Meaning::GpuArch && asks_for_native(argument);
 }
 
 }  // namespace
+
+bool asks_for_native(const Argument& argument) {
+  return (argument.has(kChoosesCpu) || argument.meaning == Meaning::GpuArch) &&
+         contains(argument.name + argument.value, "native");
+}
+
+Dialect likely_dialect(const Strings& flags) {
+  const auto strays = [&](Dialect dialect) {
+    return std::ranges::count_if(Command(dialect, flags).arguments(), [](const Argument& argument) {
+      return !argument.known || argument.meaning == Meaning::Input;
+    });
+  };
+  const auto of_clang = strays(Dialect::Clang);
+  return of_clang > 0 && strays(Dialect::Gcc) < of_clang ? Dialect::Gcc : Dialect::Clang;
+}
 
 Strings tool_choosing_flags(const Command& command) {
   return command.words_where([](const Argument& argument) {
@@ -24,7 +39,7 @@ Strings tool_choosing_flags(const Strings& flags) {
     return argument.via == "-Xcompiler" || argument.meaning == Meaning::HostCompiler;
   });
   return is_nvcc ? tool_choosing_flags(as_nvcc)
-                 : tool_choosing_flags(Command(Dialect::Clang, flags));
+                 : tool_choosing_flags(Command(likely_dialect(flags), flags));
 }
 
 Dialect dialect_of(const ToolRequest& request) {

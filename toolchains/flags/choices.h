@@ -8,6 +8,13 @@ namespace kninja {
 /// The flags that can change which programs run, or which CPU the code is for.
 Strings tool_choosing_flags(const Command& command);
 
+/// How to read flags for gcc or clang before a probe has told which it is: as the one that leaves
+/// fewer of them unexplained.
+Dialect likely_dialect(const Strings& flags);
+
+/// Whether it stands for this machine's CPU or GPUs.
+bool asks_for_native(const Argument& argument);
+
 /// How a request's command and flags are read.
 Dialect dialect_of(const ToolRequest& request);
 

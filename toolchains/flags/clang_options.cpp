@@ -19,27 +19,30 @@ constexpr Row kClangRows[] = {
     {"-iwithsysroot*> -iframeworkwithsysroot*> -nostdlibinc -nobuiltininc -ibuiltininc "
      "-nogpuinc|-nocudainc -nohipwrapperinc --system-header-prefix=> --no-system-header-prefix=>",
      M::SearchRule, 0, R::Preprocessor},
-    {"-ivfsoverlay*>|-vfsoverlay*>|--vfsoverlay*>", M::SearchRule, kReads | kUntracked,
-     R::Preprocessor},
+    {"-ivfsoverlay*>|-vfsoverlay*>|--vfsoverlay*>", M::SearchRule,
+     kReads | kHidesInputs | kUntracked, R::Preprocessor},
     {"-include-pch>", M::UsePch, kReads, R::Preprocessor},
     {"-Weverything -fdebug-macro", M::Other, kSeesHeaders},
     {"--precompile -fcxx-modules -fimplicit-module~ -fprebuilt-~ -fbuiltin-module-map -gmodules "
      "-fmodules-user-build-path> -module-dependency-dir> -fmodule-implementation-of> "
      "-iapinotes-modules*> -fapinotes~",
-     M::Modules, kWholeFile | kStaysHere},
+     M::Modules, kModules},
     {"-gline-tables-only|-gmlt -gline-directives-only -gfull -gused -glldb -gsce -gdbx", M::Debug},
 
-    {"-ftime-trace", M::SideFile},
-    {"-fsave-optimization-record|-fsave-optimization-record=*", M::SideFile, kStaysHere},
+    {"-ftime-trace", M::SideFile, kBeside},
+    {"-fsave-optimization-record|-fsave-optimization-record=*", M::SideFile, kBeside},
     {"-ftime-trace=* -foptimization-record-file=* "
      "--serialize-diagnostics>|-serialize-diagnostics>",
      M::SideFile, kWrites},
-    {"-MJ*> -dependency-file> -dependency-dot> -gen-cdb-fragment-path> -fthin-link-bitcode=* "
+    {"-dependency-file>", M::Other, kShapesDepfile | kWrites | kUntracked},
+    {"-MV", M::Other, kShapesDepfile | kUntracked},
+    {"-working-directory=> -working-directory*", M::Other, kHidesInputs | kUntracked | kStaysHere},
+    {"-MJ*> -dependency-dot> -gen-cdb-fragment-path> -fthin-link-bitcode=* "
      "-fproc-stat-report=* -arcmt-migrate-report-output> -dsym-dir*>",
      M::Other, kWrites | kUntracked},
     {"-frecord-command-line -grecord-command-line|-grecord-gcc-switches -fproc-stat-report "
-     "-save-stats~ --save-stats~ -foptimization-record-passes=* -working-directory=> -MV -- "
-     "-working-directory* --analyze -Xanalyzer> --analyzer-output*> -emit-ast -extract-api "
+     "-save-stats~ --save-stats~ -foptimization-record-passes=* -- "
+     "--analyze -Xanalyzer> --analyzer-output*> -emit-ast -extract-api "
      "-emit-interface-stubs -emit-merged-ifs -module-file-info -verify-pch -fuse-cuid=random "
      "-rewrite-~ --migrate -ccc-arcmt-migrate> -ccc-objcmt-migrate> "
      "-objcmt-~ -gen-reproducer~ -fembed-bitcode~ -gembed-source -cc1~ --driver-mode=* "
@@ -48,7 +51,7 @@ constexpr Row kClangRows[] = {
      M::Other, kUntracked | kStaysHere},
 
     // Where the value is no file named *.profdata, the first row's options are kUntracked.
-    {"-fprofile-use|-fprofile-use=* -fprofile-instr-use|-fprofile-instr-use=*", M::Other,
+    {"-fprofile-use|-fprofile-use=* -fprofile-instr-use|-fprofile-instr-use=*", M::Profile,
      kReads | kWholeFile | kReachesLink},
     {"-fprofile-sample-use|-fprofile-sample-use=*|-fauto-profile|-fauto-profile=* "
      "-fprofile-list=* -fprofile-remapping-file=> -fmemory-profile-use=*",
@@ -67,9 +70,13 @@ constexpr Row kClangRows[] = {
      M::Other, kReads | kUntracked},
     {"--config=>", M::Other, kReads | kChoosesTools | kUntracked, R::Driver},
     {"--config-system-dir=* --config-user-dir=*", M::Other, kChoosesTools | kUntracked, R::Driver},
-    {"-fcoverage-mapping -fcs-profile-generate~ -fmemory-profile~ -fsanitize-coverage=* "
-     "-fxray-instrument -fdiagnostics-absolute-paths -emit-llvm -funique-internal-linkage-names "
-     "-fpseudo-probe-for-profiling",
+    // It writes no file, but its tool needs the sources' real paths, as gcov does.
+    {"-fcoverage-mapping", M::Profile, kBeside | kEmbedsPaths},
+    {"-fcs-profile-generate~", M::Profile, kEmbedsPaths | kWholeFile | kReachesLink},
+    {"-fmemory-profile~ -fxray-instrument", M::Other, kEmbedsPaths | kReachesLink},
+    {"-fsanitize-minimal-runtime -fsanitize-link-~", M::Other, kReachesLink},
+    {"-fsanitize-coverage=* -fdiagnostics-absolute-paths -emit-llvm "
+     "-funique-internal-linkage-names -fpseudo-probe-for-profiling",
      M::Other, kEmbedsPaths},
     {"-fopenmp-targets=*", M::OpenMp, kReachesLink | kWholeFile | kEmbedsPaths},
 
@@ -100,7 +107,8 @@ constexpr Row kClangRows[] = {
      "-interface-stub-version=*> --mhwdiv=> "
      "--encoding=> --classpath=> --CLASSPATH=> --bootclasspath=> --extdirs=> --resource=> "
      "--output-class-directory=> -fxray-instruction-threshold> -ObjC -ObjC++"},
-    {"-rtlib=*|--rtlib=> -unwindlib=*|--unwindlib=* --dyld-prefix=> -Xoffload-linker*> -rpath> "
+    {"-rtlib=*|--rtlib=> -unwindlib=*|--unwindlib=* -rpath>", M::Other, kReachesLink, R::Linker},
+    {"--dyld-prefix=> -Xoffload-linker*> "
      "-Zlinker-input> -framework> -weak_framework> -weak_library> -lazy_framework> -lazy_library> "
      "-allowable_client> -arch_only> -bundle_loader> -client_name*> -compatibility_version*> "
      "-current_version*> -dylib_file> -dylinker_install_name*> -exported_symbols_list> -filelist> "
@@ -115,6 +123,7 @@ constexpr Row kClangRows[] = {
 
 constexpr Row kFrontEndRows[] = {
     {"-emit-pch", M::MakePch},
+    {"-sys-header-deps", M::Other, kShapesDepfile | kUntracked},
     {"-fno-pch-timestamp -fno-validate-pch -fallow-pch-with-compiler-errors", M::Other,
      kSeesHeaders},
     {"-mlink-builtin-bitcode> -mlink-bitcode-file> -fcuda-include-gpubinary> "

@@ -24,6 +24,12 @@ std::string without_suffix(const std::string& path) {
              : path.substr(0, dot);
 }
 
+/// "-fx" for "-fx", "-fno-x" and "-fx=1".
+std::string subject_of(std::string_view option) {
+  option = option.substr(0, option.find('='));
+  return option.starts_with("-fno-") ? cat("-f", option.substr(5)) : std::string(option);
+}
+
 }  // namespace
 
 Strings linker_words(const Argument& argument) {
@@ -152,6 +158,36 @@ Strings Command::side_files(const std::string& object) const {
   }
   sort_unique(paths);
   return paths;
+}
+
+Strings Command::profiles(const std::string& object) const {
+  const std::string counts = without_suffix(object) + ".gcda";
+  bool reads_counts = false;
+  Strings of_gcc = {counts};
+  Strings paths;
+  for (const Argument& argument : arguments_) {
+    if (argument.meaning != Meaning::Profile) continue;
+    const std::string& name = argument.name;
+    const std::string& value = argument.value;
+    if (!value.empty()) of_gcc.push_back(tidy_path(value + counts));
+    reads_counts |= is_one_of(name, {"-fprofile-use", "-fbranch-probabilities"});
+    if (name == "-fauto-profile") paths.push_back(value.empty() ? "fbdata.afdo" : value);
+    if (!is_one_of(name, {"-fprofile-use", "-fprofile-instr-use"})) continue;
+    if (!value.empty()) paths.push_back(value);
+    // nvcc's host compiler may be either.
+    if (dialect_ != Dialect::Gcc) paths.push_back(join_path(value, "default.profdata"));
+  }
+  if (reads_counts && (dialect_ == Dialect::Gcc || dialect_ == Dialect::Nvcc))
+    append(paths, of_gcc);
+  sort_unique(paths);
+  return paths;
+}
+
+bool Command::decides(std::string_view option) const {
+  const std::string subject = subject_of(option);
+  return std::ranges::any_of(arguments_, [&](const Argument& argument) {
+    return argument.reaches_host_driver() && subject_of(argument.name) == subject;
+  });
 }
 
 }  // namespace kninja

@@ -79,6 +79,11 @@ class Command {
   /// ".ci", time traces, optimisation records, serialised diagnostics. A compile with
   /// nothing to put in one may leave it out.
   Strings side_files(const std::string& object) const;
+  /// Where a compile to `object`, an absolute path, may look for a profile. No depfile lists one.
+  Strings profiles(const std::string& object) const;
+  /// Whether the compiler of host code is given this option, with any value, or its opposite:
+  /// "-fno-data-sections" decides "-fdata-sections".
+  bool decides(std::string_view option) const;
 
  private:
   Dialect dialect_;

@@ -7,27 +7,34 @@ namespace {
 constexpr Row kGccRows[] = {
     {"-imultiarch*> -remap", M::SearchRule, 0, R::Preprocessor},
     {"--no-sysroot-suffix", M::SearchRule, kChoosesTools, R::Driver},
-    {"-fdeps-~ -Mmodules -Mno-modules", M::Modules, kWholeFile | kStaysHere},
+    {"-fdeps-~ -Mmodules -Mno-modules", M::Modules, kModules},
     {"--completion=* -fhelp~ -fversion", M::Query, 0, R::Driver},
     {"-gctf* -gbtf -gstabs* -gxcoff* -gvms*", M::Debug},
     {"-fdiagnostics-plain-output"},
 
-    {"-fcallgraph-info|-fcallgraph-info=*", M::SideFile},
+    {"-fcallgraph-info|-fcallgraph-info=*", M::SideFile, kBeside},
     {"-aux-info=>", M::SideFile, kWrites},
     // With "=FILE" it is kUntracked.
     {"-fopt-info~"},
     // gcc finds a profile by the object's name, even in a folder that is given.
-    {"-fprofile-use|-fprofile-use=* -fauto-profile|-fauto-profile=* -fbranch-probabilities "
-     "-fprofile-note=* -fprofile-report",
-     M::Other, kUntracked | kWholeFile | kStaysHere | kReachesLink},
-    {"-dumpbase>|--dumpbase> -dumpbase-ext>|--dumpbase-ext> --dump=> --output-pch=*> "
-     "--output-pch> -fsave-optimization-record -fcompare-debug~ -fmem-report~ -fstats -Q -time=* "
+    {"-fprofile-use|-fprofile-use=* -fbranch-probabilities", M::Profile,
+     kBeside | kEmbedsPaths | kUntracked | kReachesLink},
+    {"-fprofile-generate|-fprofile-generate=*", M::Profile, kBeside | kEmbedsPaths | kReachesLink},
+    {"-fauto-profile|-fauto-profile=*", M::Profile, kUntracked | kWholeFile | kStaysHere},
+    {"-fprofile-note=*", M::Other, kWrites | kUntracked},
+    {"-dumpbase>|--dumpbase> -dumpbase-ext>|--dumpbase-ext>", M::Other,
+     kHidesInputs | kUntracked | kWholeFile | kStaysHere},
+    {"--dump=> -fsave-optimization-record", M::Other, kBeside | kUntracked},
+    {"--output-pch=*> --output-pch> -fprofile-report -fcompare-debug~ -fmem-report~ -fstats -Q "
+     "-time=* "
      "-fpre-ipa-mem-report -fpost-ipa-mem-report -flto-report~ -fdbg-cnt~ -gtoggle -fself-test=* "
      "-fdiagnostics-format=json-file -fdiagnostics-format=sarif~ -fdiagnostics-add-output=* "
      "-fdiagnostics-set-output=* -freport-bug -fenable-~ -fdisable-~ -fprofile-abs-path",
      M::Other, kUntracked | kStaysHere},
     {"-fcondition-coverage -fpath-coverage", M::Other, kEmbedsPaths | kWholeFile | kStaysHere},
-    {"-fopenacc", M::Other, kEmbedsPaths},
+    {"-fopenacc", M::Other, kEmbedsPaths | kReachesLink},
+    {"-fgnu-tm -ftree-parallelize-loops=*", M::Other, kReachesLink},
+    {"-fgnu-unique", M::Other, kWholeFile},
     {"-iplugindir=*", M::Other, kPathValue | kStaysHere},
     {"-wrapper>", M::Other, kChoosesTools | kUntracked | kStaysHere, R::Driver},
     {"-pass-exit-codes|--pass-exit-codes", M::Other, 0, R::Driver},

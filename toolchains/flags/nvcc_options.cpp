@@ -17,12 +17,13 @@ constexpr Row kNvccRows[] = {
     {"-optf=>|--options-file=>", M::ResponseFile, kReads | kUntracked | kWholeFile, R::Driver},
     {"-t*>|--threads=> -jobserver|--jobserver", M::Other, kNoEffect, R::Driver},
     {"-dlink|--device-link -link|--link -lib|--lib -run|--run -run-args=>|--run-args=> "
-     "-v|--verbose -keep|--keep -save-temps|--save-temps -clean|--clean-targets "
+     "-v|--verbose -clean|--clean-targets "
      "-fdevice-syntax-only|--fdevice-syntax-only -idp=>|--input-drive-prefix=> "
      "-ddp=>|--dependency-drive-prefix=> -dp=>|--drive-prefix=>",
      M::Other, kUntracked, R::Driver},
-    {"-odir=>|--output-directory=> -keep-dir=>|--keep-dir=>", M::Other, kPathValue | kUntracked,
-     R::Driver},
+    {"-keep|--keep -save-temps|--save-temps", M::KeepTemps, kBeside | kUntracked, R::Driver},
+    {"-keep-dir=>|--keep-dir=>", M::KeepTemps, kPathValue | kUntracked, R::Driver},
+    {"-odir=>|--output-directory=>", M::Other, kPathValue | kUntracked, R::Driver},
     {"-time=>|--time=> -fdevice-time-trace=>|--fdevice-time-trace=>", M::Other,
      kWrites | kUntracked, R::Driver},
 
@@ -31,11 +32,13 @@ constexpr Row kNvccRows[] = {
     {"-I*>|--include-path=>", M::IncludeDir, kPathValue, R::Preprocessor},
     {"-isystem=>|--system-include=>", M::SystemDir, kPathValue, R::Preprocessor},
     {"-include=>|--pre-include=>", M::ForcedInclude, kPathValue, R::Preprocessor},
-    {"-MD|--generate-dependencies-with-compile", M::Depfile, 0, R::Preprocessor},
-    {"-MMD|--generate-nonsystem-dependencies-with-compile", M::UserDepfile, 0, R::Preprocessor},
-    {"-MF=>|--dependency-output=>", M::DepfilePath, kPathValue | kWritesFile, R::Preprocessor},
-    {"-MT=>|--dependency-target-name=>", M::DepfileTarget, 0, R::Preprocessor},
-    {"-MP|--generate-dependency-targets", M::DepfilePhony, 0, R::Preprocessor},
+    {"-MD|--generate-dependencies-with-compile", M::Depfile, kShapesDepfile, R::Preprocessor},
+    {"-MMD|--generate-nonsystem-dependencies-with-compile", M::UserDepfile, kShapesDepfile,
+     R::Preprocessor},
+    {"-MF=>|--dependency-output=>", M::DepfilePath, kShapesDepfile | kPathValue | kWritesFile,
+     R::Preprocessor},
+    {"-MT=>|--dependency-target-name=>", M::DepfileTarget, kShapesDepfile, R::Preprocessor},
+    {"-MP|--generate-dependency-targets", M::DepfilePhony, kShapesDepfile, R::Preprocessor},
 
     // The parser opens the first two rows' options.
     {"-Xcompiler=>|--compiler-options=>"},
@@ -59,11 +62,12 @@ constexpr Row kNvccRows[] = {
     {"-O*>|--optimize=>", M::Optimize},
     {"-std=>|--std=>", M::Standard},
     {"-arch=>|--gpu-architecture=> -gencode=>|--generate-code=>", M::GpuArch, 0, R::Driver},
+    {"-code=>|--gpu-code=>", M::GpuCode, 0, R::Driver},
     {"-rdc=>|--relocatable-device-code=>", M::Relocatable},
     {"-dlto|--dlink-time-opt|-lto|--lto", M::DeviceLto, kEmbedsPaths},
     {"-res-usage|--resource-usage", M::ResourceUsage},
 
-    {"-code=>|--gpu-code=> -e=>|--entries=> -maxrregcount=>|--maxrregcount=> -ftz=>|--ftz=> "
+    {"-e=>|--entries=> -maxrregcount=>|--maxrregcount=> -ftz=>|--ftz=> "
      "-prec-div=>|--prec-div=> -prec-sqrt=>|--prec-sqrt=> -fmad=>|--fmad=> -dopt=>|--dopt=> "
      "-Ofc=>|--Ofast-compile=> -default-stream=>|--default-stream=> -Werror=>|--Werror=> "
      "-ftemplate-backtrace-limit=>|--ftemplate-backtrace-limit=> -jtd=>|--jump-table-density=> "
@@ -103,7 +107,8 @@ constexpr Row kNvccRows[] = {
 constexpr Row kDeviceToolRows[] = {
     {"-v|--verbose", M::ResourceUsage},
     {"-g|--device-debug -lineinfo|--generate-line-info", M::DeviceDebug, kEmbedsPaths},
-    {"-o=> -optf=> --apply-controls=>", M::Other, kUntracked},
+    {"-optf=>|--options-file=>", M::ResponseFile, kReads | kUntracked, R::DeviceTool},
+    {"-o=> --apply-controls=>", M::Other, kUntracked},
 };
 
 }  // namespace

@@ -42,6 +42,9 @@ enum class Meaning : uint8_t {
   MacroPrefixMap,
   Color,          ///< Whether diagnostics have colours
   SideFile,       ///< Writes a file beside the object: see Command::side_files()
+  KeepTemps,      ///< -save-temps, and nvcc's --keep and --keep-dir
+  Profile,        ///< Has the code write a profile, or the compiler read one: see profiles()
+  Sanitize,       ///< -fsanitize= and -fno-sanitize=
   Modules,        ///< C++ or clang modules
   MakePch,        ///< -Xclang -emit-pch
   ResponseFile,   ///< One that was not opened: @FILE, or nvcc's --options-file
@@ -52,6 +55,7 @@ enum class Meaning : uint8_t {
   DeviceLto,      ///< nvcc's -dlto
   Relocatable,    ///< Whether device code is: -rdc, -fgpu-rdc, -fno-gpu-rdc
   GpuArch,        ///< -arch, -gencode, --offload-arch
+  GpuCode,        ///< nvcc's -code
   HostCompiler,   ///< nvcc's -ccbin
   CudaRuntime,    ///< nvcc's -cudart
   ResourceUsage,  ///< Prints each GPU kernel's registers: -res-usage, -Xptxas -v
@@ -59,6 +63,7 @@ enum class Meaning : uint8_t {
   LibraryDir,     ///< -L
   LinkerWords,    ///< -Wl, and -Xlinker. See linker_words().
   UseLinker,      ///< -fuse-ld, --ld-path
+  Pie,            ///< -pie and -no-pie, which would undo -shared
 };
 
 /// Facts about an option, as bits.
@@ -81,6 +86,13 @@ enum Trait : uint16_t {
   kWholeFile = 1U << 10,
   /// Compiling preprocessed text with it, on another machine, could give another object.
   kStaysHere = 1U << 11,
+  /// It asks for a depfile or shapes one, even where it is handed on and has no Meaning.
+  kShapesDepfile = 1U << 12,
+  /// It writes or reads files that are named after the object: -fstack-usage, -save-temps. With
+  /// kEmbedsPaths, the output depends on where the object is: --coverage, -gsplit-dwarf.
+  kBesideObject = 1U << 13,
+  /// Neither its value nor a depfile names all that it reads: modules, -ivfsoverlay.
+  kHidesInputs = 1U << 14,
 };
 
 }  // namespace kninja

@@ -57,11 +57,6 @@ bool is_among(Meaning meaning, std::initializer_list<Meaning> meanings) {
   return std::ranges::find(meanings, meaning) != meanings.end();
 }
 
-bool is_about_depfile(Meaning meaning) {
-  return is_among(meaning, {M::Depfile, M::UserDepfile, M::DepfilePath, M::DepfileTarget,
-                            M::DepfileQuotedTarget, M::DepfilePhony});
-}
-
 /// Whether it says what the call reads or makes, which only the outermost driver may.
 bool shapes_call(Meaning meaning) {
   return is_among(meaning, {M::Input, M::Output, M::Language, M::Compile, M::CompileText,
@@ -92,8 +87,12 @@ void judge_value(Argument& argument) {
     untracked = !value.empty() && !value.ends_with(".json");  // Likewise.
   } else if (name == "-specs") {
     untracked = !value.starts_with('/');  // gcc looks in its own folders first.
+  } else if (argument.meaning == M::Language && value.starts_with("assembler")) {
+    argument.traits |= kSeesHeaders | kWholeFile;
   } else if (const size_t equals = name.find('=');
-             equals != std::string::npos && starts_with_any(name, {"-fopt-info", "-fdump-"})) {
+             equals != std::string::npos &&
+             starts_with_any(name, {"-fopt-info", "-fdump-", "-a"})) {
+    // The last is the assembler's listing.
     argument.value = name.substr(equals + 1);
     argument.name.resize(equals);
     untracked = !is_one_of(value, {"stderr", "stdout"});
@@ -114,13 +113,13 @@ void adapt(Reader reader, bool is_family, Argument& argument) {
   switch (reader) {
     case Reader::Host:
     case Reader::OneArch:
-      if (shapes_call(meaning) || is_about_depfile(meaning)) give_up_on(argument);
+      if (shapes_call(meaning) || argument.has(kShapesDepfile)) give_up_on(argument);
       break;
     case Reader::Preprocessor:
     case Reader::FrontEnd:
       // The driver does not see these, so it neither names their files nor passes them to a link.
       if (shapes_call(meaning) || is_among(meaning, {M::SideFile, M::Debug}) ||
-          (reader == Reader::FrontEnd && is_about_depfile(meaning)))
+          (reader == Reader::FrontEnd && argument.has(kShapesDepfile)))
         give_up_on(argument);
       if (is_family || argument.receiver == R::Linker) argument.known = false;
       if (argument.receiver == R::Linker) argument.meaning = M::Other;
@@ -303,6 +302,8 @@ class Parser {
     const bool asks_shell =
         reader == Reader::Nvcc && argument.value.find_first_of("$`;|&<>*?") != std::string::npos;
     if (!is_odd_depfile && !asks_shell) return carrier;
+    if (is_odd_depfile && asks_depfile(carried[0])) argument.traits |= kShapesDepfile;
+    if (asks_shell && contains_any(argument.value, {"$(", "`"})) argument.traits |= kHidesInputs;
     give_up_on(argument);
     return std::nullopt;
   }
@@ -324,7 +325,7 @@ class Parser {
         argument.meaning = M::DeviceDebug;
       }
       // Each of a GPU compile's passes would write it.
-      if ((outer >= Reader::Nvcc) && is_about_depfile(argument.meaning)) give_up_on(argument);
+      if ((outer >= Reader::Nvcc) && argument.has(kShapesDepfile)) give_up_on(argument);
       all.push_back(std::move(argument));
     }
     run.clear();

@@ -34,14 +34,15 @@ constexpr Row kSharedRows[] = {
     {"-stdlib=*|--stdlib=>", M::SearchRule, kChoosesTools | kReachesLink, R::Driver},
     {"-include*>|--include=>", M::ForcedInclude, kPathValue, R::Preprocessor},
     {"-imacros*>|--imacros=>", M::ForcedMacros, kPathValue, R::Preprocessor},
-    {"-MD|--write-dependencies", M::Depfile, 0, R::Preprocessor},
-    {"-MMD|--write-user-dependencies", M::UserDepfile, 0, R::Preprocessor},
-    {"-MF*>", M::DepfilePath, kPathValue | kWritesFile, R::Preprocessor},
-    {"-MT*>", M::DepfileTarget, 0, R::Preprocessor},
-    {"-MQ*>", M::DepfileQuotedTarget, 0, R::Preprocessor},
-    {"-MP", M::DepfilePhony, 0, R::Preprocessor},
-    {"-MG|--print-missing-file-dependencies -H|--trace-includes", M::Other, kUntracked,
+    {"-MD|--write-dependencies", M::Depfile, kShapesDepfile, R::Preprocessor},
+    {"-MMD|--write-user-dependencies", M::UserDepfile, kShapesDepfile, R::Preprocessor},
+    {"-MF*>", M::DepfilePath, kShapesDepfile | kPathValue | kWritesFile, R::Preprocessor},
+    {"-MT*>", M::DepfileTarget, kShapesDepfile, R::Preprocessor},
+    {"-MQ*>", M::DepfileQuotedTarget, kShapesDepfile, R::Preprocessor},
+    {"-MP", M::DepfilePhony, kShapesDepfile, R::Preprocessor},
+    {"-MG|--print-missing-file-dependencies", M::Other, kShapesDepfile | kUntracked,
      R::Preprocessor},
+    {"-H|--trace-includes", M::Other, kUntracked, R::Preprocessor},
     {"-A*>|--assert=> -undef -trigraphs|--trigraphs -C|--comments -CC|--comments-in-macros "
      "-P|--no-line-commands"},
     {"-traditional|--traditional -traditional-cpp|--traditional-cpp", M::Other,
@@ -50,7 +51,7 @@ constexpr Row kSharedRows[] = {
     {"-fpch-~ -fpreprocessed -fdirectives-only -Wsystem-headers~ -Werror=system-headers "
      "-Wunused-macros -Werror=unused-macros",
      M::Other, kSeesHeaders},
-    {"-fmodules~ -fmodule-~", M::Modules, kWholeFile | kStaysHere},
+    {"-fmodules~ -fmodule-~", M::Modules, kModules},
 
     // Words for other tools. The parser opens the first two rows' options.
     {"-Wp,* -Xpreprocessor>", M::Other, kStaysHere, R::Preprocessor},
@@ -67,24 +68,28 @@ constexpr Row kSharedRows[] = {
     {"-fdiagnostics-color|-fdiagnostics-color=* -fno-diagnostics-color", M::Color},
 
     // Files beside the object.
-    {"-gsplit-dwarf|-gsplit-dwarf=* -ftest-coverage", M::SideFile,
-     kEmbedsPaths | kWholeFile | kStaysHere},
-    {"--coverage|-coverage", M::SideFile, kEmbedsPaths | kWholeFile | kStaysHere | kReachesLink},
-    {"-fstack-usage", M::SideFile},
+    {"-gsplit-dwarf|-gsplit-dwarf=* -ftest-coverage", M::SideFile, kBeside | kEmbedsPaths},
+    {"--coverage|-coverage", M::SideFile, kBeside | kEmbedsPaths | kReachesLink},
+    {"-fstack-usage", M::SideFile, kBeside},
     {"-gno-split-dwarf -fno-test-coverage -fno-stack-usage -fno-save-optimization-record",
      M::SideFile, kUntracked},
-    {"-save-temps|-save-temps=*|--save-temps|--save-temps=* -fdump-~ -d~ -dumpdir>|--dumpdir> "
-     "-fsyntax-only -v|--verbose -time -ftime-report~ -frecord-gcc-switches",
-     M::Other, kUntracked | kStaysHere},
+    {"-save-temps|-save-temps=*|--save-temps|--save-temps=*", M::KeepTemps, kBeside | kUntracked},
+    {"-fdump-~ -d~", M::Other, kBeside | kUntracked},
+    // It moves the files that are named after the object, profiles among them.
+    {"-dumpdir>|--dumpdir>", M::Other, kHidesInputs | kUntracked | kWholeFile | kStaysHere},
+    {"-fsyntax-only -v|--verbose -time -ftime-report~ -frecord-gcc-switches", M::Other,
+     kUntracked | kStaysHere},
 
     // Instrumentation, profiles and plugins. What a plugin reads or writes is its own affair.
-    {"-fsanitize=*", M::Other, kEmbedsPaths | kWholeFile | kReachesLink},
-    {"-fprofile-arcs -fprofile-generate|-fprofile-generate=* -fprofile-dir=* -fprofile-~", M::Other,
+    {"-fsanitize=*", M::Sanitize, kEmbedsPaths | kWholeFile | kReachesLink},
+    {"-fno-sanitize=*", M::Sanitize},
+    {"-fprofile-arcs", M::Profile, kBeside | kEmbedsPaths | kReachesLink},
+    {"-fprofile-generate|-fprofile-generate=* -fprofile-dir=* -fprofile-~", M::Profile,
      kEmbedsPaths | kWholeFile | kStaysHere | kReachesLink},
     {"-fplugin=*", M::Other, kReads | kUntracked},
     {"-fplugin-arg-~", M::Other, kUntracked | kStaysHere},
     {"-fcommon -finstrument~ -fwhole-program -fpermissive -fno-toplevel-reorder -fno-weak "
-     "-fexec-charset=* -fpatchable~",
+     "-fexec-charset=* -fpatchable~ -fno-function-sections -fno-data-sections",
      M::Other, kWholeFile},
     {"-fno-ident -Qn", M::Other, kStaysHere},
 
@@ -93,10 +98,10 @@ constexpr Row kSharedRows[] = {
     {"-std=*|--std=> -ansi|--ansi", M::Standard},
     {"-flto|-flto=* -flto-~", M::Lto, kEmbedsPaths | kReachesLink},
     {"-fopenmp|-fopenmp=* -fopenmp-~", M::OpenMp, kReachesLink},
-    {"-pthread", M::Other, kReachesLink},
+    {"-pthread -fsplit-stack -p|--profile -pg", M::Other, kReachesLink},
     {"-march=* -mcpu=* -mtune=* -m~", M::Other, kChoosesCpu},
     {"-m32 -mx32 -m16", M::Other, kChoosesCpu | kChoosesTools | kReachesLink},
-    {"-f~ -W~ -g~ -G*> --param=> -w|--no-warnings -pedantic|--pedantic -p|--profile -pg -Qy "
+    {"-f~ -W~ -g~ -G*> --param=> -w|--no-warnings -pedantic|--pedantic -Qy "
      "-pedantic-errors|--pedantic-errors -Wall|--all-warnings -Wextra|--extra-warnings"},
 
     // Tools.
@@ -111,23 +116,24 @@ constexpr Row kSharedRows[] = {
     {"-L*>|--library-directory=>", M::LibraryDir, kPathValue | kReachesLink, R::Linker},
     {"-fuse-ld=*", M::UseLinker, kChoosesTools | kReachesLink, R::Linker},
     {"-T*>", M::Other, kPathValue | kReachesLink, R::Linker},
-    {"-static~ -rdynamic -z*> -u*>|--force-link=> -Tbss=> -Tdata=> -Ttext=>", M::Other,
-     kReachesLink, R::Linker},
-    {"-shared|--shared -shared-~ --static -pie -no-pie -r -s -e*>|--entry=> -nostdlib -nostdlib++ "
+    {"-static~ --static -shared-~ -rdynamic -s -z*> -u*>|--force-link=> -Tbss=> -Tdata=> -Ttext=>",
+     M::Other, kReachesLink, R::Linker},
+    {"-pie|--pie -no-pie", M::Pie, kReachesLink, R::Linker},
+    {"-shared|--shared -r -e*>|--entry=> -nostdlib -nostdlib++ "
      "-nodefaultlibs -nostartfiles -nolibc -symbolic",
      M::Other, 0, R::Linker},
 };
 
 constexpr Row kPreprocessorRows[] = {
-    {"-MD>", M::Depfile, kPathValue | kWritesFile},
-    {"-MMD>", M::UserDepfile, kPathValue | kWritesFile},
+    {"-MD>", M::Depfile, kShapesDepfile | kPathValue | kWritesFile},
+    {"-MMD>", M::UserDepfile, kShapesDepfile | kPathValue | kWritesFile},
 };
 
 constexpr Row kAssemblerRows[] = {
     {"-I*>", M::IncludeDir, kPathValue},
     {"-g --gen-debug --gdwarf~ -gdwarf~ --gstabs~", M::Debug},
-    {"-a~ --MD=> -MD> -o*> --statistics -v -version --version --help --listing-~", M::Other,
-     kUntracked},
+    {"-a~ -o*> --statistics -v -version --version --help --listing-~", M::Other, kUntracked},
+    {"--MD=>|-MD>", M::Other, kWrites | kUntracked},
     {"--defsym=>|-defsym> --debug-prefix-map=> -m~ -O~ --32 --64 --x32 --noexecstack --execstack "
      "--compress-debug-sections~ --nocompress-debug-sections --fatal-warnings -W --no-warn --warn "
      "-L --keep-locals --generate-missing-build-notes=* --gsframe"},

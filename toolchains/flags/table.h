@@ -28,7 +28,9 @@ struct Row {
 using M = Meaning;
 using R = Receiver;
 constexpr uint16_t kReads = kPathValue | kReadsFile | kStaysHere;
-constexpr uint16_t kWrites = kPathValue | kWritesFile | kStaysHere;
+constexpr uint16_t kWrites = kPathValue | kWritesFile | kWholeFile | kStaysHere;
+constexpr uint16_t kBeside = kBesideObject | kWholeFile | kStaysHere;
+constexpr uint16_t kModules = kHidesInputs | kWholeFile | kStaysHere;
 
 /// It holds offsets into its row's text, since each pointer would be relocated at the start.
 struct Spelling {
