@@ -4,6 +4,7 @@
 #include "driver/base/scratch.h"
 #include "driver/cli/call_tally.h"
 #include "driver/cli/commands.h"
+#include "driver/exec/aux_folder.h"
 #include "driver/exec/messages.h"
 #include "driver/ninja/pipeline.h"
 #include "driver/prefix/prefixes.h"
@@ -23,11 +24,13 @@ int report_removed(const Usage& removed) {
 
 bool is_as_stored(Planner& planner, const Record& stored, const Digest& rebuilt) {
   if (rebuilt == stored.output) return true;
-  // A shared prefix may change how debug information is laid out.
+  // Traces and dumps differ from run to run.
   const std::string path = join_path(planner.context().build_dir, object_file(rebuilt));
-  return used_prefix(planner.lookup(), stored) &&
-         same_but_for_debug_info(planner.store().read_blob(stored.output).value_or(""),
-                                 read_if_present(path).value_or("-"));
+  const std::string before = object_in(planner.store().read_blob(stored.output).value_or(""));
+  const std::string after = object_in(read_if_present(path).value_or("-"));
+  // A shared prefix may change how debug information is laid out.
+  return before == after ||
+         (used_prefix(planner.lookup(), stored) && same_but_for_debug_info(before, after));
 }
 
 /// Returns whether all came out the same. An entry that did not is removed.

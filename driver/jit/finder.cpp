@@ -38,7 +38,10 @@ Expected<std::optional<Outcome>> Finder::find(const LibrarySpec& library) {
   if (actions.lacks_timings && environment_.contains("KNINJA_REMOTE")) return std::nullopt;
   const LinkJob& job = actions.libraries[0].job;
   // These are more than the linker's output, and are put together in a build directory.
-  if (!job.constants.empty() || is_device_only(library.kind)) return std::nullopt;
+  const auto has_aux_files = [](const LinkMember& member) { return !member.aux_name.empty(); };
+  if (!job.constants.empty() || is_device_only(library.kind) ||
+      std::ranges::any_of(job.members, has_aux_files))
+    return std::nullopt;
 
   JobResult found;
   for (const size_t index : actions.libraries[0].kernels) {

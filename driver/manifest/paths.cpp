@@ -79,7 +79,7 @@ Expected<Language> source_language(const std::string& path) {
       cat("cannot tell the language of ", in_quotes(path), " from its suffix\n",
           path.ends_with(".py")
               ? "give the kernel 'language: triton' or 'language: halide'"
-              : "use .c, .cc, .cpp, .cxx, .cu or .hip, or give the kernel a 'language'"));
+              : "use .c, .cc, .cpp, .cxx, .cu, .hip, .S or .s, or give the kernel a 'language'"));
 }
 
 }  // namespace kninja::manifest

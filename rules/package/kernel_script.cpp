@@ -4,7 +4,6 @@
 #include "rules/object/exports.h"
 #include "rules/package/cmake_text.h"
 #include "rules/source/tokens.h"
-#include "toolchains/gnu.h"
 
 namespace kninja {
 namespace {
@@ -120,7 +119,7 @@ Error add_kernel_script(const ExportedKernel& exported, const std::string& stem,
   } else if (source.starts_with('-') || source.starts_with('@') || is_keyword(source)) {
     source = "./" + source;
   }
-  append(arguments, {"-x", language == Language::Cuda ? "cu" : gnu_language(language), source});
+  append(arguments, {"-x", input_language(exported.setup), source});
 
   for (const std::string& argument : arguments) {
     const bool is_path = argument.starts_with("-I") || argument == source;
