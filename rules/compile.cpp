@@ -159,7 +159,7 @@ std::vector<Macro> Kernel::macros() const {
 
 Kernel kernel_of(const KernelSpec& spec) {
   return {spec.name,   spec.source,           spec.code != nullptr, spec.entry,
-          spec.symbol, spec.options->defines, spec.variant,         spec.code ? *spec.code : "",
+          spec.symbol, spec.options->defines, spec.variant,         spec.code,
           spec.params, spec.signature};
 }
 

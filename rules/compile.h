@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rules/roots.h"
+#include "rules/shared_text.h"
 #include "rules/spec.h"
 #include "toolchains/flags/command.h"
 
@@ -42,7 +43,7 @@ struct Kernel {
   std::string symbol;
   std::vector<Macro> defines;
   std::vector<Macro> variant;
-  std::string text;  ///< The source's bytes.
+  SharedText text;  ///< The source's bytes.
 
   std::vector<Macro> params;
   Strings signature;

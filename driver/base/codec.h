@@ -2,7 +2,7 @@
 //
 // Integers are LEB128; strings and lists carry their length; a struct is its fields in order. So
 // no two values of a type share an encoding, which keys rely on, and paths need not be UTF-8,
-// which rules out JSON.
+// which rules out JSON. A shared text is its digest, and travels apart from the bytes.
 #pragma once
 
 #include <algorithm>
@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "driver/base/digest.h"
+#include "rules/shared_text.h"
 
 namespace kninja {
 
@@ -22,6 +23,11 @@ template <class T>
 concept HasFields = requires(const T& value) {
   value.fields();
 };
+
+/// A template only so that a string does not convert to its argument.
+Digest digest_of(const std::same_as<SharedText> auto& text) {
+  return {text.fingerprint([](std::string_view bytes) { return digest_of(bytes).bytes; })};
+}
 
 class Encoder {
  public:
@@ -35,6 +41,9 @@ class Encoder {
   void put(std::string_view text) {
     put(text.size());
     bytes += text;
+  }
+  void put(const std::same_as<SharedText> auto& text) {
+    put(texts.try_emplace(digest_of(text), text).first->first);
   }
   template <size_t N>
   void put(const std::array<uint8_t, N>& raw) {
@@ -59,6 +68,7 @@ class Encoder {
   }
 
   std::string bytes;
+  std::map<Digest, SharedText> texts;  ///< Those that `bytes` name.
 };
 
 /// Takes any bytes: a length is never trusted beyond what is left.
@@ -93,6 +103,12 @@ class Decoder {
     rest_.remove_prefix(size);
     return true;
   }
+  bool get(SharedText& text) {
+    Digest digest;
+    const auto found = get(digest) ? texts.find(digest) : texts.end();
+    if (found != texts.end()) text = found->second;
+    return found != texts.end();
+  }
   template <size_t N>
   bool get(std::array<uint8_t, N>& raw) {
     if (rest_.size() < N) return false;
@@ -121,6 +137,8 @@ class Decoder {
   bool get(T& value) {
     return std::apply([this](auto&... field) { return (this->get(field) && ...); }, value.fields());
   }
+
+  std::map<Digest, SharedText> texts;  ///< Those that the bytes may name.
 
  private:
   bool get_size(size_t& size) { return get(size) && size <= rest_.size(); }

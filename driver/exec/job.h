@@ -4,6 +4,7 @@
 // text of the user's. They live for one build, and only the program that wrote them reads them.
 #pragma once
 
+#include "driver/exec/work_file.h"
 #include "driver/store/digest_cache.h"
 #include "rules/compile.h"
 #include "rules/description.h"
@@ -183,19 +184,5 @@ struct JobResult {
 
   KNINJA_FIELDS(kernels, libraries, messages, failures, events, links)
 };
-
-inline constexpr std::string_view kJobLabel = "job 1";
-
-template <class T>
-Error write_work_file(const std::string& path, const T& value) {
-  return write_file(path, seal(kJobLabel, encode(value)));
-}
-
-template <class T>
-Expected<T> read_work_file(const std::string& path) {
-  KNINJA_ASSIGN(const std::string bytes, read_file(path));
-  if (auto value = decode_sealed<T>(kJobLabel, bytes)) return std::move(*value);
-  return failure(cat("'", path, "' is damaged; run the build again"));
-}
 
 }  // namespace kninja

@@ -100,9 +100,11 @@ class ActionMaker {
     KernelAction& action = planned.action;
     action.kernel = kernel_of(spec);
     action.kernel.aux_folder = aux_folder;
+    if (spec.code)
+      action.kernel.text = inline_texts_.try_emplace(spec.code.get(), spec.code).first->second;
     if (!build.label.empty()) action.kernel.name += " for " + build.label;
-    KNINJA_ASSIGN(const Digest source,
-                  spec.code ? digest_of(*spec.code) : setups_.digest_of_source(spec.source));
+    KNINJA_ASSIGN(const Digest source, spec.code ? digest_of(action.kernel.text)
+                                                 : setups_.digest_of_source(spec.source));
     set_key(planned, setups_.keys[planned.job], source);
     action.history_name = make_key(action.kernel.name);
     action.may_batch = spec.options->batch;
@@ -119,7 +121,8 @@ class ActionMaker {
       if (Expected<Strings> arguments = halide_arguments(setup, action.kernel); !arguments)
         return usage_error(cat(spec.name, ": ", llvm::toString(arguments.takeError())));
     } else if (build.needs_device_link &&
-               (!spec.variant.empty() || !relocatable_sources_.insert(spec.source).second)) {
+               (!spec.variant.empty() || !relocatable_sources_.insert(spec.source).second) &&
+               linkable_variants_.emplace(source, spec.entry).second) {
       Kernel kernel = action.kernel;
       if (!spec.code)
         kernel.text = read_if_present(join_path(context_.root, spec.source)).value_or("");
@@ -343,6 +346,8 @@ class ActionMaker {
   std::vector<Needs> needs_;
   std::set<std::string> relocatable_sources_;  ///< Of the library at hand.
   std::map<std::string, size_t> aux_names_;    ///< Likewise, with how often each was asked for.
+  std::set<std::pair<Digest, std::string>> linkable_variants_;  ///< Sources, with their entries.
+  std::map<const std::string*, SharedText> inline_texts_;
   std::map<RecipeKey, size_t> kernel_of_key_;
 };
 
@@ -352,8 +357,11 @@ Error Actions::load_text(size_t kernel) {
   PlannedKernel& planned = kernels[kernel];
   if (planned.has_text) return Error::success();
   const std::string& source = planned.action.kernel.source;
-  KNINJA_ASSIGN(planned.action.kernel.text,
-                read_file(join_path(setups[planned.job].context.root, source)));
+  if (!file_texts.contains(source)) {
+    KNINJA_ASSIGN(file_texts[source],
+                  read_file(join_path(setups[planned.job].context.root, source)));
+  }
+  planned.action.kernel.text = file_texts[source];
   planned.has_text = true;
   set_key(planned, setup_keys[planned.job], digest_of(planned.action.kernel.text));
   return Error::success();

@@ -30,6 +30,7 @@ struct Actions {
   Environment kernel_headers;  ///< See CompileJob.
   Strings notes;
   bool lacks_timings = false;  ///< For an entry point, which the remote may yet have.
+  std::map<std::string, SharedText> file_texts;  ///< By path, of the sources read so far.
 
   /// If the source was edited since its key was made, the key follows.
   Error load_text(size_t kernel);
