@@ -72,7 +72,7 @@ void Compiler::use_batch(const Kernel& first, size_t members,
   invocation_.set_batch(std::move(batch.text), members);
 }
 
-Expected<ProcessResult> Compiler::run(const Strings& argv) {
+Expected<ProcessResult> Compiler::run(const Strings& argv, bool is_compile) {
   if (!job_.kernel_headers.empty())
     KNINJA_TRY(make_directories(invocation_.on_disk(invocation_.header_folder())));
   for (const Invocation::File& file : invocation_.files())
@@ -91,7 +91,8 @@ Expected<ProcessResult> Compiler::run(const Strings& argv) {
                                     : FileDescriptor();
   command.inherited_fd = folder.get();
   command.inherited_as = Invocation::kScratchDescriptor;
-  KNINJA_ASSIGN(ProcessResult result, run_process(command));
+  KNINJA_ASSIGN(ProcessResult result,
+                is_compile ? unlisted_.run(command, *kernel_, macros_) : run_process(command));
   result.err = replace_all(invocation_.without_aliases(result.err), scratch_.path() + "/", "");
   return result;
 }
@@ -105,10 +106,10 @@ Expected<ProcessResult> Compiler::run_compile() {
   if (folder.empty()) {
     // It must not be credited with an earlier run's object.
     ::unlink(invocation_.object().c_str());
-    return run(invocation_.compile_command());
+    return run(invocation_.compile_command(), true);
   }
   KNINJA_ASSIGN(const AuxFiles before, clear_aux_folder(folder));
-  KNINJA_ASSIGN(ProcessResult result, run(invocation_.compile_command()));
+  KNINJA_ASSIGN(ProcessResult result, run(invocation_.compile_command(), true));
   for (const std::string& path : named_outputs(command_of(job_.setup))) {
     const std::string written = invocation_.stand_in_for(path);
     if (const std::optional<std::string> bytes = read_if_present(written))
@@ -155,7 +156,7 @@ Expected<std::optional<ProcessResult>> Compiler::compile_elsewhere(std::optional
   if (!kernel_->aux_folder.empty()) return std::nullopt;
   const std::string suffix = launched_suffix(job_);
   const std::string source = cat(scratch_.path(), "/kninja.launched", suffix);
-  KNINJA_ASSIGN(ProcessResult first, run(invocation_.first_step_command(source)));
+  KNINJA_ASSIGN(ProcessResult first, run(invocation_.first_step_command(source), true));
   if (!first.ok() || !means_the_same(read_if_present(source).value_or(""))) return std::nullopt;
   // What the compiler that is in the key signs its objects with.
   const std::string blank = cat(scratch_.path(), "/blank", suffix);
@@ -287,7 +288,9 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
   scans[kCommandLine] = scan_includes(command_line);
   scans[tidy_path(kernel_->source)] = scan_includes(kernel_->text);
   observe_search(observer, scans, search_, own_headers);
-  if (needs_expansion(scans)) KNINJA_TRY(observe_expansion(observer));
+  if (unlisted_.add_own_pch(observer, search_, scans) || needs_expansion(scans))
+    KNINJA_TRY(observe_expansion(observer));
+  KNINJA_TRY(unlisted_.add_rest(observer));
   return !macros.seen.empty();
 }
 

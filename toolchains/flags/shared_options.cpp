@@ -10,6 +10,7 @@ constexpr Row kSharedRows[] = {
     {"-x*>|--language=>", M::Language, kStaysHere, R::Driver},
     {"-c|--compile", M::Compile, 0, R::Driver},
     {"-S|--assemble", M::CompileText, 0, R::Driver},
+    {"-fsyntax-only", M::CompileText, kUntracked | kStaysHere, R::Driver},
     {"-E|--preprocess -M|--dependencies -MM|--user-dependencies", M::Preprocess, 0, R::Driver},
     {"--version --help --help=* --target-help -### -print-~ --print-~ -dumpmachine -dumpversion "
      "-dumpfullversion -dumpspecs",
@@ -77,8 +78,7 @@ constexpr Row kSharedRows[] = {
     {"-fdump-~ -d~", M::Other, kBeside | kUntracked},
     // It moves the files that are named after the object, profiles among them.
     {"-dumpdir>|--dumpdir>", M::Other, kHidesInputs | kUntracked | kWholeFile | kStaysHere},
-    {"-fsyntax-only -v|--verbose -time -ftime-report~ -frecord-gcc-switches", M::Other,
-     kUntracked | kStaysHere},
+    {"-v|--verbose -time -ftime-report~ -frecord-gcc-switches", M::Other, kUntracked | kStaysHere},
 
     // Instrumentation, profiles and plugins. What a plugin reads or writes is its own affair.
     {"-fsanitize=*", M::Sanitize, kEmbedsPaths | kWholeFile | kReachesLink},
