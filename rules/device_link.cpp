@@ -1,6 +1,7 @@
 #include "rules/device_link.h"
 
 #include "rules/constants/constants.h"
+#include "rules/object/elf_bytes.h"
 
 namespace kninja {
 
@@ -74,6 +75,27 @@ void settle_device_link(const DeviceLink& link, ObjectFile& object) {
     if (link.language == Language::Hip && symbol.section != 0 && symbol.name.starts_with("__hip_"))
       object.make_local(i);
   }
+}
+
+bool lacks_device_link(std::string_view library) {
+  const std::optional<Elf64_Ehdr> header = elf_header(library);
+  if (!header) return false;
+  const auto bytes_at = [&](uint64_t offset, uint64_t size) {
+    return fits(library, offset, size) ? library.substr(offset, size) : "";
+  };
+  const auto sections =
+      unpack<Elf64_Shdr>(bytes_at(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)));
+  for (const Elf64_Shdr& table : sections) {
+    if (table.sh_type != SHT_DYNSYM || table.sh_link >= sections.size()) continue;
+    const Elf64_Shdr& strings = sections[table.sh_link];
+    const std::string names(bytes_at(strings.sh_offset, strings.sh_size));
+    for (const Elf64_Sym& symbol : unpack<Elf64_Sym>(bytes_at(table.sh_offset, table.sh_size))) {
+      if (symbol.st_shndx == SHN_UNDEF &&
+          name_at(names, symbol.st_name).starts_with("__cudaRegisterLinkedBinary"))
+        return true;
+    }
+  }
+  return false;
 }
 
 bool has_relocatable_hip(std::string_view object) {

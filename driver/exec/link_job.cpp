@@ -171,7 +171,20 @@ class Linker {
     append(files_, siblings);
     const std::string list = in_scratch("inputs");
     KNINJA_TRY(write_file(list, response_text(files_)));
-    return run_tool(link_command(job_.setup, list, output, in_scratch("deps")), output);
+    KNINJA_ASSIGN(const bool linked,
+                  run_tool(link_command(job_.setup, list, output, in_scratch("deps")), output));
+    return linked && has_all_device_links(output);
+  }
+
+  /// A linker lets a shared library keep undefined symbols.
+  bool has_all_device_links(const std::string& output) {
+    if (job_.requirements.cuda_archs.empty() ||
+        !lacks_device_link(read_if_present(output).value_or("")))
+      return true;
+    result_.failures.push_back(
+        {cat("linking ", job_.setup.name, ": it has relocatable CUDA code that no device link has ",
+             "taken in; compile its CUDA kernels with -rdc=true")});
+    return false;
   }
 
   /// The output is all of the folder's files in one.

@@ -21,7 +21,10 @@ KERNEL = """\
     }
 """
 OTHER = "int other(int x) { return -x; }\n"
-CALL = "import ctypes, sys; k = ctypes.CDLL(sys.argv[1])[sys.argv[2]]; print(sum(map(k, eval(sys.argv[3]))))"
+CALL = (
+    "import ctypes, sys; k = ctypes.CDLL(sys.argv[1])[sys.argv[2]]; "
+    "print(sum(map(k, eval(sys.argv[3]))))"
+)
 
 
 def start(project, compiler, flags, **options):
@@ -148,11 +151,23 @@ def test_clangs_profile_guided_cycle(project, profile):
         assert f".cg_profile k, twice, {calls}\n" in assembly.read_text()
 
 
+def test_a_variant_writes_clangs_profile_where_it_is_told(project):
+    project.env["CC"] = need("clang", "llvm-profdata")
+    project.write("v.h", "enum { kFactor = N };")
+    project.write("k.c", '#include "v.h"\nint k(int x) { return kFactor * x; }')
+    kernel = {"source": "k.c", "entry": "k", "variants": {"N": [3]}}
+    project.manifest([kernel], flags="-fprofile-generate=raw")
+    project.build()
+    assert run(project, [1, 2], "k_3") == 9
+    (raw,) = (project.root / "raw").iterdir()
+    assert "Instrumentation level: IR" in project.run("llvm-profdata", "show", raw).stdout
+
+
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_a_debugger_finds_split_debug_information(project, compiler):
     need("gdb")
     folder = start(project, compiler, "-O0 -g -gsplit-dwarf")
-    project.build()
+    project.build(env={"KNINJA_VERIFY": 1})
     build_from_cache(project)
     gdb = ["gdb", "-nx", "-batch", "-ex", "ptype twice", "-ex", "list twice", project.library()]
     said = project.run(*gdb, cwd="/").stdout
@@ -182,7 +197,11 @@ def test_files_beside_the_object_are_cached_with_it(tmp_path, compiler, flag, na
         project.make()
         (path,) = folder.glob(name)
         assert text in path.read_text()
-        assert sorted(p.name for p in project.root.iterdir()) == ["kninja-out", "kninja.yaml", "src"]
+        assert sorted(p.name for p in project.root.iterdir()) == [
+            "kninja-out",
+            "kninja.yaml",
+            "src",
+        ]
     build_from_cache(project)
     path.write_text("damaged")
     assert project.compiled() == 0
@@ -213,7 +232,11 @@ def test_files_are_made_again_when_only_the_library_is_cached(project):
 
 @pytest.mark.parametrize(
     ("flags", "text"),
-    [("-aux-info out.txt", "int other"), ("-Wa,-al=out.txt", "other:"), ("-MD -MF out.txt", "other.c")],
+    [
+        ("-aux-info out.txt", "int other"),
+        ("-Wa,-al=out.txt", "other:"),
+        ("-MD -MF out.txt", "other.c"),
+    ],
 )
 def test_a_named_file_is_an_output(project, flags, text):
     start(project, "gcc", flags)
@@ -246,7 +269,7 @@ def test_inline_code_from_python_builds_with_these_flags(project):
     need("g++")
     script = """
         import kninja
-        for flags in (["--coverage"], ["-g", "-gsplit-dwarf"], ["-fstack-usage"], ["-fstack-usage"]):
+        for flags in (["--coverage"], ["-g", "-gsplit-dwarf"], *[["-fstack-usage"]] * 2):
             print(kninja.load_inline('extern "C" int k() { return 4; }', flags=flags).k())
     """
     assert project.python(script).stdout.split() == ["4"] * 4

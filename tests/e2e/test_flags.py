@@ -164,7 +164,9 @@ def test_a_flag_with_inputs_that_cannot_be_named_is_not_cached(project):
     project.manifest("k.cpp", flags="-std=c++20 -fprebuilt-module-path=modules")
     for number in (1, 2):
         project.write("modules/m.cppm", f"export module m; export constexpr int V = {number};")
-        project.run("clang++", "-std=c++20", "--precompile", "modules/m.cppm", "-o", "modules/m.pcm")
+        project.run(
+            "clang++", "-std=c++20", "--precompile", "modules/m.cppm", "-o", "modules/m.pcm"
+        )
         said = project.kninja("build").stderr
         assert "not cached: kninja cannot tell which files its flag -fprebuilt-module-path" in said
         assert project.value("k") == number
@@ -248,6 +250,10 @@ def test_device_code_of_the_users_own_archs_is_linked_with_an_archive(project):
         assert project.value("k", None) == 7
         assert set(cuda_images(project.library())) == {("elf", 86)}
     assert project.inspect()["cuda_archs"] == ["sm_86"]
+
+    project.write("plain.cu", "int plain;")
+    project.manifest("plain.cu", link="callee.o")
+    assert "kernels with -rdc=true" in project.kninja("build", status=1).stderr
 
     # No host linker reads the archive for a static library, but its device link does.
     project.manifest("caller.cu", kind="static", flags=archs, link="a folder/libcallee.a")

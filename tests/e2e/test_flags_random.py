@@ -1,5 +1,6 @@
 """For seeded mixes of options, a kernel is as the plain compiler makes it, with the defaults."""
 
+import itertools
 import os
 import platform
 import random
@@ -32,7 +33,7 @@ SHARED = """
 """
 X86 = "-mavx2 | -march=native | -march=core2 | -msse4.1 -mno-sse4.1 | -mtune=native -mpopcnt"
 OWN = {
-    "gcc": "-fopenmp | -Wa,-O2 | -Xassembler -O1 | -aux-info protos.txt | --param max-unroll-times=2",
+    "gcc": "-fopenmp | -Wa,-O2 | -Xassembler -O1 | -aux-info protos.txt | -fno-ident",
     "g++": "-fopenmp | -fgnu-unique | -fno-exceptions | -fno-rtti | -fabi-version=11 | -flto",
     "clang": "-Xclang -DC=1 | -mllvm -licm-control-flow-hoisting | -fblocks | -ftime-trace",
     "clang++": "-fno-exceptions | -fno-rtti | -Xclang -fno-rtti | -fsized-deallocation",
@@ -74,7 +75,8 @@ enum small { only };
 struct mixed { char c; double d; };
 int ordinary(void) { return 1; }
 __attribute__((visibility("default"))) int layout(void) {
-  return sizeof(enum small) + 10 * sizeof(L'a') + 100 * sizeof(struct mixed) + 10000 * ((char)-1 < 0);
+  return sizeof(enum small) + 10 * sizeof(L'a') + 100 * sizeof(struct mixed) +
+         10000 * ((char)-1 < 0);
 }
 __attribute__((visibility("default"))) const char* macros(void) { return ""
 %s
@@ -149,7 +151,7 @@ def test_host_compilers(project, compiler, seed):
 
     # Each way of giving flags gets a stretch of them, in the order in which they rank.
     cuts = [0, *sorted(chance.choices(range(len(groups) + 1), k=3)), len(groups)]
-    option, library, file, kernel = (words(groups[a:b]) for a, b in zip(cuts, cuts[1:]))
+    option, library, file, kernel = (words(groups[a:b]) for a, b in itertools.pairwise(cuts))
     preset = groups[0] if cuts[1] > 0 and groups[0][0].startswith(("-O", "-std", "-MM")) else []
     project.write("outer.rsp", "@inner.rsp")
     project.write("inner.rsp", shlex.join(file))

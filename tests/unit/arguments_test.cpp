@@ -111,25 +111,25 @@ TEST(Arguments, Compiles) {
             "g++ -O3 -fPIC -Iinc -DA -DV=1 -fno-canonical-system-headers -ffile-prefix-map=/s=. "
             "-fdebug-prefix-map=/p=. -x c++ k.src -pipe -ffunction-sections -fdata-sections "
             "-fdiagnostics-color=always -fno-gnu-unique -frandom-seed=seed -Wp,-v -MD -MT object "
-            "-MF /s/kninja.deps -c -o /s/kninja.o");
+            "-MF /s/kninja.deps -Wp,-MD,/s/kninja.deps -c -o /s/kninja.o");
   EXPECT_EQ(shell_join(compile_words(setup_for(kClang, "-g"))),
             "clang -O3 -fPIC -Iinc -g -DV=1 -ffile-prefix-map=/s=. -fdebug-prefix-map=/p=. -x c "
             "k.src -ffunction-sections -fdata-sections -fdiagnostics-color=always -Wp,-v -MD -MT "
-            "object -MF /s/kninja.deps -c -o /s/kninja.o");
+            "object -MF /s/kninja.deps -Xclang -sys-header-deps -c -o /s/kninja.o");
   EXPECT_EQ(shell_join(compile_words(
                 setup_for(kNvcc, "-DA '-Ia b' -isystem 'c d' -include e.h -Xcompiler -DH -t2"))),
-            "nvcc -forward-unknown-to-host-compiler -O3 -Xcompiler -fPIC -Iinc -I/s/kninja.1.alias "
-            "-isystem /s/kninja.2.alias -include e.h -Xcompiler -DH -Xcompiler -include -Xcompiler "
-            "/s/kninja.macros.h -Xcompiler -fno-canonical-system-headers -Xcompiler "
-            "-ffile-prefix-map=/s=. -Xcompiler -fdebug-prefix-map=/proc/self/cwd=. -Xcompiler "
-            "-ffile-prefix-map=/proc/self/cwd/= -x cu k.src -t2 -Xcompiler -ffunction-sections "
-            "-Xcompiler -fdata-sections -Xcompiler -fdiagnostics-color=always -Xcompiler "
-            "-fno-gnu-unique -Xcompiler -frandom-seed=seed -Xcompiler -Xpreprocessor -Xcompiler -v "
-            "-Xcudafe --orig_src_path_name=seed -Xcicc --orig_src_path_name=seed --keep --keep-dir "
-            "/s -Xptxas -v -c -o /s/kninja.o");
+            "nvcc -Xcompiler -include -Xcompiler /s/kninja.macros.h "
+            "-forward-unknown-to-host-compiler -O3 -Xcompiler -fPIC -Iinc -I/s/kninja.1.alias "
+            "-isystem /s/kninja.2.alias -include e.h -Xcompiler -DH -Xcompiler "
+            "-fno-canonical-system-headers -Xcompiler -ffile-prefix-map=/s=. -Xcompiler "
+            "-fdebug-prefix-map=/proc/self/cwd=. -Xcompiler -ffile-prefix-map=/proc/self/cwd/= -x "
+            "cu k.src -t2 -Xcompiler -ffunction-sections -Xcompiler -fdata-sections -Xcompiler "
+            "-fdiagnostics-color=always -Xcompiler -fno-gnu-unique -Xcompiler -frandom-seed=seed "
+            "-Xcompiler -Xpreprocessor -Xcompiler -v -Xcudafe --orig_src_path_name=seed -Xcicc "
+            "--orig_src_path_name=seed --keep --keep-dir /s -Xptxas -v -c -o /s/kninja.o");
   EXPECT_EQ(shell_join(compile_words(setup_for(kNvcc, "-lineinfo"))),
-            "nvcc -forward-unknown-to-host-compiler -O3 -Xcompiler -fPIC -Iinc -lineinfo "
-            "-Xcompiler -include -Xcompiler /proc/self/fd/99/kninja.macros.h -Xcompiler "
+            "nvcc -Xcompiler -include -Xcompiler /proc/self/fd/99/kninja.macros.h "
+            "-forward-unknown-to-host-compiler -O3 -Xcompiler -fPIC -Iinc -lineinfo -Xcompiler "
             "-fno-canonical-system-headers -Xcompiler -ffile-prefix-map=/s=. -Xcompiler "
             "-fdebug-prefix-map=/proc/self/cwd=. -Xcompiler -ffile-prefix-map=/proc/self/fd/99=. "
             "-Xcompiler -ffile-prefix-map=/proc/self/cwd/= -x cu k.src -Xcompiler "
@@ -150,13 +150,13 @@ TEST(Arguments, Batches) {
             "-fdebug-prefix-map=/p=. -x c++ /s/kninja.batch.cpp -ffunction-sections "
             "-fdata-sections -fdiagnostics-color=always -fno-gnu-unique -frandom-seed=seed "
             "-fno-ipa-icf --param=large-unit-insns=20000 --param=max-inline-insns-auto=60 -Wp,-v "
-            "-MD -MT object -MF /s/kninja.deps -c -o /s/kninja.o");
+            "-MD -MT object -MF /s/kninja.deps -Wp,-MD,/s/kninja.deps -c -o /s/kninja.o");
   EXPECT_EQ(shell_join(batch_words(setup_for(kGcc, "-O3 -finline-limit=9"))),
             "g++ -fPIC -Iinc -O3 -finline-limit=9 -DV=1 -fno-canonical-system-headers "
             "-ffile-prefix-map=/s=. -fdebug-prefix-map=/p=. -x c++ /s/kninja.batch.cpp "
             "-ffunction-sections -fdata-sections -fdiagnostics-color=always -fno-gnu-unique "
             "-frandom-seed=seed -fno-ipa-icf --param=large-unit-insns=20000 -Wp,-v -MD -MT object "
-            "-MF /s/kninja.deps -c -o /s/kninja.o");
+            "-MF /s/kninja.deps -Wp,-MD,/s/kninja.deps -c -o /s/kninja.o");
 }
 
 TEST(Arguments, NvccsMacros) {
@@ -171,7 +171,7 @@ TEST(Arguments, StepsForALauncher) {
             "g++ -O3 -fPIC -Iinc -DA -DV=1 -fno-canonical-system-headers -ffile-prefix-map=/s=. "
             "-fdebug-prefix-map=/p=. -x c++ k.src -ffunction-sections -fdata-sections "
             "-fdiagnostics-color=always -fno-gnu-unique -frandom-seed=seed -Wp,-v -MD -MT object "
-            "-MF /s/kninja.deps -E -o k.ii");
+            "-MF /s/kninja.deps -Wp,-MD,/s/kninja.deps -E -o k.ii");
   EXPECT_EQ(
       shell_join(
           invocation_for(
@@ -192,11 +192,12 @@ TEST(Arguments, Preprocessing) {
   EXPECT_EQ(shell_join(invocation_for(setup_for(kClang, "")).preprocess_command({})),
             "clang -O3 -fPIC -Iinc -DV=1 -ffile-prefix-map=/s=. -fdebug-prefix-map=/p=. -x c k.src "
             "-w -E");
-  EXPECT_EQ(shell_join(invocation_for(setup_for(kNvcc, "")).preprocess_command({"-arch=sm_80"})),
-            "nvcc -forward-unknown-to-host-compiler -O3 -Xcompiler -fPIC -Iinc -Xcompiler -include "
-            "-Xcompiler /s/kninja.macros.h -Xcompiler -fno-canonical-system-headers -Xcompiler "
-            "-ffile-prefix-map=/s=. -Xcompiler -fdebug-prefix-map=/proc/self/cwd=. -Xcompiler "
-            "-ffile-prefix-map=/proc/self/cwd/= -x cu k.src -arch=sm_80 -Xcompiler -w -E");
+  EXPECT_EQ(
+      shell_join(invocation_for(setup_for(kNvcc, "")).preprocess_command({"-arch=sm_80"})),
+      "nvcc -Xcompiler -include -Xcompiler /s/kninja.macros.h -forward-unknown-to-host-compiler "
+      "-O3 -Xcompiler -fPIC -Iinc -Xcompiler -fno-canonical-system-headers -Xcompiler "
+      "-ffile-prefix-map=/s=. -Xcompiler -fdebug-prefix-map=/proc/self/cwd=. -Xcompiler "
+      "-ffile-prefix-map=/proc/self/cwd/= -x cu k.src -arch=sm_80 -Xcompiler -w -E");
 }
 
 TEST(Arguments, PlainCommands) {
@@ -213,7 +214,7 @@ TEST(Arguments, LinkFlags) {
                                 "-O2 -lm -l z -Ld -L e -Wl,-z,now -z now -Xlinker -x -T s.ld -u f "
                                 "-B b -fuse-ld=lld -static-libgcc -rdynamic -shared -s")),
       "-lm -l z -Ld -L e -Wl,-z,now -z now -Xlinker -x -T s.ld -u f -B b -fuse-ld=lld "
-      "-static-libgcc -rdynamic");
+      "-static-libgcc -rdynamic -s");
   EXPECT_EQ(shell_join(link_flags_for(kGcc,
                                       "-fopenmp -fsanitize=address -flto=2 -pthread "
                                       "-fprofile-generate -m32 -mavx2 --sysroot /r -lineinfo")),
@@ -279,6 +280,40 @@ TEST(Arguments, OnlyTheHostsLevelReplacesTheDefault) {
   EXPECT_EQ(shell_join(flags_for(kNvcc, "-Xptxas -O3")), "-O3 -Xcompiler -fPIC -Iinc -Xptxas -O3");
   EXPECT_EQ(shell_join(flags_for(kNvcc, "-Xcompiler=-O1")),
             "-Xcompiler -fPIC -Iinc -Xcompiler=-O1");
+}
+
+TEST(Arguments, DefaultsGiveWayToFlagsAfterTheCompilersName) {
+  EXPECT_EQ(shell_join(compile_flags({}, "", Language::Hip, Dialect::Clang, {"/p"},
+                                     {"-O1", "-std=c++20"})),
+            "-fPIC");
+}
+
+TEST(Arguments, ALevelForOnePassLeavesTheOthersTheDefault) {
+  EXPECT_EQ(shell_join(flags_for(kHip, "-Xarch_host -O1")),
+            "-O3 -fPIC -std=c++17 -Iinc -Xarch_host -O1");
+}
+
+TEST(Arguments, OnlySanitizersThatStayOnReachTheLink) {
+  EXPECT_EQ(link_flags_for(kGcc, "-fsanitize=address,undefined -fno-sanitize=address"),
+            Strings{"-fsanitize=undefined"});
+  EXPECT_EQ(link_flags_for(kGcc, "-fsanitize=leak -fno-sanitize=all -fsanitize=thread"),
+            Strings{"-fsanitize=thread"});
+}
+
+TEST(Arguments, FlagsForNvlinkReachTheDeviceLink) {
+  EXPECT_THAT(shell_join(device_link_words(setup_for(kNvcc, "-dc -Xnvlink -w -Xptxas -O1"))),
+              testing::StartsWith("nvcc -Xnvlink -w a.o"));
+}
+
+TEST(Arguments, NativeReachesTheProbeInEverySpelling) {
+  for (const char* flags : {"-march=native", "-Xcompiler '-Wall -mtune=native'", "-arch native",
+                            "--compiler-options=-O2,-mcpu=native", "--gpu-architecture=native"})
+    EXPECT_THAT(shell_join(tool_choosing_flags(flags_for(kNvcc, flags))),
+                testing::HasSubstr("native"))
+        << flags;
+  for (const char* flags : {"--machine-arch=native", "--machine arch=native",
+                            "-Xarch_host -march=native", "--offload-arch=gfx90a,native"})
+    EXPECT_EQ(shell_join(choosing(flags)), flags);
 }
 
 TEST(Arguments, NvccKeepsOptionsThatLookLikeAnothers) {

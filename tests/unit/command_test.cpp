@@ -156,6 +156,19 @@ TEST(Command, NamesSideFiles) {
             (Strings{"d.x/a.json", "d.x/a.opt.yaml", "s.dia"}));
 }
 
+TEST(Command, NamesProfiles) {
+  const auto profiles = [](Dialect dialect, std::string_view line) {
+    return join(parsed(dialect, line).profiles("/b/k.o"), " ");
+  };
+  EXPECT_EQ(profiles(Dialect::Gcc, "-fprofile-generate --coverage"), "");
+  EXPECT_EQ(profiles(Dialect::Gcc, "-fbranch-probabilities -fprofile-dir=d"),
+            "/b/k.gcda d/b/k.gcda");
+  EXPECT_EQ(profiles(Dialect::Gcc, "-fauto-profile"), "fbdata.afdo");
+  EXPECT_EQ(profiles(Dialect::Clang, "-fprofile-instr-use"), "default.profdata");
+  EXPECT_EQ(profiles(Dialect::Nvcc, "-Xcompiler -O2,-fprofile-use=d"),
+            "/b/k.gcda d d/b/k.gcda d/default.profdata");
+}
+
 TEST(Command, ParsingItsOwnWordsGivesTheSameArguments) {
   const Strings parts = split_words(
       R"(-D -U -I -l -o -x -MD -MF -include -O -g -f -m -t -Wp, -Wa, -Wl, -Xclang -Xcompiler )"

@@ -69,7 +69,9 @@ constexpr Row kSharedRows[] = {
     {"-fdiagnostics-color|-fdiagnostics-color=* -fno-diagnostics-color", M::Color},
 
     // Files beside the object.
-    {"-gsplit-dwarf|-gsplit-dwarf=* -ftest-coverage", M::SideFile, kBeside | kEmbedsPaths},
+    {"-ftest-coverage", M::SideFile, kBeside | kEmbedsPaths},
+    // gcc runs objcopy for it.
+    {"-gsplit-dwarf|-gsplit-dwarf=*", M::SideFile, kBeside | kEmbedsPaths | kChoosesTools},
     {"--coverage|-coverage", M::SideFile, kBeside | kEmbedsPaths | kReachesLink},
     {"-fstack-usage", M::SideFile, kBeside},
     {"-gno-split-dwarf -fno-test-coverage -fno-stack-usage -fno-save-optimization-record",
