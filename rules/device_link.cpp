@@ -1,12 +1,15 @@
 #include "rules/device_link.h"
 
 #include "rules/constants/constants.h"
+#include "rules/object/elf_bytes.h"
 
 namespace kninja {
 
 DeviceLink device_link_for(const CompileSetup& setup) {
   DeviceLink link{setup.language, setup.toolchain};
   Strings flags = setup.flags;
+  link.options = command_of(setup).words_where(
+      [](const Argument& argument) { return argument.via == "-Xnvlink"; });
   for (const Strings& arch : setup.archs) append(flags, arch);
   const Command command(dialect_of(setup.toolchain), flags);
   bool lto = command.last(Meaning::DeviceLto) != nullptr;
@@ -30,6 +33,8 @@ Error add_device_link(const DeviceLink& link, std::vector<DeviceLink>& links) {
         cat("relocatable device code is linked as one, so its kernels must agree in archs and in "
             "-dlto; one has '",
             join(known->flags, " "), "', and another '", join(link.flags, " "), "'"));
+  } else if (known->options != link.options) {
+    append(known->options, link.options);
   }
   return Error::success();
 }
@@ -39,6 +44,7 @@ DeviceLinkRun device_link_run(const DeviceLink& link, const Strings& inputs,
   const Toolchain& toolchain = link.toolchain;
   DeviceLinkRun run{toolchain.command};
   append(run.argv, link.flags);
+  append(run.argv, link.options);
   append(run.argv, inputs);
   append(run.argv, {"-o", output});
   if (link.language == Language::Hip) {
@@ -69,6 +75,27 @@ void settle_device_link(const DeviceLink& link, ObjectFile& object) {
     if (link.language == Language::Hip && symbol.section != 0 && symbol.name.starts_with("__hip_"))
       object.make_local(i);
   }
+}
+
+bool lacks_device_link(std::string_view library) {
+  const std::optional<Elf64_Ehdr> header = elf_header(library);
+  if (!header) return false;
+  const auto bytes_at = [&](uint64_t offset, uint64_t size) {
+    return fits(library, offset, size) ? library.substr(offset, size) : "";
+  };
+  const auto sections =
+      unpack<Elf64_Shdr>(bytes_at(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)));
+  for (const Elf64_Shdr& table : sections) {
+    if (table.sh_type != SHT_DYNSYM || table.sh_link >= sections.size()) continue;
+    const Elf64_Shdr& strings = sections[table.sh_link];
+    const std::string names(bytes_at(strings.sh_offset, strings.sh_size));
+    for (const Elf64_Sym& symbol : unpack<Elf64_Sym>(bytes_at(table.sh_offset, table.sh_size))) {
+      if (symbol.st_shndx == SHN_UNDEF &&
+          name_at(names, symbol.st_name).starts_with("__cudaRegisterLinkedBinary"))
+        return true;
+    }
+  }
+  return false;
 }
 
 bool has_relocatable_hip(std::string_view object) {

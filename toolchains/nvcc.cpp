@@ -61,6 +61,15 @@ void add_toolkit(const DryRun& run, Prober& prober, Toolchain& toolchain) {
       toolchain.identity += word + '\n';
     }
   }
+  // The code that nvcc generates includes these, after the preprocessor's passes.
+  for (const std::string& dir : toolchain.include_dirs) {
+    for (const char* name : {"crt/host_runtime.h", "crt/func_macro.h", "crt/storage_class.h",
+                             "fatbinary_section.h", "math_constants.h"}) {
+      const std::string path = join_path(dir, name);
+      if (prober.has(std::string(parent_path(path)), file_name(path)))
+        toolchain.files.push_back(path);
+    }
+  }
   const Strings folders = split_words(variable(run.settings, "LIBRARIES"));
   append(toolchain.runtime_flags, folders);
   append(toolchain.runtime_flags, cuda_runtime_libraries());
@@ -79,7 +88,12 @@ void add_toolkit(const DryRun& run, Prober& prober, Toolchain& toolchain) {
 Strings cuda_runtime_libraries() { return {"-lcudart_static", "-lrt", "-lpthread", "-ldl"}; }
 
 Expected<Toolchain> probe_nvcc(const ToolRequest& request, Prober& prober) {
-  KNINJA_ASSIGN(const std::string version, prober.run({request.command[0], "--version"}, {}));
+  const auto ask_nvcc = [&](const char* question) {
+    Strings argv = request.command;
+    argv.emplace_back(question);
+    return prober.run(argv, {});
+  };
+  KNINJA_ASSIGN(const std::string version, ask_nvcc("--version"));
   const size_t release = version.find("release ");
   if (release == std::string::npos) {
     return failure(cat(
@@ -100,7 +114,15 @@ Expected<Toolchain> probe_nvcc(const ToolRequest& request, Prober& prober) {
   toolchain.version = cat("nvcc ", version.substr(release, version.find('\n', release) - release),
                           " with ", toolchain.version);
   toolchain.files.push_back(request.command[0]);
+  toolchain.is_wrapped |=
+      !prober.is_same_program(request.command[0], variable(run.settings, "_HERE_") + "/nvcc");
   add_toolkit(run, prober, toolchain);
+  // The link is not nvcc's, and needs such options of the host compiler as -fopenmp.
+  const Command given(Dialect::Nvcc, request.command);
+  for (const Argument& argument : given.arguments()) {
+    if (argument.for_host && argument.has(kReachesLink))
+      append(toolchain.runtime_flags, argument.carried);
+  }
   for (const std::string& word : run.host_preprocess) {
     if (word.starts_with("-D")) toolchain.identity += word + '\n';  // The default or native arch.
     if (word.starts_with("-D__CUDA_ARCH_LIST__=")) {
@@ -109,7 +131,7 @@ Expected<Toolchain> probe_nvcc(const ToolRequest& request, Prober& prober) {
     }
   }
 
-  KNINJA_ASSIGN(const std::string archs, prober.run({request.command[0], "--list-gpu-arch"}, {}));
+  KNINJA_ASSIGN(const std::string archs, ask_nvcc("--list-gpu-arch"));
   for (const std::string_view arch : split(archs, "\n")) {
     if (arch.starts_with("compute_")) toolchain.archs.emplace_back(arch.substr(arch.find('_') + 1));
   }

@@ -4,6 +4,7 @@
 // text of the user's. They live for one build, and only the program that wrote them reads them.
 #pragma once
 
+#include "driver/exec/work_file.h"
 #include "driver/store/digest_cache.h"
 #include "rules/compile.h"
 #include "rules/description.h"
@@ -82,18 +83,21 @@ struct CompileJob {
 
   /// Those of `setup_parts` that a C++ generator's own compile depends on.
   KeyParts generator_parts;
+  std::string uncached_reason;  ///< If its flags forbid storing any result.
 
   KNINJA_FIELDS(context, setup, setup_parts, declared, mode, actions, kernel_headers,
-                generator_parts)
+                generator_parts, uncached_reason)
 };
 
 struct LinkMember {
   std::string name;
   RecipeKey key;
-  uint32_t group = 0;  ///< Into LinkJob::groups.
-  std::string file;    ///< For a device-only library: see device_file_name().
+  uint32_t group = 0;     ///< Into LinkJob::groups.
+  std::string file;       ///< For a device-only library: see device_file_name().
+  std::string aux_name;   ///< Its folder among its library's auxiliary files, if it has one.
+  Strings named_outputs;  ///< See AuxNeeds.
 
-  KNINJA_FIELDS(name, key, group, file)
+  KNINJA_FIELDS(name, key, group, file, aux_name, named_outputs)
 };
 
 struct LinkJob {
@@ -180,19 +184,5 @@ struct JobResult {
 
   KNINJA_FIELDS(kernels, libraries, messages, failures, events, links)
 };
-
-inline constexpr std::string_view kJobLabel = "job 1";
-
-template <class T>
-Error write_work_file(const std::string& path, const T& value) {
-  return write_file(path, seal(kJobLabel, encode(value)));
-}
-
-template <class T>
-Expected<T> read_work_file(const std::string& path) {
-  KNINJA_ASSIGN(const std::string bytes, read_file(path));
-  if (auto value = decode_sealed<T>(kJobLabel, bytes)) return std::move(*value);
-  return failure(cat("'", path, "' is damaged; run the build again"));
-}
 
 }  // namespace kninja

@@ -4,7 +4,6 @@
 #include "rules/object/exports.h"
 #include "rules/package/cmake_text.h"
 #include "rules/source/tokens.h"
-#include "toolchains/gnu.h"
 
 namespace kninja {
 namespace {
@@ -42,6 +41,11 @@ std::string settle_text(const ExportedKernel& exported) {
   }
   if (!kernel.variant.empty()) set("is_variant", {"TRUE"});
   if (exported.headers_see_variant) set("headers_see_variant", {"TRUE"});
+  if (!exported.setup.toolchain.cpu_features.empty()) {
+    set("above_baseline", {"TRUE"});
+    set("offered", exported.offered);
+    set("private_tables", exported.private_tables);
+  }
   Strings own;
   if (exported.setup.language != Language::C) {
     for (const std::string_view name : names_declared_in(kernel.text)) {
@@ -120,7 +124,7 @@ Error add_kernel_script(const ExportedKernel& exported, const std::string& stem,
   } else if (source.starts_with('-') || source.starts_with('@') || is_keyword(source)) {
     source = "./" + source;
   }
-  append(arguments, {"-x", language == Language::Cuda ? "cu" : gnu_language(language), source});
+  append(arguments, {"-x", input_language(exported.setup), source});
 
   for (const std::string& argument : arguments) {
     const bool is_path = argument.starts_with("-I") || argument == source;
@@ -132,6 +136,19 @@ Error add_kernel_script(const ExportedKernel& exported, const std::string& stem,
   texts[stem + ".cmake"] =
       script_text(language, arguments, layout.place("."), settle_text(exported));
   return Error::success();
+}
+
+void note_isa_symbols(const ObjectFile& settled, ExportedKernel& exported) {
+  for (const ObjectFile::Symbol& symbol : settled.symbols) {
+    if (symbol.section == 0 || symbol.is_strong() || !is_identifier(symbol.name) ||
+        !leads_to_code(settled, symbol))
+      continue;
+    if (!symbol.is_local()) {
+      exported.offered.push_back(symbol.name);
+    } else if (!settled.sections[symbol.section].is_code()) {
+      exported.private_tables.push_back(symbol.name);
+    }
+  }
 }
 
 void add_generated_script(const std::string& source, TreeTexts& texts) {

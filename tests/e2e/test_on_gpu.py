@@ -233,6 +233,20 @@ def test_cuda_variants_are_timed_by_events_and_their_faults_recorded(project):
     assert "fallback" not in project.kninja("build").stderr
 
 
+def test_a_short_kernel_is_not_timed_at_the_rate_of_its_launches(project):
+    """Each launch is made to take 20 microseconds of the CPU, and the kernel takes far less."""
+    need("nvcc")
+    slow = "for (clock_t start = clock(); clock() - start < 20;) continue; ((void (*)"
+    project.write("harness.cu", GPU_HARNESS.replace("((void (*)", slow))
+    project.write("scale.cu", SCALE)
+    tuning = {"harness": "harness.cu", "shapes": [{"n": 128}]}
+    variants = {"BLOCKS": [1], "FAULT": [0]}
+    project.manifest(
+        [{"source": "scale.cu", "entry": "scale", "variants": variants, "tune": tuning}]
+    )
+    assert tune(project)["shapes"][0]["timings"][0]["seconds"] < 10e-6
+
+
 def test_triton_variants_are_tuned(project):
     need("nvcc")
     need_package(project, "triton")
@@ -277,6 +291,12 @@ def test_python_passes_gpu_tensors(project):
         library = kninja.load("{softmax}", language="triton", entry="softmax",
                               signature="*fp32, *fp32, i32", params=dict(BLOCK=256))
         assert library.softmax(torch.cuda.current_stream().cuda_stream, 12, 1, 1, out, x, 200) == 0
+        assert torch.allclose(out, x.softmax(1))
+        out.zero_()
+        torch.cuda.synchronize()
+        stream = torch.cuda.Stream()
+        assert library.softmax(stream.cuda_stream, 12, 1, 1, out, x, 200) == 0
+        stream.synchronize()
         assert torch.allclose(out, x.softmax(1))
         with pytest.raises((TypeError, ValueError), match="GPU"):
             library.softmax(None, 12, 1, 1, out.cpu(), x, 200)
