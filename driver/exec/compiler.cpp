@@ -223,7 +223,6 @@ void Compiler::scan_macros(const Strings& files, const OwnedNames& watched,
 }
 
 std::optional<Strings> Compiler::listed_files() const {
-  if (!files_of_member_.empty()) return files_of_member_;
   Strings files;
   if (job_.setup.toolchain.family == Family::Nvcc) {
     const std::string folder = invocation_.keep_folder();
@@ -281,7 +280,8 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
   const std::string own_headers(file_name(invocation_.header_folder()));
   Scans scans;
   HeaderMacros macros;
-  for (const std::string& file : listed.value_or(Strings())) {
+  const Strings all = listed.value_or(Strings());
+  for (const std::string& file : files_of_member_.empty() ? all : files_of_member_) {
     if (parent_path(file) == invocation_.header_folder()) {
       const std::string name(file_name(file));
       observer.add_variable(name, variable(job_.kernel_headers, name));
@@ -306,7 +306,7 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
   observe_search(observer, scans, search_, own_headers);
   if (unlisted_.add_own_pch(observer, search_, scans) || needs_expansion(scans))
     KNINJA_TRY(observe_expansion(observer));
-  KNINJA_TRY(unlisted_.add_rest(observer));
+  KNINJA_TRY(unlisted_.add_rest(observer, files_of_member_.empty() ? Strings() : real_paths(all)));
   return !macros.seen.empty();
 }
 

@@ -8,10 +8,11 @@ namespace kninja {
 Expected<JobResult> record_compiled(const CompileJob& job, const Store& store, Compiled compiled,
                                     Observer& observer) {
   compiled.observers.resize(compiled.actions.size(), &observer);
-  if (const std::string changed = first_changed(job.declared); !changed.empty()) {
-    for (Observer* own : compiled.observers) own->refuse(cat(changed, " changed during the build"));
+  const std::string changed = first_changed(job.declared);
+  for (Observer* own : compiled.observers) {
+    if (!changed.empty()) own->refuse(cat(changed, " changed during the build"));
+    if (!job.uncached_reason.empty()) own->refuse(job.uncached_reason);
   }
-  if (!job.uncached_reason.empty()) observer.refuse(job.uncached_reason);
   if (const std::string& folder = compiled.actions[0]->kernel.aux_folder; !folder.empty())
     compiled.object = pack_output(compiled.object, read_aux_folder(folder));
   const Digest digest = digest_of(compiled.object);

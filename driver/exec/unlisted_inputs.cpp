@@ -60,8 +60,8 @@ bool UnlistedInputs::add_own_pch(Observer& observer, const SearchReport& search,
   return true;
 }
 
-Error UnlistedInputs::add_rest(Observer& observer) const {
-  Strings keyed;
+Error UnlistedInputs::add_rest(Observer& observer, Strings others) const {
+  Strings keyed = std::move(others);
   for (const KernelAction& action : job_.actions) keyed.push_back(tidy_path(action.kernel.source));
   if (job_.setup.toolchain.host == Family::Gcc) observe_quoted_files(observer, diagnostics_, keyed);
   for (const auto& [path, stamp] : job_.declared) keyed.push_back(path);
