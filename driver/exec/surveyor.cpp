@@ -1,5 +1,6 @@
 #include "driver/exec/surveyor.h"
 
+#include "driver/exec/header_inputs.h"
 #include "rules/batch/mixing.h"
 #include "rules/batch/survey.h"
 
@@ -136,6 +137,11 @@ class Surveyor {
   HeaderMacros scan_own_directives(const OwnedNames& watched) const {
     HeaderMacros macros;
     macros.scan(prelude_, false, watched);
+    // The survey cannot put back a definition that the flags or the compiler gave.
+    macros.scan(as_directives(whole_command_of(setup_)), false, watched);
+    for (const std::string& name : watched) {
+      if (name.starts_with('_') || is_one_of(name, {"linux", "unix"})) macros.seen.insert(name);
+    }
     std::vector<Macro> given = members_[0]->kernel->macros();
     append(given, members_[0]->outline.leading);
     for (const Macro& macro : given) {

@@ -103,7 +103,7 @@ class Audit {
       // The assembler binds a call that the compiler made up, as to memcpy, to a static of that
       // name.
       if (member && section.is_code()) local_code_[symbol.section] = *member;
-      if (member && section.is_mutable()) own_state_.insert(symbol.section);
+      if (member) own_sections_[symbol.section] = *member;
     } else if (is_compiler_internal(symbol.name)) {
       new_names_[index] = "";
     } else if (symbol.is_strong() && section.group == 0) {
@@ -128,7 +128,7 @@ class Audit {
     const Kernel& kernel = *members_[*member]->kernel;
     const std::string name = exported_name(kernel, name_alone(symbol.name, *member));
     roots_[*member].push_back(symbol.section);
-    own_state_.insert(symbol.section);
+    own_sections_[symbol.section] = *member;
     new_names_[index] = name;
     if (name.empty()) return;
     if (marked(name)) {
@@ -149,6 +149,9 @@ class Audit {
         blame(member, cat("it shares '", readable(symbol), "' with other files"));
       }
       new_names_[index] = "";
+      own_sections_[symbol.section] = *member;
+    } else if (object_.sections[symbol.section].group == 0) {
+      blame(std::nullopt, cat("a header defines '", readable(symbol), "'"));
     } else if (is_variant && object_.sections[symbol.section].group != 0 &&
                is_private_to_variant(object_, symbol, context_.privacy.headers_see_variant)) {
       if (is_state)
@@ -212,39 +215,42 @@ class Audit {
     return object_.reachable(roots);
   }
 
-  /// Such code runs once for a batch, also for members that a library leaves out. So it may set up
-  /// only the members' own variables, and what is set once in a program anyway.
+  /// Such code runs once for a batch, and stays when a member is cut out. So none of it may be a
+  /// member's, and the headers' may only set up what is set once in a program anyway.
   void check_initializers() {
     const std::vector<bool> reached = reached_on_load();
+    if (std::ranges::count(reached, true) == 0) return;
+    bool has_suspects = false;
+    for (size_t i = 0; i < members_.size(); ++i) {
+      const auto is_own = [&](const auto& entry) {
+        return entry.second == i && reached[entry.first];
+      };
+      if (!members_[i]->found.runs_code && std::ranges::none_of(own_sections_, is_own)) continue;
+      blame(i, "it could run code when the library loads");
+      has_suspects = true;
+    }
+    const std::string touched = has_suspects ? "" : touched_on_load(reached);
+    if (!touched.empty())
+      blame(std::nullopt, cat("a header uses '", touched, "' when the library loads"));
+  }
+
+  std::string touched_on_load(const std::vector<bool>& reached) const {
     const Strings variables = private_variables(object_);
-    std::string touched;
-    std::string set_once;
     for (size_t i = 0; i < reached.size(); ++i) {
       if (!reached[i]) continue;
       const auto reaches = [&](const std::vector<bool>& by_member) { return by_member[i]; };
-      if (!variables[i].empty() && !own_state_.contains(i) &&
-          std::ranges::any_of(reached_, reaches))
-        touched = readable(variables[i]);
+      if (!variables[i].empty() && std::ranges::any_of(reached_, reaches))
+        return readable(variables[i]);
       for (const Elf64_Rela& relocation : object_.sections[i].relocations) {
         const Symbol& target = object_.target(relocation);
         const ObjectFile::Section& home = object_.sections[target.section];
-        if (target.is_local() || is_harmless_at_load(target.name) ||
-            only_manages_memory(target.name) || (home.group != 0 && !home.is_mutable()))
-          continue;
-        (is_set_once(target) ? set_once : touched) = readable(target);
+        if (!target.is_local() && !is_harmless_at_load(target.name) &&
+            !only_manages_memory(target.name) && (home.group == 0 || home.is_mutable()) &&
+            !is_set_once(target))
+          return readable(target);
       }
     }
-    const auto reason = [](const std::string& name) {
-      return cat("it or a header uses '", name, "' when the library loads");
-    };
-    if (touched.empty() && set_once.empty()) return;
-    bool has_suspects = false;
-    for (size_t i = 0; i < members_.size(); ++i) {
-      if (!members_[i]->found.has_variables) continue;
-      blame(i, reason(touched.empty() ? set_once : touched));
-      has_suspects = true;
-    }
-    if (!has_suspects && !touched.empty()) blame(std::nullopt, reason(touched));
+    return "";
   }
 
   /// A library may use a member without the rest of its batch, so none may lean on another.
@@ -274,9 +280,9 @@ class Audit {
   std::map<std::string, size_t> exporters_;
   std::map<size_t, std::string> new_names_;  ///< By symbol. Empty makes it local.
   std::vector<std::vector<uint32_t>> roots_;
-  std::vector<std::vector<bool>> reached_;  ///< By each member.
-  std::map<uint32_t, size_t> local_code_;   ///< Section to member.
-  std::set<uint32_t> own_state_;
+  std::vector<std::vector<bool>> reached_;   ///< By each member.
+  std::map<uint32_t, size_t> local_code_;    ///< Section to member.
+  std::map<uint32_t, size_t> own_sections_;  ///< Likewise, with data and exports.
   OwnedNames entries_;
   std::vector<Strings> exports_;
   bool passed_ = true;

@@ -74,6 +74,10 @@ class FormReader {
                                has(declaration.begin, declaration.body, {"enum"})))
       return "it has a declaration that kninja cannot read";
     if (declaration.has_asm) return "it has top-level assembly or an assembler name";
+    // The first use of one such variable sets up all of the file's.
+    if (language_ != Language::C && has(declaration.begin, declaration.body, {"thread_local"}) &&
+        may_run_code(tokens_, declaration))
+      return "it has a thread_local variable that could be set up by code";
     if (declaration.instantiates) return "it instantiates a template explicitly";
     for (const Name& name : declaration.names) {
       if (name.text == "operator" && name.qualifier.empty())
@@ -88,6 +92,8 @@ class FormReader {
   }
 
   std::string check_declarations() {
+    if (body_.end > body_.begin && !is_one_of(tokens_[body_.end - 1].text, {";", "}"}))
+      return "it ends within a declaration";
     const std::string_view attribute = unknown_attribute(tokens_, body_.begin, body_.end);
     if (!attribute.empty()) return cat("it has the attribute '", attribute, "'");
     for (const Declaration& declaration : forms_.declarations) {
@@ -99,14 +105,20 @@ class FormReader {
     return "";
   }
 
-  /// A later member reads these with the whole opening already in force, which cannot change them.
+  /// A later member reads these with the whole opening already in force, so they must look up no
+  /// name that it could hide.
   bool may_precede_using(const Declaration& declaration) const {
-    return std::ranges::all_of(declaration.names,
-                               [](const Name& name) {
-                                 return name.kind == NameKind::Type ||
-                                        name.kind == NameKind::Namespace;
-                               }) &&
-           !has(declaration.begin, declaration.end, {"(", "{"});
+    for (size_t at = declaration.begin; at < declaration.end; ++at) {
+      const Token& token = tokens_[at];
+      const bool is_plain = !token.is_identifier() || token.is("using") ||
+                            is_builtin_type(token.text) || is_specifier(token.text) ||
+                            tokens_[at - 1].is("::") || tokens_[at + 1].is("::") ||
+                            std::ranges::count(declaration.names, at, &Name::at) > 0;
+      if (!is_plain || token.is("(") || token.is("{")) return false;
+    }
+    return std::ranges::all_of(declaration.names, [](const Name& name) {
+      return name.kind == NameKind::Type || name.kind == NameKind::Namespace;
+    });
   }
 
   std::string check_usings() {
@@ -137,8 +149,10 @@ class FormReader {
     for (auto it = std::ranges::lower_bound(pragmas, body_.begin, {}, &Pragma::before);
          it != pragmas.end() && it->before <= body_.end; ++it) {
       const std::string& text = it->text;
-      const bool diagnostic = starts_with_any(text, {"GCC diagnostic ", "clang diagnostic "});
-      if (diagnostic) pushed += text.ends_with(" push") ? 1 : text.ends_with(" pop") ? -1 : 0;
+      const bool diagnostic =
+          starts_with_any(text, {"GCC diagnostic ", "clang diagnostic ", "region", "endregion"});
+      if (diagnostic && contains(text, " diagnostic "))
+        pushed += text.ends_with(" push") ? 1 : text.ends_with(" pop") ? -1 : 0;
       if (!diagnostic) forms_.verbatim += cat(text, "\n");
       if (pushed < 0 || contains(text, kPoison) ||
           !(diagnostic || (is_statement_pragma(text) && is_inside(it->before))))

@@ -76,6 +76,12 @@ HeaderState::HeaderState(const Preprocessed& unit, const std::vector<Declaration
     if (declaration.begin < declaration.end && !unit.from_vendor(declaration.end - 1))
       declarations_.push_back(&declaration);
   }
+  for (const Declaration* declaration : declarations_) {
+    for (const Name& name : declaration->names) {
+      if (name.kind == NameKind::Function && declaration->defines(name))
+        functions_.insert(name.text);
+    }
+  }
   for (const Declaration* declaration : declarations_) find_variables(*declaration);
   spread_device_state();
   find_set_once();
@@ -88,6 +94,13 @@ bool HeaderState::is_device(const Declaration& declaration) const {
          attributes.contains("managed") || attributes.contains("global");
 }
 
+/// "static T x(y);" reads as a prototype, but then no definition follows.
+bool HeaderState::is_variable(const Declaration& declaration, const Name& name) const {
+  if (name.kind == NameKind::Variable) return declaration.defines(name);
+  return name.kind == NameKind::Function && language_ != Language::C && !declaration.is_template &&
+         !functions_.contains(name.text) && may_run_code(tokens_, declaration);
+}
+
 void HeaderState::find_variables(const Declaration& declaration) {
   const bool on_device = is_device(declaration);
   if (!declaration.internal && !on_device) return;
@@ -98,8 +111,7 @@ void HeaderState::find_variables(const Declaration& declaration) {
     for (const Name& name : declaration.names) reasons_.emplace(name.text, reason);
   };
   for (const Name& name : declaration.names) {
-    if (name.kind == NameKind::Variable && declaration.defines(name) && !declaration.is_const &&
-        !declaration.is_constexpr)
+    if (is_variable(declaration, name) && !declaration.is_const && !declaration.is_constexpr)
       found(cat("'", name.text, "'"));
   }
   const bool is_class = !declaration.names.empty() && declaration.names[0].kind == NameKind::Type;
@@ -154,13 +166,9 @@ void HeaderState::find_set_once() {
         attributes_in(tokens_, declaration->begin, declaration->body).contains("constructor");
     for (const Name& name : declaration->names) {
       by_name.emplace(name.qualifier.empty() ? name.text : name.qualifier, declaration);
-      // "static T x(y);" reads as a prototype.
-      const bool may_be_variable =
-          name.kind == NameKind::Variable ||
-          (name.kind == NameKind::Function && !declaration->defines(name) && declaration->internal);
       if (name.kind == NameKind::Variable && declaration->is_template && !name.qualifier.empty()) {
         set_once_.emplace(name.qualifier);
-      } else if (may_be_variable && !declaration->is_constexpr) {
+      } else if (is_variable(*declaration, name) && !declaration->is_constexpr) {
         runs_for_each_file |= declaration->internal || declaration->is_const;
       }
     }

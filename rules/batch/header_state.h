@@ -20,6 +20,7 @@ class HeaderState {
 
   /// Why a member that mentions `name` must compile alone, or "".
   std::string_view reason_to_avoid(std::string_view name) const;
+  bool has_variables() const { return !reasons_.empty(); }
   /// Why every member must, or "".
   const std::string& obstacle() const { return obstacle_; }
 
@@ -29,6 +30,7 @@ class HeaderState {
 
  private:
   bool is_device(const Declaration& declaration) const;
+  bool is_variable(const Declaration& declaration, const Name& name) const;
   void find_variables(const Declaration& declaration);
   void spread_device_state();
   void find_set_once();
@@ -38,6 +40,7 @@ class HeaderState {
   std::vector<const Declaration*> declarations_;
   std::vector<std::pair<const Declaration*, std::string>> device_state_;
   std::unordered_map<std::string_view, std::string> reasons_;
+  NameSet functions_;  ///< Those that are defined.
   OwnedNames set_once_;
   std::string obstacle_;
 };

@@ -22,6 +22,8 @@ class WordReader {
       : tokens_(tokens), end_(end), is_c_(is_c) {}
 
   HeaderWords read() {
+    for (size_t at = 0; at < end_; ++at)
+      opens_enums_ |= text(at) == "using" && text(at + 1) == "enum";
     for (size_t at = 0; at < end_; ++at) {
       const Token& token = tokens_[at];
       if (token.is_identifier()) {
@@ -81,6 +83,7 @@ class WordReader {
 
   bool is_called(size_t at) const {
     if (is_c_ || !is_one_of(text(at + 1), {"(", "<"}) || is_qualified(tokens_, at)) return false;
+    if (text(at + 1) == "(" && text(at + 2) == ")") return false;  // No argument leads anywhere.
     if (at > 0 && tokens_[at - 1].is_identifier()) return starts_expression(text(at - 1));
     // Outside brackets and initialisers, '>' can only end a return type.
     return text(at - 1) != ">" || scopes_.size() > namespaces_.size() + 1 ||
@@ -101,11 +104,12 @@ class WordReader {
     }
     if (word == "template" && text(at + 1) == "<" && at >= parameters_end_)
       parameters_end_ = end_of_parameters(at + 1);
-    if (word == "namespace" && statement.is_using)
+    if ((word == "namespace" || word == "enum") && statement.is_using)
       opens_namespace_globally_ |= scope.exposed && scope.global;
     statement.is_namespace |= word == "namespace";
     statement.is_inline |= word == "inline";
-    statement.is_enum |= word == "enum";
+    statement.is_enum |=
+        word == "enum" && (opens_enums_ || !is_one_of(text(at + 1), {"class", "struct"}));
     statement.is_using |= word == "using";
     statement.reaches_out |= word == "friend" || word == "extern";
     statement.c_linkage |= word == "extern" && text(at + 1) == "\"C\"";
@@ -160,6 +164,7 @@ class WordReader {
   std::vector<size_t> namespaces_;  ///< Which of the scopes are namespaces or linkage blocks.
   size_t parameters_end_ = 0;
   bool opens_namespace_globally_ = false;
+  bool opens_enums_ = false;
   HeaderWords words_;
 };
 
@@ -169,7 +174,13 @@ HeaderWords read_header_words(const Tokens& tokens, size_t end, bool is_c) {
   return WordReader(tokens, end, is_c).read();
 }
 
+bool could_be_namespace_member(const Tokens& tokens, size_t at, bool is_c) {
+  return tokens[at].is_identifier() &&
+         (at == 0 || !(tokens[at - 1].is(".") || (is_c && tokens[at - 1].is("->"))));
+}
+
 bool is_qualified(const Tokens& tokens, size_t at) {
+  if (at > 0 && tokens[at - 1].is("template")) --at;
   return at > 0 && is_one_of(tokens[at - 1].text, {"::", ".", "->"});
 }
 

@@ -31,7 +31,11 @@ using HeaderWords = std::unordered_map<std::string_view, WordUses>;
 /// Of the identifiers before `end`.
 HeaderWords read_header_words(const Tokens& tokens, size_t end, bool is_c);
 
-/// Whether the token before this one is "::", "." or "->".
+/// Whether the token could name something in a namespace: it is an identifier, and no field's. In
+/// C++ a return type can follow "->".
+bool could_be_namespace_member(const Tokens& tokens, size_t at, bool is_c);
+
+/// Whether the token follows "::", "." or "->", perhaps with "template" between.
 bool is_qualified(const Tokens& tokens, size_t at);
 
 }  // namespace kninja

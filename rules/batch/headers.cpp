@@ -18,8 +18,17 @@ HeaderFacts::HeaderFacts(const Preprocessed& unit, size_t end, Language language
                !unit.from_vendor(declaration.begin)) {
       obstacle_ = "a header has top-level assembly";
     }
+    if (declaration.begin < end && !unit.from_vendor(declaration.begin) &&
+        attributes_in(tokens_, declaration.begin, declaration.end).contains("section"))
+      obstacle_ = "a header puts something into a section of its choice";
     for (const Name& name : declaration.names)
       declared_.emplace(name.text, std::pair(&declaration, &name));
+  }
+  for (const Pragma& pragma : unit.pragmas()) {
+    // They change predefined macros in a compile, but not when gcc only preprocesses.
+    if (pragma.before <= end && !pragma.from_vendor &&
+        starts_with_any(pragma.text, {"GCC target", "GCC optimize"}))
+      obstacle_ = cat("its headers have '#pragma ", pragma.text, "'");
   }
   for (size_t at = 0; at < end; ++at) {
     if (!unit.from_vendor(at) && tokens_[at].is_identifier()) read_users_word(at, end);

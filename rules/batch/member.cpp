@@ -119,7 +119,7 @@ std::vector<Renamings> needed_renamings(const Members& members) {
   return needed;
 }
 
-Owners::Owners(const Members& members) : count_(members.size()) {
+Owners::Owners(const Members& members) : members_(members) {
   for (size_t i = 0; i < members.size(); ++i) {
     for (const auto& [name, renaming] : members[i]->found.owned) {
       if (!members[i]->renamed.contains(name)) kept_.emplace(name, i);
@@ -127,31 +127,40 @@ Owners::Owners(const Members& members) : count_(members.size()) {
   }
 }
 
-std::optional<size_t> Owners::of_first(const std::vector<std::string_view>& words) const {
-  for (const std::string_view word : words) {
-    if (const auto index = find_marker(word); index && *index < count_) return index;
+std::optional<size_t> Owners::of_symbol(const std::string& symbol) const {
+  if (const auto index = find_marker(symbol); index && *index < members_.size()) return index;
+  // gcc calls a copy of a function "name.part.0", and a static variable inside one "name.0".
+  const size_t dot = std::min(symbol.find('.'), symbol.size());
+  const std::string whole = symbol.substr(0, dot);
+  if (!symbol.starts_with("_Z")) {
+    const auto kept = kept_.find(whole);
+    const bool is_inner = dot + 1 < symbol.size() && is_digit(symbol[dot + 1]);
+    return kept == kept_.end() || is_inner ? std::nullopt : std::optional(kept->second);
   }
-  for (const std::string_view word : words) {
-    if (const auto kept = kept_.find(word); kept != kept_.end()) return kept->second;
+  for (const std::string_view word : mangled_identifiers(whole)) {
+    const auto kept = kept_.find(word);
+    if (kept == kept_.end()) continue;
+    const std::string name = demangled(whole);
+    return name == whole ? kept->second : of_demangled(name);
   }
   return std::nullopt;
 }
 
-std::optional<size_t> Owners::of_symbol(const std::string& symbol) const {
-  if (symbol.starts_with("_Z")) {
-    std::vector<std::string_view> words = mangled_identifiers(symbol);
-    // A function's static variable belongs to whoever the function does, whatever it is called.
-    if (starts_with_any(symbol, {"_ZZ", "_ZGVZ"}) && words.size() > 1) words.pop_back();
-    return of_first(words);
-  }
-  // gcc calls such a variable "name.0". It calls a copy of a function "name.part.0".
-  const size_t dot = std::min(symbol.find('.'), symbol.size());
-  const bool is_inner = dot + 1 < symbol.size() && is_digit(symbol[dot + 1]);
-  return of_first({std::string_view(symbol).substr(0, is_inner ? symbol.size() : dot)});
-}
-
 std::optional<size_t> Owners::of_demangled(std::string_view name) const {
-  return of_first(split(name, " ,:()<>*&[]"));
+  if (const auto index = find_marker(name); index && *index < members_.size()) return index;
+  const std::string text = replace_all(name, "(anonymous namespace)::", "");
+  const Tokens tokens = tokenize(text, false);
+  for (size_t at = 0; at < tokens.size(); ++at) {
+    const auto kept = kept_.find(tokens[at].text);
+    if (kept == kept_.end()) continue;
+    // The headers may have the same word in a namespace or a class of theirs.
+    const bool is_scoped =
+        at > 1 && tokens[at - 1].is("::") && !tokens[at - 2].text.starts_with("_INTERNAL_");
+    if (!is_scoped ||
+        members_[kept->second]->found.places.contains(cat(tokens[at - 2].text, "::", kept->first)))
+      return kept->second;
+  }
+  return std::nullopt;
 }
 
 }  // namespace kninja

@@ -19,15 +19,16 @@ using Renamings = std::map<std::string, Renaming, std::less<>>;
 
 /// What a survey found, over all passes of the preprocessor.
 struct Findings {
-  /// Every identifier in its preprocessed body, but for those after "." and "->".
+  /// Every identifier in its preprocessed body, but for those that are surely fields.
   OwnedNames mentioned;
   /// The names that it declares at namespace scope.
   Renamings owned;
   /// The namespaces that it opens and the headers do not. Members may share these.
   OwnedNames namespaces;
   std::string opening;  ///< See Forms.
-  /// Whether it has a variable that could be set by code that runs on load.
-  bool has_variables = false;
+  /// Each owned name after its innermost namespace and "::".
+  OwnedNames places;
+  bool runs_code = false;  ///< See may_run_code().
   /// Whether the survey's trial of the renamings changed those names and nothing else.
   bool trial_held = true;
 };
@@ -77,9 +78,7 @@ class Owners {
   std::optional<size_t> of_demangled(std::string_view name) const;
 
  private:
-  std::optional<size_t> of_first(const std::vector<std::string_view>& words) const;
-
-  size_t count_;
+  Members members_;
   std::map<std::string_view, size_t> kept_;
 };
 

@@ -19,8 +19,7 @@ class PragmaState {
     std::string passed;
     for (; has_one_before(at); ++next_) {
       const std::string& pragma = pragmas_[next_].text;
-      if (contains(pragma, " diagnostic ") || is_one_of(pragma, {"once", "GCC system_header"}))
-        continue;
+      if (is_one_of(pragma, {"once", "GCC system_header"})) continue;
       passed += cat(pragma, "\n");
       if (!in_declaration || !starts_with_any(pragma, {"unroll", "nounroll", "GCC unroll",
                                                        "GCC ivdep", "clang loop", "omp "}))
@@ -32,23 +31,29 @@ class PragmaState {
   const std::string& in_force() const { return in_force_; }
 
  private:
+  /// Each kind has a stack of its own.
   void apply(const std::string& pragma) {
-    const size_t pop = pragma.find("pop");
-    const size_t push = pragma.find("push");
-    if (pop != std::string::npos && !pushes_.empty() &&
-        pushes_.back().first == pragma.substr(0, pop)) {
-      in_force_.resize(pushes_.back().second);
-      pushes_.pop_back();
-      return;
+    std::vector<std::string_view> words = split(pragma, " (),");
+    if (!words.empty() && is_one_of(words[0], {"GCC", "clang"})) words.erase(words.begin());
+    words.resize(std::max<size_t>(words.size(), 2));
+    const bool is_option =
+        is_one_of(words[0], {"push_options", "pop_options", "target", "optimize"});
+    const std::string_view action = words[is_option ? 0 : 1];
+    Strings& stack = stacks_[std::string(is_option ? "options" : words[0])];
+    if (action.starts_with("pop") && stack.size() > 1 && words.size() == 2) {
+      stack.pop_back();
+    } else {
+      stack.resize(std::max<size_t>(stack.size(), 1) + (action.starts_with("push") ? 1 : 0));
+      stack.back() += cat(pragma, "\n");
     }
-    if (push != std::string::npos) pushes_.emplace_back(pragma.substr(0, push), in_force_.size());
-    in_force_ += cat(pragma, "\n");
+    in_force_.clear();
+    for (const auto& [kind, levels] : stacks_) in_force_ += join(levels, "");
   }
 
   const std::vector<Pragma>& pragmas_;
   size_t next_ = 0;
   std::string in_force_;
-  std::vector<std::pair<std::string, size_t>> pushes_;
+  std::map<std::string, Strings> stacks_;
 };
 
 void add_tokens(const Tokens& tokens, size_t begin, size_t end, PragmaState& pragmas,
@@ -59,8 +64,14 @@ void add_tokens(const Tokens& tokens, size_t begin, size_t end, PragmaState& pra
   }
 }
 
-bool can_be_named_alone(const Tokens& tokens, size_t at) {
-  return tokens[at].is_identifier() && (at == 0 || !is_one_of(tokens[at - 1].text, {".", "->"}));
+/// A compiler calls these where the source does not, and would get a static one of the same name.
+bool is_called_by_compiler(std::string_view name) {
+  if (name.ends_with('f')) name.remove_suffix(1);
+  return is_one_of(name,
+                   {"memcpy", "memmove", "memset", "memcmp", "memchr", "mempcpy", "bcmp",  "strlen",
+                    "strcpy", "stpcpy",  "strchr", "calloc", "puts",   "putchar", "fputs", "fputc",
+                    "fwrite", "sincos",  "sqrt",   "cbrt",   "exp",    "exp2",    "exp10", "ldexp",
+                    "log",    "pow",     "tan",    "fma",    "floor",  "ceil",    "trunc"});
 }
 
 }  // namespace
@@ -78,7 +89,9 @@ void Numbers::insert_all(const Numbers& others) {
   }
 }
 
+/// __builtin_sin stands for whatever is called sin.
 uint32_t Catalogue::word_number(std::string_view word) {
+  if (word.starts_with(kBuiltin)) word.remove_prefix(kBuiltin.size());
   return word_numbers_.try_emplace(std::string(word), word_numbers_.size()).first->second;
 }
 
@@ -87,6 +100,7 @@ Catalogue::Entry Catalogue::entry_for(const Tokens& tokens, const Declaration& d
                           !(declaration.has_asm && declaration.names.empty())};
   for (const Name& name : declaration.names) {
     entry.declares.push_back(word_number(name.text));
+    entry.is_plain &= !declaration.internal || !is_called_by_compiler(name.text);
     // These are found without being named.
     entry.is_plain &= is_c_ || (name.kind != NameKind::Opened &&
                                 !is_one_of(name.text, {"operator", "begin", "end", "get"}));
@@ -94,7 +108,8 @@ Catalogue::Entry Catalogue::entry_for(const Tokens& tokens, const Declaration& d
   for (const std::string_view name : is_c_ ? nested_c_names(tokens, declaration) : NameSet())
     entry.declares.push_back(word_number(name));
   for (size_t at = declaration.begin; at < declaration.end; ++at) {
-    if (can_be_named_alone(tokens, at)) entry.mentions.push_back(word_number(tokens[at].text));
+    if (could_be_namespace_member(tokens, at, is_c_))
+      entry.mentions.push_back(word_number(tokens[at].text));
     entry.has_body |= at < declaration.body && tokens[at].is("{");
     entry.is_plain &= is_c_ || !tokens[at].is("friend");
     entry.is_plain &= at < declaration.body || !tokens[at].is("extern");
@@ -102,6 +117,7 @@ Catalogue::Entry Catalogue::entry_for(const Tokens& tokens, const Declaration& d
   const NameSet attributes = attributes_in(tokens, declaration.begin, declaration.body);
   for (const std::string_view attribute : {"constructor", "destructor", "used", "alias", "ifunc"})
     entry.is_plain &= !attributes.contains(attribute);
+  entry.is_plain &= is_c_ || !may_run_code(tokens, declaration);
   sort_unique(entry.mentions);
   return entry;
 }
@@ -115,9 +131,8 @@ Reading Catalogue::read(const Preprocessed& unit, size_t headers_end,
   const std::lock_guard lock(mutex_);
   std::string key;
   for (const Declaration& declaration : declarations) {
-    if (!declaration.names.empty() && declaration.names[0].kind == NameKind::Namespace) continue;
     pragmas.pass(declaration.begin, false);
-    key.assign(pragmas.in_force()).append(declaration.space);
+    key.assign(pragmas.in_force()).append(std::to_string(declaration.scope));
     key.append(declaration.c_linkage ? " C" : " +").append(declaration.internal ? "i " : "e ");
     add_tokens(tokens, declaration.begin, declaration.end, pragmas, key);
     const auto [known, is_new] = declaration_numbers_.try_emplace(key, entries_.size());
@@ -130,7 +145,8 @@ Reading Catalogue::read(const Preprocessed& unit, size_t headers_end,
   reading.pragmas = pragmas.in_force();
   for (const Body& body : bodies) {
     for (size_t at = body.begin; at < body.end; ++at) {
-      if (can_be_named_alone(tokens, at)) reading.mentions.insert(word_number(tokens[at].text));
+      if (could_be_namespace_member(tokens, at, is_c_))
+        reading.mentions.insert(word_number(tokens[at].text));
     }
   }
   return reading;

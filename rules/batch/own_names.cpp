@@ -21,6 +21,10 @@ struct OwnName {
   size_t qualified = 0;
   bool only_called = true;
   bool in_class = false;
+  bool in_namespace = false;
+  /// Whether each qualified use is surely of something else: a field, or a name in a namespace of
+  /// the headers'.
+  bool qualified_means_other = true;
 };
 
 class OwnNameReader {
@@ -40,6 +44,10 @@ class OwnNameReader {
     for (const Declaration& declaration : forms_.declarations) {
       if (std::string obstacle = add_names(declaration); !obstacle.empty()) return obstacle;
     }
+    add_used_tags();
+    if (member_.found.runs_code && headers_.state().has_variables())
+      return "one of its initialisers could change a variable that a header gives each file a copy "
+             "of";
     for (const Declaration& declaration : forms_.declarations) note_uses(declaration);
     note_words();
     for (const auto& [name, own] : names_) {
@@ -68,17 +76,24 @@ class OwnNameReader {
       if (name.kind == NameKind::Opened || name.kind == NameKind::Imported) continue;
       if (name.kind == NameKind::Namespace) {
         add_namespace(declaration, name.text);
-      } else if (!is_members_own(name.qualifier) && !repeats_typedef(declaration, name)) {
+      } else if (!is_members_own(declaration, name) && !repeats_typedef(declaration, name)) {
         if (std::string obstacle = check(declaration, name); !obstacle.empty()) return obstacle;
         add(declaration, name);
       }
-      // "static T x(y);" reads as a prototype.
-      member_.found.has_variables |=
-          !declaration.is_constexpr && !declaration.is_extern &&
-          (name.kind == NameKind::Variable ||
-           (name.kind == NameKind::Function && !declaration.defines(name)));
     }
+    member_.found.runs_code |= !is_c_ && may_run_code(tokens_, declaration);
     return "";
+  }
+
+  /// "struct Node* next" declares Node, if nothing has yet.
+  void add_used_tags() {
+    for (size_t at = body_.begin + 1; at < body_.end; ++at) {
+      const std::string_view word = tokens_[at].text;
+      if (is_one_of(tokens_[at - 1].text, {"struct", "class", "union"}) &&
+          tokens_[at].is_identifier() && is_one_of(tokens_[at + 1].text, {"*", "&"}) &&
+          headers_.uses(word).count == 0)
+        names_[word].is_type = true;
+    }
   }
 
   void add_namespace(const Declaration& declaration, std::string_view name) {
@@ -91,10 +106,23 @@ class OwnNameReader {
       member_.found.namespaces.emplace(name);
   }
 
-  /// What follows such a qualifier was declared by the member before.
-  bool is_members_own(std::string_view qualifier) const {
-    return !headers_.uses(qualifier).exposed &&
-           (names_.contains(qualifier) || member_.found.namespaces.contains(qualifier));
+  /// Whether it is qualified by the member's own classes and namespaces alone, so that the member
+  /// has declared it before. An alias could stand for one of the headers'.
+  bool is_members_own(const Declaration& declaration, const Name& name) const {
+    if (name.qualifier.empty()) return false;
+    bool in_class = false;
+    for (size_t at = name.at - (tokens_[name.at - 1].is("~") ? 2 : 1); tokens_[at].is("::"); --at) {
+      --at;
+      for (int depth = 0; at > declaration.begin && (depth > 0 || tokens_[at].is(">")); --at)
+        depth += tokens_[at].is(">") ? 1 : tokens_[at].is("<") ? -1 : 0;
+      const std::string_view scope = tokens_[at].text;
+      in_class |= classes_.contains(scope);
+      if (headers_.uses(scope).exposed ||
+          !(classes_.contains(scope) || forms_.opened.contains(scope) ||
+            member_.found.namespaces.contains(scope)))
+        return false;
+    }
+    return in_class || names_.contains(name.text);
   }
 
   /// It then names the same type, or it is an error.
@@ -126,7 +154,14 @@ class OwnNameReader {
       return cat("it declares '", name.text, "', and so does a header");
     const bool is_generic =
         declaration.is_template || has(declaration.begin, declaration.body, {"auto"});
-    return name.kind == NameKind::Function &&
+    // "Callback hook;" declares a function if that is a function's type.
+    const bool may_be_function =
+        name.kind == NameKind::Function || (name.kind == NameKind::Variable && !name.initialized &&
+                                            may_run_code(tokens_, declaration));
+    // Only an argument leads a call to a function that is declared later.
+    const bool takes_nothing = tokens_[name.at + 1].is("(") &&
+                               tokens_[name.at + (tokens_[name.at + 2].is("void") ? 3 : 2)].is(")");
+    return may_be_function && !takes_nothing &&
                    (uses.called || (is_generic && uses.called_as_template))
                ? cat("a header could call its '", name.text, "'")
                : "";
@@ -134,6 +169,13 @@ class OwnNameReader {
 
   void add(const Declaration& declaration, const Name& name) {
     OwnName& own = names_[name.text];
+    const std::string_view space = name.qualifier.empty() ? declaration.space : name.qualifier;
+    own.in_namespace |= !space.empty();
+    member_.found.places.insert(cat(space, "::", name.text));
+    if (name.kind == NameKind::Type && name.at > 0 &&
+        !has(declaration.begin, name.at, {"typedef", "using"}) &&
+        has(declaration.begin, name.at, {"struct", "class", "union"}))
+      classes_.insert(name.text);
     own.is_function |= name.kind == NameKind::Function;
     own.is_type |= name.kind == NameKind::Type || name.kind == NameKind::Enumerator;
     own.is_launch_memory =
@@ -188,8 +230,8 @@ class OwnNameReader {
     for (size_t at = body_.begin; at < body_.end; ++at) {
       if (!tokens_[at].is_identifier()) continue;
       const std::string_view word = tokens_[at].text;
-      if (!tokens_[at - 1].is(".") && !tokens_[at - 1].is("->"))
-        member_.found.mentioned.emplace(word);
+      if (could_be_namespace_member(tokens_, at, is_c_)) member_.found.mentioned.emplace(word);
+      opens_enum_ |= word == "enum" && tokens_[at - 1].is("using");
       sees_namespaces_ |= word == "namespace" && tokens_[at - 1].is("using");
       reads_names_ |= shows_callers_name(word) ||
                       (!is_c_ && is_one_of(word, {"typeid", "__PRETTY_FUNCTION__"}));
@@ -197,6 +239,11 @@ class OwnNameReader {
       if (own == names_.end()) continue;
       ++(is_qualified(tokens_, at) ? own->second.qualified : own->second.unqualified);
       own->second.only_called &= is_one_of(tokens_[at + 1].text, {"(", "<"});
+      if (is_qualified(tokens_, at) && !is_one_of(tokens_[at - 1].text, {".", "->"})) {
+        own->second.qualified_means_other &= !own->second.in_namespace &&
+                                             tokens_[at - 1].is("::") &&
+                                             headers_.has_namespace(tokens_[at - 2].text);
+      }
     }
   }
 
@@ -212,7 +259,8 @@ class OwnNameReader {
   /// Whether a word that the headers have too surely means the member's own thing, wherever it
   /// stands unqualified, and is not what the headers look for in one of the member's classes.
   bool means_own_thing(const OwnName& own, const WordUses& uses) const {
-    if (uses.global || (own.in_class && (has_bases_ || uses.qualified))) return false;
+    if (uses.global || opens_enum_ || (own.in_class && (has_bases_ || uses.qualified)))
+      return false;
     // A call also looks in the namespaces of its arguments.
     return !uses.exposed || own.unqualified == 1 || (!own.is_function && !sees_namespaces_);
   }
@@ -234,8 +282,9 @@ class OwnNameReader {
         });
     if (is_announced || !means_own_thing(own, uses)) return Renaming::Never;
     if (own.qualified == 0) return Renaming::ByMacro;
-    return own.unqualified == 1 && sole_occurrence(member_, name) ? Renaming::InPlace
-                                                                  : Renaming::Never;
+    return own.unqualified == 1 && own.qualified_means_other && sole_occurrence(member_, name)
+               ? Renaming::InPlace
+               : Renaming::Never;
   }
 
   const Body& body_;
@@ -247,6 +296,8 @@ class OwnNameReader {
   Member& member_;
   NameSet attributes_;
   std::unordered_map<std::string_view, OwnName> names_;
+  NameSet classes_;
+  bool opens_enum_ = false;
   bool has_bases_ = false;
   bool sees_namespaces_ = false;  ///< It opens one of the headers', or has a using-directive.
   bool reads_names_ = false;

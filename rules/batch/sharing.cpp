@@ -12,8 +12,11 @@ using Section = ObjectFile::Section;
 /// Past this, copies would cost more than compiling alone saves.
 constexpr uint64_t kLargestCopies = uint64_t{1} << 20;
 
+/// Goes by the first name in the symbol, since a later one may be that of a type.
 bool registers_gpu_code(std::string_view symbol) {
-  return contains_any(
+  if (symbol.starts_with("_Z"))
+    symbol.remove_prefix(std::min(symbol.find_first_not_of("ZL0123456789", 1), symbol.size()));
+  return starts_with_any(
       symbol, {"__device_stub__", "__nv_", "__cuda", "__hip", "__fatDeviceText", "fatbinData"});
 }
 

@@ -1,5 +1,7 @@
 #include "rules/source/declarations.h"
 
+#include <llvm/ADT/Hashing.h>
+
 #include "toolchains/text.h"
 
 namespace kninja {
@@ -142,6 +144,11 @@ class NameReader {
     if (name.text.empty()) return;  // The "A::" of a pointer to member.
     const bool literal = peek(1).kind == TokenKind::Number || peek(1).kind == TokenKind::String;
     if (peek().is("(") && !literal) name.kind = NameKind::Function;
+    size_t wraps = 0;  // As in "int (name)(int)".
+    while (peek(wraps).is(")") && name.at > out_.begin + wraps &&
+           tokens_[name.at - wraps - 1].is("("))
+      ++wraps;
+    if (wraps > 0 && peek(wraps).is("(")) name.kind = NameKind::Function;
     name.initialized = peek().is("(") && literal;
     for (; at_ < out_.body && !peek().is(",");) {
       if (skip_annotation()) continue;
@@ -320,6 +327,7 @@ bool enter_namespace(const Tokens& tokens, size_t& at, size_t end, std::vector<D
     const bool renames = i + 1 < end && tokens[i + 1].is("=");
     declaration.names = {{tokens[i].text, renames ? NameKind::Type : NameKind::Namespace, "", i}};
     found.push_back(std::move(declaration));
+    scope.scope = llvm::hash_combine(scope.scope, std::hash<std::string_view>()(tokens[i].text));
     if (!is_inline && !tokens[i - 1].is("inline")) scope.space = tokens[i].text;
     named = true;
   }
@@ -387,6 +395,41 @@ NameSet nested_c_names(const Tokens& tokens, const Declaration& declaration) {
     }
   }
   return names;
+}
+
+bool may_run_code(const Tokens& tokens, const Declaration& declaration) {
+  const bool has_variable = std::ranges::any_of(declaration.names, [&](const Name& name) {
+    // "static T x(y);" reads as a prototype.
+    const Token& first = tokens[std::min(name.at + 2, declaration.end - 1)];
+    const bool has_parameters =
+        first.is(")") || is_builtin_type(first.text) || is_specifier(first.text);
+    return name.kind == NameKind::Variable
+               ? declaration.defines(name)
+               : name.kind == NameKind::Function && !declaration.is_extern &&
+                     !declaration.defines(name) && !has_parameters;
+  });
+  for (size_t at = declaration.begin; at < declaration.end; ++at) {
+    const std::string_view word = tokens[at].text;
+    if (is_annotation(word) && at + 1 < declaration.end && tokens[at + 1].is("(")) {
+      at = skip_brackets(tokens, at + 1, declaration.end) - 1;
+    } else if (!has_variable) {
+      // A class's "static inline" member. A function would have parameters first.
+      if (at == declaration.begin || at >= declaration.body ||
+          !is_one_of(cat(tokens[at - 1].text, word), {"staticinline", "inlinestatic"}))
+        continue;
+      while (at + 1 < declaration.end &&
+             !is_one_of(tokens[at].text, {"(", "=", "{", ";", "constexpr"}))
+        ++at;
+      if (!is_one_of(tokens[at].text, {"(", "constexpr"})) return true;
+    } else if (tokens[at].is_identifier() && !declaration.is_constexpr && !is_builtin_type(word) &&
+               !is_specifier(word) &&
+               !is_one_of(word, {"true", "false", "nullptr", "std", "size_t"}) &&
+               !(word.ends_with("_t") && starts_with_any(word, {"int", "uint"})) &&
+               std::ranges::count(declaration.names, at, &Name::at) == 0) {
+      return true;
+    }
+  }
+  return false;
 }
 
 bool is_builtin_type(std::string_view word) {

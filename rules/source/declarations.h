@@ -34,6 +34,8 @@ struct Declaration {
   size_t body = 0;  ///< A function's opening brace, else `end`.
   /// The innermost named namespace that is not inline. Empty at global scope.
   std::string_view space;
+  /// Stands for all the namespaces around it, inline ones too.
+  size_t scope = 0;
   std::vector<Name> names;
 
   bool internal = false;  ///< Static, or in an unnamed namespace.
@@ -57,6 +59,10 @@ std::vector<Declaration> find_declarations(const Tokens& tokens, size_t begin, s
 /// The tags and enumerators that a declaration defines outside a function's body. In C they belong
 /// to the file, even where they stand inside a struct or an expression.
 NameSet nested_c_names(const Tokens& tokens, const Declaration& declaration);
+
+/// Whether, in C++, it could define a variable that is set up or torn down by code. One of a
+/// built-in type that is given only literals cannot be.
+bool may_run_code(const Tokens& tokens, const Declaration& declaration);
 
 /// "int", "unsigned", "_Float16" and so on.
 bool is_builtin_type(std::string_view word);

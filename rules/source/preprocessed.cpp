@@ -34,8 +34,9 @@ Preprocessed::Preprocessed(std::string_view text, const Strings& vendor_dirs) {
       vendor = is_under_any(quoted_file(token.text).substr(1), vendor_dirs);
     } else {
       const Directive directive = parse_directive(token);
-      pragmas_.push_back(
-          {tokens_.size(), directive.keyword == "pragma" ? directive.rest : directive.keyword});
+      pragmas_.push_back({tokens_.size(),
+                          directive.keyword == "pragma" ? directive.rest : directive.keyword,
+                          vendor});
     }
   }
 }

@@ -9,6 +9,7 @@ namespace kninja {
 struct Pragma {
   size_t before = 0;  ///< The token that follows it.
   std::string text;   ///< Without "#pragma ".
+  bool from_vendor = false;
 };
 
 /// Points into the text that it was made from.

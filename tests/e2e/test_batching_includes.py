@@ -46,11 +46,25 @@ CLASHES = {
         [("a", "0"), ("b", "sizeof(struct s)")],
         [0, 8],
     ),
+    "pop_of_another_pragma": (
+        "#pragma GCC visibility push(default)\n#pragma pack(1)\n#pragma GCC visibility pop",
+        "struct s { char c; int i; };",
+        [("a", "0"), ("b", "sizeof(struct s)")],
+        [0, 8],
+    ),
     "two_helpers": (
         "static inline int get(void) { return 1; }",
         "static inline int get(void) { return 2; }",
         [("a", "get()"), ("b", "get()")],
         [1, 2],
+    ),
+}
+C_CLASHES = {
+    "builtin": (
+        "__attribute__((noinline)) static float tanhf(float x) { return x / 2; }",
+        "",
+        [("a", "100 * tanhf((volatile float){1})"), ("b", "100 * __builtin_tanhf((volatile float){1})")],
+        [50, 76],
     ),
 }
 CPP_CLASHES = {
@@ -71,6 +85,19 @@ CPP_CLASHES = {
         "template <> struct N<int> { enum { n = 2 }; };",
         [("a", "N<int>::n"), ("ab", "N<int>::n")],
         [1, 2],
+    ),
+    "namespaces_of_one_name": (
+        "#pragma once\nnamespace cpu::detail { inline int pick(long) { return 1; } }\n"
+        "namespace gpu::detail { inline int pick(int) { return 4; } }",
+        "namespace cpu::detail { inline int pick(int) { return 4; } }",
+        [("a", "cpu::detail::pick(0)"), ("ab", "cpu::detail::pick(0)")],
+        [1, 4],
+    ),
+    "inline_namespace": (
+        "#define ABI v2",
+        "#ifndef ABI\n#define ABI v1\n#endif\ninline namespace ABI { inline int n; }",
+        [("ab", "n = 1"), ("b", "n")],
+        [1, 0],
     ),
     "operator": (
         "#pragma once\nenum E { e = 1 };",
@@ -158,7 +185,7 @@ def test_a_header_that_comes_to_shadow_one_members_is_noticed(project):
 @LANGUAGES
 def test_headers_that_clash(tmp_path, compiler, language):
     twins = Twins(tmp_path, compiler)
-    cases = CLASHES | (CPP_CLASHES if language == "cpp" else {})
+    cases = CLASHES | (CPP_CLASHES if language == "cpp" else C_CLASHES)
     kernels, expected = [], {}
     for case, (a, b, sources, results) in cases.items():
         twins.write(f"{case}/a.h", a + "\n")
@@ -169,7 +196,7 @@ def test_headers_that_clash(tmp_path, compiler, language):
             twins.write(path, "\n".join([*lines, f"{head(language, symbol)} {{ return {expression}; }}\n"]))
             kernels.append({"source": path, "defines": {"CASE": case}})
             expected[symbol] = [results[n]] * 2
-    twins.manifest(kernels)
+    twins.manifest(kernels, link=["m"])
     assert twins.values(expected) == (expected, expected)
 
 

@@ -13,6 +13,8 @@ BROKEN = {
     "enumerator_in_expression": Case(
         ["static char c[sizeof(enum { K })]; " + PLAIN, "$ { return K; }"]
     ),
+    "return_type": Case(["typedef int word; " + PLAIN, "auto f() -> word; " + PLAIN]),
+    "tag_declared_by_a_use": Case(["struct Node* head; " + PLAIN, "$ { Node* p = 0; return !p; }"]),
     "stray_brace": Case([PLAIN, PLAIN + " } namespace again {"]),
     "open_declaration": Case([PLAIN, PLAIN + " __extension__"]),
     "open_condition": Case([PLAIN, PLAIN + "\n#if 1\n"]),

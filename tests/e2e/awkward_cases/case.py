@@ -33,7 +33,9 @@ class Case:
             text = (source if "@" in source else "@" + source).replace("@", '#include "h.h"\n')
             twins.write(path, text.replace("$", head(language, self.entry or symbol)))
             renamed = {"entry": self.entry, "symbol": symbol} if self.entry else {}
-            kernels[symbol] = {"source": path, **renamed, **self.options}
+            # The other cases meet in batches with mixed includes, where any may be left over.
+            apart = {"defines": {"CASE": name}} if self.batches else {}
+            kernels[symbol] = {"source": path, **renamed, **apart, **self.options}
         return kernels
 
 

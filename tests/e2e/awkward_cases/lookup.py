@@ -86,7 +86,8 @@ BOTH = {
 C = {
     "shadows_a_builtin": Case(
         [
-            "static float tanhf(float x) { return x / 2; } $ { return 100 * tanhf(1); }",
+            "static float tanhf(float x) { return x / 2; } static volatile float one = 1;\n"
+            "$ { return 100 * tanhf(one); }",
             "static volatile float one = 1; $ { return 100 * __builtin_tanhf(one); }",
         ],
         [50, 76],

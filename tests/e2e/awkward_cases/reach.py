@@ -1,0 +1,111 @@
+"""Cases in which one kernel could reach the next by a road that names do not show."""
+
+from .case import NEXT, OPAQUE, PLAIN, Case, each
+
+COUNTER = "static int n; static inline int set(int to) { return n = to; }\n"
+CLIP = "namespace lib { inline int clip(int) { return 9; } }"
+
+CPP = {
+    "two_initialisers_count_in_a_header": Case(
+        each("static int id = next(); $ { return id; }"),
+        [1, 1],
+        "static int n; static inline int next() { return ++n; }",
+    ),
+    "initialiser_sets_a_headers_static": Case(
+        ["static int old = set(5); " + PLAIN, "$ { return get(); }"],
+        [0, 0],
+        COUNTER + "static inline int get() { return n; }",
+    ),
+    "thread_initialisers_run_together": Case(
+        ["static thread_local Ctx spare; " + PLAIN, "static thread_local Ctx c; $ { return c.id; }"],
+        [0, 1],
+        "inline int made; struct Ctx { int id = ++made; };",
+    ),
+    "header_state_for_a_gpu_type": Case(
+        [NEXT, NEXT],
+        [1, 1],
+        "struct __nv_bfloat16; template <class T> static int& slot() { static int n; return n; }\n"
+        "template <class T = __nv_bfloat16> static int next() { return ++slot<T>(); }",
+    ),
+    "qualified_call_of_own_function": Case(
+        each("using namespace lib; static int clip(int) { return `; } $ { return ::clip(0); }"),
+        [1, 2],
+        CLIP,
+    ),
+    "qualified_call_in_own_namespace": Case(
+        each(
+            "namespace mine { using namespace lib; static int clip(int) { return `; } }\n"
+            "$ { return mine::clip(0); }"
+        ),
+        [1, 2],
+        CLIP,
+    ),
+    "specialises_through_an_alias": Case(
+        [
+            "using B = Box<int>; template <> inline int B::get() { return 2; }\n"
+            "$ { return B::get(); }",
+            "$ { return Box<int>::get(); }",
+        ],
+        [2, 1],
+        "template <class T> struct Box { static int get() { return 1; } };",
+    ),
+    "specialises_through_a_namespace_alias": Case(
+        [
+            "namespace l = lib; template <> struct l::Tile<int> { enum { n = 2 }; };\n"
+            "$ { return l::Tile<int>::n; }",
+            "$ { return lib::Tile<int>::n; }",
+        ],
+        [2, 1],
+        "namespace lib { template <class T> struct Tile { enum { n = 1 }; }; }",
+    ),
+    "name_is_in_an_opened_enum": Case(
+        each(
+            "static const int Sum = `; static int own() { return Sum; }\n"
+            "$ { using enum lib::Op; return int(Sum) * 10 + own(); }"
+        ),
+        [71, 72],
+        "namespace lib { enum class Op { Sum = 7 }; }",
+    ),
+    "header_looks_for_a_member_template": Case(
+        each(
+            "static int scaled(int n) { return n * `; }\n"
+            "struct Op { template <int N> int scaled() { return N * `; } };\n"
+            "$ { return run(Op()) + scaled(10); }"
+        ),
+        [14, 28],
+        "template <class Op> int run(Op op) {\n"
+        "if constexpr (requires { op.template scaled<4>(); }) return op.template scaled<4>();\n"
+        "return 0; }",
+    ),
+    "late_call_of_parenthesised_name": Case(
+        each("struct M {}; static int (hook)(M) { return `; } $ { return lib::go(M()); }"),
+        [1, 2],
+        "namespace lib { inline int hook(...) { return 0; }\n"
+        "template <class T> int go(T t) { return hook(t); } }",
+    ),
+    "opening_changes_its_own_typedef": Case(
+        each(
+            "namespace mine { typedef real narrow; using lib::real; }\n"
+            "$ { return sizeof(mine::narrow); }"
+        ),
+        [4, 4],
+        "typedef float real; namespace lib { typedef double real; }",
+    ),
+    "header_function_has_a_members_name": Case(
+        [
+            'extern "C" int relu() { return 0; } void* relu_of() { return (void*)lib::relu; }\n'
+            + PLAIN,
+            PLAIN,
+            "/* In another batch. */\n#define ELSEWHERE\n#include <stddef.h>\n"
+            "@void* relu_of(); $ { return relu_of() == (void*)lib::relu; }",
+        ],
+        [0, 0, 1],
+        f"namespace lib {{ {OPAQUE} inline int relu(int x) {{ return x; }} }}",
+    ),
+    "helper_is_a_scoped_enumerator": Case(
+        each("static int gelu() { return `; } $ { return gelu(); }"),
+        [1, 2],
+        "enum class Activation { gelu };",
+        batches=True,
+    ),
+}
