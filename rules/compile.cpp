@@ -14,13 +14,20 @@ bool only_looks_like_library(const Argument& argument) {
          is_one_of(argument.words[0], {"-lineinfo", "-lto", "-link"});
 }
 
+bool is_linkers_input(const Argument& argument) {
+  const std::string_view name = file_name(argument.value);
+  return argument.meaning == Meaning::Input && (name.ends_with(".a") || name.ends_with(".o") ||
+                                                name.ends_with(".so") || contains(name, ".so."));
+}
+
 bool is_for_link(const Argument& argument) {
+  if (is_linkers_input(argument)) return true;
   return argument.has(kReachesLink) && argument.reaches_host_driver() &&
          !only_looks_like_library(argument);
 }
 
 bool is_link_only(const Argument& argument) {
-  return argument.meaning == Meaning::CudaRuntime ||
+  return argument.meaning == Meaning::CudaRuntime || is_linkers_input(argument) ||
          (argument.receiver == Receiver::Linker && is_for_link(argument));
 }
 

@@ -102,6 +102,16 @@ def test_a_runtime_reaches_the_link_however_it_is_asked_for(project, options, co
     assert project.value_elsewhere("k") == 3
 
 
+def test_an_object_among_the_flags_is_linked(project):
+    project.write("k.c", "int outside(void); int k(void) { return outside(); }")
+    project.manifest("k.c", flags="outside.o")
+    for number, compiled in ((1, 1), (2, 0)):
+        project.write("outside.c", f"int outside(void) {{ return {number}; }}")
+        project.run(need("cc"), "-fPIC", "-c", "outside.c")
+        assert project.compiled() == compiled
+        assert project.value("k") == number
+
+
 def test_one_kernel_without_a_sanitizer_leaves_the_others_theirs(project):
     need("gcc")
     project.write("a.c", "int a(int x) { return x + 1; }")

@@ -104,10 +104,10 @@ def words(groups):
 
 def write_source(project, name, predefined, more=""):
     """Its macros() gives the value of each macro of `predefined`, and of those that flags set."""
-    project.write("one/v.h", "#define V 1")
-    project.write("two/v.h", "#define V 2")
+    project.write("one/v.h", "#define FROM_V_H 1")
+    project.write("two/v.h", "#define FROM_V_H 2")
     project.write("forced.h", "#ifdef A\n#define B 8\n#else\n#define B 9\n#endif\n")
-    names = {"A", "B", "C", "V", "CUDA_API_PER_THREAD_DEFAULT_STREAM", "__CUDA_ARCH_LIST__"}
+    names = {"A", "B", "C", "FROM_V_H", "CUDA_API_PER_THREAD_DEFAULT_STREAM", "__CUDA_ARCH_LIST__"}
     names |= set(re.findall(r"^#define (\w+) ", predefined, re.M))
     shown = "".join(f'#ifdef {n}\n"{n}=" VALUE({n})\n#endif\n' for n in sorted(names))
     project.write(name, SOURCE % shown + more)
