@@ -3,6 +3,7 @@
 #include "driver/adopt/launcher.h"
 #include "driver/plan/settings.h"
 #include "driver/prefix/prefixes.h"
+#include "toolchains/flags/choices.h"
 
 namespace kninja {
 namespace {
@@ -21,10 +22,10 @@ Expected<Tool> find_tool(const Call& call, JobContext& context, const Environmen
   Environment keyed = environment;
   keyed["KNINJA_PASS_ENV"].insert(0, kAlsoKeyed);
   const Strings flags = call.command.words_where([](const Argument& argument) {
-    return !argument.from_environment &&
-           (argument.has(kChoosesTools) ||
-            ((argument.has(kChoosesCpu) || argument.meaning == Meaning::GpuArch) &&
-             contains(argument.name + argument.value, "native")));
+    // The compiler reads its variables for the probe too, but only a flag makes the probe volatile.
+    return asks_for_native(argument)
+               ? !argument.from_environment || argument.meaning == Meaning::GpuArch
+               : !argument.from_environment && argument.has(kChoosesTools);
   });
   const auto load = [&] {
     return Toolbox(context, keyed, store, digests)
