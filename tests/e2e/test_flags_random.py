@@ -54,7 +54,7 @@ NVCC = """
     -MD --dependency-output k.d | -MMD | -Xlinker -rpath,/a | -default-stream per-thread
 """
 HIPCC = """
-    -O1 | -O0 | -Xarch_host -O1 | -Xarch_device -O1
+    -O1 | -O0 | -Os | -Wl,-O1
     -DA=1 | -DA -UA | -Xarch_host -DA=2 | -Xarch_device -DA=3
     -Ione | -isystem two
     -std=c++14 | -std=c++20 | -x hip
