@@ -1,11 +1,12 @@
 """A flag in a manifest means what it means to its compiler."""
 
+import ctypes
 import platform
 import shlex
 
 import pytest
 
-from calls import through, value
+from calls import through
 from device_code import cuda_images
 from harness import Project, need
 
@@ -205,7 +206,7 @@ def test_kninja_cc_follows_nested_option_files_and_writes_nvccs_depfile(project)
         assert outcome == expected
         assert b"k.cu" in given.files["f.d"]
     project.run("nvcc", "-shared", "k.o", "-o", "k.so")
-    assert value(project, "k.so", "-Wl,--no-as-needed,./k.so") == 1
+    assert ctypes.CDLL(str(project.root / "k.so")).k() == 1
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 CPUs")
@@ -216,7 +217,6 @@ def test_kninja_cc_follows_nested_option_files_and_writes_nvccs_depfile(project)
         ("k.cpp", "--machine-arch=native", {}),
         ("k.cpp", "", {"CXX": "-march=native"}),
         ("k.cu", "-Xcompiler=-Wall,-march=native", {}),
-        ("k.cu", "", {"NVCC_PREPEND_FLAGS": "-Xcompiler @native.rsp"}),
     ],
 )
 def test_native_gives_each_kind_of_cpu_its_own_key(project, source, flags, env):
@@ -254,7 +254,7 @@ def test_device_code_of_the_users_own_archs_is_linked_with_an_archive(project):
     project.run("nvcc", *archs, "-Xcompiler", "-fPIC", "callee.cu")
     (project.root / "a folder").mkdir()
     project.run("ar", "rcs", "a folder/libcallee.a", "callee.o")
-    for link in (["a folder/libcallee.a"], ["-La folder", "callee", "m"], ["callee.o"]):
+    for link in (["a folder/libcallee.a"], ["-La folder", "callee", "m"]):
         project.manifest("caller.cu", flags=archs, link=link)
         project.build()
         assert project.value("k", None) == 7

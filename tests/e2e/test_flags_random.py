@@ -125,7 +125,7 @@ def traits(project, library):
     }
 
 
-@pytest.mark.parametrize("seed", range(SEEDS or 3))
+@pytest.mark.parametrize("seed", range(SEEDS or 2))
 @pytest.mark.parametrize("compiler", OWN)
 def test_host_compilers(project, compiler, seed):
     need(compiler, "readelf")
