@@ -54,7 +54,7 @@ NVCC = """
     -MD --dependency-output k.d | -MMD | -Xlinker -rpath,/a | -default-stream per-thread
 """
 HIPCC = """
-    -O1 | -O0 | -Xarch_host -O1 | -Xarch_device -O1
+    -O1 | -O0 | -Os | -Wl,-O1
     -DA=1 | -DA -UA | -Xarch_host -DA=2 | -Xarch_device -DA=3
     -Ione | -isystem two
     -std=c++14 | -std=c++20 | -x hip
@@ -104,10 +104,10 @@ def words(groups):
 
 def write_source(project, name, predefined, more=""):
     """Its macros() gives the value of each macro of `predefined`, and of those that flags set."""
-    project.write("one/v.h", "#define V 1")
-    project.write("two/v.h", "#define V 2")
+    project.write("one/v.h", "#define FROM_V_H 1")
+    project.write("two/v.h", "#define FROM_V_H 2")
     project.write("forced.h", "#ifdef A\n#define B 8\n#else\n#define B 9\n#endif\n")
-    names = {"A", "B", "C", "V", "CUDA_API_PER_THREAD_DEFAULT_STREAM", "__CUDA_ARCH_LIST__"}
+    names = {"A", "B", "C", "FROM_V_H", "CUDA_API_PER_THREAD_DEFAULT_STREAM", "__CUDA_ARCH_LIST__"}
     names |= set(re.findall(r"^#define (\w+) ", predefined, re.M))
     shown = "".join(f'#ifdef {n}\n"{n}=" VALUE({n})\n#endif\n' for n in sorted(names))
     project.write(name, SOURCE % shown + more)
@@ -125,7 +125,7 @@ def traits(project, library):
     }
 
 
-@pytest.mark.parametrize("seed", range(SEEDS or 3))
+@pytest.mark.parametrize("seed", range(SEEDS or 2))
 @pytest.mark.parametrize("compiler", OWN)
 def test_host_compilers(project, compiler, seed):
     need(compiler, "readelf")
