@@ -160,11 +160,11 @@ class Tracer {
 
 }  // namespace
 
-void trace_process(int channel, int log) {
+void trace_process(pid_t first, int channel, int log) {
   constexpr uintptr_t kOptions = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
                                  PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC;
-  pid_t first = 0;
-  const bool attached = ::read(channel, &first, sizeof first) == sizeof first &&
+  char ready = 0;
+  const bool attached = ::read(channel, &ready, 1) == 1 &&
                         trace_request(PTRACE_SEIZE, first, 0, kOptions) == 0 &&
                         trace_request(PTRACE_INTERRUPT, first, 0, 0) == 0;
   if (attached && ::write(channel, "", 1) == 1) Tracer(log).follow(first);

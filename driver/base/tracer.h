@@ -1,6 +1,8 @@
 // Follows a tree of processes with ptrace, and logs the paths in their system calls.
 #pragma once
 
+#include <sys/types.h>
+
 namespace kninja {
 
 /// The log is a run of entries: one of these, an absolute path, and a zero byte.
@@ -12,9 +14,9 @@ enum class Traced : char {
   Ended = 'z',
 };
 
-/// The body of a process of its own, forked from one that may have threads. It reads a process id
-/// from `channel`, answers once it is attached, and exits when that process has. Whatever is still
-/// running then, such as a server that a wrapper started, goes on unharmed.
-[[noreturn]] void trace_process(int channel, int log);
+/// The body of a process of its own. When a byte comes on `channel`, it attaches to `first` and
+/// answers with a byte. It exits when that process has. Whatever is still running then, such as a
+/// server that a wrapper started, goes on unharmed.
+[[noreturn]] void trace_process(pid_t first, int channel, int log);
 
 }  // namespace kninja

@@ -1,6 +1,6 @@
 #include "driver/base/watch.h"
 
-#include <fcntl.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <span>
 
 #include "driver/base/files.h"
 #include "driver/base/tracer.h"
@@ -42,26 +43,37 @@ std::string source_of_byte_code(const std::string& path) {
   return cat(parent_path(folder), "/", name.substr(0, name.find('.')), ".py");
 }
 
-/// A process, since a host program that reaps all its children would take a thread's events. It
-/// is the program's sibling, so that the program still has this process for its parent.
-pid_t start_tracer(int channel, int log) {
-  sigset_t all;
-  sigset_t before;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &before);
-  const pid_t pid = ::fork();
-  if (pid == 0) {
+/// Gives the calling process a tracer, which is its sibling: a wrapper then still has kninja for
+/// its parent, and a host program that reaps all its children cannot take the tracer's events.
+/// Runs in the parent's memory, so it only makes system calls. Returns the tracer's id, or -1.
+pid_t start_tracer(int log, std::span<char> stack) {
+  std::array<int, 2> channel{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel.data()) != 0) return -1;
+  struct Start {
+    pid_t program;
+    int channel;
+    int log;
+  } start{::getpid(), channel[1], log};
+  const auto trace = [](void* argument) -> int {
+    const Start& given = *static_cast<Start*>(argument);
+    sigset_t all;
+    ::sigfillset(&all);
+    ::sigprocmask(SIG_SETMASK, &all, nullptr);
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    ::setpgid(0, 0);
-    // It must not hold this process's locks and pipes.
-    const int kept_log = ::fcntl(log, F_DUPFD, 2);
-    ::dup2(channel, 0);
-    ::dup2(kept_log, 1);
+    // It must not hold kninja's locks and pipes.
+    ::dup2(given.channel, 0);
+    ::dup2(given.log, 1);
     ::closefrom(2);
-    trace_process(0, 1);
-  }
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return pid;
+    trace_process(given.program, 0, 1);
+  };
+  const pid_t tracer = ::clone(trace, stack.data() + stack.size(), CLONE_PARENT | SIGCHLD, &start);
+  ::close(channel[1]);
+  if (tracer < 0) return -1;
+  ::prctl(PR_SET_PTRACER, tracer);
+  // If the tracer cannot attach it exits, and the program runs unwatched.
+  char answer = 0;
+  if (::send(channel[0], "", 1, MSG_NOSIGNAL) == 1) ::recv(channel[0], &answer, 1, 0);
+  return tracer;
 }
 
 void read_trace(std::string_view log, FileUses& uses) {
@@ -118,25 +130,13 @@ Strings FileUses::paths_tried() const {
 }
 
 Expected<ProcessResult> run_watched(Process command, FileUses& uses) {
-  std::array<int, 2> ends{};
   const FileDescriptor log(::memfd_create("kninja-trace", MFD_CLOEXEC));
-  if (!log || ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    return system_failure("watch", command.argv[0]);
-  const FileDescriptor channel(ends[0]);
-  const pid_t tracer = start_tracer(FileDescriptor(ends[1]).get(), log.get());
-  if (tracer < 0) return system_failure("watch", command.argv[0]);
-
-  // If the tracer cannot attach it exits, and the program runs unwatched.
-  command.before_start = [&] {
-    ::prctl(PR_SET_PTRACER, tracer);
-    const pid_t self = ::getpid();
-    char answer = 0;
-    if (::send(channel.get(), &self, sizeof self, MSG_NOSIGNAL) == sizeof self)
-      ::recv(channel.get(), &answer, 1, 0);
-  };
+  if (!log) return system_failure("watch", command.argv[0]);
+  std::vector<char> stack(size_t{256} << 10);
+  pid_t tracer = -1;
+  command.before_start = [&] { tracer = start_tracer(log.get(), stack); };
   Expected<ProcessResult> result = run_process(command);
-  ::shutdown(channel.get(), SHUT_RDWR);
-  while (::waitpid(tracer, nullptr, 0) < 0 && errno == EINTR) {
+  while (tracer > 0 && ::waitpid(tracer, nullptr, 0) < 0 && errno == EINTR) {
   }
   read_trace(read_if_present("/proc/self/fd/" + std::to_string(log.get())).value_or(""), uses);
   return result;
