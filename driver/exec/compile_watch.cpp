@@ -5,7 +5,8 @@ namespace kninja {
 CompileWatch::CompileWatch(const Toolchain& toolchain, const Command& command, bool verifies)
     : untracked_(toolchain.untracked),
       reason_(toolchain.is_wrapped ? "its compiler is a wrapper" : ""),
-      has_unknown_option_(!std::ranges::all_of(command.arguments(), &Argument::known)),
+      has_odd_option_(command.first_with(kUntracked) != nullptr ||
+                      !std::ranges::all_of(command.arguments(), &Argument::known)),
       verifies_(verifies) {}
 
 Expected<ProcessResult> CompileWatch::run(Process command) {

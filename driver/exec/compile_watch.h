@@ -29,11 +29,11 @@ class CompileWatch {
   bool saw_all() const { return uses_.is_complete; }
 
  private:
-  bool learns() const { return has_unknown_option_ || !reason_.empty(); }
+  bool learns() const { return has_odd_option_ || !reason_.empty(); }
 
   std::string untracked_;
   std::string reason_;
-  bool has_unknown_option_;
+  bool has_odd_option_;  ///< One that no table knows, or whose files none can name.
   bool verifies_;
   FileUses uses_;
 };

@@ -1,7 +1,6 @@
 """One source, built by a manifest, by the Python library or by kninja-cc, for the same test."""
 
 import json
-
 import subprocess
 import sys
 

@@ -174,7 +174,9 @@ class Model:
         index = self.pick(KERNELS)
         kernels = {path: k for path, k in self.tree.kernels.items() if k.index != index}
         if len(kernels) < len(KERNELS) - 2 or len(kernels) == len(self.tree.kernels):
-            kernels[f"src/new{index}-{self.chance.randrange(1000)}.c"] = Kernel(index, "a", self.digit())
+            kernels[f"src/new{index}-{self.chance.randrange(1000)}.c"] = Kernel(
+                index, "a", self.digit()
+            )
         self.change(kernels=kernels)
 
     def add_or_remove_shadow(self):
@@ -250,7 +252,13 @@ class Model:
             *(KNINJA, "wrap", "--report", self.objects / "report", "--"),
             *("xargs", "-a", sources, f"-P{project.env['MAX_JOBS']}", "-I{}", self.compiler),
             *("-fPIC", "-Iearly", "-Ilate", f"-DDEFINED={self.tree.define}"),
-            *(self.chance.choice(["-MD", "-MMD", "-pipe"]), "-c", "{}", "-o", self.objects / "{}.o"),
+            *(
+                self.chance.choice(["-MD", "-MMD", "-pipe"]),
+                "-c",
+                "{}",
+                "-o",
+                self.objects / "{}.o",
+            ),
         ]
 
     def build(self):

@@ -185,8 +185,10 @@ def test_verify_names_and_removes_each_damaged_entry(project):
 
 @pytest.mark.parametrize("options", [[], ["--reproducible"]], ids=str)
 def test_verify_rebuild_finds_what_a_compiler_hid(project, options):
-    watch = Watch(project, before='set -- "-DV=$(cat hidden)" "$@"')
-    project.write("hidden", "1")
+    watch = Watch(project, before='set -- "-DV=$(readlink hidden)" "$@"')
+    # Had the wrapper opened a file, kninja would have seen that.
+    hidden = project.root / "hidden"
+    hidden.symlink_to("1")
     trio(project, head="", flags="-g")
     project.build(*options)
     compiles = watch.take()
@@ -195,7 +197,8 @@ def test_verify_rebuild_finds_what_a_compiler_hid(project, options):
     assert watch.take() == compiles
     assert project.library().resolve() == library
 
-    project.write("hidden", "2")
+    hidden.unlink()
+    hidden.symlink_to("2")
     output = project.kninja("cache", "verify", "--rebuild", *options, status=1).stdout
     assert all(f"k{index}.c" in output for index in range(3))
     assert project.compiled(*options) == 3

@@ -109,7 +109,9 @@ def test_the_assembler_is_a_chain_of_scripts(front, tools):
 
 def test_a_shared_prefix_has_the_flags_that_a_script_adds_to_compiles(project, tools):
     bulk = "".join(f"extern int {'x' * 4000}{i};\n" for i in range(400))
-    project.write("own.h", f"#pragma once\n{bulk}#ifndef V\n#define V 0\n#endif\nenum {{ v = V }};\n")
+    project.write(
+        "own.h", f"#pragma once\n{bulk}#ifndef V\n#define V 0\n#endif\nenum {{ v = V }};\n"
+    )
     for i in range(6):
         project.write(f"k{i}.c", f'#include "own.h"\nint k{i}(void) {{ return v; }}\n')
     project.env |= {"KNINJA_PRECOMPILE": None, "MAX_JOBS": 1}
