@@ -63,7 +63,10 @@ C_CLASHES = {
     "builtin": (
         "__attribute__((noinline)) static float tanhf(float x) { return x / 2; }",
         "",
-        [("a", "100 * tanhf((volatile float){1})"), ("b", "100 * __builtin_tanhf((volatile float){1})")],
+        [
+            ("a", "100 * tanhf((volatile float){1})"),
+            ("b", "100 * __builtin_tanhf((volatile float){1})"),
+        ],
         [50, 76],
     ),
 }
@@ -193,7 +196,9 @@ def test_headers_that_clash(tmp_path, compiler, language):
         for n, (includes, expression) in enumerate(sources):
             symbol, path = f"{case}_{n}", f"{case}/{n}{SUFFIX[language]}"
             lines = [f'#include "{header}.h"' for header in includes]
-            twins.write(path, "\n".join([*lines, f"{head(language, symbol)} {{ return {expression}; }}\n"]))
+            twins.write(
+                path, "\n".join([*lines, f"{head(language, symbol)} {{ return {expression}; }}\n"])
+            )
             kernels.append({"source": path, "defines": {"CASE": case}})
             expected[symbol] = [results[n]] * 2
     twins.manifest(kernels, link=["m"])

@@ -41,7 +41,7 @@ def test_compressed_code_is_inspected(project):
     need("hipcc")
     tools = Path(os.environ.get("KNINJA_TEST_LLVM", "/usr/lib/llvm-19/bin"))
     if not all((tools / name).exists() for name in ("clang-offload-bundler", "lld")):
-        pytest.skip("clang-tools-19 and lld-19 are not installed")
+        missing("clang-tools-19 or lld-19")
     project.env["PATH"] = f"{tools}:{project.env['PATH']}"
     project.write("k.hip", "#include <hip/hip_runtime.h>\n" + KERNEL)
     project.manifest(

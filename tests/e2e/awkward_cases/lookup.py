@@ -6,7 +6,7 @@ MATHS = {"link": ["m"]}
 
 
 def own_address(name, header, expression):
-    """The first kernel gives an address from the header, and the second compares it with its own."""
+    """One kernel gives an address from the header, and the other compares it with its own."""
     get = f"void* address_of_{name}(void)"
     return Case(
         [
@@ -24,16 +24,15 @@ def beside_another(header, source, expected):
 
 BOTH = {
     "address_of_text": own_address("text", 'static const char none[] = "";', "none"),
-    "address_of_struct": own_address(
-        "struct", "static const struct { int n; } nil = {0};", "&nil"
-    ),
+    "address_of_struct": own_address("struct", "static const struct { int n; } nil = {0};", "&nil"),
     "address_of_inner_constant": own_address(
         "inner",
         "static inline const int* nil(void) { static const int n = 1; return &n; }",
         "nil()",
     ),
     "address_through_a_call": own_address(
-        "call", f"static const int n = 1; {OPAQUE} static const int* nil(void) {{ return &n; }}",
+        "call",
+        f"static const int n = 1; {OPAQUE} static const int* nil(void) {{ return &n; }}",
         "nil()",
     ),
     "address_in_a_table": own_address(
@@ -136,7 +135,8 @@ CPP = {
     "call_finds_a_headers_namespace": Case(
         each("static int norm(int) { return `; } $ { return norm(lib::V()); }"),
         [9, 9],
-        "namespace lib { struct V { operator int() { return 0; } }; inline int norm(V) { return 9; } }",
+        "namespace lib { struct V { operator int() { return 0; } };\n"
+        "inline int norm(V) { return 9; } }",
     ),
     "call_finds_a_friend": Case(
         each("static int norm(int) { return `; } $ { return norm(V()); }"),
@@ -144,8 +144,10 @@ CPP = {
         "struct V { operator int() { return 0; } friend int norm(V) { return 9; } };",
     ),
     "name_is_inherited": Case(
-        each("constexpr int width = `; struct D : B { int get() { return width; } };\n"
-             "$ { return D().get(); }"),
+        each(
+            "constexpr int width = `; struct D : B { int get() { return width; } };\n"
+            "$ { return D().get(); }"
+        ),
         [9, 9],
         "struct B { int width = 9; };",
     ),
@@ -155,8 +157,10 @@ CPP = {
         "template <class T> int of() { if constexpr (requires { T::lanes; }) return 4; return 0; }",
     ),
     "name_is_in_an_opened_namespace": Case(
-        each("constexpr int rank = `; namespace lib { static int get() { return rank; } }\n"
-             "$ { return lib::get(); }"),
+        each(
+            "constexpr int rank = `; namespace lib { static int get() { return rank; } }\n"
+            "$ { return lib::get(); }"
+        ),
         [9, 9],
         "namespace lib { enum { rank = 9 }; }",
     ),
@@ -190,8 +194,10 @@ CPP = {
         "int S::get() { return n; } $ { return S().get(); }"
     ),
     "announced_in_a_namespace": Case(
-        ["int lib::first() { return 1; } $ { return lib::first(); }",
-         "namespace lib { int second() { return 2; } } $ { return lib::second(); }"],
+        [
+            "int lib::first() { return 1; } $ { return lib::first(); }",
+            "namespace lib { int second() { return 2; } } $ { return lib::second(); }",
+        ],
         [1, 2],
         "namespace lib { int first(); int second(); }",
         batches=True,

@@ -17,7 +17,10 @@ CPP = {
         COUNTER + "static inline int get() { return n; }",
     ),
     "thread_initialisers_run_together": Case(
-        ["static thread_local Ctx spare; " + PLAIN, "static thread_local Ctx c; $ { return c.id; }"],
+        [
+            "static thread_local Ctx spare; " + PLAIN,
+            "static thread_local Ctx c; $ { return c.id; }",
+        ],
         [0, 1],
         "inline int made; struct Ctx { int id = ++made; };",
     ),
