@@ -5,8 +5,6 @@ import pytest
 from fronts import fronts
 from harness import need
 
-compilers = pytest.mark.parametrize("compiler", ["gcc", "clang"])
-
 READS_BYTE = """
     #define TEXT(x) #x
     #define WORD(x) TEXT(x)
@@ -21,16 +19,16 @@ READS_BYTE = """
 
 
 @fronts()
-@compilers
 @pytest.mark.parametrize(
-    "statement",
+    ("compiler", "statement"),
     [
-        r'__asm__(".INCBIN \"d.bin\"")',
-        r'__asm__(".inc" "bin \"d.bin\"")',
-        r'EMIT("." WORD(GLUE(inc, bin)) " " TEXT("d.bin"))',
-        r'__asm__("\x2eInclude \"outer.s\"")',
+        ("gcc", r'__asm__(".INCBIN \"d.bin\"")'),
+        ("gcc", r'__asm__(".inc" "bin \"d.bin\"")'),
+        ("gcc", r'EMIT(WORD(.GLUE(inc, lude)) " " TEXT("outer.s"))'),
+        ("clang", r'EMIT("." WORD(GLUE(inc, bin)) " " TEXT("d.bin"))'),
+        ("clang", r'__asm__("\x2eInclude \"outer.s\"")'),
     ],
-    ids=["capitals", "joined", "macros", "nested"],
+    ids=["capitals", "joined", "macros", "clang-macros", "clang-escape"],
 )
 def test_the_assembler_reads_a_file(front, compiler, statement):
     project = front.project

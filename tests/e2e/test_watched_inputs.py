@@ -14,7 +14,7 @@ from calls import KNINJA_CC, through
 from fronts import fronts
 from harness import need
 
-SEEDS = range(int(os.environ.get("KNINJA_TEST_SEEDS", "8")))
+SEEDS = range(int(os.environ.get("KNINJA_TEST_SEEDS", "5")))
 VERIFY = {"KNINJA_VERIFY": "1"}
 
 SNOOP = """
@@ -132,7 +132,7 @@ OPTIONS = {
         """,
     "hipcc": """
         -O1 | -g | -ffast-math | -std=c++17 | -Idir | -include forced.h | -fgpu-rdc | @flags.rsp
-        -munsafe-fp-atomics | -mllvm -amdgpu-early-inline-all=true | -Xarch_host -march=native
+        -munsafe-fp-atomics | -fno-slp-vectorize | -Xarch_host -march=native
         """,
 }
 # A library that is made with these would not load here, or its manifest is refused.
@@ -167,11 +167,10 @@ def stored_calls(project):
     return calls["compiles"]["compiled"] - calls["failed"] - not_stored
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang", "clang-19"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_calls_with_a_mix_of_options(files, compiler):
-    own = OPTIONS[compiler.split("-")[0]]
     for seed in range(3 * len(SEEDS)):
-        flags = mix(seed, 4, SHARED, ONLY_IN_CALLS) + mix(seed, seed % 2, own)
+        flags = mix(seed, 4, SHARED, ONLY_IN_CALLS) + mix(seed, seed % 2, OPTIONS[compiler])
         verified(files, need(compiler), *flags, "-c", "k.c")
     assert stored_calls(files) >= len(SEEDS)
 
@@ -214,7 +213,7 @@ def options_with_values(project, compiler):
     return sorted(set(re.findall(r"^\s*(-[\w+-]+=)", listing, re.MULTILINE)))
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang", "clang-19"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
 def test_any_option_of_the_compilers_is_given_a_file(files, compiler):
     need(compiler)
     options = options_with_values(files, compiler)

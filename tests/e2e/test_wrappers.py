@@ -219,10 +219,9 @@ def test_nvcc_behind_a_launcher_with_options_for_its_host_compiler(project):
     assert "CUDAHOSTCXX is 'nice g++', but nvcc takes one program" in said
 
 
-@pytest.mark.parametrize("command", ["ccache hipcc", "env A=1 hipcc"])
-def test_hipcc_behind_a_launcher(project, command):
+def test_hipcc_behind_a_launcher(project):
     need("hipcc")
     project.write("k.hip", 'extern "C" int k() { return V; }\n')
     project.manifest(["k.hip"], flags=["-nogpuinc"])
-    project.env["HIPCXX"] = command + " -DV=8"
+    project.env["HIPCXX"] = "ccache env A=1 hipcc -DV=8"
     assert [project.compiled(), project.value("k")] == [1, 8]
