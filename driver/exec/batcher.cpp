@@ -315,6 +315,12 @@ Error Batcher::compile_batch(const Survey& found, int64_t begin, Turn& turn) {
     compiler.observe_as(*member->kernel, member->reading ? member->reading->files : Strings());
     KNINJA_ASSIGN(const bool sees, compiler.observe(own->second, variant_macros(members)));
     headers_see_variant |= sees;
+    if (compiler.has_own_pch()) {
+      // The survey has read the header's text, which may not be what was precompiled.
+      for (Member* each : members) each->obstacle = "it or another has a precompiled header";
+      for (Member* each : members) schedule({{each}});
+      return Error::success();
+    }
     if (prefix_hid_a_header(own->second)) {
       schedule({members});
       return Error::success();

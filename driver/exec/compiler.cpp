@@ -85,6 +85,7 @@ Strings Compiler::real_paths(const Strings& files) const {
 void Compiler::observe_as(const Kernel& member, Strings files) {
   kernel_ = &member;
   files_of_member_ = std::move(files);
+  unlisted_.speak_for(member, macros_);
 }
 
 Expected<ProcessResult> Compiler::run(const Strings& argv, bool is_compile) {
@@ -304,8 +305,8 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
   scans[kCommandLine] = scan_includes(command_line);
   scans[tidy_path(kernel_->source)] = scan_includes(kernel_->text);
   observe_search(observer, scans, search_, own_headers);
-  if (unlisted_.add_own_pch(observer, search_, scans) || needs_expansion(scans))
-    KNINJA_TRY(observe_expansion(observer));
+  has_own_pch_ = unlisted_.add_own_pch(observer, search_, scans);
+  if (has_own_pch_ || needs_expansion(scans)) KNINJA_TRY(observe_expansion(observer));
   KNINJA_TRY(unlisted_.add_rest(observer, files_of_member_.empty() ? Strings() : real_paths(all)));
   return !macros.seen.empty();
 }

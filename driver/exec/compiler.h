@@ -55,6 +55,8 @@ class Compiler {
   /// After compile(): gives `observer` everything that the object depends on, except the kernel's
   /// own source. Returns whether the user's headers refer to any of the `watched` macros.
   Expected<bool> observe(Observer& observer, const OwnedNames& watched);
+  /// Whether observe() found that the project has precompiled the kernel's first header.
+  bool has_own_pch() const { return has_own_pch_; }
 
  private:
   Compiler(const CompileJob& job, Scratch scratch, const RecipeKey& seed);
@@ -76,6 +78,7 @@ class Compiler {
   const Kernel* kernel_ = nullptr;  ///< The kernel, or the batch's first.
   SearchReport search_;
   GpuUsages usages_;
+  bool has_own_pch_ = false;
   Strings files_of_member_;
   Strings files_with_prefix_;  ///< What a plain compile would list, after one with a prefix.
 };

@@ -34,8 +34,7 @@ Strings names_of_headers(const Scans& scans, std::string_view beside, const Sear
 UnlistedInputs::UnlistedInputs(const CompileJob& job)
     : job_(job), watch_(job.setup.toolchain, whole_command(job.setup), job.context.verifies) {}
 
-Expected<ProcessResult> UnlistedInputs::run(const Process& command, const Kernel& kernel,
-                                            const std::vector<Macro>& macros) {
+void UnlistedInputs::speak_for(const Kernel& kernel, const std::vector<Macro>& macros) {
   kernel_ = &kernel;
   const Command flags = whole_command(job_.setup);
   std::string text = as_directives(flags);
@@ -45,6 +44,11 @@ Expected<ProcessResult> UnlistedInputs::run(const Process& command, const Kernel
   if (!pch_names_) watch_.require("its first #include is computed, and might be precompiled");
   const bool is_here = kernel.is_inline || flags.last(Meaning::ForcedInclude) != nullptr;
   beside_ = is_here ? "." : parent_path(kernel.source);
+}
+
+Expected<ProcessResult> UnlistedInputs::run(const Process& command, const Kernel& kernel,
+                                            const std::vector<Macro>& macros) {
+  speak_for(kernel, macros);
   KNINJA_ASSIGN(ProcessResult result, watch_.run(command));
   diagnostics_ = take_search_report(result.err).rest;
   return result;

@@ -14,11 +14,14 @@ class UnlistedInputs {
   Expected<ProcessResult> run(const Process& command, const Kernel& kernel,
                               const std::vector<Macro>& macros);
 
+  /// After a batch's compile: makes the rest hold for another of its members.
+  void speak_for(const Kernel& kernel, const std::vector<Macro>& macros);
+
   /// After the compile, which listed `scans`. Returns whether the project has a precompiled header
   /// for it, whose text the scans then lack.
   bool add_own_pch(Observer& observer, const SearchReport& search, const Scans& scans) const;
-  /// Call it when the observer has all other inputs. See CompileWatch. `others` are the headers that
-  /// a batch read for its other members.
+  /// Call it when the observer has all other inputs. See CompileWatch. `others` are the headers
+  /// that a batch read for its other members.
   Error add_rest(Observer& observer, Strings others) const;
 
  private:

@@ -1,6 +1,8 @@
 #include "rules/batch/forms.h"
 
 #include "rules/batch/text.h"
+#include "rules/source/assembly.h"
+#include "rules/source/declaration_effects.h"
 
 namespace kninja {
 namespace {
@@ -213,6 +215,7 @@ class FormReader {
     for (++at; at < body_.end && tokens_[at].kind == TokenKind::String; ++at)
       text += string_value(tokens_[at].text);
     forms_.verbatim += cat(text, "\n");
+    if (mentions_file_directive(text)) return "its inline assembly pulls in a file";
     for (const std::string_view statement : split(text, "\n;:")) {
       const bool is_directive = trim(statement).starts_with('.') || contains(statement, "=");
       if (language_ != Language::Cuda && is_directive &&

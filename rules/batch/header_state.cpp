@@ -1,5 +1,7 @@
 #include "rules/batch/header_state.h"
 
+#include "rules/source/declaration_effects.h"
+
 namespace kninja {
 namespace {
 

@@ -1,6 +1,7 @@
 #include "rules/batch/mixing.h"
 
 #include "rules/batch/text.h"
+#include "rules/source/declaration_effects.h"
 
 namespace kninja {
 namespace {

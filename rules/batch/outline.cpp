@@ -18,8 +18,8 @@ std::string text_obstacle(std::string_view text) {
     odd = text.substr(at, 2) != "\r\n";
   }
   if (odd) return "it has trigraphs, digraphs or unusual control characters";
-  for (const std::string_view word : {"__has_include", "__has_embed", "push_macro", "pop_macro",
-                                      "__CUDA_ARCH_LIST__", ".incbin"}) {
+  for (const std::string_view word :
+       {"__has_include", "__has_embed", "push_macro", "pop_macro", "__CUDA_ARCH_LIST__"}) {
     if (contains(text, word)) return cat("it uses ", word);
   }
   return "";

@@ -1,6 +1,7 @@
 #include "rules/batch/own_names.h"
 
 #include "rules/batch/text.h"
+#include "rules/source/declaration_effects.h"
 
 namespace kninja {
 namespace {

@@ -56,14 +56,6 @@ struct Declaration {
 /// `tokens` holds no directives.
 std::vector<Declaration> find_declarations(const Tokens& tokens, size_t begin, size_t end);
 
-/// The tags and enumerators that a declaration defines outside a function's body. In C they belong
-/// to the file, even where they stand inside a struct or an expression.
-NameSet nested_c_names(const Tokens& tokens, const Declaration& declaration);
-
-/// Whether, in C++, it could define a variable that is set up or torn down by code. One of a
-/// built-in type that is given only literals cannot be.
-bool may_run_code(const Tokens& tokens, const Declaration& declaration);
-
 /// "int", "unsigned", "_Float16" and so on.
 bool is_builtin_type(std::string_view word);
 /// "const", "static", "__restrict__" and so on.

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "rules/source/declaration_effects.h"
 #include "tests/unit/mutation.h"
 #include "toolchains/text.h"
 
@@ -92,6 +93,20 @@ TEST(Declarations, FindTheNamesThatCHoists) {
   const Tokens tokens = tokenize("struct a { enum e { x = f(1, y), z } m; struct b* p; } v;");
   EXPECT_TRUE(nested_c_names(tokens, find_declarations(tokens, 0, tokens.size()).at(0)) ==
               (NameSet{"a", "e", "x", "z"}));
+}
+
+TEST(Declarations, TellWhichVariablesCouldRunCode) {
+  const auto runs = [](std::string_view text) {
+    const Tokens tokens = tokenize(text);
+    return may_run_code(tokens, find_declarations(tokens, 0, tokens.size()).at(0));
+  };
+  for (const char* text : {"static T x;", "int x = f();", "int x = 1 / y;", "static T x(y);",
+                           "struct S { static inline T x; };"})
+    EXPECT_TRUE(runs(text)) << text;
+  for (const char* text :
+       {"alignas(N) static const uint8_t x[2] = {1, 2};", "constexpr T x = f();", "extern T x;",
+        "T f(int);", "T f(T t) { static T x; }", "struct S { static inline T f(); };"})
+    EXPECT_FALSE(runs(text)) << text;
 }
 
 TEST(Declarations, ListAttributes) {
