@@ -40,7 +40,9 @@ class Audit {
     check_strings();
     check_references();
     check_initializers();
-    for (const SharedSection& shared : separate_members(object_, reached_)) {
+    const Reach reach{reached_, reached_on_load(/*registering=*/true),
+                      !members_[0]->kernel->variant.empty()};
+    for (const SharedSection& shared : separate_members(object_, reach)) {
       for (const size_t member : shared.members) blame(member, is_per_file(shared.symbol));
     }
     if (!passed_) return std::nullopt;
@@ -52,6 +54,7 @@ class Audit {
         if (entries_.contains(name)) object_.symbols[index].make_visible();
       }
     }
+    append(object_.symbols, offered_);
     for (Strings& names : exports_) sort_unique(names);
     return exports_;
   }
@@ -74,8 +77,11 @@ class Audit {
   std::string name_alone(std::string symbol, size_t member) const {
     const std::string marker = member_marker(member);
     if (!contains(symbol, marker)) return symbol;
-    for (const auto& [name, renaming] : members_[member]->renamed)
+    for (const auto& [name, renaming] : members_[member]->renamed) {
       symbol = with_identifier_replaced(symbol, marker + name, name);
+      symbol =
+          with_identifier_replaced(symbol, cat(kLaunchStub, marker, name), cat(kLaunchStub, name));
+    }
     return symbol;
   }
 
@@ -150,8 +156,12 @@ class Audit {
       }
       new_names_[index] = "";
       own_sections_[symbol.section] = *member;
-    } else if (object_.sections[symbol.section].group == 0) {
-      blame(std::nullopt, cat("a header defines '", readable(symbol), "'"));
+      // As settle_exports() does: another file may only declare the template that this one uses.
+      if (!is_state && !is_variant && !context_.privacy.above_baseline) {
+        Symbol& offered = offered_.emplace_back(symbol);
+        offered.name = name_alone(symbol.name, *member);
+        offered.set_binding(STB_WEAK);
+      }
     } else if (is_variant && object_.sections[symbol.section].group != 0 &&
                is_private_to_variant(object_, symbol, context_.privacy.headers_see_variant)) {
       if (is_state)
@@ -201,14 +211,16 @@ class Audit {
            });
   }
 
-  std::vector<bool> reached_on_load() const {
+  /// By the code that registers GPU kernels, or by all other code that runs on load.
+  std::vector<bool> reached_on_load(bool registering) const {
     std::vector<uint32_t> roots;
     for (const ObjectFile::Section& section : object_.sections) {
       if (!section.lists_initializers()) continue;
       for (const Elf64_Rela& relocation : section.relocations) {
         const uint32_t target = object_.target(relocation).section;
         const std::string& name = object_.sections[target].name;
-        if (!contains_any(name, {"cudaRegisterAll", "__hip_module_", "__cuda_module_"}))
+        if (contains_any(name, {"cudaRegisterAll", "__hip_module_", "__cuda_module_"}) ==
+            registering)
           roots.push_back(target);
       }
     }
@@ -218,7 +230,7 @@ class Audit {
   /// Such code runs once for a batch, and stays when a member is cut out. So none of it may be a
   /// member's, and the headers' may only set up what is set once in a program anyway.
   void check_initializers() {
-    const std::vector<bool> reached = reached_on_load();
+    const std::vector<bool> reached = reached_on_load(/*registering=*/false);
     if (std::ranges::count(reached, true) == 0) return;
     bool has_suspects = false;
     for (size_t i = 0; i < members_.size(); ++i) {
@@ -283,6 +295,7 @@ class Audit {
   std::vector<std::vector<bool>> reached_;   ///< By each member.
   std::map<uint32_t, size_t> local_code_;    ///< Section to member.
   std::map<uint32_t, size_t> own_sections_;  ///< Likewise, with data and exports.
+  std::vector<Symbol> offered_;
   OwnedNames entries_;
   std::vector<Strings> exports_;
   bool passed_ = true;

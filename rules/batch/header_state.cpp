@@ -98,7 +98,10 @@ bool HeaderState::is_device(const Declaration& declaration) const {
 
 /// "static T x(y);" reads as a prototype, but then no definition follows.
 bool HeaderState::is_variable(const Declaration& declaration, const Name& name) const {
-  if (name.kind == NameKind::Variable) return declaration.defines(name);
+  if (name.kind == NameKind::Variable) {
+    // Without a device link, nvcc takes "extern" for a definition.
+    return declaration.defines(name) || is_device(declaration);
+  }
   return name.kind == NameKind::Function && language_ != Language::C && !declaration.is_template &&
          !functions_.contains(name.text) && may_run_code(tokens_, declaration);
 }

@@ -44,6 +44,7 @@ class WordReader {
     bool is_namespace = false;
     bool is_inline = false;
     bool is_enum = false;
+    bool is_class = false;
     bool is_using = false;
     bool reaches_out = false;  ///< Has "friend" or "extern".
     bool c_linkage = false;
@@ -53,6 +54,7 @@ class WordReader {
     bool exposed = true;
     bool global = true;
     Statement statement;
+    bool is_block = false;  ///< Braces that are no class's.
   };
 
   std::string_view text(size_t at) const { return at < end_ ? tokens_[at].text : ""; }
@@ -74,11 +76,27 @@ class WordReader {
                       (text(at - 1) == "class" && is_one_of(text(at + 1), {",", ">", "="})));
   }
 
+  /// A prototype inside a function needs no "extern", and in C a call can stand for one.
+  bool is_inner_prototype(size_t at) const {
+    if (text(at + 1) != "(") return false;
+    if (is_c_) return true;
+    const std::string_view first = text(at + 2);
+    const bool has_parameters =
+        first == ")" || is_builtin_type(first) || is_specifier(first) || first.ends_with("_t") ||
+        (at + 3 < end_ && tokens_[at + 2].is_identifier() && tokens_[at + 3].is_identifier()) ||
+        (is_one_of(text(at + 3), {"*", "&"}) && is_one_of(text(at + 4), {",", ")"}));
+    return scopes_.back().is_block && has_parameters && at > 0 &&
+           (is_one_of(text(at - 1), {"*", "&"}) ||
+            (tokens_[at - 1].is_identifier() && !starts_expression(text(at - 1)))) &&
+           text(skip_brackets(tokens_, at + 1, end_)) == ";";
+  }
+
   bool is_exposed(size_t at) const {
     const Scope& scope = scopes_.back();
     if (is_qualified(tokens_, at)) return scope.exposed && scope.statement.is_using;
     return (at >= parameters_end_ && (scope.exposed || scope.statement.reaches_out)) ||
-           is_outer_tag(at) || (text(at - 1) == "*" && text(at - 2) == "::");
+           is_outer_tag(at) || is_inner_prototype(at) ||
+           (text(at - 1) == "*" && text(at - 2) == "::");
   }
 
   bool is_called(size_t at) const {
@@ -110,6 +128,7 @@ class WordReader {
     statement.is_inline |= word == "inline";
     statement.is_enum |=
         word == "enum" && (opens_enums_ || !is_one_of(text(at + 1), {"class", "struct"}));
+    statement.is_class |= at >= parameters_end_ && is_one_of(word, {"struct", "class", "union"});
     statement.is_using |= word == "using";
     statement.reaches_out |= word == "friend" || word == "extern";
     statement.c_linkage |= word == "extern" && text(at + 1) == "\"C\"";
@@ -134,6 +153,7 @@ class WordReader {
       inner.exposed =
           (head.is_enum && (outer.exposed || is_c_)) || (outer.exposed && text(at - 1) == "union");
     }
+    inner.is_block = !inner.exposed && (!head.is_class || text(at - 1) == ")");
     scopes_.push_back(inner);
   }
 

@@ -89,6 +89,14 @@ bool HeaderFacts::only_announces(std::string_view name, std::string_view space) 
          std::all_of(first, last, announces);
 }
 
+bool HeaderFacts::has_gpu_kernel(std::string_view name) const {
+  const auto [first, last] = declared_.equal_range(name);
+  return std::any_of(first, last, [&](const auto& entry) {
+    const Declaration& declaration = *entry.second.first;
+    return attributes_in(tokens_, declaration.begin, declaration.body).contains("global");
+  });
+}
+
 bool HeaderFacts::has_typedef(std::string_view name) const {
   const auto [first, last] = declared_.equal_range(name);
   return std::any_of(first, last, [&](const auto& entry) {

@@ -19,6 +19,7 @@ class HeaderFacts {
   /// Whether `name` occurs only where the user's own headers declare it in the namespace `space`,
   /// as a function or variable that they do not define.
   bool only_announces(std::string_view name, std::string_view space) const;
+  bool has_gpu_kernel(std::string_view name) const;
   /// Whether the headers have a typedef of this name at global scope.
   bool has_typedef(std::string_view name) const;
 

@@ -28,6 +28,10 @@ std::optional<Marker> next_marker(std::string_view text) {
   return std::nullopt;
 }
 
+std::string_view without_stub(std::string_view word) {
+  return word.substr(word.starts_with(kLaunchStub) ? kLaunchStub.size() : 0);
+}
+
 /// Members, and the words that decide who may join them.
 class CompatibleSet {
  public:
@@ -133,12 +137,12 @@ std::optional<size_t> Owners::of_symbol(const std::string& symbol) const {
   const size_t dot = std::min(symbol.find('.'), symbol.size());
   const std::string whole = symbol.substr(0, dot);
   if (!symbol.starts_with("_Z")) {
-    const auto kept = kept_.find(whole);
+    const auto kept = kept_.find(without_stub(whole));
     const bool is_inner = dot + 1 < symbol.size() && is_digit(symbol[dot + 1]);
     return kept == kept_.end() || is_inner ? std::nullopt : std::optional(kept->second);
   }
   for (const std::string_view word : mangled_identifiers(whole)) {
-    const auto kept = kept_.find(word);
+    const auto kept = kept_.find(without_stub(word));
     if (kept == kept_.end()) continue;
     const std::string name = demangled(whole);
     return name == whole ? kept->second : of_demangled(name);
@@ -151,7 +155,7 @@ std::optional<size_t> Owners::of_demangled(std::string_view name) const {
   const std::string text = replace_all(name, "(anonymous namespace)::", "");
   const Tokens tokens = tokenize(text, false);
   for (size_t at = 0; at < tokens.size(); ++at) {
-    const auto kept = kept_.find(tokens[at].text);
+    const auto kept = kept_.find(without_stub(tokens[at].text));
     if (kept == kept_.end()) continue;
     // The headers may have the same word in a namespace or a class of theirs.
     const bool is_scoped =

@@ -116,7 +116,8 @@ Catalogue::Entry Catalogue::entry_for(const Tokens& tokens, const Declaration& d
     entry.is_plain &= at < declaration.body || !tokens[at].is("extern");
   }
   const NameSet attributes = attributes_in(tokens, declaration.begin, declaration.body);
-  for (const std::string_view attribute : {"constructor", "destructor", "used", "alias", "ifunc"})
+  for (const std::string_view attribute :
+       {"constructor", "destructor", "used", "weak", "alias", "ifunc"})
     entry.is_plain &= !attributes.contains(attribute);
   entry.is_plain &= is_c_ || !may_run_code(tokens, declaration);
   sort_unique(entry.mentions);

@@ -21,6 +21,9 @@ struct OwnName {
   size_t unqualified = 0;
   size_t qualified = 0;
   bool only_called = true;
+  std::set<size_t> declared_at;
+  bool passes_arguments =
+      false;  ///< In an unqualified call. Launches of a GPU kernel do not count.
   bool in_class = false;
   bool in_namespace = false;
   /// Whether each qualified use is surely of something else: a field, or a name in a namespace of
@@ -162,8 +165,12 @@ class OwnNameReader {
     // Only an argument leads a call to a function that is declared later.
     const bool takes_nothing = tokens_[name.at + 1].is("(") &&
                                tokens_[name.at + (tokens_[name.at + 2].is("void") ? 3 : 2)].is(")");
-    return may_be_function && !takes_nothing &&
-                   (uses.called || (is_generic && uses.called_as_template))
+    // A GPU kernel cannot be called, and a launch begins with '<'.
+    const bool is_kernel =
+        attributes_in(tokens_, declaration.begin, declaration.body).contains("global");
+    const bool is_reached =
+        (uses.called && !is_kernel) || (uses.called_as_template && (is_generic || is_kernel));
+    return may_be_function && !takes_nothing && is_reached
                ? cat("a header could call its '", name.text, "'")
                : "";
   }
@@ -172,6 +179,7 @@ class OwnNameReader {
     OwnName& own = names_[name.text];
     const std::string_view space = name.qualifier.empty() ? declaration.space : name.qualifier;
     own.in_namespace |= !space.empty();
+    own.declared_at.insert(name.at);
     member_.found.places.insert(cat(space, "::", name.text));
     if (name.kind == NameKind::Type && name.at > 0 &&
         !has(declaration.begin, name.at, {"typedef", "using"}) &&
@@ -191,10 +199,14 @@ class OwnNameReader {
   /// For the class head at `at`: whether a body follows, with or without base classes.
   std::pair<bool, bool> read_class_head(size_t at, size_t end) const {
     bool has_bases = false;
-    for (++at; at < end && !is_one_of(tokens_[at].text, {"{", ";", "(", ")"});) {
+    int angles = 0;
+    for (++at; at < end && !is_one_of(tokens_[at].text, {"{", ";", ")"});) {
       has_bases |= tokens_[at].is(":");
-      const bool skips = tokens_[at + 1].is("(") && (has_bases || is_annotation(tokens_[at].text));
-      at = skips ? skip_brackets(tokens_, at + 1, end) : at + 1;
+      angles += tokens_[at].is("<") ? 1 : tokens_[at].is(">") ? -1 : 0;
+      // Any other parenthesis begins the parameters of a function that returns the class.
+      if (tokens_[at].is("(") && angles <= 0 && !has_bases && !is_annotation(tokens_[at - 1].text))
+        break;
+      at = tokens_[at].is("(") ? skip_brackets(tokens_, at, end) : at + 1;
     }
     return {tokens_[at].is("{"), has_bases && tokens_[at].is("{")};
   }
@@ -206,10 +218,10 @@ class OwnNameReader {
     bool has_types = false;
     for (size_t at = declaration.begin; at < declaration.end && !is_c_; ++at) {
       has_types |= starts_lambda(at) || tokens_[at].is("enum");
-      if (!is_one_of(tokens_[at].text, {"struct", "class", "union"})) continue;
+      if (!is_one_of(tokens_[at].text, {"struct", "class", "union", "enum"})) continue;
       const auto [has_body, has_bases] = read_class_head(at, declaration.end);
       has_class |= has_body;
-      has_bases_ |= has_bases;
+      has_bases_ |= has_bases && !tokens_[at].is("enum") && !tokens_[at - 1].is("enum");
     }
     const bool spells = has(declaration.begin, declaration.end,
                             {"__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"});
@@ -227,6 +239,16 @@ class OwnNameReader {
     }
   }
 
+  /// Whether "<<<" follows, and can only mean the member's own kernel or be an error.
+  bool is_launch(size_t name) const {
+    size_t at = name + 1;
+    const auto opens = [&] {
+      return tokens_[at].is("<") && tokens_[at + 1].is("<") && tokens_[at + 2].is("<");
+    };
+    while (at + 2 < body_.end && !opens() && !is_one_of(tokens_[at].text, {"(", ";"})) ++at;
+    return at + 2 < body_.end && opens() && !headers_.has_gpu_kernel(tokens_[name].text);
+  }
+
   void note_words() {
     for (size_t at = body_.begin; at < body_.end; ++at) {
       if (!tokens_[at].is_identifier()) continue;
@@ -239,7 +261,11 @@ class OwnNameReader {
       const auto own = names_.find(word);
       if (own == names_.end()) continue;
       ++(is_qualified(tokens_, at) ? own->second.qualified : own->second.unqualified);
-      own->second.only_called &= is_one_of(tokens_[at + 1].text, {"(", "<"});
+      const bool is_called = is_one_of(tokens_[at + 1].text, {"(", "<"});
+      own->second.only_called &= is_called;
+      own->second.passes_arguments |= is_called && !is_qualified(tokens_, at) &&
+                                      !tokens_[at + 2].is(")") &&
+                                      !own->second.declared_at.contains(at) && !is_launch(at);
       if (is_qualified(tokens_, at) && !is_one_of(tokens_[at - 1].text, {".", "->"})) {
         own->second.qualified_means_other &= !own->second.in_namespace &&
                                              tokens_[at - 1].is("::") &&
@@ -263,7 +289,8 @@ class OwnNameReader {
     if (uses.global || opens_enum_ || (own.in_class && (has_bases_ || uses.qualified)))
       return false;
     // A call also looks in the namespaces of its arguments.
-    return !uses.exposed || own.unqualified == 1 || (!own.is_function && !sees_namespaces_);
+    const bool is_called = own.is_function && own.passes_arguments;
+    return !uses.exposed || own.unqualified == 1 || (!is_called && !sees_namespaces_);
   }
 
   Renaming renaming_of(std::string_view name, const OwnName& own) const {

@@ -15,7 +15,7 @@ constexpr uint64_t kLargestCopies = uint64_t{1} << 20;
 /// Goes by the first name in the symbol, since a later one may be that of a type.
 bool registers_gpu_code(std::string_view symbol) {
   if (symbol.starts_with("_Z"))
-    symbol.remove_prefix(std::min(symbol.find_first_not_of("ZL0123456789", 1), symbol.size()));
+    symbol.remove_prefix(std::min(symbol.find_first_not_of("GVZL0123456789", 1), symbol.size()));
   return starts_with_any(
       symbol, {"__device_stub__", "__nv_", "__cuda", "__hip", "__fatDeviceText", "fatbinData"});
 }
@@ -58,11 +58,17 @@ bool is_part_of(const Section& part, const std::string& function) {
 
 class Separator {
  public:
-  Separator(ObjectFile& object, const std::vector<std::vector<bool>>& reached)
-      : object_(object), names_(private_names(object)), users_(object.sections.size()) {
-    for (size_t member = 0; member < reached.size(); ++member) {
+  Separator(ObjectFile& object, const Reach& reach)
+      : object_(object),
+        reach_(reach),
+        names_(private_names(object)),
+        users_(object.sections.size()) {
+    for (const ObjectFile::Symbol& symbol : object.symbols)
+      configures_kernels_ |=
+          starts_with_any(symbol.name, {"cudaFuncSet", "cuFuncSet", "hipFuncSet"});
+    for (size_t member = 0; member < reach.by_member.size(); ++member) {
       for (size_t section = 0; section < users_.size(); ++section) {
-        if (reached[member][section]) users_[section].push_back(member);
+        if (reach.by_member[member][section]) users_[section].push_back(member);
       }
     }
   }
@@ -99,10 +105,14 @@ class Separator {
     const std::string& name = *names_[index];
     if (section.is_mutable()) return users_[index];
     if (name.empty() || (section.header.sh_flags & SHF_MERGE) != 0) return {};
+    if (reach_.registered[index])
+      return section.is_code() && configures_kernels_ ? users_[index] : std::vector<size_t>();
     std::erase_if(references, [&](const Reference& reference) {
       const Section& from = object_.sections[reference.from];
       // Alone too, the linker keeps just one file's copy of an inline function.
-      return (from.group != 0 && !names_[reference.from]) ||
+      const bool is_common = from.group != 0 && !names_[reference.from] &&
+                             users_[reference.from].size() > 1 && !reach_.inline_code_is_private;
+      return is_common ||
              (section.is_code() &&
               (is_call(object_, from, *reference.relocation) ||
                (is_part_of(from, name) && (!from.is_code() || reference.from != index))));
@@ -136,15 +146,16 @@ class Separator {
   }
 
   ObjectFile& object_;
+  const Reach& reach_;
+  bool configures_kernels_ = false;
   std::vector<std::optional<std::string>> names_;
   std::vector<std::vector<size_t>> users_;  ///< By section: the members that reach it.
 };
 
 }  // namespace
 
-std::vector<SharedSection> separate_members(ObjectFile& object,
-                                            const std::vector<std::vector<bool>>& reached) {
-  return Separator(object, reached).run();
+std::vector<SharedSection> separate_members(ObjectFile& object, const Reach& reach) {
+  return Separator(object, reach).run();
 }
 
 Strings private_variables(const ObjectFile& object) {

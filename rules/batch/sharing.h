@@ -12,11 +12,18 @@ struct SharedSection {
   std::vector<size_t> members;
 };
 
-/// `reached` has the sections that each member reaches. Gives each its own copy of a constant where
-/// it can, and returns what is shared still: variables, other constants, and functions whose
-/// address is taken.
-std::vector<SharedSection> separate_members(ObjectFile& object,
-                                            const std::vector<std::vector<bool>>& reached);
+struct Reach {
+  /// For each member, the sections that it reaches.
+  std::vector<std::vector<bool>> by_member;
+  /// Those that are registered with a GPU's runtime, which knows them by their addresses.
+  std::vector<bool> registered;
+  /// Whether each member has the headers' inline functions to itself, as variants do.
+  bool inline_code_is_private = false;
+};
+
+/// Gives each member its own copy of a constant where it can, and returns what is shared still:
+/// variables, other constants, and functions whose address is taken.
+std::vector<SharedSection> separate_members(ObjectFile& object, const Reach& reach);
 
 /// For each section that is a variable which no other file can name, its name. Otherwise "".
 std::vector<std::string> private_variables(const ObjectFile& object);

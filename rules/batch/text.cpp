@@ -19,6 +19,15 @@ Definitions definitions_of(const Member& member) {
   return definitions;
 }
 
+/// The macros that a definition's text names.
+std::vector<std::string> macros_in(const std::string& definition, const Definitions& definitions) {
+  std::vector<std::string> names;
+  for (const Token& token : tokenize(definition, false)) {
+    if (definitions.contains(token.text)) names.emplace_back(token.text);
+  }
+  return names;
+}
+
 /// The '@' is an error in #if, where an unknown identifier would quietly count as 0.
 Macro poisoned(std::string_view name) { return {std::string(name), cat(kPoison, name, " @")}; }
 
@@ -146,14 +155,29 @@ OwnedNames varying_macros(const Members& members) {
   for (const auto& [name, definitions] : counts) {
     if (definitions.begin()->second != members.size()) varying.insert(name);
   }
+  // So does a macro that stands for one of those.
+  const Definitions first = members.empty() ? Definitions() : definitions_of(*members[0]);
+  for (size_t before = 0; before != varying.size();) {
+    before = varying.size();
+    for (const auto& [name, definition] : first) {
+      const auto varies = [&](const Token& token) { return varying.contains(token.text); };
+      if (std::ranges::any_of(tokenize(definition, false), varies)) varying.insert(name);
+    }
+  }
   return varying;
 }
 
 std::vector<Members> split_by_macros(const Members& members, const OwnedNames& names) {
   return split_by(members, [&](const Member* member) {
+    const Definitions definitions = definitions_of(*member);
+    OwnedNames seen;
     std::string values;
-    for (const auto& [name, definition] : definitions_of(*member)) {
-      if (names.contains(name)) values += definition;
+    for (Strings pending(names.begin(), names.end()); !pending.empty();) {
+      const auto definition = definitions.find(pending.back());
+      pending.pop_back();
+      if (definition == definitions.end() || !seen.insert(definition->first).second) continue;
+      values += definition->second;
+      append(pending, macros_in(definition->second, definitions));
     }
     return values;
   });

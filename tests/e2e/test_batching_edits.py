@@ -4,7 +4,7 @@ import platform
 
 import pytest
 
-from batching import use_compiler
+from batching import alone, use_compiler
 
 FIRST = 'extern "C" int k0() { return 1; }\n'
 
@@ -72,3 +72,44 @@ def test_a_macro_that_is_both_a_flag_and_one_kernels_own(project):
     project.manifest([{"source": "a.c", "defines": {"WIDE": 1}}, "*.c"], flags=["-DWIDE"])
     project.build("-j1")
     assert project.value("c") == 8
+
+
+# The header that only the second kernel has, before and after an edit, and that kernel's body.
+CUT_OUT = {
+    "thread_local": (
+        "inline thread_local int seed = 1;",
+        "inline thread_local int seed = 2;",
+        "return seed;",
+    ),
+    "type_information": (
+        "struct Base {}; struct Oops {};",
+        "struct Base {}; struct Oops : Base {};",
+        "try { throw Oops(); }\ncatch (Base&) { return 2; } catch (Oops&) {} return 1;",
+    ),
+}
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("case", CUT_OUT)
+def test_a_member_that_is_cut_out_leaves_no_definition(project, compiler, case):
+    use_compiler(project, compiler)
+    *headers, body = CUT_OUT[case]
+    project.write("k0.cpp", FIRST)
+    project.write("k1.cpp", f'#include "b.h"\nextern "C" int k1() {{ {body} }}\n')
+    project.manifest("*.cpp", flags=["-O0", "-w"])
+    for value, header in enumerate(headers, 1):
+        project.write("b.h", header + "\n")
+        project.build("-j1")
+        assert "k0.cpp" not in alone(project)
+        assert project.value_elsewhere("k1") == value
+
+
+def test_a_prototype_inside_a_headers_function(project):
+    use_compiler(project, "clang")
+    project.write("h.h", "static inline int twice(void) { int base(void); return 2 * base(); }\n")
+    project.write("b.c", '#include "h.h"\nint b(void) { return twice(); }\n')
+    project.manifest("*.c")
+    for value in (1, 5):
+        project.write("a.c", f'#include "h.h"\nint base(void) {{ return {value}; }}\n')
+        project.build("-j1")
+        assert project.value("b") == 2 * value

@@ -37,6 +37,7 @@ TEST(HeaderWords, FindEveryWayToDeclareAGlobalName) {
            "namespace a { int x; } using namespace a;",
            "struct S { friend int x(S); };",
            "void f() { extern int x; }",
+           "template <class T> int f() { int x(void); return 1; }",
            "void f(struct x* p);",
        })
     EXPECT_TRUE(uses_of_x(text).starts_with("EG")) << text;

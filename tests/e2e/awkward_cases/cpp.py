@@ -246,6 +246,16 @@ GPU = {
         header=RUNTIME,
         entry="kernel",
     ),
+    "kernel_of_its_own": Case(
+        each("__global__ void fill`(int* p) { *p = `; }\n" + LAUNCH.replace("fill", "fill`")),
+        [1, 2],
+        RUNTIME,
+        batches=True,
+    ),
+    "kernel_of_a_header": ordinary(
+        LAUNCH.replace("fill", "fill<int>"),
+        header=RUNTIME + "template <class T> static __global__ void fill(T* p) { *p = 1; }",
+    ),
     "device_macro": Case(
         each("#define N `\n@$ { return get(); }"),
         [1, 2],

@@ -105,6 +105,45 @@ CPP = {
         [0, 0, 1],
         f"namespace lib {{ {OPAQUE} inline int relu(int x) {{ return x; }} }}",
     ),
+    "one_address_in_own_inline_code": Case(
+        each(
+            f"struct At {{ const int* p; {OPAQUE} int index() const {{ return p - table; }} }};\n"
+            "static volatile int two = 2; $ { return At{table + two}.index(); }"
+        ),
+        [2, 2],
+        "static const int table[4] = {1, 2, 3, 4};",
+        batches=True,
+    ),
+    "header_looks_for_an_enumerator": Case(
+        each("enum Axis { X = ` - 1, Count }; $ { return count<Axis>(); }"),
+        [1, 2],
+        "template <class E> int count() {\n"
+        "if constexpr (requires { E::Count; }) return E::Count; return -1; }",
+    ),
+    "bases_after_parentheses": Case(
+        each(
+            "constexpr int width = `; template <int> struct Op;\n"
+            "template <> struct Op<sizeof(float)> : Base { int get() { return width; } };\n"
+            "$ { return Op<4>().get(); }"
+        ),
+        [8, 8],
+        "struct Base { int width = 8; };",
+    ),
+    "template_is_used_by_another_file": Case(
+        [
+            "template <class T> [[gnu::noinline, gnu::noclone]] T doubled(T n) { return n + n; }\n"
+            "static volatile int one = 1; $ { return doubled<int>(one); }",
+            "template <class T> T doubled(T); $ { return doubled(2); }",
+        ],
+        [2, 4],
+        batches=True,
+    ),
+    "pragma_names_a_macro_for_a_macro": Case(
+        each("#define ALIGN W\n#define W `\n@$ { return size; }"),
+        None,
+        "#pragma pack(push, ALIGN)\nstruct s { char c; int i; };\n#pragma pack(pop)\n"
+        "enum { size = sizeof(s) };",
+    ),
     "helper_is_a_scoped_enumerator": Case(
         each("static int gelu() { return `; } $ { return gelu(); }"),
         [1, 2],
