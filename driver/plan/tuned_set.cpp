@@ -10,6 +10,13 @@
 namespace kninja {
 namespace {
 
+/// A toolchain's headers for generated stubs, and its copier of objects, change no kernel's speed.
+/// Stored timings do not have them in their keys, and must go on matching.
+bool only_packs_code(const KeyPart& part) {
+  return part.name.starts_with("tool ") &&
+         (part.name.ends_with(".h") || part.name.ends_with("objcopy"));
+}
+
 /// Leaves out the version of kninja's rules, which changes objects but not what they compute or how
 /// fast, and the variant's own values, which name the candidate.
 Error add_identity(const KernelSpec& kernel, SetupMaker& setups, KeyParts& content,
@@ -17,7 +24,7 @@ Error add_identity(const KernelSpec& kernel, SetupMaker& setups, KeyParts& conte
   KNINJA_ASSIGN(const std::vector<Build>* builds, setups.builds_of(kernel, LibraryKind::Shared));
   for (const Build& build : *builds) {
     for (const KeyPart& part : setups.setups[build.setup].setup_parts) {
-      if (part.name != kRulesPart)
+      if (part.name != kRulesPart && !only_packs_code(part))
         (starts_with_any(part.name, {"tool ", "the compiler's "}) ? tools : content)
             .push_back(part);
     }
