@@ -326,8 +326,9 @@ Error Batcher::compile_batch(const Survey& found, int64_t begin, Turn& turn) {
       return Error::success();
     }
   }
+  // Code on load outlives a member that is cut out, so all must depend on what it is made from.
   const AuditContext audit{job_.setup.language, privacy(job_.setup, headers_see_variant),
-                           found.set_once};
+                           by_prelude.size() == 1 ? found.set_once : OwnedNames()};
   if (auto exports = audit_batch(*object, members, audit)) {
     if (job_.context.verifies) KNINJA_TRY(check_batch(job_, members, found.includers));
     return finish(members,

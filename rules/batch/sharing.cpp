@@ -107,11 +107,13 @@ class Separator {
     if (name.empty() || (section.header.sh_flags & SHF_MERGE) != 0) return {};
     if (reach_.registered[index])
       return section.is_code() && configures_kernels_ ? users_[index] : std::vector<size_t>();
+    bool has_common = false;
     std::erase_if(references, [&](const Reference& reference) {
       const Section& from = object_.sections[reference.from];
       // Alone too, the linker keeps just one file's copy of an inline function.
       const bool is_common = from.group != 0 && !names_[reference.from] &&
                              users_[reference.from].size() > 1 && !reach_.inline_code_is_private;
+      has_common |= is_common;
       return is_common ||
              (section.is_code() &&
               (is_call(object_, from, *reference.relocation) ||
@@ -120,7 +122,8 @@ class Separator {
     std::vector<size_t> members;
     for (const Reference& reference : references) append(members, users_[reference.from]);
     sort_unique(members);
-    const bool can_copy = !section.is_code() && section.relocations.empty() &&
+    // Common code would go on using the first copy, and hand that to members with another.
+    const bool can_copy = !has_common && !section.is_code() && section.relocations.empty() &&
                           !section.data.empty() &&
                           section.data.size() * members.size() <= kLargestCopies &&
                           std::ranges::all_of(references, [&](const Reference& reference) {

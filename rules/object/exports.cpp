@@ -27,7 +27,7 @@ std::vector<bool> shorten_unwind_entries(ObjectFile& object, const std::vector<b
     if (section.name != ".eh_frame") continue;
     for (const Elf64_Rela& relocation : section.relocations) {
       const ObjectFile::Symbol& start = object.target(relocation);
-      if (!dead[start.section]) continue;
+      if (!dead[start.section] || !object.sections[start.section].is_code()) continue;
       const uint32_t type = ELF64_R_TYPE(relocation.r_info);
       const uint32_t length = 1;
       if ((type == R_X86_64_PC32 || type == R_AARCH64_PREL32) &&
@@ -95,14 +95,51 @@ std::vector<bool> sections_of_others(const ObjectFile& object,
   return dead;
 }
 
-/// Whether an inline function or variable comes of something that the kernel's source declares.
-bool is_own(const std::string& symbol, const NameSet& own_names) {
-  std::vector<std::string_view> names = mangled_identifiers(symbol);
-  // A function's static variable belongs to whoever the function does, whatever it is called.
-  if (starts_with_any(symbol, {"_ZZ", "_ZGVZ"}) && !names.empty()) names.pop_back();
-  names.emplace_back(symbol);
-  return std::ranges::any_of(names,
-                             [&](std::string_view name) { return own_names.contains(name); });
+/// What a source declares, as far as that shows before preprocessing.
+struct SourceNames {
+  NameSet names;
+  NameSet namespaces;
+  bool has_more = false;  ///< A macro may declare others.
+};
+
+SourceNames read_source_names(std::string_view text) {
+  Tokens tokens = tokenize(text);
+  std::erase_if(tokens, [](const Token& token) {
+    return token.kind == TokenKind::Directive ||
+           is_one_of(token.text, {"__global__", "__device__", "__host__", "__forceinline__"});
+  });
+  SourceNames found;
+  for (const Declaration& declaration : find_declarations(tokens, 0, tokens.size())) {
+    found.has_more |= declaration.unsure;
+    for (const Name& name : declaration.names) {
+      if (name.kind == NameKind::Namespace) found.namespaces.insert(name.text);
+      if (name.kind <= NameKind::Variable && name.qualifier.empty()) found.names.insert(name.text);
+    }
+    // An unexpanded macro before a function's name hides that name from the reader.
+    for (size_t i = declaration.begin; declaration.body < declaration.end && i < declaration.body;
+         ++i) {
+      if (tokens[i].is_identifier() && tokens[i + 1].is("(")) found.names.insert(tokens[i].text);
+    }
+  }
+  return found;
+}
+
+/// Whether an inline function or variable comes of something that the kernel's source declares. A
+/// copy too many of code or a constant does no harm, but a variable must not be split.
+bool is_own(const std::string& symbol, const SourceNames& own, bool is_mutable) {
+  const auto is_named = [&](std::string_view name) { return own.names.contains(name); };
+  if (is_named(symbol)) return true;
+  if (std::ranges::none_of(mangled_identifiers(symbol), is_named)) return false;
+  const std::string name = is_mutable ? demangled(symbol) : symbol;
+  if (name == symbol) return true;
+  const Tokens tokens = tokenize(name, false);
+  for (size_t at = 0; at < tokens.size(); ++at) {
+    const bool is_scoped = at > 1 && tokens[at - 1].is("::");
+    if (is_named(tokens[at].text) && (!is_scoped || own.namespaces.contains(tokens[at - 2].text) ||
+                                      (own.has_more && !tokens[at - 2].is(")"))))
+      return true;
+  }
+  return false;
 }
 
 bool instantiates_explicitly(std::string_view text) {
@@ -140,25 +177,7 @@ std::vector<bool> wanted_by_others(const ObjectFile& object, std::string_view te
 
 }  // namespace
 
-NameSet names_declared_in(std::string_view text) {
-  Tokens tokens = tokenize(text);
-  std::erase_if(tokens, [](const Token& token) {
-    return token.kind == TokenKind::Directive ||
-           is_one_of(token.text, {"__global__", "__device__", "__host__", "__forceinline__"});
-  });
-  NameSet names;
-  for (const Declaration& declaration : find_declarations(tokens, 0, tokens.size())) {
-    for (const Name& name : declaration.names) {
-      if (name.kind <= NameKind::Variable && name.qualifier.empty()) names.insert(name.text);
-    }
-    // An unexpanded macro before a function's name hides that name from the reader.
-    for (size_t i = declaration.begin; declaration.body < declaration.end && i < declaration.body;
-         ++i) {
-      if (tokens[i].is_identifier() && tokens[i + 1].is("(")) names.insert(tokens[i].text);
-    }
-  }
-  return names;
-}
+NameSet names_declared_in(std::string_view text) { return read_source_names(text).names; }
 
 bool is_compiler_internal(std::string_view symbol) {
   return contains_any(symbol, {"__device_stub__Z", "_GLOBAL__N_", "_INTERNAL_"}) ||
@@ -197,7 +216,7 @@ bool leads_to_code(const ObjectFile& object, const ObjectFile::Symbol& symbol) {
 Expected<Strings> settle_exports(ObjectFile& object, const Kernel& kernel, Privacy privacy) {
   const std::vector<bool> wanted =
       privacy.above_baseline ? wanted_by_others(object, kernel.text) : std::vector<bool>();
-  const NameSet own_names = names_declared_in(kernel.text);
+  const SourceNames own_names = read_source_names(kernel.text);
   const bool is_variant = !kernel.variant.empty();
   bool has_entry = kernel.entry.empty();
   Strings exports;
@@ -219,7 +238,9 @@ Expected<Strings> settle_exports(ObjectFile& object, const Kernel& kernel, Priva
         symbol.name = std::move(name);
       }
     } else if (section.group != 0) {
-      const bool own = is_own(symbol.name, own_names);
+      const bool own = is_own(symbol.name, own_names, section.is_mutable()) ||
+                       (is_variant && own_names.has_more && !section.is_mutable() &&
+                        !symbol.name.starts_with("_ZT"));
       const bool is_private =
           is_variant ? own || is_private_to_variant(object, symbol, privacy.headers_see_variant)
                      : own && !section.is_mutable();
@@ -274,7 +295,12 @@ void keep_only(ObjectFile& object, const std::vector<MemberExport>& wanted) {
   }
   for (size_t i = 1; i < object.symbols.size(); ++i) {
     ObjectFile::Symbol& symbol = object.symbols[i];
-    if (!symbol.is_defined() && !needed[i]) symbol.set_binding(STB_WEAK);
+    if (!symbol.is_defined() && !needed[i]) {
+      // Under its name it would still give a definition its visibility, or clash with its type.
+      symbol.name = cat("kninja.unused.", std::to_string(symbol.type()));
+      symbol.set_binding(STB_WEAK);
+      symbol.entry.st_other = STV_HIDDEN;
+    }
     if (symbol.type() == STT_SECTION ||
         (!dead[symbol.section] && !std::ranges::binary_search(unwanted, i)))
       continue;

@@ -198,6 +198,45 @@ def test_variants_share_header_state_whatever_their_own_names(project, batch):
     assert values(project, ["k_1", "k_2"]) == {"k_1": [1, 3], "k_2": [2, 4]}
 
 
+@pytest.mark.parametrize("batch", ["auto", "off"])
+@pytest.mark.parametrize(
+    ("header", "text", "expected"),
+    [
+        (
+            "#define CONFIG(n) struct Config { static constexpr int sizes[2] = {n, 2 * n}; };",
+            'CONFIG(N)\nextern "C" int k() { volatile int i = 1; return Config::sizes[i]; }',
+            [2, 4],
+        ),
+        (
+            "struct Calls { static inline int k = 0; }; inline int count() { return ++Calls::k; }",
+            'extern "C" int k() { return count(); }',
+            [1, 2],
+        ),
+    ],
+    ids=["class-from-a-macro", "variable-named-like-the-entry"],
+)
+def test_what_is_a_variants_own(project, batch, header, text, expected):
+    project.write("h.h", header + "\n")
+    project.write("k.cpp", f'#include "h.h"\n{text}\n')
+    project.manifest([{"source": "k.cpp", "entry": "k", "variants": {"N": [1, 2]}}], batch=batch)
+    project.build("-j1")
+    assert [first for first, _ in values(project, ["k_1", "k_2"]).values()] == expected
+
+
+def test_common_code_and_a_member_see_one_constant(project):
+    project.write(
+        "h.h",
+        "constexpr int table[] = {1, 2, 3};\n"
+        "template <class T> [[gnu::noinline]] const int* at(T i) { return table + i; }\n",
+    )
+    for name in ("k1", "k2"):
+        body = "volatile int i = 2; return at(i) - table;"
+        project.write(f"{name}.cpp", f'#include "h.h"\nextern "C" int {name}() {{ {body} }}\n')
+    project.manifest("*.cpp", flags=["-O0"])
+    project.build("-j1")
+    assert all("'table'" in reason for reason in reasons(project).values())
+
+
 def test_batch_off_on_one_kernel(project):
     write_kernels(project, 3)
     project.manifest([{"source": "k1.cpp", "batch": "off"}, "*.cpp"])

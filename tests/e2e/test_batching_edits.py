@@ -1,5 +1,6 @@
 """What is left of a batch after an edit has nothing of the kernel that was edited."""
 
+import ctypes
 import platform
 
 import pytest
@@ -81,6 +82,11 @@ CUT_OUT = {
         "inline thread_local int seed = 2;",
         "return seed;",
     ),
+    "set_on_load": (
+        "struct Own { static int make() { return 1; } };",
+        "struct Own { static int make() { return 2; } };",
+        "return Table<Own>::n;",
+    ),
     "type_information": (
         "struct Base {}; struct Oops {};",
         "struct Base {}; struct Oops : Base {};",
@@ -94,13 +100,18 @@ CUT_OUT = {
 def test_a_member_that_is_cut_out_leaves_no_definition(project, compiler, case):
     use_compiler(project, compiler)
     *headers, body = CUT_OUT[case]
-    project.write("k0.cpp", FIRST)
-    project.write("k1.cpp", f'#include "b.h"\nextern "C" int k1() {{ {body} }}\n')
+    project.write(
+        "h.h",
+        "template <class T> struct Table { static int n; };\n"
+        "template <class T> int Table<T>::n = T::make();\n",
+    )
+    project.write("k0.cpp", '#include "h.h"\n' + FIRST)
+    project.write("k1.cpp", f'#include "h.h"\n#include "b.h"\nextern "C" int k1() {{ {body} }}\n')
     project.manifest("*.cpp", flags=["-O0", "-w"])
     for value, header in enumerate(headers, 1):
         project.write("b.h", header + "\n")
         project.build("-j1")
-        assert "k0.cpp" not in alone(project)
+        assert case == "set_on_load" or "k0.cpp" not in alone(project)
         assert project.value_elsewhere("k1") == value
 
 
@@ -113,3 +124,14 @@ def test_a_prototype_inside_a_headers_function(project):
         project.write("a.c", f'#include "h.h"\nint base(void) {{ return {value}; }}\n')
         project.build("-j1")
         assert project.value("b") == 2 * value
+
+
+@pytest.mark.parametrize("word", ['__attribute__((visibility("hidden")))', "__thread"])
+def test_a_member_that_is_cut_out_leaves_no_import(project, word):
+    project.write("k0.c", "int k0(void) { return 0; }\n")
+    project.manifest("*.c", link=["-fuse-ld=bfd"])
+    for written in (word, ""):
+        project.write("k1.c", f"extern {written} int n;\nint k1(void) {{ return n; }}\n")
+        project.write("k2.c", f"{written} int n = 3;\n")
+        project.build("-j1")
+    assert ctypes.c_int.in_dll(project.load(), "n").value == project.value("k1") == 3
