@@ -115,7 +115,7 @@ class Tracer {
     constexpr std::string_view kSelf = "/proc/self/";
     if (path.starts_with("/proc/self/cwd/") || path.starts_with("/proc/self/fd/")) {
       const size_t end = path.find('/', kSelf.size() + 3);
-      if (end == std::string_view::npos || end >= link.size()) return;
+      if (end >= link.size()) return;
       path.copy(link.data(), end - kSelf.size(), kSelf.size());
       path.remove_prefix(end + 1);
     } else if (path.starts_with('/')) {
@@ -146,8 +146,9 @@ class Tracer {
       return iovec{const_cast<char*>(text.data()), text.size()};
     };
     const char mark = static_cast<char>(use);
+    const char end_mark = 0;
     const std::array pieces = {piece({&mark, 1}), piece(folder), piece(folder.empty() ? "" : "/"),
-                               piece(path), piece({"", 1})};
+                               piece(path), piece({&end_mark, 1})};
     // A log with no end counts for nothing.
     if (::writev(log_, pieces.data(), pieces.size()) < 0) ::_exit(1);
   }
