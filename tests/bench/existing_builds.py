@@ -56,7 +56,7 @@ class Run:
         tree, folder = self._tree, self._directory / f"round-{turn + 1}"
         plain, wrap = Plain(), Wrap(self._setup, folder / "cache")
         manifest = Manifest(self._setup, folder / "manifest")
-        by_manifest = self._library.by_manifest and self._setup.manifest
+        by_manifest = self._library.manifest_target is not None and self._setup.manifest
         scenarios = [COLD, HEADER_EDIT] if "edit" in self._setup.scenarios else [COLD]
         digests: dict[tuple[str, Plain], Digests] = {}
         for tool in in_turn([plain, wrap, manifest] if by_manifest else [plain, wrap], turn):
@@ -170,6 +170,9 @@ def measure(setup: Setup, library: RealLibrary, scale: float, repeat: int, direc
             run.warm(peers, repeat + EXTRA_WARM_SAMPLES)
     if not cold:
         run.results.seconds.pop(COLD, None)
-    ways = [scenario + way for scenario in (COLD, HEADER_EDIT) for way in ("", BY_MANIFEST)]
-    targets = {(way, PLAIN): library.target for way in ways} | {(NEW_FOLDER, CCACHE): WARM_TARGET}
+    targets = {(NEW_FOLDER, CCACHE): WARM_TARGET}
+    for scenario in (COLD, HEADER_EDIT):
+        targets[scenario, PLAIN] = library.target
+        if library.manifest_target is not None:
+            targets[scenario + BY_MANIFEST, PLAIN] = library.manifest_target
     return run.results.render(targets if scale == 1 else {})

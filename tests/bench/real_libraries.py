@@ -28,7 +28,8 @@ class RealLibrary:
     """A pattern for the objects without which the check cannot run."""
     has_paths: bool = False
     """Its objects hold `__FILE__`, so a new folder hits only with paths mapped."""
-    by_manifest: bool = False
+    manifest_target: float | None = None
+    """Likewise by manifest, if it is built that way too."""
 
 
 _LLAMA = RealLibrary(
@@ -89,7 +90,7 @@ _XNNPACK = RealLibrary(
     target=2.5,
     check=microkernel_values.check,
     check_needs=r"microkernels-prod\.dir/src/(tables/|f32-vbinary/gen/f32-vsub-sse-)",
-    by_manifest=True,
+    manifest_target=5,
 )
 
 _QUANTLIB = RealLibrary(
