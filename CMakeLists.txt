@@ -56,22 +56,23 @@ function(kninja_sources target)
 endfunction()
 
 # One static library for each layer. A layer links only the one beneath it.
-function(kninja_layer name)
-  add_library(${name} STATIC)
-  kninja_sources(${name} ${ARGN})
-  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+function(kninja_layer layer)
+  add_library(kninja_${layer} STATIC)
+  list(TRANSFORM ARGN PREPEND ${layer}/)
+  kninja_sources(kninja_${layer} ${ARGN})
+  target_include_directories(kninja_${layer} PUBLIC ${PROJECT_SOURCE_DIR})
 endfunction()
 
-kninja_layer(kninja_toolchains toolchains toolchains/flags)
+kninja_layer(toolchains support flags cpu host gpu generators discovery)
 target_link_libraries(kninja_toolchains PUBLIC kninja_llvm)
 
-kninja_layer(kninja_rules
-  rules rules/adopt rules/batch rules/constants rules/dispatch rules/generate rules/object
-  rules/package rules/prefix rules/source rules/tuning)
+kninja_layer(rules
+  spec embedded source elf adopt prefix compile symbols constants batch link dispatch generate package tuning)
 target_link_libraries(kninja_rules PUBLIC kninja_toolchains PRIVATE kninja_compression)
 
-# For rules/embedded.cpp.
-file(GLOB embedded CONFIGURE_DEPENDS rules/embedded/*.[ch] rules/embedded/*.cpp rules/embedded/*.py)
+# For rules/embedded/embedded.cpp.
+file(GLOB embedded CONFIGURE_DEPENDS rules/embedded/files/*.[ch] rules/embedded/files/*.cpp
+  rules/embedded/files/*.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${embedded})
 set(rows "")
 foreach(path IN LISTS embedded)
@@ -82,9 +83,9 @@ endforeach()
 file(CONFIGURE OUTPUT generated/embedded_files.inc CONTENT "@rows@" @ONLY)
 target_include_directories(kninja_rules PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
-kninja_layer(kninja_driver
-  driver/adopt driver/base driver/constants driver/database driver/exec driver/manifest driver/ninja
-  driver/package driver/plan driver/prefix driver/remote driver/store driver/tune)
+kninja_layer(driver
+  base store remote constants manifest inputs job schedule probe prefix compile generate link runner plan
+  pipeline adopt database package tune)
 target_link_libraries(kninja_driver
   PUBLIC kninja_rules
   PRIVATE OpenSSL::Crypto kninja_archive kninja_compression kninja_remote kninja_yaml Threads::Threads)

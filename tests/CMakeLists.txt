@@ -1,7 +1,13 @@
 find_package(GTest REQUIRED)
 
 add_executable(kninja_unit_tests)
-kninja_sources(kninja_unit_tests tests/unit)
+# One unit for each layer, since GoogleTest's headers take longer to read than any folder's tests.
+foreach(layer IN ITEMS toolchains rules driver)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/${layer}/*.cpp)
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${layer})
+  target_sources(kninja_unit_tests PRIVATE ${sources})
+endforeach()
+set_target_properties(kninja_unit_tests PROPERTIES UNITY_BUILD ${KNINJA_UNITY} UNITY_BUILD_MODE GROUP)
 target_link_libraries(kninja_unit_tests PRIVATE kninja_driver GTest::gmock GTest::gtest_main)
 # Test code gains nothing from optimisation, and GoogleTest's templates are slow to optimise.
 target_compile_options(kninja_unit_tests PRIVATE -O0)

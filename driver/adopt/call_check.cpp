@@ -1,6 +1,6 @@
 #include "driver/adopt/call_check.h"
 
-#include "rules/object/comparison.h"
+#include "rules/elf/comparison.h"
 
 namespace kninja {
 namespace {

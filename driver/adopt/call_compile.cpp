@@ -4,8 +4,8 @@
 
 #include "driver/adopt/call_inputs.h"
 #include "driver/adopt/coming_calls.h"
-#include "driver/exec/publish.h"
-#include "driver/exec/slots.h"
+#include "driver/inputs/publish.h"
+#include "driver/schedule/slots.h"
 #include "driver/plan/batches.h"
 
 namespace kninja {

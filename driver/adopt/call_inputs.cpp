@@ -1,8 +1,8 @@
 #include "driver/adopt/call_inputs.h"
 
 #include "driver/base/machine.h"
-#include "driver/exec/header_inputs.h"
-#include "driver/exec/own_pch.h"
+#include "driver/inputs/header_inputs.h"
+#include "driver/inputs/own_pch.h"
 #include "rules/adopt/own_path.h"
 #include "rules/source/clock.h"
 

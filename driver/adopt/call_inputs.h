@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver/adopt/call_runner.h"
-#include "driver/exec/observer.h"
+#include "driver/inputs/observer.h"
 
 namespace kninja {
 

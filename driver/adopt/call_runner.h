@@ -4,7 +4,7 @@
 #include "driver/adopt/recipe.h"
 #include "driver/base/process.h"
 #include "driver/base/scratch.h"
-#include "driver/exec/compile_watch.h"
+#include "driver/inputs/compile_watch.h"
 #include "rules/prefix/prefix.h"
 
 namespace kninja {

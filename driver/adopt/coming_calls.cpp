@@ -6,7 +6,7 @@
 #include "driver/adopt/real_compiler.h"
 #include "driver/base/machine.h"
 #include "driver/base/process_info.h"
-#include "driver/exec/claims.h"
+#include "driver/schedule/claims.h"
 
 namespace kninja {
 namespace {

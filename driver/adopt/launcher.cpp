@@ -8,9 +8,9 @@
 #include "driver/adopt/call_log.h"
 #include "driver/adopt/real_compiler.h"
 #include "driver/base/interrupt.h"
-#include "driver/exec/claims.h"
+#include "driver/schedule/claims.h"
 #include "driver/remote/records.h"
-#include "driver/store/upkeep.h"
+#include "driver/store/maintenance.h"
 
 namespace kninja {
 namespace {

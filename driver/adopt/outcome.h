@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "toolchains/fields.h"
-#include "toolchains/text.h"
+#include "toolchains/support/fields.h"
+#include "toolchains/support/text.h"
 
 namespace kninja {
 

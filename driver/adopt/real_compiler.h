@@ -2,7 +2,7 @@
 #pragma once
 
 #include "toolchains/flags/option.h"
-#include "toolchains/toolchain.h"
+#include "toolchains/support/toolchain.h"
 
 namespace kninja {
 

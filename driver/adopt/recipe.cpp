@@ -1,7 +1,7 @@
 #include "driver/adopt/recipe.h"
 
 #include "driver/adopt/launcher.h"
-#include "driver/plan/settings.h"
+#include "driver/job/settings.h"
 #include "driver/prefix/prefixes.h"
 #include "toolchains/flags/choices.h"
 

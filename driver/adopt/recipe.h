@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver/adopt/place.h"
-#include "driver/plan/toolbox.h"
+#include "driver/probe/toolchain_finder.h"
 #include "driver/store/lookup.h"
 
 namespace kninja {

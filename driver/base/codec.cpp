@@ -1,6 +1,6 @@
 #include "driver/base/codec.h"
 
-#include "toolchains/text.h"
+#include "toolchains/support/text.h"
 
 namespace kninja {
 namespace {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "driver/base/digest.h"
-#include "rules/shared_text.h"
+#include "rules/spec/shared_text.h"
 
 namespace kninja {
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "toolchains/fields.h"
+#include "toolchains/support/fields.h"
 
 namespace kninja {
 

@@ -8,8 +8,8 @@
 #include <optional>
 
 #include "driver/base/digest.h"
-#include "toolchains/error.h"
-#include "toolchains/text.h"
+#include "toolchains/support/error.h"
+#include "toolchains/support/text.h"
 
 namespace kninja {
 

@@ -1,7 +1,7 @@
 // The GPUs of this machine.
 #pragma once
 
-#include "toolchains/toolchain.h"
+#include "toolchains/support/toolchain.h"
 
 namespace kninja {
 

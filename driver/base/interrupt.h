@@ -4,7 +4,7 @@
 
 #include <chrono>
 
-#include "toolchains/error.h"
+#include "toolchains/support/error.h"
 
 namespace kninja {
 

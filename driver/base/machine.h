@@ -5,7 +5,7 @@
 #include <string>
 
 #include "driver/base/digest.h"
-#include "toolchains/error.h"
+#include "toolchains/support/error.h"
 
 namespace kninja {
 

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <functional>
 
-#include "toolchains/toolchain.h"
+#include "toolchains/support/toolchain.h"
 
 namespace kninja {
 

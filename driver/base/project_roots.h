@@ -1,8 +1,8 @@
 // Reads KNINJA_BASE_DIR for a project.
 #pragma once
 
-#include "rules/roots.h"
-#include "toolchains/toolchain.h"
+#include "rules/spec/roots.h"
+#include "toolchains/support/toolchain.h"
 
 namespace kninja {
 

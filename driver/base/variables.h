@@ -1,7 +1,7 @@
 // Reads switches, numbers and times that a user typed. Errors name the variable or the option.
 #pragma once
 
-#include "toolchains/toolchain.h"
+#include "toolchains/support/toolchain.h"
 
 namespace kninja {
 

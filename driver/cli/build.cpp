@@ -5,8 +5,8 @@
 #include "driver/cli/progress.h"
 #include "driver/cli/reports.h"
 #include "driver/manifest/manifest.h"
-#include "driver/ninja/build_dir.h"
-#include "driver/ninja/pipeline.h"
+#include "driver/pipeline/build_dir.h"
+#include "driver/pipeline/pipeline.h"
 #include "driver/plan/explain.h"
 
 namespace kninja {

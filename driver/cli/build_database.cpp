@@ -6,8 +6,8 @@
 #include "driver/cli/progress.h"
 #include "driver/cli/reports.h"
 #include "driver/database/call_plan.h"
-#include "driver/ninja/build_dir.h"
-#include "rules/json.h"
+#include "driver/pipeline/build_dir.h"
+#include "rules/spec/json.h"
 
 namespace kninja {
 namespace {

@@ -4,14 +4,14 @@
 #include "driver/base/scratch.h"
 #include "driver/cli/call_tally.h"
 #include "driver/cli/commands.h"
-#include "driver/exec/aux_folder.h"
-#include "driver/exec/messages.h"
-#include "driver/ninja/pipeline.h"
+#include "driver/job/aux_folder.h"
+#include "driver/job/messages.h"
+#include "driver/pipeline/pipeline.h"
 #include "driver/prefix/prefixes.h"
 #include "driver/store/timing_store.h"
-#include "driver/store/upkeep.h"
-#include "rules/json.h"
-#include "rules/object/comparison.h"
+#include "driver/store/maintenance.h"
+#include "rules/spec/json.h"
+#include "rules/elf/comparison.h"
 
 namespace kninja {
 namespace {

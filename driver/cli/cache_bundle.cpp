@@ -3,7 +3,7 @@
 #include "driver/base/scratch.h"
 #include "driver/cli/commands.h"
 #include "driver/package/bundle.h"
-#include "driver/store/upkeep.h"
+#include "driver/store/maintenance.h"
 #include "driver/tune/tuner.h"
 
 namespace kninja {

@@ -3,7 +3,7 @@
 #include <sys/statvfs.h>
 
 #include "driver/adopt/call_log.h"
-#include "driver/exec/messages.h"
+#include "driver/job/messages.h"
 #include "driver/remote/settings.h"
 
 namespace kninja {

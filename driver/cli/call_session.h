@@ -3,7 +3,7 @@
 
 #include "driver/base/scratch.h"
 #include "driver/cli/call_tally.h"
-#include "toolchains/toolchain.h"
+#include "toolchains/support/toolchain.h"
 
 namespace kninja {
 

@@ -7,7 +7,7 @@
 #include "driver/cli/package.h"
 #include "driver/cli/tune.h"
 #include "driver/database/database.h"
-#include "driver/exec/messages.h"
+#include "driver/job/messages.h"
 
 namespace kninja {
 namespace {

@@ -1,8 +1,8 @@
 // The commands of the kninja program. Each returns its exit status.
 #pragma once
 
-#include "driver/exec/outer_build.h"
-#include "driver/ninja/pipeline.h"
+#include "driver/schedule/outer_build.h"
+#include "driver/pipeline/pipeline.h"
 
 namespace kninja {
 

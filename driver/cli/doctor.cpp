@@ -2,9 +2,9 @@
 #include "driver/base/gpus.h"
 #include "driver/base/machine.h"
 #include "driver/cli/commands.h"
-#include "driver/ninja/supervisor.h"
-#include "toolchains/isa.h"
-#include "toolchains/packages.h"
+#include "driver/pipeline/supervisor.h"
+#include "toolchains/cpu/isa.h"
+#include "toolchains/discovery/packages.h"
 
 namespace kninja {
 namespace {

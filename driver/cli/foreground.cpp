@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "driver/cli/calls.h"
-#include "driver/exec/messages.h"
+#include "driver/job/messages.h"
 
 namespace kninja {
 namespace {

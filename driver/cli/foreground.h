@@ -2,7 +2,7 @@
 // group and signals.
 #pragma once
 
-#include "toolchains/toolchain.h"
+#include "toolchains/support/toolchain.h"
 
 namespace kninja {
 

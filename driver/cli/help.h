@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "toolchains/error.h"
-#include "toolchains/text.h"
+#include "toolchains/support/error.h"
+#include "toolchains/support/text.h"
 
 namespace kninja {
 

@@ -9,8 +9,8 @@
 #include "driver/cli/calls.h"
 #include "driver/cli/foreground.h"
 #include "driver/database/call_job.h"
-#include "driver/exec/messages.h"
-#include "driver/exec/runner.h"
+#include "driver/job/messages.h"
+#include "driver/runner/runner.h"
 #include "driver/tune/trial.h"
 
 namespace kninja {

@@ -1,12 +1,12 @@
 #include "driver/cli/package.h"
 
-#include "driver/exec/messages.h"
+#include "driver/job/messages.h"
 #include "driver/package/host.h"
 #include "driver/package/library_file.h"
 #include "driver/package/pack.h"
 #include "driver/package/package_reader.h"
 #include "driver/package/sources.h"
-#include "rules/json.h"
+#include "rules/spec/json.h"
 #include "rules/package/report.h"
 
 namespace kninja {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver/cli/commands.h"
-#include "driver/exec/messages.h"
+#include "driver/job/messages.h"
 #include "driver/plan/planner.h"
 
 namespace kninja {

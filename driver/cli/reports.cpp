@@ -1,6 +1,6 @@
 #include "driver/cli/reports.h"
 
-#include "rules/json.h"
+#include "rules/spec/json.h"
 
 namespace kninja {
 

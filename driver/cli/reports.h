@@ -1,7 +1,7 @@
 // A build's outcome, for programs.
 #pragma once
 
-#include "driver/exec/job.h"
+#include "driver/job/job.h"
 
 namespace kninja {
 

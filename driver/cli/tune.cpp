@@ -1,6 +1,6 @@
 #include "driver/cli/tune.h"
 
-#include "driver/exec/messages.h"
+#include "driver/job/messages.h"
 #include "driver/store/timing_store.h"
 #include "driver/tune/tuner.h"
 #include "rules/tuning/timings_json.h"

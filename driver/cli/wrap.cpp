@@ -5,9 +5,9 @@
 #include "driver/cli/call_session.h"
 #include "driver/cli/calls.h"
 #include "driver/cli/foreground.h"
-#include "driver/exec/messages.h"
+#include "driver/job/messages.h"
 #include "driver/intercept/intercept.h"
-#include "rules/json.h"
+#include "rules/spec/json.h"
 
 namespace kninja {
 namespace {

@@ -7,7 +7,7 @@ install(TARGETS kninja_intercept DESTINATION lib/kninja)
 install(TARGETS kninja_library DESTINATION lib)
 install(DIRECTORY driver/include/kninja DESTINATION include)
 # For editors: a harness is given the program's own copy.
-install(FILES rules/embedded/kninja_harness.h DESTINATION include/kninja)
+install(FILES rules/embedded/files/kninja_harness.h DESTINATION include/kninja)
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 

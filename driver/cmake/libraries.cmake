@@ -1,7 +1,7 @@
-# The C++ library and the Python package: two fronts on driver/jit.
+# The C++ library and the Python package: two fronts on driver/library.
 
 add_library(kninja_jit OBJECT)
-kninja_sources(kninja_jit driver/jit)
+kninja_sources(kninja_jit driver/library)
 target_link_libraries(kninja_jit PUBLIC kninja_driver)
 file(RELATIVE_PATH program_from_library
   "/${CMAKE_INSTALL_PREFIX}/lib" "/${CMAKE_INSTALL_FULL_BINDIR}/kninja")
@@ -15,7 +15,7 @@ if(NOT SKBUILD)
   add_library(kninja_library SHARED)
   target_link_libraries(kninja_library PRIVATE kninja_jit)
   target_link_options(kninja_library PRIVATE ${shared_options}
-    LINKER:--version-script=${PROJECT_SOURCE_DIR}/driver/jit/exports.map)
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/driver/library/exports.map)
   set_target_properties(kninja_library PROPERTIES OUTPUT_NAME kninja SOVERSION 0
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
   add_dependencies(kninja_library kninja)

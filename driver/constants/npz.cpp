@@ -2,7 +2,7 @@
 
 #include "driver/constants/zip.h"
 #include "rules/constants/formats.h"
-#include "rules/span_error.h"
+#include "rules/spec/span_error.h"
 
 namespace kninja {
 namespace {

@@ -7,7 +7,7 @@
 #include "driver/constants/npz.h"
 #include "rules/constants/device_binary.h"
 #include "rules/constants/formats.h"
-#include "rules/span_error.h"
+#include "rules/spec/span_error.h"
 
 namespace kninja {
 namespace {

@@ -4,7 +4,7 @@
 #include <zlib.h>
 
 #include "driver/base/interrupt.h"
-#include "rules/object/elf_bytes.h"
+#include "rules/elf/elf_bytes.h"
 
 namespace kninja {
 namespace {

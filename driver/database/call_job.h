@@ -3,7 +3,7 @@
 
 #include "driver/adopt/launcher.h"
 #include "driver/database/database.h"
-#include "driver/exec/job.h"
+#include "driver/job/job.h"
 
 namespace kninja {
 

@@ -1,7 +1,7 @@
 #include "driver/database/database.h"
 
 #include "driver/base/files.h"
-#include "rules/json.h"
+#include "rules/spec/json.h"
 
 namespace kninja {
 namespace {

@@ -1,8 +1,8 @@
 // Reads a compilation database, such as the compile_commands.json that CMake and Meson write.
 #pragma once
 
-#include "toolchains/error.h"
-#include "toolchains/text.h"
+#include "toolchains/support/error.h"
+#include "toolchains/support/text.h"
 
 namespace kninja {
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "driver/manifest/paths.h"
-#include "rules/expression.h"
+#include "rules/spec/expression.h"
 
 namespace kninja::manifest {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver/manifest/reader.h"
-#include "rules/spec.h"
+#include "rules/spec/spec.h"
 
 namespace kninja::manifest {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver/manifest/reader.h"
-#include "rules/variants.h"
+#include "rules/spec/variants.h"
 
 namespace kninja::manifest {
 

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "toolchains/error.h"
-#include "toolchains/text.h"
+#include "toolchains/support/error.h"
+#include "toolchains/support/text.h"
 
 namespace kninja::manifest {
 

@@ -6,10 +6,10 @@
 
 #include "driver/manifest/constants.h"
 #include "driver/manifest/glob.h"
-#include "driver/manifest/kernel_entry.h"
+#include "driver/manifest/kernel_item.h"
 #include "driver/manifest/paths.h"
 #include "driver/manifest/variant_set.h"
-#include "toolchains/isa.h"
+#include "toolchains/cpu/isa.h"
 
 namespace kninja::manifest {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "driver/manifest/options.h"
 #include "driver/manifest/reader.h"
-#include "rules/spec.h"
+#include "rules/spec/spec.h"
 
 namespace kninja::manifest {
 

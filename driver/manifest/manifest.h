@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "rules/spec.h"
-#include "toolchains/toolchain.h"
+#include "rules/spec/spec.h"
+#include "toolchains/support/toolchain.h"
 
 namespace kninja {
 

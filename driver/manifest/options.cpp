@@ -3,8 +3,8 @@
 #include <set>
 
 #include "driver/manifest/paths.h"
-#include "toolchains/isa.h"
-#include "toolchains/packages.h"
+#include "toolchains/cpu/isa.h"
+#include "toolchains/discovery/packages.h"
 
 namespace kninja::manifest {
 namespace {

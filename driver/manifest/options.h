@@ -9,7 +9,7 @@
 #include <unordered_map>
 
 #include "driver/manifest/reader.h"
-#include "rules/spec.h"
+#include "rules/spec/spec.h"
 
 namespace kninja::manifest {
 

@@ -4,7 +4,7 @@
 #include <llvm/Support/FileSystem.h>
 
 #include "driver/manifest/glob.h"
-#include "rules/expression.h"
+#include "rules/spec/expression.h"
 
 namespace kninja::manifest {
 namespace {

@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
-#include "rules/roots.h"
-#include "toolchains/error.h"
-#include "toolchains/language.h"
+#include "rules/spec/roots.h"
+#include "toolchains/support/error.h"
+#include "toolchains/support/language.h"
 
 namespace kninja::manifest {
 

@@ -7,7 +7,7 @@
 
 #include "driver/manifest/budget.h"
 #include "driver/manifest/yaml.h"
-#include "rules/roots.h"
+#include "rules/spec/roots.h"
 
 namespace kninja::manifest {
 

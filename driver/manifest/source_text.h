@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "rules/expression.h"
-#include "toolchains/error.h"
+#include "rules/spec/expression.h"
+#include "toolchains/support/error.h"
 
 namespace kninja::manifest {
 

@@ -1,7 +1,7 @@
 // A kernel's `tune`: its harness, its shapes, and how to search.
 #pragma once
 
-#include "driver/manifest/kernel_entry.h"
+#include "driver/manifest/kernel_item.h"
 
 namespace kninja::manifest {
 

@@ -1,7 +1,7 @@
 // A kernel's `when`, `tune` and `dispatch`.
 #pragma once
 
-#include "driver/manifest/kernel_entry.h"
+#include "driver/manifest/kernel_item.h"
 
 namespace kninja::manifest {
 

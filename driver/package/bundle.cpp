@@ -2,7 +2,7 @@
 
 #include "driver/package/tar.h"
 #include "driver/store/timing_store.h"
-#include "driver/store/upkeep.h"
+#include "driver/store/maintenance.h"
 
 namespace kninja {
 namespace {

@@ -1,7 +1,7 @@
 // A library's constants in an exported tree: their bytes, and the text that embeds and finds them.
 #pragma once
 
-#include "driver/exec/job.h"
+#include "driver/job/job.h"
 #include "driver/package/staging.h"
 #include "rules/package/cmake_lists.h"
 #include "rules/package/kernel_script.h"

@@ -1,7 +1,7 @@
 #include "driver/package/host.h"
 
 #include "driver/base/gpus.h"
-#include "toolchains/cpu_features.h"
+#include "toolchains/cpu/features.h"
 
 namespace kninja {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rules/package/fit.h"
-#include "toolchains/toolchain.h"
+#include "toolchains/support/toolchain.h"
 
 namespace kninja {
 

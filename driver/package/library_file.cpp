@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "driver/base/files.h"
-#include "rules/description.h"
+#include "rules/link/description.h"
 #include "rules/package/note_reader.h"
 
 namespace kninja {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rules/package/index.h"
-#include "rules/spec.h"
+#include "rules/spec/spec.h"
 
 namespace kninja {
 

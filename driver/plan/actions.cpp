@@ -7,10 +7,10 @@
 #include "driver/plan/flag_inputs.h"
 #include "rules/constants/segments.h"
 #include "rules/constants/tables.h"
-#include "rules/embedded.h"
+#include "rules/embedded/embedded.h"
 #include "rules/generate/halide.h"
 #include "rules/generate/triton.h"
-#include "rules/header.h"
+#include "rules/symbols/c_header.h"
 #include "toolchains/flags/choices.h"
 
 namespace kninja {

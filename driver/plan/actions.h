@@ -1,7 +1,7 @@
 // From a project's spec to its actions, each with its key. Nothing is looked up or written yet.
 #pragma once
 
-#include "driver/plan/toolbox.h"
+#include "driver/probe/toolchain_finder.h"
 #include "driver/remote/remote.h"
 
 namespace kninja {

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "rules/batch/outline.h"
-#include "rules/launch.h"
+#include "rules/compile/launch.h"
 
 namespace kninja {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "driver/exec/compile_job.h"
+#include "driver/runner/compile_job.h"
 #include "driver/plan/tuned_set.h"
-#include "driver/remote/sheets.h"
+#include "driver/remote/timings.h"
 #include "rules/tuning/entry_point.h"
 #include "rules/tuning/guard.h"
 

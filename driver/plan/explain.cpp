@@ -1,8 +1,8 @@
 #include "driver/plan/explain.h"
 
-#include "driver/exec/link_job.h"
-#include "driver/exec/outputs.h"
-#include "driver/exec/surveyor.h"
+#include "driver/link/link_job.h"
+#include "driver/link/outputs.h"
+#include "driver/compile/surveyor.h"
 #include "driver/prefix/prefixes.h"
 #include "rules/source/includes.h"
 

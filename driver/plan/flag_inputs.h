@@ -1,7 +1,7 @@
 // What a kernel's flags take from outside themselves: response files, variables and other files.
 #pragma once
 
-#include "driver/exec/job.h"
+#include "driver/job/job.h"
 
 namespace kninja {
 

@@ -1,9 +1,9 @@
 // Decides by content what is fresh, and makes jobs of the rest.
 #pragma once
 
-#include "driver/exec/runner.h"
+#include "driver/runner/runner.h"
 #include "driver/plan/batches.h"
-#include "driver/plan/settings.h"
+#include "driver/job/settings.h"
 #include "driver/remote/records.h"
 
 namespace kninja {

@@ -5,8 +5,8 @@
 #include "driver/plan/flag_inputs.h"
 #include "rules/generate/halide.h"
 #include "toolchains/flags/choices.h"
-#include "toolchains/isa.h"
-#include "toolchains/packages.h"
+#include "toolchains/cpu/isa.h"
+#include "toolchains/discovery/packages.h"
 
 namespace kninja {
 namespace {

@@ -1,14 +1,14 @@
 // From a kernel's options to the compiler setups that it is built with, each with its key.
 #pragma once
 
-#include "driver/plan/toolbox.h"
-#include "rules/aux_files.h"
-#include "rules/gpu.h"
+#include "driver/probe/toolchain_finder.h"
+#include "rules/compile/aux_files.h"
+#include "rules/compile/gpu.h"
 
 namespace kninja {
 
 /// Changes whenever the same recipe would give another object or library: a new flag in
-/// rules/invocation.cpp, a new rule for batches or symbols, an edit in rules/embedded/.
+/// rules/compile/invocation.cpp, a new rule for batches or symbols, an edit in rules/embedded/.
 inline constexpr std::string_view kRulesVersion = "2";
 
 inline constexpr const char* kRulesPart = "kninja's rules";

@@ -3,9 +3,9 @@
 #include "driver/base/gpus.h"
 #include "driver/base/machine.h"
 #include "driver/store/timing_store.h"
-#include "rules/json.h"
+#include "rules/spec/json.h"
 #include "rules/tuning/guard.h"
-#include "rules/variants.h"
+#include "rules/spec/variants.h"
 
 namespace kninja {
 namespace {

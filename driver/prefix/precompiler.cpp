@@ -3,9 +3,9 @@
 #include <set>
 
 #include "driver/base/scratch.h"
-#include "driver/exec/header_inputs.h"
-#include "driver/exec/own_pch.h"
-#include "driver/exec/publish.h"
+#include "driver/inputs/header_inputs.h"
+#include "driver/inputs/own_pch.h"
+#include "driver/inputs/publish.h"
 #include "rules/adopt/depfile.h"
 #include "rules/prefix/rehearsal.h"
 

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <span>
 
-#include "driver/exec/claims.h"
+#include "driver/schedule/claims.h"
 #include "rules/prefix/rehearsal.h"
 
 namespace kninja {

@@ -5,7 +5,7 @@
 
 #include "driver/prefix/precompiler.h"
 #include "rules/prefix/demand.h"
-#include "rules/spec.h"
+#include "rules/spec/spec.h"
 
 namespace kninja {
 

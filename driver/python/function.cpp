@@ -13,7 +13,7 @@
 #include "driver/python/gpu_guard.h"
 #include "driver/python/string_caster.h"
 #include "driver/python/tensor_export.h"
-#include "toolchains/text.h"
+#include "toolchains/support/text.h"
 
 namespace nb = nanobind;
 

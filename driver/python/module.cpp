@@ -1,9 +1,9 @@
 // kninja._core: the C++ library as Python sees it. The package around it is the interface.
-#include "driver/jit/access.h"
-#include "driver/jit/runtime.h"
+#include "driver/library/access.h"
+#include "driver/library/runtime.h"
 #include "driver/python/arguments.h"
 #include "driver/python/function.h"
-#include "driver/store/upkeep.h"
+#include "driver/store/maintenance.h"
 #include "toolchains/flags/command.h"
 
 namespace kninja::python {

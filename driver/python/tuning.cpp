@@ -1,8 +1,8 @@
 // Tuning, timings and guarded entries for kninja._core. Structs travel as tuples.
-#include "driver/jit/tuning.h"
+#include "driver/library/tuning.h"
 
-#include "driver/jit/access.h"
-#include "driver/jit/entries.h"
+#include "driver/library/access.h"
+#include "driver/library/entries.h"
 #include "driver/python/arguments.h"
 
 namespace kninja::python {

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "driver/remote/transport.h"
-#include "rules/span_error.h"
+#include "rules/spec/span_error.h"
 
 namespace kninja {
 namespace {

@@ -1,7 +1,7 @@
 // The KNINJA_REMOTE variables. They hold credentials, so they never leave the process's memory.
 #pragma once
 
-#include "toolchains/toolchain.h"
+#include "toolchains/support/toolchain.h"
 
 namespace kninja {
 

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "toolchains/toolchain.h"
+#include "toolchains/support/toolchain.h"
 
 namespace kninja {
 

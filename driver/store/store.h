@@ -7,7 +7,7 @@
 
 #include "driver/base/codec.h"
 #include "driver/base/files.h"
-#include "driver/store/entries.h"
+#include "driver/store/schema.h"
 #include "driver/store/location.h"
 
 namespace kninja {

@@ -11,7 +11,7 @@
 
 #include "driver/base/codec.h"
 #include "driver/base/machine.h"
-#include "rules/object/elf_bytes.h"
+#include "rules/elf/elf_bytes.h"
 
 namespace kninja {
 namespace {

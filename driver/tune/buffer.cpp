@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "toolchains/text.h"
+#include "toolchains/support/text.h"
 
 namespace kninja {
 namespace {

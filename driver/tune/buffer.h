@@ -3,10 +3,10 @@
 
 #include <random>
 
-#include "toolchains/error.h"
+#include "toolchains/support/error.h"
 
 #define KNINJA_HARNESS_TYPES_ONLY
-#include "rules/embedded/kninja_harness.h"
+#include "rules/embedded/files/kninja_harness.h"
 
 namespace kninja {
 

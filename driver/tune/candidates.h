@@ -1,7 +1,7 @@
 // Builds some of a set's variants and its harness into one library.
 #pragma once
 
-#include "driver/ninja/pipeline.h"
+#include "driver/pipeline/pipeline.h"
 #include "driver/tune/tuner.h"
 
 namespace kninja {

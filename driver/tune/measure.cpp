@@ -4,7 +4,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "driver/exec/job.h"
+#include "driver/job/job.h"
 
 namespace kninja {
 namespace {

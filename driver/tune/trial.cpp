@@ -9,7 +9,7 @@
 #include <cmath>
 
 #include "driver/tune/buffer.h"
-#include "rules/expression.h"
+#include "rules/spec/expression.h"
 
 namespace kninja {
 namespace {

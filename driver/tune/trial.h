@@ -10,8 +10,8 @@
 //   done
 #pragma once
 
-#include "rules/spec.h"
-#include "toolchains/error.h"
+#include "rules/spec/spec.h"
+#include "toolchains/support/error.h"
 
 namespace kninja {
 

@@ -1,7 +1,7 @@
 // Finds the fastest variant for each shape, measuring only what no stored result covers.
 #pragma once
 
-#include "driver/plan/settings.h"
+#include "driver/job/settings.h"
 #include "rules/tuning/report.h"
 
 namespace kninja {

@@ -1,7 +1,7 @@
 #include "rules/batch/audit.h"
 
 #include "rules/batch/sharing.h"
-#include "rules/object/mangling.h"
+#include "rules/symbols/mangling.h"
 
 namespace kninja {
 namespace {

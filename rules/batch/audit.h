@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rules/batch/member.h"
-#include "rules/object/exports.h"
+#include "rules/symbols/exports.h"
 
 namespace kninja {
 

@@ -1,7 +1,7 @@
 #include "rules/batch/header_words.h"
 
 #include "rules/source/declarations.h"
-#include "toolchains/text.h"
+#include "toolchains/support/text.h"
 
 namespace kninja {
 namespace {

@@ -3,7 +3,7 @@
 #include <charconv>
 #include <unordered_map>
 
-#include "rules/object/mangling.h"
+#include "rules/symbols/mangling.h"
 
 namespace kninja {
 namespace {

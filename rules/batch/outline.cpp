@@ -1,6 +1,6 @@
 #include "rules/batch/outline.h"
 
-#include "rules/invocation.h"
+#include "rules/compile/invocation.h"
 
 namespace kninja {
 namespace {

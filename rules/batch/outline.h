@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "rules/compile.h"
+#include "rules/compile/compile.h"
 #include "rules/source/tokens.h"
 
 namespace kninja {

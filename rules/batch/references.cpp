@@ -1,7 +1,7 @@
 #include "rules/batch/references.h"
 
-#include "rules/object/exports.h"
-#include "rules/object/mangling.h"
+#include "rules/symbols/exports.h"
+#include "rules/symbols/mangling.h"
 
 namespace kninja {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rules/batch/member.h"
-#include "rules/object/object_file.h"
+#include "rules/elf/object_file.h"
 
 namespace kninja {
 

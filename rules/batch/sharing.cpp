@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "toolchains/text.h"
+#include "toolchains/support/text.h"
 
 namespace kninja {
 namespace {

@@ -2,7 +2,7 @@
 // functions that a header makes static.
 #pragma once
 
-#include "rules/object/object_file.h"
+#include "rules/elf/object_file.h"
 
 namespace kninja {
 

@@ -2,7 +2,7 @@
 
 #include "rules/batch/own_names.h"
 #include "rules/batch/text.h"
-#include "rules/object/exports.h"
+#include "rules/symbols/exports.h"
 
 namespace kninja {
 namespace {

@@ -1,7 +1,7 @@
 #include "rules/batch/text.h"
 
 #include "rules/batch/header_words.h"
-#include "rules/invocation.h"
+#include "rules/compile/invocation.h"
 
 namespace kninja {
 namespace {

@@ -1,6 +1,6 @@
 #include "rules/constants/constants.h"
 
-#include "rules/span_error.h"
+#include "rules/spec/span_error.h"
 
 namespace kninja {
 

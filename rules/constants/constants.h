@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "rules/spec.h"
+#include "rules/spec/spec.h"
 
 namespace kninja {
 

@@ -1,7 +1,7 @@
 #include "rules/constants/device_binary.h"
 
-#include "rules/object/elf_bytes.h"
-#include "rules/span_error.h"
+#include "rules/elf/elf_bytes.h"
+#include "rules/spec/span_error.h"
 
 namespace kninja {
 namespace {

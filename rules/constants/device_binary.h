@@ -2,7 +2,7 @@
 // length, so it would read past the end of a truncated file.
 #pragma once
 
-#include "rules/spec.h"
+#include "rules/spec/spec.h"
 
 namespace kninja {
 

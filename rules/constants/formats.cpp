@@ -2,9 +2,9 @@
 
 #include <charconv>
 
-#include "rules/json.h"
-#include "rules/object/elf_bytes.h"
-#include "rules/span_error.h"
+#include "rules/spec/json.h"
+#include "rules/elf/elf_bytes.h"
+#include "rules/spec/span_error.h"
 
 namespace kninja {
 namespace {

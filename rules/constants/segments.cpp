@@ -3,7 +3,7 @@
 #include <set>
 
 #include "rules/constants/embed.h"
-#include "rules/object/elf_bytes.h"
+#include "rules/elf/elf_bytes.h"
 
 namespace kninja {
 namespace {

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "rules/constants/constants.h"
-#include "rules/object/object_file.h"
+#include "rules/elf/object_file.h"
 
 namespace kninja {
 

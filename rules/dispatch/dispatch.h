@@ -5,8 +5,8 @@
 
 #include <set>
 
-#include "rules/compile.h"
-#include "rules/object/object_file.h"
+#include "rules/compile/compile.h"
+#include "rules/elf/object_file.h"
 
 namespace kninja {
 

@@ -1,8 +1,8 @@
 #include "rules/constants/constants.h"
 #include "rules/dispatch/dispatch.h"
-#include "rules/embedded.h"
-#include "toolchains/cpu_features.h"
-#include "toolchains/isa.h"
+#include "rules/embedded/embedded.h"
+#include "toolchains/cpu/features.h"
+#include "toolchains/cpu/isa.h"
 
 namespace kninja {
 namespace {

@@ -1,6 +1,6 @@
 #include "rules/constants/constants.h"
 #include "rules/dispatch/dispatch.h"
-#include "rules/object/mangling.h"
+#include "rules/symbols/mangling.h"
 
 namespace kninja {
 namespace {

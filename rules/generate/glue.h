@@ -1,8 +1,8 @@
 // The C that makes a generator's output callable.
 #pragma once
 
-#include "rules/compile.h"
-#include "rules/object/object_file.h"
+#include "rules/compile/compile.h"
+#include "rules/elf/object_file.h"
 
 namespace kninja {
 

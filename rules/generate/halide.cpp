@@ -1,6 +1,6 @@
 #include "rules/generate/halide.h"
 
-#include "rules/object/elf_bytes.h"
+#include "rules/elf/elf_bytes.h"
 
 namespace kninja {
 namespace {

@@ -17,7 +17,7 @@ void add_halide_features(Strings& features);
 /// All of a generator's arguments but its output folder.
 Expected<Strings> halide_arguments(const CompileSetup& setup, const Kernel& kernel);
 
-/// Links a C++ generator. `main` is rules/embedded/halide_main.cpp; `object` may be empty.
+/// Links a C++ generator. `main` is rules/embedded/files/halide_main.cpp; `object` may be empty.
 Strings halide_link_command(const CompileSetup& setup, const std::string& main,
                             const std::string& object, const std::string& output);
 

@@ -1,8 +1,8 @@
 #include "rules/generate/python_job.h"
 
-#include "rules/embedded.h"
+#include "rules/embedded/embedded.h"
 #include "rules/generate/halide.h"
-#include "rules/json.h"
+#include "rules/spec/json.h"
 
 namespace kninja {
 

@@ -1,7 +1,7 @@
-// The files through which rules/embedded/worker.py is given a batch, and reports on it.
+// The files through which rules/embedded/files/worker.py is given a batch, and reports on it.
 #pragma once
 
-#include "rules/compile.h"
+#include "rules/compile/compile.h"
 
 namespace kninja {
 

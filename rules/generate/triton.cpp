@@ -3,10 +3,10 @@
 #include <bit>
 
 #include "rules/constants/tables.h"
-#include "rules/embedded.h"
+#include "rules/embedded/embedded.h"
 
-#include "rules/json.h"
-#include "rules/span_error.h"
+#include "rules/spec/json.h"
+#include "rules/spec/span_error.h"
 
 namespace kninja {
 
@@ -32,7 +32,7 @@ namespace {
 
 using std::to_string;
 
-/// Of rules/embedded/triton_launch.c. `loaded` has room for two pointers for each of 64 devices.
+/// Of rules/embedded/files/triton_launch.c. `loaded` has room for two pointers for each of 64 devices.
 constexpr const char* kLauncherInterface = R"(
 const kninja_device_binary* kninja_find_binary(const kninja_device_binary*, int, const char*);
 int kninja_launch(const kninja_device_binary*, int, void*, void*, unsigned, unsigned, unsigned, void**);

@@ -24,7 +24,7 @@ struct TritonLaunch {
   std::vector<Binary> binaries;  ///< Sorted by arch.
 };
 
-/// From the launch.json of rules/embedded/triton_backend.py. Leaves the sizes to the caller.
+/// From the launch.json of rules/embedded/files/triton_backend.py. Leaves the sizes to the caller.
 Expected<TritonLaunch> parse_triton_launch(std::string_view json);
 
 /// The C that all of a library's Triton kernels launch through, given one of them.

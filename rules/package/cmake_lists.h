@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "rules/link.h"
+#include "rules/link/link.h"
 #include "rules/package/tree_layout.h"
 
 namespace kninja {

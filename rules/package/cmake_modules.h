@@ -9,7 +9,7 @@ namespace kninja {
 std::string_view project_module();
 
 /// cmake/object.cmake: what each kernel's script includes. It applies the rules of
-/// rules/object/exports.h with nm and objcopy, since mangled names depend on the compiler.
+/// rules/symbols/exports.h with nm and objcopy, since mangled names depend on the compiler.
 std::string_view object_module();
 
 }  // namespace kninja

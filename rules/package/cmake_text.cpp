@@ -1,6 +1,6 @@
 #include "rules/package/cmake_text.h"
 
-#include "rules/compile.h"
+#include "rules/compile/compile.h"
 
 namespace kninja {
 

@@ -1,8 +1,8 @@
 // Puts users' text into CMake so that it stays text.
 #pragma once
 
-#include "toolchains/error.h"
-#include "toolchains/text.h"
+#include "toolchains/support/error.h"
+#include "toolchains/support/text.h"
 
 namespace kninja {
 

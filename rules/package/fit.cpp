@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "toolchains/gpu_arch.h"
+#include "toolchains/gpu/arch.h"
 
 namespace kninja {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "rules/link.h"
+#include "rules/link/link.h"
 
 namespace kninja {
 

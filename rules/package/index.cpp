@@ -1,6 +1,6 @@
 #include "rules/package/index.h"
 
-#include "rules/json.h"
+#include "rules/spec/json.h"
 
 namespace kninja {
 namespace {

@@ -1,7 +1,7 @@
 #include "rules/package/kernel_script.h"
 
-#include "rules/invocation.h"
-#include "rules/object/exports.h"
+#include "rules/compile/invocation.h"
+#include "rules/symbols/exports.h"
 #include "rules/package/cmake_text.h"
 #include "rules/source/tokens.h"
 

@@ -6,8 +6,8 @@
 
 #include <map>
 
-#include "rules/compile.h"
-#include "rules/object/object_file.h"
+#include "rules/compile/compile.h"
+#include "rules/elf/object_file.h"
 #include "rules/package/tree_layout.h"
 
 namespace kninja {

@@ -1,6 +1,6 @@
 #include "rules/package/library_info.h"
 
-#include "rules/description.h"
+#include "rules/link/description.h"
 
 namespace kninja {
 

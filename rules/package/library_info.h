@@ -1,7 +1,7 @@
 // What a built library says of itself, read back from its note or from a package's index.
 #pragma once
 
-#include "rules/json.h"
+#include "rules/spec/json.h"
 
 namespace kninja {
 

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "toolchains/text.h"
+#include "toolchains/support/text.h"
 
 namespace kninja {
 

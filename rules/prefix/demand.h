@@ -4,8 +4,8 @@
 #include <map>
 #include <optional>
 
-#include "toolchains/fields.h"
-#include "toolchains/text.h"
+#include "toolchains/support/fields.h"
+#include "toolchains/support/text.h"
 
 namespace kninja {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "toolchains/text.h"
+#include "toolchains/support/text.h"
 
 namespace kninja {
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "rules/object/object_file.h"
+#include "rules/elf/object_file.h"
 
 namespace kninja {
 namespace {

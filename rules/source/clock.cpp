@@ -1,6 +1,6 @@
 #include "rules/source/clock.h"
 
-#include "toolchains/text.h"
+#include "toolchains/support/text.h"
 
 namespace kninja {
 namespace {

@@ -1,6 +1,6 @@
 #include "rules/source/declaration_effects.h"
 
-#include "toolchains/text.h"
+#include "toolchains/support/text.h"
 
 namespace kninja {
 

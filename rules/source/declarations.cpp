@@ -2,7 +2,7 @@
 
 #include <llvm/ADT/Hashing.h>
 
-#include "toolchains/text.h"
+#include "toolchains/support/text.h"
 
 namespace kninja {
 namespace {

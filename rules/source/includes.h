@@ -6,7 +6,7 @@
 
 #include "rules/source/assembly.h"
 #include "rules/source/tokens.h"
-#include "toolchains/gnu.h"
+#include "toolchains/host/gnu.h"
 
 namespace kninja {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rules/source/tokens.h"
-#include "toolchains/text.h"
+#include "toolchains/support/text.h"
 
 namespace kninja {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstring>
 
-#include "toolchains/text.h"
+#include "toolchains/support/text.h"
 
 namespace kninja {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <set>
 
-#include "rules/embedded.h"
+#include "rules/embedded/embedded.h"
 #include "rules/tuning/guard.h"
 #include "rules/tuning/guard_code.h"
-#include "rules/variants.h"
+#include "rules/spec/variants.h"
 
 namespace kninja {
 namespace {

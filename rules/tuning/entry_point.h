@@ -1,7 +1,7 @@
 // The generated function that picks a variant by shape.
 #pragma once
 
-#include "rules/header.h"
+#include "rules/symbols/c_header.h"
 
 namespace kninja {
 

@@ -1,7 +1,7 @@
 #include "rules/tuning/guard.h"
 
 #include "rules/tuning/guard_code.h"
-#include "rules/variants.h"
+#include "rules/spec/variants.h"
 
 namespace kninja {
 namespace {

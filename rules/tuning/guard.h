@@ -1,8 +1,8 @@
 // A variant set's `when`.
 #pragma once
 
-#include "rules/expression.h"
-#include "rules/spec.h"
+#include "rules/spec/expression.h"
+#include "rules/spec/spec.h"
 
 namespace kninja {
 

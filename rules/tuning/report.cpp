@@ -1,6 +1,6 @@
 #include "rules/tuning/report.h"
 
-#include "rules/json.h"
+#include "rules/spec/json.h"
 #include "rules/tuning/guard.h"
 
 namespace kninja {

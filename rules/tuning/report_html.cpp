@@ -2,7 +2,7 @@
 // time, and the table.
 #include <llvm/ADT/StringExtras.h>
 
-#include "rules/json.h"
+#include "rules/spec/json.h"
 #include "rules/tuning/report.h"
 
 namespace kninja {

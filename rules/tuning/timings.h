@@ -1,7 +1,7 @@
 // What tuning found. The order of the fields is the stored format: see docs/tuning.md.
 #pragma once
 
-#include "rules/spec.h"
+#include "rules/spec/spec.h"
 
 namespace kninja {
 

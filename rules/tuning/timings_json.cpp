@@ -1,7 +1,7 @@
 #include "rules/tuning/timings_json.h"
 
-#include "rules/json.h"
-#include "rules/span_error.h"
+#include "rules/spec/json.h"
+#include "rules/spec/span_error.h"
 
 namespace kninja {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rules/tuning/timings.h"
-#include "toolchains/error.h"
+#include "toolchains/support/error.h"
 
 namespace kninja {
 

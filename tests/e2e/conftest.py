@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("harness", "fleet", "fronts", "tuning_tools")
-# For servers.py.
-sys.path.append(str(Path(__file__).parents[1] / "bench"))
+# The benchmark has servers.py.
+sys.path += [str(Path(__file__).parent / "support"), str(Path(__file__).parents[1] / "bench")]
 
 from fleet import Fleet  # noqa: E402
 from fronts import Front  # noqa: E402

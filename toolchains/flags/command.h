@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "toolchains/flags/option.h"
-#include "toolchains/toolchain.h"
+#include "toolchains/support/toolchain.h"
 
 namespace kninja {
 

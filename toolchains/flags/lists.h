@@ -1,7 +1,7 @@
 // The ways in which compilers pack several words into one, or into a file.
 #pragma once
 
-#include "toolchains/text.h"
+#include "toolchains/support/text.h"
 
 namespace kninja::options {
 

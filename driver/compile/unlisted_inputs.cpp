@@ -1,0 +1,77 @@
+#include "driver/compile/unlisted_inputs.h"
+
+#include "driver/inputs/header_inputs.h"
+#include "driver/inputs/own_pch.h"
+#include "rules/compile/invocation.h"
+
+namespace kninja {
+namespace {
+
+/// With the arguments that a variable such as CXX holds.
+Command whole_command(const CompileSetup& setup) {
+  const Strings& fixed = setup.toolchain.command;
+  Strings words(fixed.begin() + 1, fixed.end());
+  append(words, setup.flags);
+  return {dialect_of(setup.toolchain), words};
+}
+
+/// What an #include could have called the files.
+Strings names_of_headers(const Scans& scans, std::string_view beside, const SearchReport& search) {
+  Strings dirs = {std::string(beside)};
+  for (const Strings& list : search.lists) append(dirs, list);
+  Strings names;
+  for (const auto& [path, scan] : scans) {
+    for (const std::string& dir : scan.from_vendor ? Strings() : dirs) {
+      const std::string start = join_path(tidy_path(dir), "");
+      if (path.starts_with(start)) names.push_back(path.substr(start.size()));
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+UnlistedInputs::UnlistedInputs(const CompileJob& job)
+    : job_(job), watch_(job.setup.toolchain, whole_command(job.setup), job.context.verifies) {}
+
+void UnlistedInputs::speak_for(const Kernel& kernel, const std::vector<Macro>& macros) {
+  kernel_ = &kernel;
+  const Command flags = whole_command(job_.setup);
+  std::string text = as_directives(flags);
+  for (const Macro& macro : macros) text += define_line(macro);
+  text += without_bom(kernel.text);
+  pch_names_ = precompilable_names(flags, job_.setup.toolchain.family, text);
+  if (!pch_names_) watch_.require("its first #include is computed, and might be precompiled");
+  const bool is_here = kernel.is_inline || flags.last(Meaning::ForcedInclude) != nullptr;
+  beside_ = is_here ? "." : parent_path(kernel.source);
+}
+
+Expected<ProcessResult> UnlistedInputs::run(const Process& command, const Kernel& kernel,
+                                            const std::vector<Macro>& macros) {
+  speak_for(kernel, macros);
+  KNINJA_ASSIGN(ProcessResult result, watch_.run(command));
+  diagnostics_ = take_search_report(result.err).rest;
+  return result;
+}
+
+bool UnlistedInputs::add_own_pch(Observer& observer, const SearchReport& search,
+                                 const Scans& scans) const {
+  // The watch has seen a computed one if it was taken. These are for one that appears later.
+  const Strings names = pch_names_ ? *pch_names_ : names_of_headers(scans, beside_, search);
+  const Strings paths = pch_paths(names, job_.setup.toolchain.family, beside_, search);
+  if (observe_own_pch(observer, job_.context.root, paths).empty()) return false;
+  observer.distrust_prefix();
+  return true;
+}
+
+Error UnlistedInputs::add_rest(Observer& observer, Strings others) const {
+  Strings keyed = std::move(others);
+  for (const KernelAction& action : job_.actions) keyed.push_back(tidy_path(action.kernel.source));
+  if (job_.setup.toolchain.host == Family::Gcc) observe_quoted_files(observer, diagnostics_, keyed);
+  for (const auto& [path, stamp] : job_.declared) keyed.push_back(path);
+  Error error = watch_.add_unlisted(observer, job_.context.root, keyed);
+  if (!error) return error;
+  return failure(cat("the compile of ", kernel_->name, " ", llvm::toString(std::move(error))));
+}
+
+}  // namespace kninja

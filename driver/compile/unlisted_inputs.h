@@ -1,0 +1,36 @@
+// The inputs of a manifest's compile that its compiler does not list.
+#pragma once
+
+#include "driver/inputs/compile_watch.h"
+#include "driver/job/job.h"
+
+namespace kninja {
+
+class UnlistedInputs {
+ public:
+  explicit UnlistedInputs(const CompileJob& job);
+
+  /// Runs the compile of a kernel, or of the batch that it begins.
+  Expected<ProcessResult> run(const Process& command, const Kernel& kernel,
+                              const std::vector<Macro>& macros);
+
+  /// After a batch's compile: makes the rest hold for another of its members.
+  void speak_for(const Kernel& kernel, const std::vector<Macro>& macros);
+
+  /// After the compile, which listed `scans`. Returns whether the project has a precompiled header
+  /// for it, whose text the scans then lack.
+  bool add_own_pch(Observer& observer, const SearchReport& search, const Scans& scans) const;
+  /// Call it when the observer has all other inputs. See CompileWatch. `others` are the headers
+  /// that a batch read for its other members.
+  Error add_rest(Observer& observer, Strings others) const;
+
+ private:
+  const CompileJob& job_;
+  CompileWatch watch_;
+  const Kernel* kernel_ = nullptr;
+  std::optional<Strings> pch_names_;
+  std::string beside_;
+  std::string diagnostics_;
+};
+
+}  // namespace kninja

@@ -1,0 +1,71 @@
+#include "driver/inputs/compile_watch.h"
+
+namespace kninja {
+
+CompileWatch::CompileWatch(const Toolchain& toolchain, const Command& command, bool verifies)
+    : untracked_(toolchain.untracked),
+      reason_(toolchain.is_wrapped ? "its compiler is a wrapper" : ""),
+      has_odd_option_(command.first_with(kUntracked) != nullptr ||
+                      !std::ranges::all_of(command.arguments(), &Argument::known)),
+      verifies_(verifies) {}
+
+Expected<ProcessResult> CompileWatch::run(Process command) {
+  if (!untracked_.empty() || (!learns() && !verifies_)) return run_process(command);
+  // Its own files would pass for inputs, and its result might be stale.
+  command.environment["CCACHE_DISABLE"] = "1";
+  return run_watched(std::move(command), uses_);
+}
+
+Strings CompileWatch::unlisted(const Inputs& inputs, const std::string& root,
+                               const Strings& keyed) const {
+  const auto identity = [&](const std::string& path) {
+    const Stamp stamp = stamp_of(join_path(root, path)).value_or(Stamp());
+    return std::pair(stamp.device, stamp.inode);
+  };
+  Strings files = uses_.files_read();
+  if (files.empty()) return files;
+  std::set<std::pair<uint64_t, uint64_t>> known;
+  // nvcc starts its steps with it.
+  known.insert(identity("/bin/sh"));
+  for (const std::string& path : keyed) known.insert(identity(path));
+  for (const Input& input : inputs) {
+    // __has_include opens a file. But a wrapper could hide from the list that it was read too.
+    if (input.kind == Input::Kind::Content || (input.kind == Input::Kind::Present && !learns()))
+      known.insert(identity(input.name));
+  }
+  std::erase_if(files, [&](const std::string& path) { return known.contains(identity(path)); });
+  return files;
+}
+
+Error CompileWatch::add_unlisted(Observer& observer, const std::string& root,
+                                 const Strings& keyed) const {
+  if (!untracked_.empty()) observer.refuse(untracked_);
+  if (!saw_all() && (verifies_ || !reason_.empty()))
+    observer.refuse(
+        cat(reason_.empty() ? "KNINJA_VERIFY is set" : reason_, ", and ", kCannotWatch));
+  if (!observer.refusal().empty() || uses_.opened.empty()) return Error::success();
+  const Strings files = unlisted(observer.inputs(), root, keyed);
+  if (!learns() && !files.empty()) return failure(unlisted_complaint(files));
+  const std::string inside = absolute_path(root) + "/";
+  for (const std::string& path : files) {
+    observer.add(path, Input::Kind::Content);
+    // In another checkout, it may be this file that is read, or its counterpart there.
+    if (path.starts_with(inside)) observer.add(path.substr(inside.size()), Input::Kind::Content);
+    // It may hold flags that the prefix was made without.
+    if (read_start(path, 4) != "\177ELF") observer.distrust_prefix();
+  }
+  return Error::success();
+}
+
+std::string unlisted_complaint(const Strings& files) {
+  constexpr size_t kMostNamed = 8;
+  Strings names;
+  for (const std::string& file : files) names.push_back(cat("'", printable(file), "'"));
+  if (names.size() > kMostNamed) {
+    names.resize(kMostNamed);
+    names.back() = cat("and ", counted(files.size() - kMostNamed + 1, "other file"));
+  }
+  return cat("read ", join(names, ", "), ", which kninja did not count among its inputs");
+}
+
+}  // namespace kninja

@@ -1,0 +1,46 @@
+// Finds a compile's inputs that nobody listed, by watching which files it opens.
+#pragma once
+
+#include "driver/base/watch.h"
+#include "driver/inputs/observer.h"
+#include "toolchains/flags/command.h"
+
+namespace kninja {
+
+/// A compile is watched if kninja has a reason to doubt its own list, such as a wrapper script or
+/// an unknown option. What it read then joins the list. Any other is watched only to verify, and a
+/// file that is missing from the list is then an error.
+class CompileWatch {
+ public:
+  CompileWatch(const Toolchain& toolchain, const Command& command, bool verifies);
+
+  /// Adds a reason to doubt, without which the result must not be stored. Call it before run().
+  void require(std::string reason) { reason_ = std::move(reason); }
+
+  /// What several runs read adds up.
+  Expected<ProcessResult> run(Process command);
+
+  /// Call it when the observer has all other inputs. `keyed` are the files in the recipe's key,
+  /// and `root` is the observer's.
+  Error add_unlisted(Observer& observer, const std::string& root, const Strings& keyed) const;
+
+  /// The files that were read, and are neither among `inputs` nor `keyed`.
+  Strings unlisted(const Inputs& inputs, const std::string& root, const Strings& keyed) const;
+  bool saw_all() const { return uses_.is_complete; }
+
+ private:
+  bool learns() const { return has_odd_option_ || !reason_.empty(); }
+
+  std::string untracked_;
+  std::string reason_;
+  bool has_odd_option_;  ///< One that no table knows, or whose files none can name.
+  bool verifies_;
+  FileUses uses_;
+};
+
+/// "read 'a', which kninja did not count among its inputs".
+std::string unlisted_complaint(const Strings& files);
+
+inline constexpr std::string_view kCannotWatch = "kninja cannot watch it here with ptrace";
+
+}  // namespace kninja

@@ -1,0 +1,161 @@
+#include "driver/inputs/header_inputs.h"
+
+#include <climits>
+#include <set>
+#include <unordered_set>
+
+#include "driver/base/watch.h"
+#include "rules/source/preprocessed.h"
+
+namespace kninja {
+namespace {
+
+void observe_pulled_in(const std::string& root, const Strings& dirs, std::string_view assembly,
+                       std::set<std::string>& seen, Observer& observer) {
+  const std::optional<Strings> names = assembler_files(assembly);
+  if (!names)
+    return observer.refuse("its assembly includes a file whose name kninja cannot work out");
+  for (const std::string& name : *names) {
+    if (!seen.insert(name).second) continue;
+    bool found = false;
+    for (const std::string& dir : dirs) {
+      const std::string path = tidy_path(join_path(dir, name));
+      observer.add(path, Input::Kind::Content);
+      if (!is_file(join_path(root, path))) continue;
+      found = true;
+      if (contains(llvm::StringRef(assembly).lower(), ".include"))
+        observe_pulled_in(root, dirs, observer.add_text(path), seen, observer);
+    }
+    if (!found)
+      observer.refuse(cat("its assembly includes '", name, "', which kninja cannot find"));
+  }
+}
+
+/// The files that no #include reaches from a folder under the name that they are listed by.
+std::vector<Stamp> renamed_files(const std::string& root, const Scans& scans, const Strings& dirs,
+                                 const NameSet& names) {
+  NameSet folders(dirs.begin(), dirs.end());
+  for (const auto& [path, scan] : scans) folders.insert(parent_path(path));
+  std::vector<Stamp> stamps;
+  for (const auto& [path, scan] : scans) {
+    // A real path is absolute, and a source is included by nothing.
+    bool is_reached = !path.starts_with('/') || language_from_path(path);
+    for (size_t slash = 0;
+         !is_reached && (slash = path.find('/', slash + 1)) != std::string::npos;) {
+      const std::string_view whole = path;
+      is_reached =
+          names.contains(whole.substr(slash + 1)) && folders.contains(whole.substr(0, slash));
+    }
+    if (!is_reached) stamps.push_back(stamp_of(join_path(root, path)).value_or(Stamp()));
+  }
+  return stamps;
+}
+
+}  // namespace
+
+std::string as_directives(const Command& command) {
+  std::string text;
+  for (const Argument& argument : command.arguments()) {
+    if (argument.meaning == Meaning::Define)
+      text += cat("#define ", replace_all(argument.value, "=", " "), "\n");
+    if (argument.meaning == Meaning::Undefine) text += cat("#undef ", argument.value, "\n");
+    if (argument.meaning == Meaning::ForcedInclude || argument.meaning == Meaning::ForcedMacros)
+      text += cat("#include \"", argument.value, "\"\n");
+  }
+  return text;
+}
+
+Scans observe_headers(Observer& observer, const Strings& files, const Toolchain& toolchain) {
+  Scans scans;
+  for (const std::string& file : files) {
+    const auto [entry, is_new] = scans.try_emplace(tidy_path(file));
+    if (!is_new) continue;
+    entry->second = observer.add_header(entry->first);
+    entry->second.from_vendor = is_under_any(file, toolchain.include_dirs);
+  }
+  return scans;
+}
+
+void observe_resolved_links(Observer& observer, const std::string& root, const Toolchain& toolchain,
+                            const SearchReport& search, Scans& scans) {
+  if (toolchain.host != Family::Gcc) return;
+  Strings dirs;
+  for (const Strings& list : search.lists)
+    std::ranges::transform(list, std::back_inserter(dirs), tidy_path);
+  NameSet names = {"stdc-predef.h"};
+  for (const auto& [path, scan] : scans) {
+    for (const Strings* list : {&scan.quoted, &scan.angled, &scan.named})
+      names.insert(list->begin(), list->end());
+  }
+  Strings reached;
+  Strings real_dirs = dirs;
+  for (const std::string& dir : dirs) {
+    const std::string real = absolute_path(join_path(root, dir));
+    if (real.size() >= dir.size()) continue;
+    real_dirs.push_back(real);
+    for (const auto& [path, scan] : scans) {
+      if (path.starts_with(real + "/")) reached.push_back(dir + path.substr(real.size()));
+    }
+  }
+  const std::vector<Stamp> renamed = renamed_files(root, scans, real_dirs, names);
+  for (const std::string& dir : renamed.empty() ? Strings() : dirs) {
+    for (const std::string_view name : names) {
+      const std::optional<Stamp> stamp = stamp_of(join_path(root, join_path(dir, name)));
+      if (stamp && std::ranges::count(renamed, *stamp) > 0) reached.push_back(join_path(dir, name));
+    }
+  }
+  scans.merge(observe_headers(observer, reached, toolchain));
+}
+
+void observe_search(Observer& observer, const Scans& scans, SearchReport search,
+                    const std::string& own_folder) {
+  for (Strings& list : search.lists) std::ranges::transform(list, list.begin(), tidy_path);
+  SearchedPaths searched = searched_paths(scans, search);
+  for (Strings* paths :
+       {&searched.earlier, &searched.probed, &searched.probed_by_user, &searched.named}) {
+    if (!own_folder.empty())
+      std::erase_if(*paths, [&](const auto& path) { return path.starts_with(own_folder + "/"); });
+  }
+  for (const std::string& path : searched.earlier) observer.add(path, Input::Kind::Content);
+  for (const std::string& path : searched.probed) observer.add(path, Input::Kind::Present);
+  for (const std::string& path : searched.probed_by_user) observer.add_probe(path);
+  for (const std::string& path : searched.named) observer.add_if_copy(path);
+}
+
+bool needs_expansion(const Scans& scans) {
+  return std::ranges::any_of(scans, [](const auto& scan) {
+    // The C library's headers name symbols with macros, in every compile.
+    return scan.second.mentions_clock || scan.second.mentions_assembler_file ||
+           (scan.second.computed_assembly && !scan.second.from_vendor);
+  });
+}
+
+void observe_quoted_files(Observer& observer, std::string_view diagnostics, const Strings& keyed) {
+  const std::string text = without_colors(diagnostics);
+  for (const std::string_view line : split(text, "\n")) {
+    size_t colon = line.find(':');
+    while (colon < line.size() - 1 && !is_digit(line[colon + 1])) colon = line.find(':', colon + 1);
+    if (colon >= line.size() - 1 || starts_with_any(line, {" ", "In file included from "}))
+      continue;
+    const std::string path = tidy_path(line.substr(0, colon));
+    if (path.size() <= NAME_MAX && !is_in_scratch(path) && !path.starts_with("/proc/") &&
+        std::ranges::count(keyed, path) == 0)
+      observer.add(path, Input::Kind::Content);
+  }
+}
+
+void observe_assembler_files(Observer& observer, const std::string& root, const Command& command,
+                             const SearchReport& search, std::string_view assembly) {
+  // The assembler looks in the working directory, and then in the -I folders.
+  Strings dirs = {"."};
+  for (const Argument& argument : command.arguments()) {
+    if (argument.meaning == Meaning::IncludeDir && argument.receiver == Receiver::Assembler)
+      dirs.push_back(argument.value);
+  }
+  for (const Strings& list : search.lists) append(dirs, list);
+  append(dirs, search.missing);
+  std::set<std::string> seen;
+  observe_pulled_in(root, dirs, assembly, seen, observer);
+}
+
+}  // namespace kninja

@@ -1,0 +1,39 @@
+// What a compile depends on through its headers, given the list of those that it read.
+#pragma once
+
+#include "driver/inputs/observer.h"
+#include "toolchains/flags/command.h"
+
+namespace kninja {
+
+/// What stands for the command line among the scans.
+inline constexpr const char* kCommandLine = "<command line>";
+
+/// The macros and forced includes of a command, as if written in a file in the working directory.
+std::string as_directives(const Command& command);
+
+/// Adds the files, and returns their scans.
+Scans observe_headers(Observer& observer, const Strings& files, const Toolchain& toolchain);
+
+/// gcc names a system header by its real path if that is shorter. This adds the paths by which it
+/// was reached, so that a link that is pointed elsewhere is noticed. `root` is the observer's.
+void observe_resolved_links(Observer& observer, const std::string& root, const Toolchain& toolchain,
+                            const SearchReport& search, Scans& scans);
+
+/// Adds the paths where the headers were looked for first, and those that were only asked about.
+/// Paths in `own_folder`, if one is given, are kninja's, and left out.
+void observe_search(Observer& observer, const Scans& scans, SearchReport search,
+                    const std::string& own_folder = "");
+
+/// Whether only the preprocessor can tell if the compile reads the clock or an assembler's file.
+bool needs_expansion(const Scans& scans);
+
+/// Adds the files that diagnostics quote, but for the `keyed`. After a #line, gcc quotes a file
+/// that it never included.
+void observe_quoted_files(Observer& observer, std::string_view diagnostics, const Strings& keyed);
+
+/// Adds the files that .incbin and .include pull in. `root` is the observer's.
+void observe_assembler_files(Observer& observer, const std::string& root, const Command& command,
+                             const SearchReport& search, std::string_view assembly);
+
+}  // namespace kninja

@@ -1,0 +1,178 @@
+#include "driver/inputs/observer.h"
+
+#include <ctime>
+#include <thread>
+
+#include "driver/base/machine.h"
+
+namespace kninja {
+namespace {
+
+constexpr int64_t kSecond = 1'000'000'000;
+
+struct ScannedFile {
+  Digest digest;
+  IncludeScan scan;
+
+  KNINJA_FIELDS(digest, scan)
+};
+
+/// File times come from a clock that ticks every few milliseconds. Once it has passed the present,
+/// every earlier write has an earlier ctime than every later one.
+int64_t next_tick(int64_t present) {
+  for (int waited = 0; waited < 100; ++waited) {
+    timespec time{};
+    ::clock_gettime(CLOCK_REALTIME_COARSE, &time);
+    if (time.tv_sec * kSecond + time.tv_nsec > present) break;
+    std::this_thread::sleep_for(std::chrono::microseconds(250));
+  }
+  return present;
+}
+
+}  // namespace
+
+Observer::Observer(std::string root, DigestCache* digests, int64_t since)
+    : root_(std::move(root)), digests_(digests), start_(next_tick(since)) {}
+
+void Observer::refuse(const std::string& reason) {
+  if (refusal_.empty()) refusal_ = reason;
+}
+
+/// Whole seconds suggest a file system that rounds its times down, by as much as two.
+bool Observer::is_recent(const Stamp& stamp) const {
+  return stamp.changed + (stamp.changed % kSecond == 0 ? 2 * kSecond : 0) > start_;
+}
+
+/// Whether a link on the way was replaced, or a folder renamed. A folder's ctime also moves when
+/// its entries change, but then its mtime moves with it.
+bool Observer::was_swapped(const std::string& path) {
+  if (const auto known = swapped_.find(path); known != swapped_.end()) return known->second;
+  const auto stamp = stamp_of(path, Links::Keep);
+  bool swapped =
+      stamp && is_recent(*stamp) && (!stamp->is_directory() || stamp->changed != stamp->modified);
+  swapped_[path] = false;  // Ends a loop of links.
+  if (stamp && stamp->is_link())
+    swapped = swapped || was_swapped(join_path(parent_path(path), link_target(path)));
+  if (const std::string parent(parent_path(path)); parent != path)
+    swapped = swapped || was_swapped(parent);
+  return swapped_[path] = swapped;
+}
+
+void Observer::check_unchanged(const std::string& path) {
+  if (was_swapped(join_path(root_, path)))
+    refuse(cat(path, " changed during the build, or its time lies in the future"));
+}
+
+std::string Observer::add_text(const std::string& path) {
+  std::optional<std::string> text = read_if_present(join_path(root_, path));
+  if (!text) refuse(cat(path, " was used, but cannot be read now"));
+  check_unchanged(path);
+  inputs_[path] = {Input::Kind::Content, path, {digest_of(text.value_or(""))}};
+  texts_.emplace(text ? text->size() : 0, inputs_[path].digest[0]);
+  return std::move(text).value_or("");
+}
+
+IncludeScan Observer::add_header(const std::string& path) {
+  if (!scans_) {
+    scans_ = std::make_shared<Memo>(Memo::of_notes());
+    host_ = host_identity();
+  }
+  const std::string full = join_path(root_, path);
+  const int64_t read_at = now();
+  const std::optional<Stamp> stamp = stamp_of(full);
+  const RecipeKey key = make_key(kScanVersion, host_, stamp.value_or(Stamp()));
+  if (auto known = stamp ? scans_->get<ScannedFile>(key) : std::nullopt) {
+    check_unchanged(path);
+    inputs_[path] = {Input::Kind::Content, path, {known->digest}};
+    texts_.emplace(stamp->size, known->digest);
+    return std::move(known->scan);
+  }
+  IncludeScan scan = scan_includes(add_text(path));
+  if (refusal_.empty() && stamp && is_settled(*stamp, read_at) && stamp_of(full) == stamp)
+    scans_->put(key, encode(ScannedFile{inputs_[path].digest[0], scan}));
+  return scan;
+}
+
+/// Most paths that are looked at lie in a few folders that do not exist.
+bool Observer::has_folder_of(const std::string& path) {
+  const auto [folder, is_new] = folders_.emplace(parent_path(path), false);
+  if (is_new) folder->second = stamp_of(folder->first) || !errno_means_absent();
+  return folder->second;
+}
+
+void Observer::add(const std::string& path, Input::Kind if_present) {
+  const auto [entry, is_new] = inputs_.emplace(path, Input{Input::Kind::Absent, path});
+  if (!is_new && (entry->second.kind != Input::Kind::Present || if_present == Input::Kind::Present))
+    return;
+  const std::string full = join_path(root_, path);
+  if (!has_folder_of(full)) return;
+  const auto stamp = stamp_of(full);
+  if (!stamp && !errno_means_absent()) refuse(cat(path, " cannot be examined"));
+  if (!stamp || !stamp->is_file()) return;
+  entry->second.kind = if_present;
+  if (if_present == Input::Kind::Content) {
+    std::optional<Digest> digest;
+    if (digests_ == nullptr) {
+      digest = value_of(digest_file(full));
+    } else if (const auto state = value_of(digests_->state_of(full))) {
+      digest = state->digest;
+    }
+    if (!digest) refuse(cat(path, " cannot be read"));
+    entry->second.digest = {digest.value_or(Digest())};
+  }
+  check_unchanged(path);
+}
+
+void Observer::add_probe(const std::string& path) {
+  add(path, Input::Kind::Present);
+  if (inputs_[path].kind != Input::Kind::Absent) return;
+  const auto folder = stamp_of(std::string(parent_path(join_path(root_, path))));
+  if (folder && is_recent(*folder))
+    refuse(cat("it asks whether ", path, " exists, and that folder changed during the build"));
+}
+
+void Observer::add_if_copy(const std::string& path) {
+  if (inputs_.contains(path) && inputs_[path].kind != Input::Kind::Present) return;
+  if (!has_folder_of(join_path(root_, path))) return;
+  const auto stamp = stamp_of(join_path(root_, path));
+  if (!stamp || !texts_.contains(stamp->size)) return;
+  const std::optional<Digest> digest = value_of(digest_file(join_path(root_, path)));
+  const auto [first, last] = texts_.equal_range(stamp->size);
+  if (std::none_of(first, last, [&](const auto& text) { return text.second == digest; })) return;
+  const auto is_of_another_time = [&](const auto& input) {
+    return input.second.digest == std::vector{*digest} &&
+           stamp_of(join_path(root_, input.first)).value_or(Stamp()).modified != stamp->modified;
+  };
+  saw_twin_ |= std::ranges::any_of(inputs_, is_of_another_time) &&
+               has_word(read_if_present(join_path(root_, path)).value_or(""), "once");
+  add(path, Input::Kind::Content);
+}
+
+void Observer::add_variable(const std::string& name, const std::string& value) {
+  inputs_[cat("\n", name)] = {Input::Kind::Variable, name, {digest_of(value)}};
+}
+
+void Observer::add_all(const Inputs& inputs) {
+  for (const Input& input : inputs)
+    inputs_[cat(input.kind == Input::Kind::Variable ? "\n" : "", input.name)] = input;
+}
+
+uint64_t Observer::text_size() const {
+  uint64_t total = 0;
+  for (const auto& [size, digest] : texts_) total += size;
+  return total;
+}
+
+bool Observer::has_content(const std::string& path, const Digest& digest) const {
+  const auto input = inputs_.find(path);
+  return input != inputs_.end() && input->second.digest == std::vector{digest};
+}
+
+Inputs Observer::inputs() const {
+  Inputs inputs;
+  inputs.reserve(inputs_.size());
+  for (const auto& [name, input] : inputs_) inputs.push_back(input);
+  return inputs;
+}
+
+}  // namespace kninja

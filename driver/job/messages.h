@@ -1,0 +1,30 @@
+// Prints what jobs have to say.
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "driver/job/job.h"
+
+namespace kninja {
+
+/// Says each thing once, though every variant of a source has the same warnings.
+class MessageWriter {
+ public:
+  MessageWriter(bool colors, std::function<void(std::string_view)> write)
+      : colors_(colors), write_(std::move(write)) {}
+
+  /// Warnings and notes, then each failure's output and the command that repeats it.
+  void report(const JobResult& result);
+
+ private:
+  void say(const std::string& text);
+
+  bool colors_;
+  std::function<void(std::string_view)> write_;
+  std::set<std::string> said_;
+};
+
+void write_to_stderr(std::string_view text);
+
+}  // namespace kninja

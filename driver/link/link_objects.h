@@ -1,0 +1,24 @@
+// Gets a library's objects ready for the linker: cuts members out of batches, and keeps ISAs apart.
+#pragma once
+
+#include "driver/link/link_job.h"
+
+namespace kninja {
+
+struct LinkObject {
+  std::string path;  ///< The build's own copy, or a changed one in the scratch folder.
+  bool is_relocatable_hip = false;
+};
+
+struct LinkObjects {
+  std::vector<LinkObject> objects;
+  Dispatch dispatch;
+};
+
+Expected<LinkObjects> gather_objects(const LinkJob& job, const LinkInputs& inputs,
+                                     const std::string& scratch);
+
+/// The build's own copy of a compile's output, checked.
+Expected<std::string> read_output(const JobContext& context, const Digest& digest);
+
+}  // namespace kninja

@@ -1,0 +1,107 @@
+#include "driver/schedule/outer_build.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <charconv>
+
+#include "driver/base/process.h"
+#include "driver/base/process_info.h"
+
+namespace kninja {
+namespace {
+
+int number_at(std::string_view text) {
+  int number = -1;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+/// The nearest scheduler above the Ninja that runs this build's own graph.
+pid_t find_scheduler() {
+  bool passed_own = false;
+  for (pid_t pid = ::getppid(); pid > 1;) {
+    const ProcessInfo info = process_info(std::to_string(pid));
+    if ((info.is_ninja() || is_one_of(info.name, {"make", "gmake"})) &&
+        std::exchange(passed_own, true))
+      return pid;
+    pid = info.parent;
+  }
+  return 0;
+}
+
+/// Opened anew, so that reading without blocking changes nothing for make.
+FileDescriptor open_job_server(const std::string& makeflags) {
+  std::string auth;
+  for (const std::string& word : split_words(makeflags)) {
+    if (starts_with_any(word, {"--jobserver-auth=", "--jobserver-fds="}))
+      auth = word.substr(word.find('=') + 1);
+  }
+  if (auth.starts_with("fifo:")) return open_file(auth.substr(5), O_RDWR | O_NONBLOCK);
+  const int read_end = number_at(auth);
+  const int write_end = number_at(std::string_view(auth).substr(auth.find(',') + 1));
+  struct stat reading {};
+  struct stat writing {};
+  if (read_end < 3 || ::fstat(read_end, &reading) != 0 || ::fstat(write_end, &writing) != 0 ||
+      !S_ISFIFO(reading.st_mode) || reading.st_ino != writing.st_ino) {
+    return FileDescriptor();
+  }
+  return open_file("/proc/self/fd/" + std::to_string(read_end), O_RDWR | O_NONBLOCK);
+}
+
+/// Ninja takes tokens from version 1.13, though only from a named pipe, and the builds on PyPI from
+/// any pipe. -j turns that off.
+bool parent_takes_tokens(const std::string& makeflags) {
+  const std::string parent = std::to_string(::getppid());
+  const auto sets_jobs = [](std::string_view word) {
+    return word.starts_with('-') && word.find('j') == word.find_first_not_of("-v");
+  };
+  if (!process_info(parent).is_ninja() || std::ranges::any_of(command_line_of(parent), sets_jobs))
+    return false;
+  const std::string version =
+      value_of(run_process({{cat("/proc/", parent, "/exe"), "--version"}, "/"}))
+          .value_or(ProcessResult())
+          .out;
+  const std::pair numbers(number_at(version), number_at(version.substr(version.find('.') + 1)));
+  return contains(version, "jobserver") ||
+         (numbers >= std::pair(1, 13) && contains(makeflags, "=fifo:"));
+}
+
+}  // namespace
+
+JobToken::~JobToken() {
+  if (in_use_ != nullptr) *in_use_ = false;
+  if (fd_ >= 0) {
+    [[maybe_unused]] const ssize_t written = ::write(fd_, &token_, 1);
+  }
+}
+
+OuterBuild OuterBuild::detect(const Environment& environment) {
+  OuterBuild outer;
+  outer.server_ = open_job_server(variable(environment, "MAKEFLAGS"));
+  if (!outer.server_) outer.scheduler_ = find_scheduler();
+  if (outer.server_ && parent_takes_tokens(variable(environment, "MAKEFLAGS")))
+    outer.own_token_in_use_ = std::make_unique<std::atomic<bool>>(false);
+  return outer;
+}
+
+std::optional<JobToken> OuterBuild::try_take(unsigned running, unsigned cores) const {
+  if (own_token_in_use_ ? !own_token_in_use_->exchange(true) : running == 0)
+    return JobToken(own_token_in_use_.get());
+  if (server_) {
+    char token = 0;
+    if (::read(server_.get(), &token, 1) != 1) return std::nullopt;
+    return JobToken(server_.get(), token);
+  }
+  if (scheduler_ == 0) return JobToken();
+  unsigned outer_jobs = 0;  // This build is one of them.
+  for (const std::string& pid : list_directory("/proc")) {
+    if (!is_digit(pid[0])) continue;
+    const ProcessInfo info = process_info(pid);
+    outer_jobs += info.parent == scheduler_ && !info.ended ? 1 : 0;
+  }
+  return running + outer_jobs <= cores ? std::optional(JobToken()) : std::nullopt;
+}
+
+}  // namespace kninja

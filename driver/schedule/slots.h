@@ -1,0 +1,49 @@
+// Permission to run a compiler: within this build's -j, the outer build's, and the cores and memory
+// that all of this user's builds on the machine share.
+#pragma once
+
+#include "driver/base/lock_file.h"
+#include "driver/base/long_wait.h"
+#include "driver/base/machine.h"
+#include "driver/job/job.h"
+#include "driver/schedule/outer_build.h"
+
+namespace kninja {
+
+/// Held until destroyed, or until the process dies.
+struct Slot {
+  LockFile in_build;
+  JobToken token;
+  LockFile on_machine;
+};
+
+class Slots {
+ public:
+  /// A job that asks for this much runs with no other beside it.
+  static constexpr uint64_t kAllMemory = uint64_t{1} << 55;
+
+  Slots(const JobContext& context, const OuterBuild& outer);
+
+  /// Waits its turn. A job larger than the budget runs when no other does.
+  Expected<Slot> acquire(uint64_t memory) const;
+
+  /// For timing: waits until no other job runs, in the background either, and keeps new ones out.
+  Expected<Slot> acquire_quiet() const;
+  /// For work that takes no slot. Hold the result while it runs.
+  static LockFile announce_background();
+
+ private:
+  struct Census;
+  std::optional<Slot> try_acquire(uint64_t memory, bool skips_stopped) const;
+  /// Says who holds the slots, once the wait is long.
+  void explain(LongWait& wait) const;
+  static Census count_others(const LockFile& machine, bool skips_stopped = false);
+
+  const OuterBuild& outer_;
+  unsigned jobs_;
+  Capacity capacity_;
+  std::string build_file_;
+  std::string machine_file_;
+};
+
+}  // namespace kninja

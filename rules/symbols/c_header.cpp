@@ -1,0 +1,257 @@
+#include "rules/symbols/c_header.h"
+
+#include <map>
+#include <unordered_set>
+
+#include "rules/source/declarations.h"
+
+namespace kninja {
+namespace {
+
+using WordList = Strings;
+
+bool is_plain_type(std::string_view word) {
+  return is_one_of(word, {"void",     "char",      "short",    "int",     "long",    "float",
+                          "double",   "signed",    "unsigned", "bool",    "size_t",  "ptrdiff_t",
+                          "intptr_t", "uintptr_t", "int8_t",   "int16_t", "int32_t", "int64_t",
+                          "uint8_t",  "uint16_t",  "uint32_t", "uint64_t"});
+}
+
+WordList words_of(std::string_view text) {
+  WordList words;
+  for (const Token& token : tokenize(text, false)) words.emplace_back(token.text);
+  return words;
+}
+
+/// A source without its directives, and the names that stand for other words everywhere in it.
+class SourceView {
+ public:
+  explicit SourceView(const Kernel& kernel) {
+    for (const Macro& macro : kernel.macros()) meanings_[macro.name] = words_of(macro.value);
+    std::vector<bool> conditions;  // For each open #if: whether it could hide a declaration.
+    std::string guard;             // The name in an #ifndef just before.
+    for (const Token& token : tokenize(kernel.text)) {
+      const bool doubtful = std::ranges::count(conditions, true) > 0;
+      if (token.kind != TokenKind::Directive) {
+        if (is_one_of(token.text, {"__host__", "__forceinline__"})) continue;
+        tokens.push_back(token);
+        if (token.is_identifier()) used_.insert(token.text);
+        doubtful_.push_back(doubtful);
+        continue;
+      }
+      const Directive directive = parse_directive(token);
+      if (directive.opens_conditional())
+        conditions.push_back(!contains(directive.rest, "__cplusplus"));
+      if (directive.keyword == "endif" && !conditions.empty()) conditions.pop_back();
+      note_macro(directive, conditions.size(), guard);
+      guard = directive.keyword == "ifndef" ? directive.rest : "";
+    }
+    declarations = find_declarations(tokens, 0, tokens.size());
+    for (const Declaration& declaration : declarations) note_alias(declaration);
+  }
+
+  /// The words of these tokens with macros and aliases replaced. Nothing if any is conditional.
+  std::optional<WordList> expand(size_t begin, size_t end) const {
+    WordList words;
+    for (size_t i = begin; i < end; ++i) {
+      if (doubtful_[i]) return std::nullopt;
+      add_expansion(std::string(tokens[i].text), 0, words);
+    }
+    return words;
+  }
+
+  Tokens tokens;
+  std::vector<Declaration> declarations;
+
+ private:
+  void note_macro(const Directive& directive, size_t depth, const std::string& guard) {
+    const std::string name(directive.macro());
+    if (name.empty()) return;
+    const bool is_default = depth == 1 && guard == name;
+    if (is_default && meanings_.contains(name)) return;
+    const std::string_view value = std::string_view(directive.rest).substr(name.size());
+    const bool certain = depth == 0 && directive.keyword == "define" && !value.starts_with('(') &&
+                         !meanings_.contains(name) && !used_.contains(name);
+    meanings_[name] = certain ? words_of(value) : WordList{"unknown type"};
+  }
+
+  void note_alias(const Declaration& declaration) {
+    if (declaration.names.size() != 1 || declaration.end - declaration.begin < 4) return;
+    const Name& name = declaration.names[0];
+    std::optional<WordList> words;
+    if (tokens[declaration.begin].is("typedef") && name.at + 2 == declaration.end) {
+      words = expand(declaration.begin + 1, name.at);
+    } else if (tokens[declaration.begin].is("using") && name.kind == NameKind::Type) {
+      words = expand(name.at + 2, declaration.end - 1);
+    }
+    // "const Pointer" is not "const" followed by what Pointer stands for.
+    if (words && declaration.space.empty() && std::ranges::count(*words, "*") == 0) {
+      meanings_.emplace(name.text, *words);
+    }
+  }
+
+  void add_expansion(const std::string& word, int depth, WordList& words) const {
+    constexpr int kDeepest = 8;
+    constexpr size_t kLongest = 4096;
+    const auto meaning = meanings_.find(word);
+    if (meaning == meanings_.end() || depth == kDeepest || words.size() > kLongest)
+      return words.push_back(word);
+    for (const std::string& part : meaning->second) add_expansion(part, depth + 1, words);
+  }
+
+  std::vector<bool> doubtful_;
+  std::unordered_set<std::string_view> used_;  ///< The names so far.
+  std::map<std::string, WordList> meanings_;
+};
+
+/// A parameter's type, or a return type, in plain C.
+std::optional<std::string> plain_type(WordList words, bool is_parameter) {
+  std::erase_if(words, [](const std::string& word) {
+    return is_one_of(word, {"extern", "\"C\"", "std", "::", "restrict", "__restrict",
+                            "__restrict__", "RESTRICT"});
+  });
+  const auto bracket = std::ranges::find(words, "[");
+  const auto dimensions = std::ranges::count(words, "[");
+  words.erase(bracket, words.end());
+  std::string name;
+  if (is_parameter && words.size() > 1 && is_identifier(words.back()) &&
+      !is_plain_type(words.back()) && !is_builtin_type(words.back()) && words.back() != "const") {
+    name = cat(" /* ", words.back(), " */");
+    words.pop_back();
+  }
+  if (dimensions > 0) words.emplace_back("*");
+  if (words == WordList{"cudaStream_t"}) return "struct CUstream_st*" + name;
+  if (words == WordList{"hipStream_t"}) return "struct ihipStream_t*" + name;
+
+  std::string type;
+  bool plain = dimensions < 2;
+  for (const std::string& word : words) {
+    if (is_one_of(word, {"(", "&", "&&", "=", "...", "__global__", "__device__"}))
+      return std::nullopt;
+    plain &= is_plain_type(word) || is_one_of(word, {"const", "volatile", "*", "_Bool"});
+    type += cat(type.empty() || word == "*" ? "" : " ", word == "_Bool" ? "bool" : word);
+  }
+  if (plain &&
+      std::ranges::any_of(words, [](const auto& w) { return is_plain_type(w) || w == "_Bool"; }))
+    return type + name;
+  if (!type.ends_with('*') && !type.ends_with("* const")) return std::nullopt;
+  const bool to_const =
+      std::ranges::count(words, "*") == 1 && contains(type.substr(0, type.find('*')), "const");
+  return cat(to_const ? "const " : "", "void*", name);
+}
+
+std::optional<std::string> prototype(const SourceView& source, const Declaration& declaration,
+                                     const Name& name, const std::string& symbol) {
+  const size_t close = skip_brackets(source.tokens, name.at + 1, declaration.body);
+  auto head = source.expand(declaration.begin, name.at);
+  const auto list = source.expand(name.at + 2, close - 1);
+  if (!head || !list) return std::nullopt;
+  const std::string head_text = join(*head, " ");
+  const Tokens head_tokens = tokenize(head_text, false);
+  for (const std::string_view attribute : attributes_in(head_tokens, 0, head_tokens.size())) {
+    if (contains_any(attribute, {"abi", "call", "vector"})) return std::nullopt;
+  }
+  head->clear();
+  for (size_t i = 0; i < head_tokens.size(); ++i) {
+    if (is_annotation(head_tokens[i].text)) {
+      i = skip_brackets(head_tokens, i + 1, head_tokens.size()) - 1;
+    } else {
+      head->emplace_back(head_tokens[i].text);
+    }
+  }
+  const auto result = plain_type(*head, false);
+  if (!result) return std::nullopt;
+
+  Strings parameters;
+  for (auto begin = list->begin(); begin != list->end();) {
+    const auto end = std::find(begin, list->end(), ",");
+    const auto parameter = plain_type({begin, end}, true);
+    if (!parameter || std::find(begin, end, "<") != end) return std::nullopt;
+    parameters.push_back(*parameter);
+    begin = end == list->end() ? end : end + 1;
+  }
+  return cat(*result, " ", symbol, "(", parameters.empty() ? "void" : join(parameters, ", "),
+             ");\n");
+}
+
+}  // namespace
+
+std::string prototypes(const Kernel& kernel, const Strings& exports) {
+  const SourceView source(kernel);
+  std::map<std::string, std::optional<std::string>> found;
+  for (const Declaration& declaration : source.declarations) {
+    // An unexpanded macro in front hides the name from the reader, so look for "name (" as well.
+    for (size_t at = declaration.begin; declaration.body < declaration.end && at < declaration.body;
+         ++at) {
+      if (!source.tokens[at].is_identifier() || !source.tokens[at + 1].is("(")) continue;
+      const std::string word(source.tokens[at].text);
+      const std::string& symbol = word == kernel.entry ? kernel.symbol : word;
+      if (declaration.internal || !std::ranges::binary_search(exports, symbol)) continue;
+      const auto [entry, is_new] =
+          found.emplace(symbol, prototype(source, declaration, {.at = at}, symbol));
+      if (!is_new) entry->second.reset();
+    }
+  }
+  std::string text;
+  for (const std::string& symbol : exports) {
+    if (symbol.starts_with("_Z") || !is_identifier(symbol)) continue;
+    text += found[symbol].value_or(cat("/* ", symbol, " is exported; declare it yourself. */\n"));
+  }
+  return text;
+}
+
+bool Signature::Parameter::is_integer() const {
+  return !contains_any(type, {"*", "float", "double"});
+}
+
+std::optional<Signature> entry_signature(const Kernel& kernel) {
+  const std::string text = prototypes(kernel, {kernel.symbol});
+  const size_t open = text.find('(');
+  if (open == std::string::npos) return std::nullopt;
+  Signature signature{text.substr(0, open - kernel.symbol.size() - 1)};
+  const std::string list = text.substr(open + 1, text.rfind(')') - open - 1);
+  for (const std::string_view parameter :
+       split(list == "void" ? "" : std::string_view(list), ",")) {
+    const size_t comment = std::min(parameter.find("/*"), parameter.size());
+    const std::vector<std::string_view> name = split(parameter.substr(comment), "/* ");
+    signature.parameters.push_back({std::string(trim(parameter.substr(0, comment))),
+                                    name.empty() ? "" : std::string(name[0])});
+  }
+  return signature;
+}
+
+Strings likely_exports(const Kernel& kernel, Language language) {
+  const SourceView source(kernel);
+  Strings names;
+  if (!kernel.symbol.empty()) names.push_back(kernel.symbol);
+  for (const Declaration& declaration : source.declarations) {
+    if (declaration.unsure || declaration.internal || declaration.is_inline ||
+        declaration.names.size() != 1 || declaration.body == declaration.end ||
+        (language != Language::C && !declaration.c_linkage)) {
+      continue;
+    }
+    const Name& name = declaration.names[0];
+    if (name.text != kernel.entry &&
+        source.expand(name.at, name.at + 1) == WordList{std::string(name.text)})
+      names.emplace_back(name.text);
+  }
+  sort_unique(names);
+  return names;
+}
+
+std::string library_header(const std::string& library, const std::string& declarations) {
+  std::string guard = "KNINJA_";
+  for (const char c : library)
+    guard += is_word_char(c) ? std::string(1, c) : cat("_", std::to_string(c), "_");
+  std::string text =
+      cat("/* Generated by kninja for the library ", library, ". Edits are lost. */\n", "#ifndef ",
+          guard, "_H\n#define ", guard, "_H\n\n",
+          "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n\n",
+          "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n");
+  for (const char* stream : {"struct CUstream_st", "struct ihipStream_t"}) {
+    if (contains(declarations, stream)) text += cat(stream, ";\n");
+  }
+  return cat(text, declarations, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
+}
+
+}  // namespace kninja

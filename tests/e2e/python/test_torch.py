@@ -1,0 +1,248 @@
+"""kninja.torch, with each Python that KNINJA_TEST_TORCH names, the newest PyTorch last."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from harness import PREFIX, missing, need
+
+PYTHONS = os.environ.get("KNINJA_TEST_TORCH", "").split(":")
+MODELS = Path(__file__).parents[3] / "examples/torch"
+PRELUDE = """
+    import contextlib, os, re, tempfile, torch, kninja.torch, models
+    from torch._inductor import config, cpu_vec_isa, utils
+    config.fx_graph_cache = torch._functorch.config.enable_autograd_cache = False
+    kninja.torch.enable()
+
+    if torch.__version__ < "2.8":
+        # For the gradient of this max pool it writes C++ that declares an array twice.
+        torch.nn.MaxPool2d = torch.nn.AvgPool2d
+
+    def commands():
+        # The compiles and links since the last call.
+        with open("commands", "a+") as log:
+            log.seek(0)
+            lines = [line for line in log if " -o " in line and "/dev/null" not in line]
+            log.truncate(0)
+        return lines
+
+    def compiled(function, inputs, **options):
+        torch.compiler.reset()
+        with utils.fresh_inductor_cache():
+            return models.run(torch.compile(function, options=options), inputs)
+
+    def check_against_stock(name):
+        function, inputs = models.make(name)
+        ours = compiled(function, inputs)
+        ran = commands()
+        assert ran and all("kninja" in line for line in ran), ran
+        if cpu_vec_isa.x86_isa_checker():
+            assert any("CPU_CAPABILITY_AVX" in line and "kninja.batch" in line for line in ran)
+        kninja.torch.disable()
+        stock = compiled(function, inputs)
+        assert not any("kninja-scratch" in line for line in commands())
+        kninja.torch.enable()
+        torch.testing.assert_close(ours, stock, rtol=1e-5, atol=1e-6)
+    """
+
+
+def torch_script(project, python, code, **options):
+    prefix = Path(python or missing("a Python in KNINJA_TEST_TORCH")).parents[1]
+    compiler = project.write(
+        "bin/g++", f'#!/bin/sh\necho "$*" >> "{project.root}/commands"\nexec {need("g++")} "$@"\n'
+    )
+    compiler.chmod(0o755)
+    env = {
+        "CXX": compiler,
+        "PYTHONPATH": f"{PREFIX}/python:{MODELS}",
+        "CONDA_PREFIX": prefix,
+        "TORCH_EXTENSIONS_DIR": project.base / "extensions",
+    }
+    # conda-forge's builds leave it to the process to have loaded this.
+    env["LD_PRELOAD"] = next(prefix.glob("lib/libsleef.so.3"), None)
+    return project.python(PRELUDE + code, interpreter=python, env=env, **options)
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_a_training_step_equals_stock_and_a_new_cache_folder_compiles_nothing(project, python):
+    torch_script(project, python, 'check_against_stock("training")')
+    torch_script(
+        project,
+        python,
+        """
+    config.compile_threads = 1
+    function, inputs = models.make("training")
+    eager = models.run(function, inputs)
+    torch.testing.assert_close(compiled(function, inputs), eager, rtol=1e-3, atol=1e-4)
+    assert commands() == []
+
+    from torch._inductor.async_compile import AsyncCompile
+    from torch._inductor.exc import CppCompileError
+    kernel = AsyncCompile().cpp_pybinding(["float*"], 'extern "C" void kernel(float* p) { oops; }')
+    try:
+        kernel.result()
+        raise SystemExit("no error")
+    except CppCompileError as error:
+        assert "oops" in str(error)
+
+    import kninja
+    scale = kninja.load_inline('extern "C" void f(float* p) { *p *= 2; }').f
+    x = torch.ones(2, 2)
+    scale(x[1])
+    assert x.tolist() == [[1, 1], [2, 1]]
+    for wrong in (x.double(), x.T, x.bfloat16(), x.to("meta")):
+        with contextlib.suppress(TypeError, ValueError):
+            scale(wrong)
+            raise SystemExit(f"took {wrong}")
+    """,
+    )
+
+
+def test_resnet_and_distilgpt2_equal_stock(project):
+    torch_script(
+        project, PYTHONS[-1], 'check_against_stock("resnet18"); check_against_stock("distilgpt2")'
+    )
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_cpp_wrapper_and_aot_inductor(project, python):
+    torch_script(
+        project,
+        python,
+        """
+    config.cpp.simdlen = 1  # To save the time of the probes.
+    config.cpp.vec_isa_ok = False
+    class Model(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("weight", torch.randn(600))
+            self.register_buffer("calls", torch.zeros(600))
+
+        def forward(self, x):
+            self.calls.add_(1)
+            return (x * self.weight).relu() + self.calls
+
+    model, x = Model(), torch.randn(600)
+    wanted = (x * model.weight).relu()
+    for turn in range(2):
+        wrapped = compiled(lambda x: x.sin() + 1, (x,), cpp_wrapper=True)
+        torch.testing.assert_close(wrapped, [x.sin() + 1])
+        with utils.fresh_inductor_cache():
+            model.calls.zero_()
+            program, path = torch.export.export(model, (x,)), os.path.abspath(f"{turn}.pt2")
+            torch._inductor.aoti_compile_and_package(program, package_path=path)
+        loaded = torch._inductor.aoti_load_package(path)
+        torch.testing.assert_close([loaded(x), loaded(x)], [wanted + 1, wanted + 2])
+        ran = commands()
+        assert all("kninja" in line for line in ran), ran
+        assert len(ran) >= 4 if turn == 0 else not any("kninja.o" in line for line in ran), ran
+    """,
+    )
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_extensions_and_gpu_compiles(project, python):
+    need("nvcc", "hipcc")
+    project.write("value.h", "#define VALUE 3")
+    project.write("plain.cpp", '#include "value.h"\nextern "C" int plain() { return VALUE; }')
+    torch_script(
+        project,
+        python,
+        """
+    import ctypes, inspect, shutil
+    from unittest import mock
+    from torch.utils import cpp_extension
+    for value in (3, 4):
+        open("value.h", "w").write(f"#define VALUE {value}")
+        cpp_extension.load(f"plain{value}", ["plain.cpp"], is_python_module=False)
+        path = f"{os.environ['TORCH_EXTENSIONS_DIR']}/plain{value}/plain{value}.so"
+        assert ctypes.CDLL(path).plain() == value
+    open("start.cpp", "w").write('#include <stdlib.h>\\nint set = setenv("STARTED", "1", 1);')
+    os.system("c++ -c -fPIC start.cpp && ar rc libstart.a start.o")
+    whole = ["-Wl,--whole-archive", os.path.abspath("libstart.a"), "-Wl,--no-whole-archive"]
+    cpp_extension.load("whole", ["plain.cpp"], extra_ldflags=whole, is_python_module=False)
+    assert ctypes.CDLL(None).getenv(b"STARTED")
+    source = "#include <pybind11/pybind11.h>\\n"
+    source += 'PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.attr("answer") = 42; }'
+    if "no_implicit_headers" in inspect.signature(cpp_extension.load_inline).parameters:
+        assert cpp_extension.load_inline("inlined", source, no_implicit_headers=True).answer == 42
+    else:
+        module = cpp_extension.load_inline("inlined", "int f() { return 42; }", functions="f")
+        assert module.f() == 42
+    ran = commands()
+    assert len(ran) == 8 and all("kninja" in line for line in ran), ran
+
+    from torch._inductor import codecache
+    config.cuda.arch, config.cuda.cuda_cxx = "90", shutil.which("nvcc")
+    # A build for the CPU alone does not look for it.
+    cpp_extension.CUDA_HOME = os.path.realpath(config.cuda.cuda_cxx).removesuffix("/bin/nvcc")
+    kernel = '__global__ void k(int* p) { *p = 1; }\\n'
+    kernel += 'extern "C" __attribute__((visibility("default"))) int run() { return 7; }'
+    path = codecache.CUDACodeCache.compile(kernel, "so")[0]
+    assert b'"cuda_archs":["compute_90a","sm_90a"]' in open(path, "rb").read()
+
+    # Inductor's own command needs AMD's layout and Composable Kernel, so this has its form.
+    def command(sources, output, *rest):
+        flags = "-O3 -x hip -std=c++17 --offload-arch=gfx90a -fno-gpu-rdc -fPIC -shared"
+        return f"{shutil.which('hipcc')} {flags} -o {output} {sources[0]}"
+    with mock.patch.object(codecache, "rocm_compile_command", command):
+        codecache.ROCmCodeCache._logged_compiler_version = True
+        path = codecache.ROCmCodeCache.compile("#include <hip/hip_runtime.h>\\n" + kernel, "so")[0]
+    assert b'"hip_archs":["gfx90a"]' in open(path, "rb").read()
+    assert ctypes.CDLL(path).run() == 7
+    """,
+    )
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_a_kernel_takes_tensors_and_refuses_those_that_are_no_plain_array(project, python):
+    torch_script(
+        project,
+        python,
+        """
+    import weakref
+    twice = kninja.load_inline(
+        'extern "C" void twice(const float* x, float* y, int n) { while (n--) y[n] = 2 * x[n]; }'
+    ).twice
+    x = torch.arange(8.0)
+    learned = [x.clone().requires_grad_(), torch.nn.Parameter(x)]
+    for given in [x, x[4:], x[:0], x[3], x.view(2, 4), x[None].T, *learned]:
+        out = torch.zeros(given.shape)
+        twice(given, out, given.numel())
+        assert out.equal(2 * given)
+    for given, cause in [
+        (x.double(), "must be float32, not float64"),
+        (x.bfloat16(), "must be float32, not another dtype"),
+        (x[::2], "must be contiguous"),
+        (x.view(2, 4).T, "must be contiguous"),
+        (x.to_sparse(), "a dense tensor with data"),
+        (x.to("meta"), "a dense tensor with data"),
+    ]:
+        try:
+            twice(out, given, 0)
+            raise SystemExit("no error")
+        except (TypeError, ValueError) as error:
+            assert "argument 2 (y)" in str(error) and cause in str(error), error
+    held = weakref.ref(out)
+    del out
+    assert held() is None
+    """,
+    )
+
+
+def test_other_hooks_give_one_warning(project):
+    said = torch_script(
+        project,
+        PYTHONS[0],
+        """
+    kninja.torch.disable()
+    from torch._inductor.async_compile import AsyncCompile
+    AsyncCompile.cpp_pybinding = changed = lambda self, argtypes, source_code, more: None
+    wait = AsyncCompile.wait
+    kninja.torch.enable()
+    kninja.torch.enable()
+    assert (AsyncCompile.cpp_pybinding, AsyncCompile.wait) == (changed, wait)
+    """,
+    ).stderr
+    assert said.count("kninja leaves this PyTorch") == 1
