@@ -5,6 +5,7 @@
 #include "driver/inputs/own_pch.h"
 #include "rules/adopt/own_path.h"
 #include "rules/source/clock.h"
+#include "toolchains/discovery/discovery.h"
 
 namespace kninja {
 

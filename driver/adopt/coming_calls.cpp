@@ -7,6 +7,7 @@
 #include "driver/base/machine.h"
 #include "driver/base/process_info.h"
 #include "driver/schedule/claims.h"
+#include "toolchains/discovery/discovery.h"
 
 namespace kninja {
 namespace {

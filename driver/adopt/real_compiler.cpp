@@ -3,6 +3,7 @@
 #include "driver/base/files.h"
 #include "driver/base/process.h"
 #include "driver/base/variables.h"
+#include "toolchains/discovery/discovery.h"
 
 namespace kninja {
 namespace {

@@ -4,6 +4,7 @@
 #include "driver/job/settings.h"
 #include "driver/prefix/prefixes.h"
 #include "toolchains/flags/choices.h"
+#include "toolchains/discovery/discovery.h"
 
 namespace kninja {
 namespace {

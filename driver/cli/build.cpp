@@ -8,6 +8,7 @@
 #include "driver/pipeline/build_dir.h"
 #include "driver/pipeline/pipeline.h"
 #include "driver/plan/explain.h"
+#include "driver/pipeline/project.h"
 
 namespace kninja {
 

@@ -5,6 +5,7 @@
 #include "driver/package/bundle.h"
 #include "driver/store/maintenance.h"
 #include "driver/tune/tuner.h"
+#include "driver/pipeline/project.h"
 
 namespace kninja {
 namespace {

@@ -8,6 +8,7 @@
 #include "driver/package/sources.h"
 #include "rules/spec/json.h"
 #include "rules/package/report.h"
+#include "driver/pipeline/project.h"
 
 namespace kninja {
 namespace {

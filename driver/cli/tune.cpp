@@ -4,6 +4,7 @@
 #include "driver/store/timing_store.h"
 #include "driver/tune/tuner.h"
 #include "rules/tuning/timings_json.h"
+#include "driver/pipeline/project.h"
 
 namespace kninja {
 namespace {

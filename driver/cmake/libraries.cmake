@@ -1,11 +1,11 @@
 # The C++ library and the Python package: two fronts on driver/library.
 
-add_library(kninja_jit OBJECT)
-kninja_sources(kninja_jit driver/library)
-target_link_libraries(kninja_jit PUBLIC kninja_driver)
+add_library(kninja_library_core OBJECT)
+kninja_sources(kninja_library_core driver/library)
+target_link_libraries(kninja_library_core PUBLIC kninja_driver)
 file(RELATIVE_PATH program_from_library
   "/${CMAKE_INSTALL_PREFIX}/lib" "/${CMAKE_INSTALL_FULL_BINDIR}/kninja")
-target_compile_definitions(kninja_jit PRIVATE KNINJA_PROGRAM_FROM_LIBRARY="${program_from_library}")
+target_compile_definitions(kninja_library_core PRIVATE KNINJA_PROGRAM_FROM_LIBRARY="${program_from_library}")
 # Nothing of LLVM's may be seen from outside, since Triton and Halide bring their own. Threads may
 # still be running when the last user goes, so the library is never unloaded.
 set(shared_options LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed
@@ -13,7 +13,7 @@ set(shared_options LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-ne
 
 if(NOT SKBUILD)
   add_library(kninja_library SHARED)
-  target_link_libraries(kninja_library PRIVATE kninja_jit)
+  target_link_libraries(kninja_library PRIVATE kninja_library_core)
   target_link_options(kninja_library PRIVATE ${shared_options}
     LINKER:--version-script=${PROJECT_SOURCE_DIR}/driver/library/exports.map)
   set_target_properties(kninja_library PROPERTIES OUTPUT_NAME kninja SOVERSION 0
@@ -38,7 +38,7 @@ find_library(KNINJA_FFI_LIBRARY NAMES libffi_pic.a ffi REQUIRED)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN kninja)
 kninja_sources(_core driver/python)
 target_include_directories(_core SYSTEM PRIVATE ${KNINJA_FFI_INCLUDE})
-target_link_libraries(_core PRIVATE kninja_jit ${KNINJA_FFI_LIBRARY})
+target_link_libraries(_core PRIVATE kninja_library_core ${KNINJA_FFI_LIBRARY})
 target_link_options(_core PRIVATE ${shared_options})
 add_dependencies(_core kninja)
 

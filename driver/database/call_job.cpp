@@ -10,6 +10,7 @@
 #include "driver/adopt/real_compiler.h"
 #include "driver/base/interrupt.h"
 #include "toolchains/flags/command.h"
+#include "toolchains/discovery/discovery.h"
 
 namespace kninja {
 namespace {

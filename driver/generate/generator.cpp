@@ -6,7 +6,6 @@
 #include <csignal>
 
 #include "driver/base/scratch.h"
-#include "driver/runner/compile_job.h"
 #include "driver/job/failure_summary.h"
 #include "driver/compile/recorder.h"
 #include "driver/schedule/slots.h"

@@ -27,8 +27,6 @@ struct Request {
   KNINJA_FIELDS(manifest, sources, directory, build_dir, jobs, reproducible, time_limit_ms, flags)
 };
 
-Expected<ProjectSpec> load_project(const Request& request, const Environment& environment);
-
 /// Checks the environment's settings and finds the store.
 Expected<JobContext> make_context(const Request& request, const std::string& root,
                                   const Environment& environment);

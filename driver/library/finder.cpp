@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include "driver/base/project_roots.h"
-#include "driver/runner/compile_job.h"
 #include "driver/link/link_job.h"
 #include "driver/job/messages.h"
 #include "driver/link/outputs.h"
 #include "driver/plan/actions.h"
 #include "driver/job/settings.h"
+#include "driver/job/fetch.h"
 
 namespace kninja::jit {
 

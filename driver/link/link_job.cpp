@@ -3,7 +3,6 @@
 #include "driver/base/scratch.h"
 #include "driver/constants/npz.h"
 #include "driver/job/aux_folder.h"
-#include "driver/runner/compile_job.h"
 #include "driver/job/failure_summary.h"
 #include "driver/link/link_objects.h"
 #include "driver/link/outputs.h"
@@ -14,6 +13,7 @@
 
 #include "rules/symbols/mangling.h"
 #include "rules/source/includes.h"
+#include "driver/job/fetch.h"
 
 namespace kninja {
 namespace {

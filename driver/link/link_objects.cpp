@@ -5,16 +5,9 @@
 #include "driver/job/aux_folder.h"
 #include "rules/constants/segments.h"
 #include "rules/symbols/exports.h"
+#include "driver/job/fetch.h"
 
 namespace kninja {
-
-Expected<std::string> read_output(const JobContext& context, const Digest& digest) {
-  const std::string path = join_path(context.build_dir, object_file(digest));
-  KNINJA_ASSIGN(std::string bytes, read_file(path));
-  if (digest_of(bytes) != digest)
-    return failure(cat("'", path, "' is damaged; run the build again"));
-  return bytes;
-}
 
 Expected<LinkObjects> gather_objects(const LinkJob& job, const LinkInputs& inputs,
                                      const std::string& scratch) {

@@ -18,7 +18,4 @@ struct LinkObjects {
 Expected<LinkObjects> gather_objects(const LinkJob& job, const LinkInputs& inputs,
                                      const std::string& scratch);
 
-/// The build's own copy of a compile's output, checked.
-Expected<std::string> read_output(const JobContext& context, const Digest& digest);
-
 }  // namespace kninja

@@ -4,6 +4,7 @@
 #include "driver/runner/upload_job.h"
 #include "driver/pipeline/build_dir.h"
 #include "driver/pipeline/graph.h"
+#include "driver/pipeline/project.h"
 
 namespace kninja {
 

@@ -2,11 +2,11 @@
 
 #include <numeric>
 
-#include "driver/runner/compile_job.h"
 #include "driver/plan/tuned_set.h"
 #include "driver/remote/timings.h"
 #include "rules/tuning/entry_point.h"
 #include "rules/tuning/guard.h"
+#include "driver/job/fetch.h"
 
 namespace kninja {
 namespace {

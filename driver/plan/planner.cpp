@@ -6,13 +6,13 @@
 #include "driver/base/interrupt.h"
 #include "driver/base/project_roots.h"
 #include "driver/base/scratch.h"
-#include "driver/runner/compile_job.h"
 #include "driver/compile/kernel_prefix.h"
 #include "driver/compile/launcher.h"
 #include "driver/link/link_job.h"
 #include "driver/runner/runner.h"
 #include "driver/runner/upload_job.h"
 #include "driver/store/maintenance.h"
+#include "driver/job/fetch.h"
 
 namespace kninja {
 namespace {

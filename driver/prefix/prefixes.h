@@ -9,11 +9,6 @@
 
 namespace kninja {
 
-/// A result that was made with a prefix has this variable among its inputs, with the value
-/// kPrefixesOn. So it is compiled again when prefixes are turned off, or are being verified.
-inline constexpr const char* kPrefixVariable = "the use of shared prefixes";
-inline constexpr const char* kPrefixesOn = "on";
-
 bool used_prefix(const Lookup& lookup, const Record& record);
 
 struct PrefixSource {

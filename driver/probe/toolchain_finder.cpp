@@ -11,6 +11,7 @@
 #include "rules/adopt/depfile.h"
 #include "toolchains/flags/choices.h"
 #include "toolchains/discovery/packages.h"
+#include "toolchains/discovery/discovery.h"
 
 namespace kninja {
 namespace {

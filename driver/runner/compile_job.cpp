@@ -5,6 +5,7 @@
 #include "driver/compile/batcher.h"
 #include "driver/schedule/claims.h"
 #include "driver/generate/generator.h"
+#include "driver/job/fetch.h"
 
 namespace kninja {
 namespace {
@@ -110,27 +111,6 @@ Error run_compile_job(const CompileJob& job, const OuterBuild& outer, JobResult&
   }
   if (wanted != nullptr) prepare_edits_in_background(job, *wanted);
   return Error::success();
-}
-
-Expected<std::optional<Record>> fetch_kernel(const Store& store, Lookup& lookup,
-                                             const std::string& build_dir,
-                                             const KernelAction& action) {
-  while (auto record = lookup.find(action.key, batched_if_allowed(action))) {
-    const std::string path = join_path(build_dir, object_file(record->output));
-    if (is_file(path)) return record;
-    KNINJA_ASSIGN(const bool copied, store.copy_blob(record->output, path));
-    if (copied) return record;
-    lookup.distrust(record->output);
-  }
-  return std::nullopt;
-}
-
-Lookup make_lookup(const JobContext& context, const Store& store, DigestCache& digests) {
-  return {store,
-          digests,
-          context.root,
-          {{"SOURCE_DATE_EPOCH", context.source_date_epoch},
-           {kPrefixVariable, context.precompiles && !context.verifies ? kPrefixesOn : ""}}};
 }
 
 }  // namespace kninja

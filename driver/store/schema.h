@@ -25,6 +25,11 @@ struct Input {
 /// Stored as a blob, so kernels with the same headers share one list and one check of it.
 using Inputs = std::vector<Input>;
 
+/// A result that was made with a prefix has this variable among its inputs, with the value
+/// kPrefixesOn. So it is compiled again when prefixes are turned off, or are being verified.
+inline constexpr const char* kPrefixVariable = "the use of shared prefixes";
+inline constexpr const char* kPrefixesOn = "on";
+
 /// What came of running a recipe once.
 struct Record {
   Digest inputs;  ///< The blob of its Inputs.

@@ -1,13 +1,13 @@
 #include "driver/tune/tuner.h"
 
 #include "driver/base/project_roots.h"
-#include "driver/runner/compile_job.h"
 #include "driver/inputs/publish.h"
 #include "driver/schedule/slots.h"
 #include "driver/plan/tuned_set.h"
 #include "driver/remote/timings.h"
 #include "driver/tune/candidates.h"
 #include "driver/tune/measure.h"
+#include "driver/job/fetch.h"
 
 namespace kninja {
 namespace {

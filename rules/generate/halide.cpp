@@ -1,6 +1,7 @@
 #include "rules/generate/halide.h"
 
 #include "rules/elf/elf_bytes.h"
+#include "toolchains/flags/choices.h"
 
 namespace kninja {
 namespace {

@@ -7,6 +7,7 @@
 
 #include "rules/spec/json.h"
 #include "rules/spec/span_error.h"
+#include "toolchains/flags/choices.h"
 
 namespace kninja {
 

@@ -6,6 +6,7 @@
 #include "rules/tuning/guard.h"
 #include "rules/tuning/guard_code.h"
 #include "rules/spec/variants.h"
+#include "toolchains/flags/choices.h"
 
 namespace kninja {
 namespace {

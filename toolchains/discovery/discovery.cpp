@@ -1,4 +1,4 @@
-#include "toolchains/support/toolchain.h"
+#include "toolchains/discovery/discovery.h"
 
 #include "toolchains/gpu/clang_cuda.h"
 #include "toolchains/flags/command.h"
@@ -9,6 +9,7 @@
 #include "toolchains/gpu/nvcc.h"
 #include "toolchains/discovery/packages.h"
 #include "toolchains/generators/python.h"
+#include "toolchains/flags/choices.h"
 
 namespace kninja {
 namespace {
@@ -112,30 +113,8 @@ Expected<Strings> host_compiler_flags(const std::string& name, const std::string
 
 }  // namespace
 
-std::string variable(const Environment& environment, std::string_view name) {
-  const auto found = environment.find(name);
-  return found == environment.end() ? "" : found->second;
-}
-
-std::string Toolchain::file(std::string_view name) const {
-  const auto found = std::ranges::find(files, name, file_name);
-  return found == files.end() ? "" : *found;
-}
-
 bool is_cache_name(std::string_view path) {
   return is_one_of(file_name(path), {"kninja-cc", "ccache", "sccache"});
-}
-
-bool is_clang_command(const Strings& command) {
-  // What follows an option is its value, as the host compiler is for nvcc.
-  for (size_t i = 0; i < command.size(); ++i) {
-    if (command[i].starts_with('-') || (i > 0 && command[i - 1].starts_with('-')) ||
-        (i > 0 && contains(command[i], "=")))
-      continue;
-    if (contains(file_name(command[i]), "clang")) return true;
-    if (contains_any(file_name(command[i]), {"nvcc", "hipcc"})) return false;
-  }
-  return false;
 }
 
 Expected<Strings> locate_compiler(Language language, const Environment& environment,

@@ -42,6 +42,18 @@ Strings tool_choosing_flags(const Strings& flags) {
                  : tool_choosing_flags(Command(likely_dialect(flags), flags));
 }
 
+bool is_clang_command(const Strings& command) {
+  // What follows an option is its value, as the host compiler is for nvcc.
+  for (size_t i = 0; i < command.size(); ++i) {
+    if (command[i].starts_with('-') || (i > 0 && command[i - 1].starts_with('-')) ||
+        (i > 0 && contains(command[i], "=")))
+      continue;
+    if (contains(file_name(command[i]), "clang")) return true;
+    if (contains_any(file_name(command[i]), {"nvcc", "hipcc"})) return false;
+  }
+  return false;
+}
+
 Dialect dialect_of(const ToolRequest& request) {
   const bool nvcc = request.language == Language::Cuda && !is_clang_command(request.command);
   return nvcc ? Dialect::Nvcc : Dialect::Clang;

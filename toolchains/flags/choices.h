@@ -7,6 +7,7 @@ namespace kninja {
 
 /// The flags that can change which programs run, or which CPU the code is for.
 Strings tool_choosing_flags(const Command& command);
+Strings tool_choosing_flags(const Strings& flags);
 
 /// How to read flags for gcc or clang before a probe has told which it is: as the one that leaves
 /// fewer of them unexplained.
@@ -17,5 +18,12 @@ bool asks_for_native(const Argument& argument);
 
 /// How a request's command and flags are read.
 Dialect dialect_of(const ToolRequest& request);
+
+/// Whether a compiler for CUDA is clang, which takes other flags than nvcc. A launcher may come
+/// before it.
+bool is_clang_command(const Strings& command);
+
+/// Whether the answer to a request can change while every file that it names stays the same.
+bool is_volatile(const ToolRequest& request);
 
 }  // namespace kninja

@@ -2,6 +2,7 @@
 
 #include "toolchains/flags/command.h"
 #include "toolchains/host/gnu.h"
+#include "toolchains/flags/choices.h"
 
 namespace kninja {
 namespace {

@@ -89,29 +89,4 @@ struct ToolRequest {
   KNINJA_FIELDS(role, language, command, flags, linkers, isa, places)
 };
 
-/// The compiler or interpreter that the environment selects. The error says what to install.
-Expected<Strings> locate_compiler(Language language, const Environment& environment,
-                                  Prober& prober);
-
-/// Whether it names kninja-cc, ccache or sccache.
-bool is_cache_name(std::string_view path);
-
-/// Whether a compiler for CUDA is clang, which takes other flags than nvcc. A launcher may come
-/// before it.
-bool is_clang_command(const Strings& command);
-
-/// The fast linkers on PATH, best first.
-Strings locate_fast_linkers(Prober& prober);
-
-/// The flags that can change which programs run, or which CPU the code is for.
-Strings tool_choosing_flags(const Strings& flags);
-
-/// Whether the answer to a request can change while every file that it names stays the same.
-bool is_volatile(const ToolRequest& request);
-
-Expected<Toolchain> probe(const ToolRequest& request, Prober& prober);
-
-/// Environment variables that change what the language's compiler produces.
-Strings compiler_variables(Language language);
-
 }  // namespace kninja

@@ -4,6 +4,7 @@
 #include "rules/compile/gpu.h"
 #include "rules/compile/invocation.h"
 #include "rules/link/link.h"
+#include "toolchains/flags/choices.h"
 
 namespace kninja {
 namespace {
