@@ -5,8 +5,8 @@
 #include "driver/adopt/call_inputs.h"
 #include "driver/adopt/coming_calls.h"
 #include "driver/inputs/publish.h"
-#include "driver/schedule/slots.h"
 #include "driver/plan/batches.h"
+#include "driver/schedule/slots.h"
 
 namespace kninja {
 namespace {

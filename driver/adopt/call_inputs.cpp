@@ -41,7 +41,7 @@ Error CallInputs::add_pch_headers(Strings& files) {
     const std::string header = with_suffix(pch, "");
     const RecipeKey key = make_key(std::string_view("headers within"), call_.directory, pch,
                                    stamp_of(pch).value_or(Stamp()));
-    std::optional<Strings> within = store.read<Strings>(Shelf::Hosts, key);
+    std::optional<Strings> within = store.read<Strings>(Category::Hosts, key);
     if (!within) {
       // Meson keeps the header in the sources, and only the precompiled one in the build folder.
       std::string text = header;
@@ -49,7 +49,7 @@ Error CallInputs::add_pch_headers(Strings& files) {
         if (!is_file(text)) text = join_path(dir, file_name(header));
       }
       KNINJA_ASSIGN(within, runner_.ask_for_headers(true, text));
-      best_effort(store.write(Shelf::Hosts, key, encode(*within)));
+      best_effort(store.write(Category::Hosts, key, encode(*within)));
     }
     if (within->empty()) observer_.refuse(cat("the headers within ", pch, " are not known"));
     append(files, *within);

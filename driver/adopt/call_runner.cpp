@@ -174,14 +174,14 @@ Expected<SearchReport> CallRunner::search_path(const Store& store) {
   const RecipeKey key =
       make_key(std::string_view("search path"), recipe_.tools, call_.directory, words);
   const auto is_there = [](const std::string& dir) { return stamp_of(dir).has_value(); };
-  if (auto known = store.read<SearchReport>(Shelf::Probes, key);
+  if (auto known = store.read<SearchReport>(Category::Probes, key);
       known && std::ranges::none_of(known->missing, is_there) &&
       std::ranges::all_of(known->lists,
                           [&](const Strings& list) { return std::ranges::all_of(list, is_there); }))
     return std::move(*known);
   KNINJA_ASSIGN(const ProcessResult result, run_process(process({}, words, {}, {{"LC_ALL", "C"}})));
   SearchReport report = take_search_report(result.err);
-  if (!report.lists.empty()) best_effort(store.write(Shelf::Probes, key, encode(report)));
+  if (!report.lists.empty()) best_effort(store.write(Category::Probes, key, encode(report)));
   return report;
 }
 

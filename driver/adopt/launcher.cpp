@@ -8,8 +8,8 @@
 #include "driver/adopt/call_log.h"
 #include "driver/adopt/real_compiler.h"
 #include "driver/base/interrupt.h"
-#include "driver/schedule/claims.h"
 #include "driver/remote/records.h"
+#include "driver/schedule/claims.h"
 #include "driver/store/maintenance.h"
 
 namespace kninja {
@@ -176,7 +176,7 @@ class OpenCall {
     KNINJA_ASSIGN(const CallCheck check, check_against_plain(*recipe_, served, inputs));
     if (outcome.warning.empty()) outcome.warning = check.warning;
     if (check.fault.empty()) return served;
-    store_->remove(Shelf::Records, recipe_->key.digest);
+    store_->remove(Category::Records, recipe_->key.digest);
     // So that the build makes the call again.
     ::unlink(recipe_->call.outputs[0].c_str());
     served.status = 1;

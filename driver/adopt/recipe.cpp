@@ -3,8 +3,8 @@
 #include "driver/adopt/launcher.h"
 #include "driver/job/settings.h"
 #include "driver/prefix/prefixes.h"
-#include "toolchains/flags/choices.h"
 #include "toolchains/discovery/discovery.h"
+#include "toolchains/flags/choices.h"
 
 namespace kninja {
 namespace {
@@ -29,7 +29,7 @@ Expected<Tool> find_tool(const Call& call, JobContext& context, const Environmen
                : !argument.from_environment && argument.has(kChoosesTools);
   });
   const auto load = [&] {
-    return Toolbox(context, keyed, store, digests)
+    return ToolchainFinder(context, keyed, store, digests)
         .load({.language = call.language, .command = {call.compiler}, .flags = flags});
   };
   const bool is_a_script = is_script(call.compiler);

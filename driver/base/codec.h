@@ -2,7 +2,7 @@
 //
 // Integers are LEB128; strings and lists carry their length; a struct is its fields in order. So
 // no two values of a type share an encoding, which keys rely on, and paths need not be UTF-8,
-// which rules out JSON. A shared text is its digest, and travels apart from the bytes.
+// which rules out JSON. A shared text is its digest, and is kept apart from the bytes.
 #pragma once
 
 #include <algorithm>

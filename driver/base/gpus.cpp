@@ -11,13 +11,13 @@ namespace {
 
 /// A line for each GPU.
 std::string ask_nvidia_smi(const Environment& environment, const Strings& arguments) {
-  constexpr double kPatience = 60;
+  constexpr double kTimeout = 60;
   const auto program = find_program("nvidia-smi", variable(environment, "PATH"));
   if (!program) return {};
   Strings argv = {*program, "--format=csv,noheader"};
   append(argv, arguments);
   const std::optional<ProcessResult> result =
-      value_of(run_process({argv, "/", environment, kPatience}));
+      value_of(run_process({argv, "/", environment, kTimeout}));
   return result && result->ok() ? result->out : "";
 }
 

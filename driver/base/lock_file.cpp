@@ -44,10 +44,10 @@ bool LockFile::try_lock(uint64_t position) const {
   return ::fcntl(fd(), F_OFD_SETLK, &range) == 0 || (errno != EAGAIN && errno != EACCES);
 }
 
-Expected<bool> LockFile::lock(uint64_t position, std::chrono::milliseconds patience,
+Expected<bool> LockFile::lock(uint64_t position, std::chrono::milliseconds timeout,
                               std::string_view why) const {
   using std::chrono::milliseconds;
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
   LongWait wait;
   for (milliseconds step(1); !try_lock(position); step = std::min(2 * step, milliseconds(16))) {
     if (std::chrono::steady_clock::now() >= deadline) return false;

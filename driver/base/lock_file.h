@@ -17,9 +17,9 @@ class LockFile {
   explicit LockFile(const std::string& path, mode_t mode = 0600);
 
   bool try_lock(uint64_t position) const;
-  /// Returns false after `patience`, since a holder may be stopped rather than dead.
+  /// Returns false after `timeout`, since a holder may be stopped rather than dead.
   /// If the wait is long it says so, with `why`, unless that is empty.
-  Expected<bool> lock(uint64_t position, std::chrono::milliseconds patience,
+  Expected<bool> lock(uint64_t position, std::chrono::milliseconds timeout,
                       std::string_view why = "") const;
   void unlock(uint64_t position) const;
   bool is_held_by_another(uint64_t position) const;

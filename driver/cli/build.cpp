@@ -7,8 +7,8 @@
 #include "driver/manifest/manifest.h"
 #include "driver/pipeline/build_dir.h"
 #include "driver/pipeline/pipeline.h"
-#include "driver/plan/explain.h"
 #include "driver/pipeline/project.h"
+#include "driver/plan/explain.h"
 
 namespace kninja {
 

@@ -26,8 +26,8 @@ Expected<JobContext> context_for_calls(const Request& request, const Environment
 }
 
 /// The report of `wrap`, with the keys that the build of a manifest has.
-std::string database_json(const CallTally& tally, size_t entries) {
-  const auto total = static_cast<int64_t>(entries);
+std::string database_json(const CallTally& tally, size_t listed_calls) {
+  const auto total = static_cast<int64_t>(listed_calls);
   const auto cached = static_cast<int64_t>(tally.cached());
   llvm::json::Object object = tally.json();
   object["libraries"] = llvm::json::Object();
@@ -41,7 +41,7 @@ std::string database_json(const CallTally& tally, size_t entries) {
 Expected<int> build_database_command(const Invoker& invoker, const Request& request,
                                      const BuildOutput& output) {
   const int64_t start = now();
-  KNINJA_ASSIGN(const std::vector<DatabaseEntry> entries, read_database(request.manifest));
+  KNINJA_ASSIGN(const std::vector<ListedCall> listed_calls, read_database(request.manifest));
   KNINJA_ASSIGN(const JobContext context, context_for_calls(request, invoker.environment));
   KNINJA_ASSIGN(const CallSession session, CallSession::open(invoker.environment));
   Environment environment = session.environment();
@@ -53,8 +53,9 @@ Expected<int> build_database_command(const Invoker& invoker, const Request& requ
   KNINJA_TRY(make_directories(work_folder));
 
   std::vector<CallJob> jobs;
-  jobs.reserve(entries.size());
-  for (const DatabaseEntry& entry : entries) jobs.push_back(make_call_job(entry, invoker.colors()));
+  jobs.reserve(listed_calls.size());
+  for (const ListedCall& listed : listed_calls)
+    jobs.push_back(make_call_job(listed, invoker.colors()));
   KNINJA_ASSIGN(const Plan plan,
                 plan_calls(std::move(jobs), context.build_dir, environment, context.jobs));
   std::vector<TraceEvent> events = {{"plan", "", start, now()}};
@@ -71,7 +72,7 @@ Expected<int> build_database_command(const Invoker& invoker, const Request& requ
   if (error) return error;
 
   const CallTally tally = session.finish();
-  write_to_stderr(entries.empty() ? cat("kninja: '", request.manifest, "' has no entries\n")
+  write_to_stderr(listed_calls.empty() ? cat("kninja: '", request.manifest, "' has no calls\n")
                   : is_switched_on(environment, kMapPathsSwitch)
                       ? tally.summary("")
                       : tally.summary(cat(kMapPathsSwitch, "=1, like wrap's --map-paths,")));
@@ -83,7 +84,7 @@ Expected<int> build_database_command(const Invoker& invoker, const Request& requ
     KNINJA_TRY(write_file(absolute_path(output.trace), trace_text(events, start)));
   }
   if (!results.failures.empty()) return kFailed;
-  if (output.json) write_to_stdout(database_json(tally, entries.size()));
+  if (output.json) write_to_stdout(database_json(tally, listed_calls.size()));
   return 0;
 }
 

@@ -8,10 +8,10 @@
 #include "driver/job/messages.h"
 #include "driver/pipeline/pipeline.h"
 #include "driver/prefix/prefixes.h"
-#include "driver/store/timing_store.h"
 #include "driver/store/maintenance.h"
-#include "rules/spec/json.h"
+#include "driver/store/timing_store.h"
 #include "rules/elf/comparison.h"
+#include "rules/spec/json.h"
 
 namespace kninja {
 namespace {
@@ -62,7 +62,7 @@ Expected<bool> rebuild_and_compare(const Invoker& invoker, Request request) {
   for (const KernelResult& stored : plan.cached.kernels) {
     if (is_same[stored.key]) continue;
     ++different;
-    pipeline.planner().store().remove(Shelf::Records, stored.key.digest);
+    pipeline.planner().store().remove(Category::Records, stored.key.digest);
     const bool removed = pipeline.planner().store().records(stored.key).empty();
     write_to_stdout(cat("differs from a new compile, and is ",
                         removed ? "removed: " : "in a read-only layer: ", names[stored.key], "\n"));

@@ -3,9 +3,9 @@
 #include "driver/base/scratch.h"
 #include "driver/cli/commands.h"
 #include "driver/package/bundle.h"
+#include "driver/pipeline/project.h"
 #include "driver/store/maintenance.h"
 #include "driver/tune/tuner.h"
-#include "driver/pipeline/project.h"
 
 namespace kninja {
 namespace {

@@ -164,8 +164,8 @@ struct CacheCommands {
       : cache(app.add_subcommand("cache", "Look after the cache")->require_subcommand(0, 1)),
         stats(cache->add_subcommand("stats", "Show where it is and how full")),
         gc(cache->add_subcommand(
-            "gc", "Evict the least recently used entries until it is within its caps")),
-        verify(cache->add_subcommand("verify", "Check every entry, and remove the damaged")),
+            "gc", "Evict the least recently used files until it is within its caps")),
+        verify(cache->add_subcommand("verify", "Check every file, and remove the damaged")),
         clear(cache->add_subcommand("clear", "Remove all but tuning results")),
         save(cache->add_subcommand("export",
                                    "Write a bundle: all of it, or what a project or a run uses")),

@@ -1,8 +1,8 @@
 // The commands of the kninja program. Each returns its exit status.
 #pragma once
 
-#include "driver/schedule/outer_build.h"
 #include "driver/pipeline/pipeline.h"
+#include "driver/schedule/outer_build.h"
 
 namespace kninja {
 

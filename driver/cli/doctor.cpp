@@ -31,20 +31,21 @@ Expected<int> doctor_command(const Invoker& invoker) {
                 make_context({.build_dir = here + "/kninja-out"}, here, invoker.environment));
   const Store store(context.store);
   DigestCache digests(store, "");
-  Toolbox toolbox(context, invoker.environment, store, digests);
+  ToolchainFinder toolchains(context, invoker.environment, store, digests);
 
   Expected<std::string> ninja = find_ninja(invoker.environment);
   const bool has_ninja = static_cast<bool>(ninja);
   row("ninja", has_ninja ? *ninja : "missing: " + llvm::toString(ninja.takeError()));
   for (const Language language : kLanguages) {
     row(language_name(language),
-        describe(language == Language::Halide ? toolbox.get_package(kHalide)
-                                              : toolbox.get(Role::Compiler, language, {})));
+        describe(language == Language::Halide ? toolchains.get_package(kHalide)
+                                              : toolchains.get(Role::Compiler, language, {})));
   }
-  row("cutlass", describe(toolbox.get_package(kCutlass)));
-  row("ck", describe(toolbox.get_package(kComposableKernel)));
+  row("cutlass", describe(toolchains.get_package(kCutlass)));
+  row("ck", describe(toolchains.get_package(kComposableKernel)));
 
-  const std::optional<const Tool*> linker = value_of(toolbox.get(Role::Linker, Language::Cpp, {}));
+  const std::optional<const Tool*> linker =
+      value_of(toolchains.get(Role::Linker, Language::Cpp, {}));
   const std::string name =
       linker ? (*linker)->toolchain.version : "missing: install g++ and binutils";
   row("linker", name == "ld" ? "ld; install mold or lld for faster links" : name);
@@ -52,8 +53,8 @@ Expected<int> doctor_command(const Invoker& invoker) {
   std::string refusals;
   for (const Isa& isa : isas()) {
     if (!this_cpu_runs(isa)) continue;
-    Expected<const Tool*> tool =
-        toolbox.get(Role::Compiler, Language::Cpp, split_words(isa.flags), std::string(isa.name));
+    Expected<const Tool*> tool = toolchains.get(Role::Compiler, Language::Cpp,
+                                                split_words(isa.flags), std::string(isa.name));
     if (tool) usable.emplace_back(isa.name);
     if (const std::string why = llvm::toString(tool.takeError()); !why.empty() && linker)
       refusals += why + "\n";

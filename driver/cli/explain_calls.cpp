@@ -81,11 +81,11 @@ Expected<int> explain_call_command(const Invoker& invoker, const Strings& argv) 
 }
 
 Expected<int> explain_database_command(const Invoker& invoker, const std::string& path) {
-  KNINJA_ASSIGN(const std::vector<DatabaseEntry> entries, read_database(path));
+  KNINJA_ASSIGN(const std::vector<ListedCall> listed_calls, read_database(path));
   KNINJA_ASSIGN(const Environment environment, environment_for_calls(invoker.environment));
   int status = 0;
-  for (const DatabaseEntry& entry : entries) {
-    const CallJob job = make_call_job(entry, false);
+  for (const ListedCall& listed : listed_calls) {
+    const CallJob job = make_call_job(listed, false);
     if (Expected<Outcome> outcome = foresee_job(job, environment)) {
       write_to_stdout(explanation(job.name, *outcome, Tense::Future));
     } else {

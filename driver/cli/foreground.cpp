@@ -25,9 +25,9 @@ std::vector<char*> null_ended(Strings& strings) {
 Ending wait_and_relay(pid_t child, const sigset_t& watched) {
   sigset_t received;
   ::sigemptyset(&received);
-  const auto take = [&](const timespec* patience) {
+  const auto take = [&](const timespec* timeout) {
     siginfo_t info{};
-    const int signal = ::sigtimedwait(&watched, &info, patience);
+    const int signal = ::sigtimedwait(&watched, &info, timeout);
     if (signal > 0) ::sigaddset(&received, signal);
     // The terminal has sent Ctrl-C to the whole group, and some builds take a second for an order
     // to skip their clean-up.

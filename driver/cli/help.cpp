@@ -26,7 +26,7 @@ constexpr auto kExamples = std::to_array<Example>({
     {"kninja gen", "-B out && ninja -C out", "later builds need only ninja"},
     {"kninja explain", "", "after an edit, before the build"},
     {"kninja explain", "", "with no manifest: why the last calls here missed"},
-    {"kninja explain", "out/compile_commands.json", "each entry of a database"},
+    {"kninja explain", "out/compile_commands.json", "each call of a database"},
     {"kninja explain", "-- cc -O2 -c relu.c", "one compiler call"},
     {"kninja list", "ops.yaml", "one line for each library"},
     {"kninja init", "kernels", "writes kernels/kninja.yaml"},

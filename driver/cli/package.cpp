@@ -6,9 +6,9 @@
 #include "driver/package/pack.h"
 #include "driver/package/package_reader.h"
 #include "driver/package/sources.h"
-#include "rules/spec/json.h"
-#include "rules/package/report.h"
 #include "driver/pipeline/project.h"
+#include "rules/package/report.h"
+#include "rules/spec/json.h"
 
 namespace kninja {
 namespace {

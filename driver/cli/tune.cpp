@@ -1,35 +1,35 @@
 #include "driver/cli/tune.h"
 
 #include "driver/job/messages.h"
+#include "driver/pipeline/project.h"
 #include "driver/store/timing_store.h"
 #include "driver/tune/tuner.h"
 #include "rules/tuning/timings_json.h"
-#include "driver/pipeline/project.h"
 
 namespace kninja {
 namespace {
 
 /// What an export would replace. An error if that is some other kind of file.
-Expected<std::vector<Sheet>> earlier_export(const std::string& file) {
-  if (file.empty() || stamp_of(file).value_or(Stamp()).size == 0) return std::vector<Sheet>();
-  Expected<std::vector<Sheet>> sheets = read_timings_file(file);
-  if (!sheets)
-    return usage_error(llvm::toString(sheets.takeError()) +
+Expected<std::vector<TimingTable>> earlier_export(const std::string& file) {
+  if (file.empty() || stamp_of(file).value_or(Stamp()).size == 0) return std::vector<TimingTable>();
+  Expected<std::vector<TimingTable>> tables = read_timings_file(file);
+  if (!tables)
+    return usage_error(llvm::toString(tables.takeError()) +
                        "\nit is left as it is; remove it, or name another file");
-  return sheets;
+  return tables;
 }
 
 /// One file serves a whole fleet, so the timings of other problems stay in it.
 Error export_project(const std::string& file, const TuningReport& report) {
-  KNINJA_ASSIGN(std::vector<Sheet> sheets, earlier_export(file));
-  std::map<Digest, Sheet> own;
+  KNINJA_ASSIGN(std::vector<TimingTable> tables, earlier_export(file));
+  std::map<Digest, TimingTable> own;
   for (const ShapeReport& shape : report.shapes) {
-    if (shape.winner() != nullptr) own.emplace(problem_name(shape.sheet.problem), shape.sheet);
+    if (shape.winner() != nullptr) own.emplace(problem_name(shape.table.problem), shape.table);
   }
-  std::erase_if(sheets,
-                [&](const Sheet& sheet) { return own.contains(problem_name(sheet.problem)); });
-  for (auto& [name, sheet] : own) sheets.push_back(std::move(sheet));
-  return write_if_changed(absolute_path(file), timings_json(std::move(sheets))).takeError();
+  std::erase_if(
+      tables, [&](const TimingTable& table) { return own.contains(problem_name(table.problem)); });
+  for (auto& [name, table] : own) tables.push_back(std::move(table));
+  return write_if_changed(absolute_path(file), timings_json(std::move(tables))).takeError();
 }
 
 /// Inductor keeps them one folder down.
@@ -39,20 +39,20 @@ void find_best_configs(const std::string& path, int depth, Strings& files) {
     find_best_configs(join_path(path, name), depth - 1, files);
 }
 
-Expected<std::vector<Sheet>> read_best_configs(const std::string& path) {
+Expected<std::vector<TimingTable>> read_best_configs(const std::string& path) {
   constexpr size_t kLargest = size_t{1} << 20;
   Strings files;
   find_best_configs(absolute_path(path), 2, files);
-  std::vector<Sheet> sheets;
+  std::vector<TimingTable> tables;
   for (const std::string& file : files) {
     if (!is_file(file) || stamp_of(file).value_or(Stamp()).size > kLargest)
       return usage_error(cat("'", file, "' is not a file of at most 1 MiB"));
     KNINJA_ASSIGN(const std::string text, read_file(file));
-    Expected<Sheet> sheet = parse_best_config(file, text);
-    if (!sheet) return usage_error(llvm::toString(sheet.takeError()));
-    sheets.push_back(std::move(*sheet));
+    Expected<TimingTable> table = parse_best_config(file, text);
+    if (!table) return usage_error(llvm::toString(table.takeError()));
+    tables.push_back(std::move(*table));
   }
-  return sheets;
+  return tables;
 }
 
 }  // namespace
@@ -88,14 +88,15 @@ Expected<int> tune_command(const Invoker& invoker, const Request& request,
 
 Expected<int> timings_export_command(const Invoker& invoker, const TuneArguments& arguments) {
   KNINJA_ASSIGN(const Store store, open_store(invoker, false));
-  std::vector<Sheet> sheets;
+  std::vector<TimingTable> tables;
   for (const Digest& name : problem_names(store)) {
-    if (std::optional<Sheet> sheet = read_sheet(store, name)) sheets.push_back(std::move(*sheet));
+    if (std::optional<TimingTable> table = read_table(store, name))
+      tables.push_back(std::move(*table));
   }
   size_t written = 0;
   if (arguments.for_inductor) {
-    for (const Sheet& sheet : sheets) {
-      const auto file = best_config_file(sheet);
+    for (const TimingTable& table : tables) {
+      const auto file = best_config_file(table);
       if (!file) continue;
       const std::string path = join_path(absolute_path(arguments.file), file->first);
       KNINJA_TRY(make_directories(std::string(parent_path(path))));
@@ -103,9 +104,9 @@ Expected<int> timings_export_command(const Invoker& invoker, const TuneArguments
       ++written;
     }
   } else {
-    written = sheets.size();
+    written = tables.size();
     KNINJA_TRY(earlier_export(arguments.file).takeError());
-    KNINJA_TRY(write_file(absolute_path(arguments.file), timings_json(std::move(sheets))));
+    KNINJA_TRY(write_file(absolute_path(arguments.file), timings_json(std::move(tables))));
   }
   write_to_stdout(cat("exported ", counted(written, "problem"), "\n"));
   return 0;
@@ -115,17 +116,17 @@ Expected<int> timings_import_command(const Invoker& invoker, const std::string& 
   KNINJA_ASSIGN(const Store store, open_store(invoker, true));
   const bool is_inductor =
       path.ends_with(kBestConfigSuffix) || stamp_of(path).value_or(Stamp()).is_directory();
-  KNINJA_ASSIGN(const std::vector<Sheet> sheets,
+  KNINJA_ASSIGN(const std::vector<TimingTable> tables,
                 is_inductor ? read_best_configs(path) : read_timings_file(path));
-  for (const Sheet& sheet : sheets) KNINJA_TRY(add_sheet(store, sheet));
-  write_to_stdout(cat("imported ", counted(sheets.size(), "problem"), "\n"));
+  for (const TimingTable& table : tables) KNINJA_TRY(add_table(store, table));
+  write_to_stdout(cat("imported ", counted(tables.size(), "problem"), "\n"));
   return 0;
 }
 
 Expected<int> timings_clear_command(const Invoker& invoker) {
   KNINJA_ASSIGN(const Store store, open_store(invoker, true));
   const size_t count = problem_names(store).size();
-  clear_sheets(store);
+  clear_tables(store);
   write_to_stdout(cat("removed ", counted(count, "problem"), "\n"));
   return 0;
 }

@@ -5,8 +5,8 @@
 #include "driver/cli/call_session.h"
 #include "driver/cli/calls.h"
 #include "driver/cli/foreground.h"
-#include "driver/job/messages.h"
 #include "driver/intercept/intercept.h"
+#include "driver/job/messages.h"
 #include "rules/spec/json.h"
 
 namespace kninja {

@@ -1,14 +1,14 @@
 #include "driver/compile/batcher.h"
 
 #include "driver/compile/batch_check.h"
-#include "driver/job/failure_summary.h"
 #include "driver/compile/launcher.h"
 #include "driver/compile/recorder.h"
+#include "driver/job/failure_summary.h"
 #include "rules/batch/audit.h"
 #include "rules/batch/diagnostics.h"
 #include "rules/batch/mixing.h"
-#include "rules/symbols/c_header.h"
 #include "rules/elf/comparison.h"
+#include "rules/symbols/c_header.h"
 #include "rules/symbols/exports.h"
 
 namespace kninja {

@@ -10,8 +10,8 @@
 
 #include "driver/compile/compiler.h"
 #include "driver/compile/kernel_prefix.h"
-#include "driver/schedule/slots.h"
 #include "driver/compile/surveyor.h"
+#include "driver/schedule/slots.h"
 
 namespace kninja {
 

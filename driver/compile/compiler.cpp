@@ -5,9 +5,9 @@
 
 #include <ctime>
 
-#include "driver/job/aux_folder.h"
-#include "driver/inputs/header_inputs.h"
 #include "driver/compile/launcher.h"
+#include "driver/inputs/header_inputs.h"
+#include "driver/job/aux_folder.h"
 #include "rules/compile/aux_files.h"
 #include "rules/compile/launch.h"
 #include "rules/source/includes.h"

@@ -3,10 +3,10 @@
 
 #include "driver/base/process.h"
 #include "driver/base/scratch.h"
-#include "driver/job/job.h"
-#include "driver/inputs/observer.h"
-#include "driver/schedule/slots.h"
 #include "driver/compile/unlisted_inputs.h"
+#include "driver/inputs/observer.h"
+#include "driver/job/job.h"
+#include "driver/schedule/slots.h"
 #include "rules/batch/header_macros.h"
 #include "rules/batch/text.h"
 #include "rules/compile/invocation.h"

@@ -23,13 +23,13 @@ Environment launcher_environment(const JobContext& context, const Environment& e
 /// Only distcc can be asked. The others queue what their workers cannot take yet.
 uint64_t launcher_capacity(const JobContext& context, const Environment& environment) {
   constexpr uint64_t kJobsForEachHere = 4;
-  constexpr double kPatience = 10;
+  constexpr double kTimeout = 10;
   if (file_name(context.launcher[0]) != "distcc") return kJobsForEachHere * context.local_jobs;
   const std::optional<ProcessResult> run =
       value_of(run_process({{context.launcher[0], "-j"},
                             context.root,
                             launcher_environment(context, environment),
-                            kPatience}));
+                            kTimeout}));
   return run && run->ok() ? std::strtoul(run->out.c_str(), nullptr, 10) : 0;
 }
 
@@ -54,7 +54,8 @@ Error add_launcher(const Environment& environment, JobContext& context) {
 
 bool uses_launcher(const CompileJob& job) {
   // An object from preprocessed text need not have the same bytes.
-  return !job.context.launcher.empty() && job.mode == CompileMode::Shared && can_travel(job.setup);
+  return !job.context.launcher.empty() && job.mode == CompileMode::Shared &&
+         can_compile_elsewhere(job.setup);
 }
 
 std::string launched_suffix(const CompileJob& job) {

@@ -1,7 +1,7 @@
 #include "driver/compile/recorder.h"
 
-#include "driver/job/aux_folder.h"
 #include "driver/inputs/publish.h"
+#include "driver/job/aux_folder.h"
 
 namespace kninja {
 

@@ -1,8 +1,8 @@
 // Turns a compile's output into its kernels' records, in the store and in the job's result.
 #pragma once
 
-#include "driver/job/job.h"
 #include "driver/inputs/observer.h"
+#include "driver/job/job.h"
 
 namespace kninja {
 

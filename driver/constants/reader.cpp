@@ -117,9 +117,9 @@ class ConstantReader {
     const RecipeKey key =
         large ? make_key(host_identity(), stamp.device, stamp.inode, format, name) : RecipeKey();
     std::optional<KnownFile> known =
-        large ? store_.read<KnownFile>(Shelf::Hosts, key) : std::nullopt;
+        large ? store_.read<KnownFile>(Category::Hosts, key) : std::nullopt;
     if (known && known->stamp == stamp) {
-      store_.mark_used(Shelf::Hosts, key.digest);
+      store_.mark_used(Category::Hosts, key.digest);
     } else {
       // A moment's wait for a file that was just written saves hashing it again next time.
       if (large && !is_settled(stamp, now())) KNINJA_TRY(pause_for(std::chrono::milliseconds(60)));
@@ -128,7 +128,7 @@ class ConstantReader {
       if (!tensors) return in_file(file, tensors.takeError());
       known = {stamp, std::move(*tensors)};
       if (large && settled && stamp_of(path) == stamp)
-        best_effort(store_.write(Shelf::Hosts, key, encode(*known)));
+        best_effort(store_.write(Category::Hosts, key, encode(*known)));
     }
     for (Tensor& tensor : known->tensors) tensor.file = file;
     return std::move(known->tensors);

@@ -9,8 +9,8 @@
 #include "driver/adopt/coming_calls.h"
 #include "driver/adopt/real_compiler.h"
 #include "driver/base/interrupt.h"
-#include "toolchains/flags/command.h"
 #include "toolchains/discovery/discovery.h"
+#include "toolchains/flags/command.h"
 
 namespace kninja {
 namespace {
@@ -28,12 +28,12 @@ auto within_directory(const CallJob& job, const Environment& environment, const 
   return result;
 }
 
-Command command_of_entry(const DatabaseEntry& entry) {
-  auto compiler = entry.argv.begin();
-  if (entry.argv.size() > 1 && is_cache_name(*compiler)) ++compiler;
+Command command_of_call(const ListedCall& listed) {
+  auto compiler = listed.argv.begin();
+  if (listed.argv.size() > 1 && is_cache_name(*compiler)) ++compiler;
   return {
-      dialect_by_name(*compiler), Strings(compiler + 1, entry.argv.end()),
-      [&](const std::string& path) { return read_if_present(join_path(entry.directory, path)); }};
+      dialect_by_name(*compiler), Strings(compiler + 1, listed.argv.end()),
+      [&](const std::string& path) { return read_if_present(join_path(listed.directory, path)); }};
 }
 
 /// CMake's database leaves out the options that ask for a depfile. Were the object to look fresh,
@@ -84,23 +84,23 @@ std::string shown_path(const std::string& directory, const std::string& path) {
   return printable(whole.starts_with(here) ? whole.substr(here.size()) : whole);
 }
 
-CallJob make_call_job(const DatabaseEntry& entry, bool colors) {
+CallJob make_call_job(const ListedCall& listed, bool colors) {
   const auto from_directory = [&](std::string_view path) {
-    return path.empty() ? "" : tidy_path(join_path(entry.directory, path));
+    return path.empty() ? "" : tidy_path(join_path(listed.directory, path));
   };
-  const Command command = command_of_entry(entry);
-  CallJob job{entry.directory, entry.argv, from_directory(entry.file)};
-  job.name = shown_path(entry.directory, entry.file);
+  const Command command = command_of_call(listed);
+  CallJob job{listed.directory, listed.argv, from_directory(listed.file)};
+  job.name = shown_path(listed.directory, listed.file);
   job.colors = colors;
 
   // The command comes first: some versions of CMake give "output" from another folder.
   if (const Argument* output = command.last(Meaning::Output)) {
     job.output = from_directory(output->value);
   } else if (command.last(Meaning::Compile) != nullptr) {
-    const std::string_view source = file_name(entry.file);
+    const std::string_view source = file_name(listed.file);
     job.output = from_directory(cat(source.substr(0, source.rfind('.')), ".o"));
   } else {
-    job.output = from_directory(entry.output);
+    job.output = from_directory(listed.output);
   }
   for (const Meaning meaning : {Meaning::Depfile, Meaning::UserDepfile, Meaning::DepfilePath}) {
     const Argument* argument = command.last(meaning);

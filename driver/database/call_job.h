@@ -1,4 +1,4 @@
-// One entry of a compilation database, as the work of a Ninja edge.
+// One call of a compilation database, as the work of a Ninja edge.
 #pragma once
 
 #include "driver/adopt/launcher.h"
@@ -28,7 +28,7 @@ struct CallJob {
 /// A path from the working directory if it lies beneath that, and safe to print.
 std::string shown_path(const std::string& directory, const std::string& path);
 
-CallJob make_call_job(const DatabaseEntry& entry, bool colors);
+CallJob make_call_job(const ListedCall& listed, bool colors);
 
 // These three move the process to the job's directory while they run.
 

@@ -14,8 +14,8 @@ Expected<std::string> string_from(const llvm::json::Value& value, std::string_vi
   return text->str();
 }
 
-Expected<std::string> required_string(const llvm::json::Object& entry, const char* key) {
-  const llvm::json::Value* value = entry.get(key);
+Expected<std::string> required_string(const llvm::json::Object& listed, const char* key) {
+  const llvm::json::Value* value = listed.get(key);
   if (value == nullptr) return failure(cat("it has no '", key, "'"));
   return string_from(*value, cat("'", key, "'"));
 }
@@ -32,11 +32,12 @@ Expected<Strings> words_of_command(const std::string& command) {
   return words;
 }
 
-Expected<Strings> argv_of_entry(const llvm::json::Object& entry) {
-  const llvm::json::Value* arguments = entry.get("arguments");
+Expected<Strings> argv_of_call(const llvm::json::Object& listed) {
+  const llvm::json::Value* arguments = listed.get("arguments");
   if (arguments == nullptr) {
-    if (entry.get("command") == nullptr) return failure("it has neither 'arguments' nor 'command'");
-    KNINJA_ASSIGN(const std::string command, required_string(entry, "command"));
+    if (listed.get("command") == nullptr)
+      return failure("it has neither 'arguments' nor 'command'");
+    KNINJA_ASSIGN(const std::string command, required_string(listed, "command"));
     return words_of_command(command);
   }
   if (arguments->getAsArray() == nullptr) return failure("'arguments' is not a list");
@@ -47,21 +48,21 @@ Expected<Strings> argv_of_entry(const llvm::json::Object& entry) {
   return argv;
 }
 
-/// Fills in `entry.file` first, for the error.
+/// Fills in `listed.file` first, for the error.
 Error read_entry(const llvm::json::Value& value, const std::string& database_folder,
-                 DatabaseEntry& entry) {
+                 ListedCall& listed) {
   const llvm::json::Object* object = value.getAsObject();
   if (object == nullptr) return failure("it is not an object");
-  KNINJA_ASSIGN(entry.file, required_string(*object, "file"));
+  KNINJA_ASSIGN(listed.file, required_string(*object, "file"));
   KNINJA_ASSIGN(const std::string directory, required_string(*object, "directory"));
   if (object->get("output") != nullptr) {
-    KNINJA_ASSIGN(entry.output, required_string(*object, "output"));
+    KNINJA_ASSIGN(listed.output, required_string(*object, "output"));
   }
-  KNINJA_ASSIGN(entry.argv, argv_of_entry(*object));
-  if (entry.argv.empty() || entry.argv[0].empty()) return failure("it names no compiler");
-  entry.directory = tidy_path(join_path(database_folder, directory));
-  if (stamp_of(entry.directory).value_or(Stamp()).is_directory()) return Error::success();
-  return failure(cat("there is no folder '", printable(entry.directory),
+  KNINJA_ASSIGN(listed.argv, argv_of_call(*object));
+  if (listed.argv.empty() || listed.argv[0].empty()) return failure("it names no compiler");
+  listed.directory = tidy_path(join_path(database_folder, directory));
+  if (stamp_of(listed.directory).value_or(Stamp()).is_directory()) return Error::success();
+  return failure(cat("there is no folder '", printable(listed.directory),
                      "'; if the project has moved, configure it again"));
 }
 
@@ -73,7 +74,7 @@ bool is_database(const std::string& path) {
   return trim(without_bom(read_start(path, 4096))).starts_with('[');
 }
 
-Expected<std::vector<DatabaseEntry>> read_database(const std::string& path) {
+Expected<std::vector<ListedCall>> read_database(const std::string& path) {
   const std::string name = cat("'", path, "'");
   Expected<std::string> text = read_file(path);
   if (!text) {
@@ -83,19 +84,19 @@ Expected<std::vector<DatabaseEntry>> read_database(const std::string& path) {
   Expected<llvm::json::Value> json = parse_json(name, *text);
   if (!json) return usage_error(llvm::toString(json.takeError()));
   if (json->getAsArray() == nullptr)
-    return usage_error(cat(name, " is not a compilation database, which is a list of entries"));
+    return usage_error(cat(name, " is not a compilation database, which is a list of calls"));
 
   const std::string folder = absolute_path(std::string(parent_path(path)));
-  std::vector<DatabaseEntry> entries;
+  std::vector<ListedCall> listed_calls;
   for (const llvm::json::Value& value : *json->getAsArray()) {
-    DatabaseEntry& entry = entries.emplace_back();
-    if (Error error = read_entry(value, folder, entry)) {
-      return usage_error(cat(name, ", entry ", std::to_string(entries.size()),
-                             entry.file.empty() ? "" : cat(" (", printable(entry.file), ")"), ": ",
-                             llvm::toString(std::move(error))));
+    ListedCall& listed = listed_calls.emplace_back();
+    if (Error error = read_entry(value, folder, listed)) {
+      return usage_error(cat(name, ", call ", std::to_string(listed_calls.size()),
+                             listed.file.empty() ? "" : cat(" (", printable(listed.file), ")"),
+                             ": ", llvm::toString(std::move(error))));
     }
   }
-  return entries;
+  return listed_calls;
 }
 
 }  // namespace kninja

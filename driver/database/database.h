@@ -6,7 +6,7 @@
 
 namespace kninja {
 
-struct DatabaseEntry {
+struct ListedCall {
   std::string directory;  ///< Absolute, and it exists.
   std::string file;       ///< This and `output` are as the database spells them.
   std::string output;     ///< May be empty.
@@ -16,7 +16,7 @@ struct DatabaseEntry {
 /// By its usual name, or because it is a .json file that holds an array, as no manifest does.
 bool is_database(const std::string& path);
 
-/// An error is the user's, and names the entry.
-Expected<std::vector<DatabaseEntry>> read_database(const std::string& path);
+/// An error is the user's, and names the call.
+Expected<std::vector<ListedCall>> read_database(const std::string& path);
 
 }  // namespace kninja

@@ -6,8 +6,8 @@
 #include <csignal>
 
 #include "driver/base/scratch.h"
-#include "driver/job/failure_summary.h"
 #include "driver/compile/recorder.h"
+#include "driver/job/failure_summary.h"
 #include "driver/schedule/slots.h"
 #include "rules/embedded/embedded.h"
 #include "rules/generate/halide.h"

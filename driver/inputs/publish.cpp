@@ -22,7 +22,7 @@ Error publish_bytes(const Store& store, const Inputs& inputs, std::string_view o
   record.output = digest_of(output);
   // Sources with the same headers share a list, and reading it is quicker than replacing it.
   if (store.read_blob(record.inputs) && store.location().read_only.empty()) {
-    store.mark_used(Shelf::Blobs, record.inputs);
+    store.mark_used(Category::Blobs, record.inputs);
   } else {
     KNINJA_TRY(store.put_blob(record.inputs, list));
   }

@@ -4,9 +4,9 @@
 
 #include <set>
 
+#include "driver/job/fetch.h"
 #include "rules/adopt/depfile.h"
 #include "rules/compile/aux_files.h"
-#include "driver/job/fetch.h"
 
 namespace kninja {
 namespace {

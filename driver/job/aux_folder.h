@@ -1,6 +1,6 @@
 // A kernel's auxiliary files on disk and in the store. See rules/compile/aux_files.h.
 //
-// They travel in one blob with the object, so a cache never has one without the other.
+// They are stored in one blob with the object, so a cache never has one without the other.
 #pragma once
 
 #include "driver/job/job.h"

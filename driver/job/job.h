@@ -7,8 +7,8 @@
 #include "driver/job/work_file.h"
 #include "driver/store/digest_cache.h"
 #include "rules/compile/compile.h"
-#include "rules/link/description.h"
 #include "rules/dispatch/dispatch.h"
+#include "rules/link/description.h"
 #include "rules/link/link.h"
 
 namespace kninja {

@@ -8,8 +8,8 @@
 #include "driver/library/tuning.h"
 #include "driver/plan/explain.h"
 #include "driver/remote/guarded.h"
-#include "driver/store/timing_store.h"
 #include "driver/store/maintenance.h"
+#include "driver/store/timing_store.h"
 #include "rules/spec/expression.h"
 #include "rules/tuning/guard.h"
 
@@ -37,9 +37,9 @@ struct StoredSpec {
 struct EntryBody {
   std::string payload;
   std::vector<StoredSpec> kernels;
-  std::vector<Sheet> sheets;
+  std::vector<TimingTable> tables;
 
-  KNINJA_FIELDS(payload, kernels, sheets)
+  KNINJA_FIELDS(payload, kernels, tables)
 };
 
 StoredSpec stored_spec(const Spec& spec) {
@@ -138,8 +138,8 @@ Choice choose_stored(const Store& store, const EntryKey& key, const GuardValues&
       choice.verdicts.push_back(guard + " does not hold");
     } else if (auto body = decode_sealed<EntryBody>(kEntryLabel,
                                                     store.read_blob(entry.body).value_or(""))) {
-      store.mark_used(Shelf::Guarded, key_of(key).digest);
-      store.mark_used(Shelf::Blobs, entry.body);
+      store.mark_used(Category::Guarded, key_of(key).digest);
+      store.mark_used(Category::Blobs, entry.body);
       found = {.status = Found::Status::Hit,
                .reason = guard + " holds",
                .guard = entry.guard,
@@ -169,8 +169,8 @@ Choice choose(const EntryKey& key, const GuardValues& values, const Environment&
     choice = choose_stored(cache.store, key, values);
   }
   // A kernel that dispatches needs them in the store.
-  for (const Sheet& sheet : choice.body.sheets) {
-    if (sheet.is_sound()) best_effort(merge_sheet(cache.store, sheet));
+  for (const TimingTable& table : choice.body.tables) {
+    if (table.is_sound()) best_effort(merge_table(cache.store, table));
   }
   return choice;
 }
@@ -191,7 +191,7 @@ Error store_entry(const EntryKey& key, const Entry& entry, const Environment& en
   EntryBody body{entry.payload};
   for (const Spec& spec : entry.kernels) body.kernels.push_back(stored_spec(spec));
   for (const TuningKey& timings : entry.timings) {
-    KNINJA_ASSIGN(body.sheets.emplace_back(), find_sheet(problem_of(timings), environment));
+    KNINJA_ASSIGN(body.tables.emplace_back(), find_table(problem_of(timings), environment));
   }
   KNINJA_ASSIGN(const std::unique_ptr<CacheAccess> cache, CacheAccess::open(environment));
   const bool shares = cache->remote && cache->remote->writes();
@@ -229,8 +229,8 @@ Found find_entry(const EntryKey& key, const GuardValues& values, const Environme
   for (const Future& kernel : found.kernels) compiled += kernel.compiled();
   if (compiled > 0) found.reason += cat("; ", counted(compiled, "kernel"), " had to be compiled");
   found.payload = std::move(choice.body.payload);
-  for (const Sheet& sheet : choice.body.sheets) {
-    if (sheet.is_sound()) found.timings.push_back(timings_of(sheet));
+  for (const TimingTable& table : choice.body.tables) {
+    if (table.is_sound()) found.timings.push_back(timings_of(table));
   }
   found.seconds_saved =
       std::max(0.0, found.seconds_saved - static_cast<double>(now() - start) / 1e9);

@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include "driver/base/project_roots.h"
-#include "driver/link/link_job.h"
+#include "driver/job/fetch.h"
 #include "driver/job/messages.h"
+#include "driver/job/settings.h"
+#include "driver/link/link_job.h"
 #include "driver/link/outputs.h"
 #include "driver/plan/actions.h"
-#include "driver/job/settings.h"
-#include "driver/job/fetch.h"
 
 namespace kninja::jit {
 
@@ -18,7 +18,7 @@ Finder::Finder(JobContext context, Environment environment, std::shared_ptr<cons
       folder_(std::move(folder)),
       store_(context_.store),
       digests_(store_, ""),
-      toolbox_(context_, environment_, store_, digests_) {}
+      toolchains_(context_, environment_, store_, digests_) {}
 
 Expected<std::unique_ptr<Finder>> Finder::create(const std::string& root,
                                                  const Environment& environment,
@@ -28,13 +28,13 @@ Expected<std::unique_ptr<Finder>> Finder::create(const std::string& root,
 }
 
 void Finder::look_again() {
-  toolbox_.forget_changed();
+  toolchains_.forget_changed();
   lookup_.emplace(make_lookup(context_, store_, digests_));
 }
 
 Expected<std::optional<Outcome>> Finder::find(const LibrarySpec& library) {
   KNINJA_ASSIGN(const Actions actions, make_actions({context_.root, {library}}, context_,
-                                                    environment_, toolbox_, digests_, nullptr));
+                                                    environment_, toolchains_, digests_, nullptr));
   if (actions.lacks_timings && environment_.contains("KNINJA_REMOTE")) return std::nullopt;
   const LinkJob& job = actions.libraries[0].job;
   // These are more than the linker's output, and are put together in a build directory.

@@ -32,7 +32,7 @@ class Finder {
   std::shared_ptr<const Scratch> folder_;
   Store store_;
   DigestCache digests_;
-  Toolbox toolbox_;
+  ToolchainFinder toolchains_;
   std::optional<Lookup> lookup_;
 };
 

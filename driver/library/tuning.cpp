@@ -18,14 +18,14 @@ Problem problem_of(const TuningKey& key) {
   return {key.kernel, key.toolchain, key.device, key.shape, key.precision, key.tag};
 }
 
-Timings timings_of(const Sheet& sheet) {
+Timings timings_of(const TimingTable& table) {
   std::set<std::string> seen;
   std::vector<Measurement> newest;
-  std::ranges::copy_if(sheet.measurements, std::back_inserter(newest),
+  std::ranges::copy_if(table.measurements, std::back_inserter(newest),
                        [&](const Measurement& m) { return seen.insert(m.candidate).second; });
   std::ranges::stable_sort(newest, is_better);
   Timings all{
-      std::apply([](const auto&... field) { return TuningKey{field...}; }, sheet.problem.fields())};
+      std::apply([](const auto&... field) { return TuningKey{field...}; }, table.problem.fields())};
   for (const Measurement& m : newest)
     all.timings.push_back(
         {m.candidate, m.seconds, m.config, verdict_name(m.verdict), m.spread, m.samples, m.detail});
@@ -49,7 +49,7 @@ Expected<Tuning> tune(const Spec& spec, const TuneOptions& options,
     messages.report(result);
   };
   KNINJA_ASSIGN(const TuningReport report, tune_project(request, {root, {std::move(library)}}));
-  for (const ShapeReport& shape : report.shapes) tuning.shapes.push_back(timings_of(shape.sheet));
+  for (const ShapeReport& shape : report.shapes) tuning.shapes.push_back(timings_of(shape.table));
   tuning.compiled = report.compiled;
   tuning.measured = report.measured();
   tuning.table = report_table(report);
@@ -58,7 +58,7 @@ Expected<Tuning> tune(const Spec& spec, const TuneOptions& options,
 }
 
 Error put_timings(const Timings& timings, const Environment& environment) {
-  Sheet sheet{problem_of(timings.key)};
+  TimingTable table{problem_of(timings.key)};
   for (const Timing& timing : timings.timings) {
     const std::string name = in_quotes(timing.candidate);
     const std::optional<Verdict> verdict = verdict_from_name(timing.status);
@@ -67,30 +67,30 @@ Error put_timings(const Timings& timings, const Environment& environment) {
           cat("the status of ", name, " is ", in_quotes(timing.status), "; ",
               suggestion(timing.status, {kVerdictNames.begin(), kVerdictNames.end()})));
     KNINJA_ASSIGN(const std::string config, tidy_config("the config of " + name, timing.config));
-    const Measurement& added = sheet.measurements.emplace_back(
+    const Measurement& added = table.measurements.emplace_back(
         Measurement{timing.candidate, config, *verdict, timing.seconds, timing.spread,
                     timing.samples, timing.detail});
-    if (!Sheet{{}, {added}}.is_sound())
+    if (!TimingTable{{}, {added}}.is_sound())
       return usage_error(cat("the seconds and spread of ", name,
                              " must be from 0 to 1e9; for one that failed, give a status"));
   }
   KNINJA_ASSIGN(const std::unique_ptr<CacheAccess> cache, CacheAccess::open(environment));
-  KNINJA_TRY(add_sheet(cache->store, sheet));
-  if (cache->remote) push_sheets(*cache->remote, cache->store, {sheet.problem});
+  KNINJA_TRY(add_table(cache->store, table));
+  if (cache->remote) push_tables(*cache->remote, cache->store, {table.problem});
   return Error::success();
 }
 
-Expected<Sheet> find_sheet(const Problem& problem, const Environment& environment) {
+Expected<TimingTable> find_table(const Problem& problem, const Environment& environment) {
   KNINJA_ASSIGN(const std::unique_ptr<CacheAccess> cache, CacheAccess::open(environment));
   const Digest name = problem_name(problem);
-  if (cache->remote && !read_sheet(cache->store, name))
-    pull_sheets(*cache->remote, cache->store, {problem});
-  Sheet sheet = read_sheet(cache->store, name).value_or(Sheet{problem});
-  KNINJA_ASSIGN(const std::vector<Sheet> shipped, shipped_sheets(environment));
-  for (const Sheet& other : shipped) {
-    if (other.problem == problem) sheet.merge(other);
+  if (cache->remote && !read_table(cache->store, name))
+    pull_tables(*cache->remote, cache->store, {problem});
+  TimingTable table = read_table(cache->store, name).value_or(TimingTable{problem});
+  KNINJA_ASSIGN(const std::vector<TimingTable> shipped, shipped_tables(environment));
+  for (const TimingTable& other : shipped) {
+    if (other.problem == problem) table.merge(other);
   }
-  return sheet;
+  return table;
 }
 
 }  // namespace jit
@@ -105,7 +105,7 @@ void put_timings(const Timings& timings) {
 
 Timings get_timings(const TuningKey& key) {
   return jit::timings_of(
-      jit::or_throw(jit::find_sheet(jit::problem_of(key), current_environment())));
+      jit::or_throw(jit::find_table(jit::problem_of(key), current_environment())));
 }
 
 }  // namespace kninja

@@ -9,11 +9,11 @@ namespace kninja::jit {
 
 Problem problem_of(const TuningKey& key);
 /// Each candidate's newest measurement, the best first.
-Timings timings_of(const Sheet& sheet);
+Timings timings_of(const TimingTable& table);
 
 Expected<Tuning> tune(const Spec& spec, const TuneOptions& options, const Environment& environment);
 Error put_timings(const Timings& timings, const Environment& environment);
 /// From the store, or else the remote, over the shipped files.
-Expected<Sheet> find_sheet(const Problem& problem, const Environment& environment);
+Expected<TimingTable> find_table(const Problem& problem, const Environment& environment);
 
 }  // namespace kninja::jit

@@ -2,18 +2,18 @@
 
 #include "driver/base/scratch.h"
 #include "driver/constants/npz.h"
+#include "driver/inputs/publish.h"
 #include "driver/job/aux_folder.h"
 #include "driver/job/failure_summary.h"
 #include "driver/link/link_objects.h"
 #include "driver/link/outputs.h"
-#include "driver/inputs/publish.h"
 #include "driver/schedule/slots.h"
 #include "rules/constants/segments.h"
 #include "rules/constants/tables.h"
 
-#include "rules/symbols/mangling.h"
-#include "rules/source/includes.h"
 #include "driver/job/fetch.h"
+#include "rules/source/includes.h"
+#include "rules/symbols/mangling.h"
 
 namespace kninja {
 namespace {

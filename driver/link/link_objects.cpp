@@ -3,9 +3,9 @@
 #include <deque>
 
 #include "driver/job/aux_folder.h"
+#include "driver/job/fetch.h"
 #include "rules/constants/segments.h"
 #include "rules/symbols/exports.h"
-#include "driver/job/fetch.h"
 
 namespace kninja {
 

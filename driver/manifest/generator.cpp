@@ -25,16 +25,16 @@ Error check_names(const Reader& reader, const Item& item, const Strings& names) 
 Expected<std::vector<Item>> read_map(const Reader& reader, const Node& node,
                                      std::string_view what) {
   KNINJA_TRY(reader.expect(node, Node::Kind::Map, what));
-  if (node.entries.size() > kMaxVariantMacros)
+  if (node.pairs.size() > kMaxVariantMacros)
     return reader.error(node,
                         cat(what, " passes the limit of ", counted(kMaxVariantMacros, "name")));
   std::vector<Item> items;
-  for (const Entry& entry : node.entries) {
-    if (!is_identifier(replace_all(entry.key->text, ".", "_")))
-      return reader.error(*entry.key,
-                          cat(in_quotes(entry.key->text), " cannot be a parameter's name"));
-    KNINJA_ASSIGN(std::string text, read_macro_value(reader, *entry.value));
-    items.push_back({entry.key->text, std::move(text), entry.value});
+  for (const Pair& pair : node.pairs) {
+    if (!is_identifier(replace_all(pair.key->text, ".", "_")))
+      return reader.error(*pair.key,
+                          cat(in_quotes(pair.key->text), " cannot be a parameter's name"));
+    KNINJA_ASSIGN(std::string text, read_macro_value(reader, *pair.value));
+    items.push_back({pair.key->text, std::move(text), pair.value});
   }
   return items;
 }

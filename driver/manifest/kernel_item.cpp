@@ -21,7 +21,7 @@ Error check_name(const Reader& reader, const Node& node) {
   return Error::success();
 }
 
-Error read_source(const Reader& reader, const Node& node, KernelEntry& kernel) {
+Error read_source(const Reader& reader, const Node& node, KernelItem& kernel) {
   KNINJA_ASSIGN(const std::string path, reader.text(node, "a kernel's source"));
   kernel.node = &node;
   kernel.source = relative_to_root(reader.root(), path);
@@ -40,7 +40,7 @@ Error read_source(const Reader& reader, const Node& node, KernelEntry& kernel) {
   return Error::success();
 }
 
-Error read_origin(const Reader& reader, const Node& map, KernelEntry& kernel) {
+Error read_origin(const Reader& reader, const Node& map, KernelItem& kernel) {
   kernel.name = map.find("name");
   if (kernel.name != nullptr) KNINJA_TRY(check_name(reader, *kernel.name));
   if (const Node* language = map.find("language")) {
@@ -66,11 +66,11 @@ Error read_origin(const Reader& reader, const Node& map, KernelEntry& kernel) {
   return Error::success();
 }
 
-Expected<VariantAxis> read_axis(const Reader& reader, const Entry& entry) {
+Expected<VariantAxis> read_axis(const Reader& reader, const Pair& pair) {
   VariantAxis axis;
-  KNINJA_ASSIGN(axis.name, reader.identifier(*entry.key, "a variant's name"));
+  KNINJA_ASSIGN(axis.name, reader.identifier(*pair.key, "a variant's name"));
   std::unordered_set<std::string> seen;
-  for (const Node* item : as_list(entry.value)) {
+  for (const Node* item : as_list(pair.value)) {
     KNINJA_ASSIGN(std::string value, read_macro_value(reader, *item));
     if (!seen.insert(value).second) {
       return reader.error(*item, cat(axis.name, " has the value ", in_quotes(value), " twice"));
@@ -78,25 +78,25 @@ Expected<VariantAxis> read_axis(const Reader& reader, const Entry& entry) {
     axis.values.push_back(std::move(value));
   }
   if (axis.values.empty()) {
-    return reader.error(*entry.key, cat("the variant ", in_quotes(axis.name), " has no values"));
+    return reader.error(*pair.key, cat("the variant ", in_quotes(axis.name), " has no values"));
   }
   return axis;
 }
 
 Expected<VariantAxes> read_axes(const Reader& reader, const Node& node) {
   KNINJA_TRY(reader.expect(node, Node::Kind::Map, "'variants'"));
-  if (node.entries.size() > kMaxVariantMacros) {
+  if (node.pairs.size() > kMaxVariantMacros) {
     return reader.error(
         node, cat("these variants pass the limit of ", counted(kMaxVariantMacros, "macro")));
   }
   VariantAxes axes;
-  for (const Entry& entry : node.entries) {
-    KNINJA_ASSIGN(axes.emplace_back(), read_axis(reader, entry));
+  for (const Pair& pair : node.pairs) {
+    KNINJA_ASSIGN(axes.emplace_back(), read_axis(reader, pair));
   }
   if (count_combinations(axes) > kMaxCombinations) {
     return reader.error(
         node, cat("these variants pass the limit of ", counted(kMaxCombinations, "combination")),
-        "the limit applies before 'where'; split the kernel into entries with shorter lists");
+        "the limit applies before 'where'; split the kernel into items with shorter lists");
   }
   return axes;
 }
@@ -116,7 +116,7 @@ Expected<std::vector<size_t>> read_where(const Reader& reader, const Node& node,
   return selected;
 }
 
-Error read_symbol(const Reader& reader, const Node& map, KernelEntry& kernel) {
+Error read_symbol(const Reader& reader, const Node& map, KernelItem& kernel) {
   const Node* entry = map.find("entry");
   const Node* symbol = map.find("symbol");
   if (entry == nullptr) {
@@ -137,8 +137,8 @@ Error read_symbol(const Reader& reader, const Node& map, KernelEntry& kernel) {
 
 }  // namespace
 
-Expected<KernelEntry> read_kernel_entry(const Reader& reader, const Node& item, Budget& budget) {
-  KernelEntry kernel;
+Expected<KernelItem> read_kernel_item(const Reader& reader, const Node& item, Budget& budget) {
+  KernelItem kernel;
   kernel.combinations = {0};
   if (item.kind != Node::Kind::Map) {
     KNINJA_TRY(read_source(reader, item, kernel));

@@ -13,7 +13,7 @@
 
 namespace kninja::manifest {
 
-struct KernelEntry {
+struct KernelItem {
   const Node* node = nullptr;         ///< The item's source, or the name of its inline code.
   const Node* name = nullptr;         ///< Null if it has none.
   const Node* symbol_node = nullptr;  ///< Its `symbol`, else its `entry`, else null.
@@ -32,6 +32,6 @@ struct KernelEntry {
   GeneratorKeys generator;
 };
 
-Expected<KernelEntry> read_kernel_entry(const Reader& reader, const Node& item, Budget& budget);
+Expected<KernelItem> read_kernel_item(const Reader& reader, const Node& item, Budget& budget);
 
 }  // namespace kninja::manifest

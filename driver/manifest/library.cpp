@@ -68,7 +68,7 @@ class LibraryBuilder {
     KNINJA_ASSIGN(OptionLayer options, read_options(reader_, body));
     pool_.set_library(std::move(options));
     KNINJA_TRY(add_links(body.find("link")));
-    KNINJA_TRY(add_entries(as_list(body.find("kernels"))));
+    KNINJA_TRY(add_items(as_list(body.find("kernels"))));
     for (const Node* item : as_list(body.find("constants"))) KNINJA_TRY(add_constant(*item));
 
     KNINJA_ASSIGN(spec.device_binaries,
@@ -84,28 +84,29 @@ class LibraryBuilder {
   }
 
  private:
-  Error add_entries(const std::vector<const Node*>& items) {
+  Error add_items(const std::vector<const Node*>& items) {
     // A file that is named outright beats any glob, even an earlier one.
     for (const Node* item : items) {
       const Node* source = item->kind == Node::Kind::Map ? item->find("source") : item;
       if (source != nullptr) files_.insert(project_path(reader_.roots(), source->text));
     }
     for (const Node* item : items) {
-      KNINJA_ASSIGN(const KernelEntry entry, read_kernel_entry(reader_, *item, budget_));
-      if (entry.name != nullptr) KNINJA_TRY(claim(kernel_names_, *entry.name, "kernel name"));
-      KNINJA_ASSIGN(const Strings sources,
-                    entry.is_glob ? unclaimed_matches(entry) : Strings{entry.source});
+      KNINJA_ASSIGN(const KernelItem kernel_item, read_kernel_item(reader_, *item, budget_));
+      if (kernel_item.name != nullptr)
+        KNINJA_TRY(claim(kernel_names_, *kernel_item.name, "kernel name"));
+      KNINJA_ASSIGN(const Strings sources, kernel_item.is_glob ? unclaimed_matches(kernel_item)
+                                                               : Strings{kernel_item.source});
       const size_t first = library_.spec.kernels.size();
-      KNINJA_TRY(add_kernels(entry, sources));
-      if (has_variant_set(*item)) KNINJA_TRY(add_variant_set(*item, entry, first));
-      KNINJA_TRY(add_links(entry.link));
+      KNINJA_TRY(add_kernels(kernel_item, sources));
+      if (has_variant_set(*item)) KNINJA_TRY(add_variant_set(*item, kernel_item, first));
+      KNINJA_TRY(add_links(kernel_item.link));
     }
     return Error::success();
   }
 
-  Error add_variant_set(const Node& item, const KernelEntry& entry, size_t first) {
-    KNINJA_ASSIGN(VariantSet set,
-                  read_variant_set(reader_, item, entry, library_.spec, first, pool_, budget_));
+  Error add_variant_set(const Node& item, const KernelItem& kernel_item, size_t first) {
+    KNINJA_ASSIGN(VariantSet set, read_variant_set(reader_, item, kernel_item, library_.spec, first,
+                                                   pool_, budget_));
     if (set.dispatch) {
       for (const char* suffix : {"", "_variant"})
         KNINJA_TRY(claim_symbol(set.name + suffix, *item.find("dispatch")));
@@ -114,80 +115,85 @@ class LibraryBuilder {
     return Error::success();
   }
 
-  Expected<Strings> unclaimed_matches(const KernelEntry& entry) {
-    glob_ = entry.node;
+  Expected<Strings> unclaimed_matches(const KernelItem& kernel_item) {
+    glob_ = kernel_item.node;
     Strings sources;
-    KNINJA_ASSIGN(const Strings matches, expand_glob(reader_.root(), entry.source, build_dir_));
+    KNINJA_ASSIGN(const Strings matches,
+                  expand_glob(reader_.root(), kernel_item.source, build_dir_));
     for (const std::string& match : matches) {
-      if (!entry.language && !language_from_path(match)) continue;
+      if (!kernel_item.language && !language_from_path(match)) continue;
       std::string path = project_path(reader_.roots(), match);
       if (files_.insert(path).second) sources.push_back(std::move(path));
     }
     return sources;
   }
 
-  Error add_kernels(const KernelEntry& entry, const Strings& sources) {
+  Error add_kernels(const KernelItem& kernel_item, const Strings& sources) {
     std::array<const SharedOptions*, kLanguages.size()> by_language{};
     for (const std::string& source : sources) {
-      const Language language = entry.language ? *entry.language : *language_from_path(source);
+      const Language language =
+          kernel_item.language ? *kernel_item.language : *language_from_path(source);
       if (const LibraryKind kind = library_.spec.kind; is_device_only(kind)) {
         const Language wanted = kind == LibraryKind::Hsaco ? Language::Hip : Language::Cuda;
         if (language != wanted) {
           return reader_.error(
-              *entry.node,
+              *kernel_item.node,
               cat("a ", kind_name(kind), " library takes only ", language_name(wanted),
                   " kernels, and ", in_quotes(source), " is ", language_name(language)));
         }
       }
       const SharedOptions*& options = by_language.at(static_cast<size_t>(language));
       if (options == nullptr) {
-        options = &pool_.get(entry.options, axis_names(entry.axes), language, budget_.spec_bytes);
+        options = &pool_.get(kernel_item.options, axis_names(kernel_item.axes), language,
+                             budget_.spec_bytes);
       }
       const size_t builds = count_builds(*options->options, language, library_.spec.kind);
-      KNINJA_TRY(charge_builds(entry, builds, repeated_bytes(*options->options)));
-      for (const size_t index : entry.combinations) {
-        KernelSpec kernel{.name = entry.name != nullptr ? entry.name->text : source,
+      KNINJA_TRY(charge_builds(kernel_item, builds, repeated_bytes(*options->options)));
+      for (const size_t index : kernel_item.combinations) {
+        KernelSpec kernel{.name = kernel_item.name != nullptr ? kernel_item.name->text : source,
                           .language = language,
                           .source = source,
-                          .code = entry.code,
-                          .entry = entry.entry,
-                          .variant = combination(entry.axes, index),
+                          .code = kernel_item.code,
+                          .entry = kernel_item.entry,
+                          .variant = combination(kernel_item.axes, index),
                           .options = options->options};
-        KNINJA_TRY(add_kernel(entry, std::move(kernel), options->defines_id, builds));
+        KNINJA_TRY(add_kernel(kernel_item, std::move(kernel), options->defines_id, builds));
       }
     }
     return Error::success();
   }
 
-  Error charge_builds(const KernelEntry& entry, size_t builds, size_t bytes_each) {
-    budget_.kernels += builds * entry.combinations.size();
+  Error charge_builds(const KernelItem& kernel_item, size_t builds, size_t bytes_each) {
+    budget_.kernels += builds * kernel_item.combinations.size();
     if (budget_.kernels <= kMaxKernels)
-      return reader_.charge(*entry.node, builds * entry.combinations.size() * bytes_each, budget_);
+      return reader_.charge(*kernel_item.node,
+                            builds * kernel_item.combinations.size() * bytes_each, budget_);
     return reader_.error(
-        *entry.node,
+        *kernel_item.node,
         cat("the manifest passes the limit of ", counted(kMaxKernels, "kernel"), " here"),
         builds == 1 ? ""
                     : cat("each counts ", counted(builds, "time"), ", once for each ISA or arch"));
   }
 
-  Error add_kernel(const KernelEntry& entry, KernelSpec kernel, size_t defines_id, size_t builds) {
+  Error add_kernel(const KernelItem& kernel_item, KernelSpec kernel, size_t defines_id,
+                   size_t builds) {
     const std::string label =
         kernel.variant.empty() ? "" : cat("[", variant_label(kernel.variant), "]");
     kernel.name += label;
-    if (entry.symbol_node != nullptr) {
-      KNINJA_ASSIGN(kernel.symbol,
-                    reader_.locate(*entry.symbol_node, entry.symbol.symbol(kernel.variant)));
-      KNINJA_TRY(claim_symbol(kernel.symbol, *entry.symbol_node));
+    if (kernel_item.symbol_node != nullptr) {
+      KNINJA_ASSIGN(kernel.symbol, reader_.locate(*kernel_item.symbol_node,
+                                                  kernel_item.symbol.symbol(kernel.variant)));
+      KNINJA_TRY(claim_symbol(kernel.symbol, *kernel_item.symbol_node));
       if (is_generator(kernel.language))
-        KNINJA_TRY(apply_generator_keys(reader_, entry.generator, kernel));
-    } else if (!entry.is_glob && !entry.code) {
+        KNINJA_TRY(apply_generator_keys(reader_, kernel_item.generator, kernel));
+    } else if (!kernel_item.is_glob && !kernel_item.code) {
       const auto [first, added] = listings_.try_emplace(
-          cat(std::to_string(defines_id), ":", kernel.source, label), entry.node);
+          cat(std::to_string(defines_id), ":", kernel.source, label), kernel_item.node);
       if (!added) {
         return reader_.error(
-            *entry.node, cat(in_quotes(kernel.source + label), " is listed twice"),
+            *kernel_item.node, cat(in_quotes(kernel.source + label), " is listed twice"),
             cat(reader_.first_at(*first->second),
-                "; entries for one file must differ in variants, defines or symbol"));
+                "; items for one file must differ in variants, defines or symbol"));
       }
     }
     if (const size_t uses = ++name_uses_[kernel.name]; uses > 1) {
@@ -199,7 +205,7 @@ class LibraryBuilder {
       bytes += sizeof(Macro) + param.name.size() + param.value.size();
     for (const std::string& type : kernel.signature) bytes += sizeof(std::string) + type.size();
     library_.spec.kernels.push_back(std::move(kernel));
-    return reader_.charge(*entry.node, builds * bytes, budget_);
+    return reader_.charge(*kernel_item.node, builds * bytes, budget_);
   }
 
   Error add_constant(const Node& item) {
@@ -272,20 +278,20 @@ class LibraryBuilder {
 
 }  // namespace
 
-Expected<Library> read_library(const Reader& reader, const Entry& entry,
-                               const std::string& build_dir, OptionPool& pool, Budget& budget) {
-  const std::string& name = entry.key->text;
+Expected<Library> read_library(const Reader& reader, const Pair& pair, const std::string& build_dir,
+                               OptionPool& pool, Budget& budget) {
+  const std::string& name = pair.key->text;
   if (name != as_library_name(name)) {
     return reader.error(
-        *entry.key, cat(in_quotes(name), " cannot be a library's name"),
+        *pair.key, cat(in_quotes(name), " cannot be a library's name"),
         cat("use up to ", std::to_string(kMaxNameSize),
             " letters, digits and \"_-.+\", starting with a letter, a digit or '_'"));
   }
-  if (entry.value->kind != Node::Kind::Map) {
+  if (pair.value->kind != Node::Kind::Map) {
     const std::string message = cat("the library ", in_quotes(name), " needs a 'kernels' key");
-    return reader.error(*entry.key, message, "indent 'kernels:' and its list under the name");
+    return reader.error(*pair.key, message, "indent 'kernels:' and its list under the name");
   }
-  return LibraryBuilder(reader, build_dir, pool, budget).build(*entry.key, *entry.value);
+  return LibraryBuilder(reader, build_dir, pool, budget).build(*pair.key, *pair.value);
 }
 
 std::string as_library_name(std::string_view text) {

@@ -15,9 +15,9 @@ struct Library {
   std::vector<const Node*> link_nodes;  ///< Where each item of `spec.link` stands.
 };
 
-/// `entry` is the library's name and body.
-Expected<Library> read_library(const Reader& reader, const Entry& entry,
-                               const std::string& build_dir, OptionPool& pool, Budget& budget);
+/// `pair` is the library's name and body.
+Expected<Library> read_library(const Reader& reader, const Pair& pair, const std::string& build_dir,
+                               OptionPool& pool, Budget& budget);
 
 /// The nearest thing to `text` that is a library's name.
 std::string as_library_name(std::string_view text);

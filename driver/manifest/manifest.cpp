@@ -72,22 +72,22 @@ Expected<ProjectSpec> read_project(const Reader& reader, const Node& top,
                                    const std::string& build_dir) {
   KNINJA_TRY(reader.expect(top, Node::Kind::Map, "the manifest"));
   const Node* place = &top;
-  for (const Entry& entry : top.entries) {
-    if (entry.key->text.starts_with("x-")) continue;
-    if (entry.key->text != "libraries") return reader.unknown_key(*entry.key, {"libraries"});
-    place = entry.key;
+  for (const Pair& pair : top.pairs) {
+    if (pair.key->text.starts_with("x-")) continue;
+    if (pair.key->text != "libraries") return reader.unknown_key(*pair.key, {"libraries"});
+    place = pair.key;
   }
   const Node* map = top.find("libraries");
   if (map != nullptr) KNINJA_TRY(reader.expect(*map, Node::Kind::Map, "'libraries'"));
-  if (map == nullptr || map->entries.empty()) {
+  if (map == nullptr || map->pairs.empty()) {
     return reader.error(*place, "the manifest has no libraries",
                         "the least it needs is 'libraries: {ops: {kernels: [ops.cpp]}}'");
   }
   OptionPool pool;
   Budget budget;
   std::vector<Library> libraries;
-  for (const Entry& entry : map->entries) {
-    KNINJA_ASSIGN(libraries.emplace_back(), read_library(reader, entry, build_dir, pool, budget));
+  for (const Pair& pair : map->pairs) {
+    KNINJA_ASSIGN(libraries.emplace_back(), read_library(reader, pair, build_dir, pool, budget));
   }
   ProjectSpec project{reader.root()};
   KNINJA_ASSIGN(project.libraries, in_link_order(reader, std::move(libraries)));

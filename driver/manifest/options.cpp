@@ -53,12 +53,12 @@ bool looks_like_several_defines(std::string_view text) {
 
 Error read_defines(const Reader& reader, const Node& node, OptionLayer& layer) {
   if (node.kind == Node::Kind::Map) {
-    for (const Entry& entry : node.entries) {
-      Macro macro{entry.key->text, "1"};
-      if (entry.value->kind != Node::Kind::Null) {
-        KNINJA_ASSIGN(macro.value, read_macro_value(reader, *entry.value));
+    for (const Pair& pair : node.pairs) {
+      Macro macro{pair.key->text, "1"};
+      if (pair.value->kind != Node::Kind::Null) {
+        KNINJA_ASSIGN(macro.value, read_macro_value(reader, *pair.value));
       }
-      KNINJA_TRY(add_define(reader, *entry.key, macro, layer));
+      KNINJA_TRY(add_define(reader, *pair.key, macro, layer));
     }
     return Error::success();
   }
@@ -91,12 +91,12 @@ Error read_flags(const Reader& reader, const Node& node, OptionLayer& layer) {
       if (!is_generator(language)) layer.flags.at(static_cast<size_t>(language)) = flags;
     }
   }
-  for (const Entry& entry : node.entries) {
-    KNINJA_ASSIGN(const Language language, read_language(reader, *entry.key));
+  for (const Pair& pair : node.pairs) {
+    KNINJA_ASSIGN(const Language language, read_language(reader, *pair.key));
     if (is_python(language))
-      return reader.error(*entry.key, cat(language_name(language), " has no flags"),
+      return reader.error(*pair.key, cat(language_name(language), " has no flags"),
                           "give its options under a kernel's 'params'");
-    KNINJA_ASSIGN(const Strings flags, read_flag_list(reader, *entry.value));
+    KNINJA_ASSIGN(const Strings flags, read_flag_list(reader, *pair.value));
     append(layer.flags.at(static_cast<size_t>(language)), flags);
   }
   return Error::success();

@@ -64,9 +64,8 @@ Error Reader::expect(const Node& node, Node::Kind kind, std::string_view what) c
 
 Error Reader::expect_keys(const Node& node, const Strings& keys, std::string_view what) const {
   KNINJA_TRY(expect(node, Node::Kind::Map, what));
-  for (const Entry& entry : node.entries) {
-    if (std::ranges::find(keys, entry.key->text) == keys.end())
-      return unknown_key(*entry.key, keys);
+  for (const Pair& pair : node.pairs) {
+    if (std::ranges::find(keys, pair.key->text) == keys.end()) return unknown_key(*pair.key, keys);
   }
   return Error::success();
 }

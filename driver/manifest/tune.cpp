@@ -18,34 +18,35 @@ Expected<KernelSpec> read_harness(const Reader& reader, const Node& node, Option
   if (node.kind == Node::Kind::Map) {
     static const Strings kKeys = with_option_keys({"source", "language", "code"});
     KNINJA_TRY(reader.expect_keys(node, kKeys, "'harness'"));
-    if (node.find("code") != nullptr) named.entries.push_back({&key, &name});
+    if (node.find("code") != nullptr) named.pairs.push_back({&key, &name});
   }
-  KNINJA_ASSIGN(KernelEntry entry, read_kernel_entry(reader, named, budget));
-  if (entry.is_glob || is_generator(*entry.language))
+  KNINJA_ASSIGN(KernelItem kernel_item, read_kernel_item(reader, named, budget));
+  if (kernel_item.is_glob || is_generator(*kernel_item.language))
     return reader.error(node, "a harness is one C, C++, CUDA or HIP source");
-  entry.options.batch = false;
-  CompileOptions options = *pool.get(entry.options, {}, *entry.language, budget.spec_bytes).options;
+  kernel_item.options.batch = false;
+  CompileOptions options =
+      *pool.get(kernel_item.options, {}, *kernel_item.language, budget.spec_bytes).options;
   // Each build of a list would have state of its own.
   if (options.isas.size() > 1) options.isas.clear();
-  return KernelSpec{.name = entry.source,
-                    .language = *entry.language,
-                    .source = entry.source,
-                    .code = entry.code,
+  return KernelSpec{.name = kernel_item.source,
+                    .language = *kernel_item.language,
+                    .source = kernel_item.source,
+                    .code = kernel_item.code,
                     .options = std::make_shared<const CompileOptions>(std::move(options)),
                     .is_support = true};
 }
 
 Expected<Shape> read_shape(const Reader& reader, const Node& node, const Strings& macros) {
   KNINJA_TRY(reader.expect(node, Node::Kind::Map, "a shape"));
-  if (node.entries.empty() || node.entries.size() > kMaxSizes)
+  if (node.pairs.empty() || node.pairs.size() > kMaxSizes)
     return reader.error(node, cat("a shape has from 1 to ", counted(kMaxSizes, "size")),
                         "write it like {m: 64, n: 128}");
   Shape shape;
-  for (const Entry& entry : node.entries) {
-    KNINJA_ASSIGN(const std::string name, reader.identifier(*entry.key, "a size's name"));
+  for (const Pair& pair : node.pairs) {
+    KNINJA_ASSIGN(const std::string name, reader.identifier(*pair.key, "a size's name"));
     if (std::ranges::count(macros, name) > 0)
-      return reader.error(*entry.key, cat(in_quotes(name), " is both a size and a variant"));
-    KNINJA_ASSIGN(const std::string text, reader.text(*entry.value, "a size"));
+      return reader.error(*pair.key, cat(in_quotes(name), " is both a size and a variant"));
+    KNINJA_ASSIGN(const std::string text, reader.text(*pair.value, "a size"));
     // Spreadsheets and scripts write 64.0 and 1e3.
     double real = 0.5;
     const bool is_real = std::from_chars(text.data(), text.data() + text.size(), real).ptr ==
@@ -56,7 +57,7 @@ Expected<Shape> read_shape(const Reader& reader, const Node& node, const Strings
     } else if (value.type == Value::Type::Integer) {
       shape[name] = value.integer;
     } else {
-      return reader.error(*entry.value,
+      return reader.error(*pair.value,
                           cat("a size is a whole number, and ", in_quotes(text), " is not"));
     }
   }

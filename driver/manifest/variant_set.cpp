@@ -12,9 +12,9 @@ Expected<size_t> read_fallback(const Reader& reader, const Node& node, const Var
                                const KernelSpec* variants, size_t count) {
   KNINJA_TRY(reader.expect_keys(node, axis_names(axes), "'fallback'"));
   std::vector<Macro> wanted;
-  for (const Entry& entry : node.entries) {
-    KNINJA_ASSIGN(std::string value, read_macro_value(reader, *entry.value));
-    wanted.push_back({entry.key->text, std::move(value)});
+  for (const Pair& pair : node.pairs) {
+    KNINJA_ASSIGN(std::string value, read_macro_value(reader, *pair.value));
+    wanted.push_back({pair.key->text, std::move(value)});
   }
   for (size_t i = 0; i < count; ++i) {
     const auto has = [&](const Macro& macro) {
@@ -98,7 +98,7 @@ bool has_variant_set(const Node& item) {
 }
 
 Expected<VariantSet> read_variant_set(const Reader& reader, const Node& item,
-                                      const KernelEntry& entry, const LibrarySpec& library,
+                                      const KernelItem& kernel_item, const LibrarySpec& library,
                                       size_t first, OptionPool& pool, Budget& budget) {
   const Node* tune = item.find("tune");
   const Node* dispatch = item.find("dispatch");
@@ -109,23 +109,24 @@ Expected<VariantSet> read_variant_set(const Reader& reader, const Node& item,
   }
   const Node& place = tune != nullptr ? *tune : *dispatch;
   const char* key = tune != nullptr ? "'tune'" : "'dispatch'";
-  if (entry.is_glob || entry.entry.empty() || entry.axes.empty())
+  if (kernel_item.is_glob || kernel_item.entry.empty() || kernel_item.axes.empty())
     return reader.error(place,
                         cat(key, " needs a kernel with one source, an 'entry' and 'variants'"));
   if (is_device_only(library.kind))
     return reader.error(
         place, cat(key, " needs host code, which a ", kind_name(library.kind), " library lacks"));
 
-  VariantSet set{entry.entry, first, library.kernels.size() - first};
+  VariantSet set{kernel_item.entry, first, library.kernels.size() - first};
   const KernelSpec* variants = &library.kernels[first];
-  for (const VariantAxis& axis : entry.axes) set.values.push_back(axis.values);
+  for (const VariantAxis& axis : kernel_item.axes) set.values.push_back(axis.values);
   if (when != nullptr) {
     KNINJA_ASSIGN(set.when, reader.text(*when, "'when'"));
   }
   if (tune != nullptr) {
-    KNINJA_ASSIGN(set.tune, read_tune(reader, *tune, entry.axes, set.count, pool, budget));
+    KNINJA_ASSIGN(set.tune, read_tune(reader, *tune, kernel_item.axes, set.count, pool, budget));
   }
-  if (dispatch != nullptr) KNINJA_TRY(read_dispatch(reader, *dispatch, entry.axes, variants, set));
+  if (dispatch != nullptr)
+    KNINJA_TRY(read_dispatch(reader, *dispatch, kernel_item.axes, variants, set));
   if (reader.needs_files()) KNINJA_TRY(check_sizes(reader, item, set, variants, budget));
   return set;
 }

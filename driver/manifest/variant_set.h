@@ -7,9 +7,9 @@ namespace kninja::manifest {
 
 bool has_variant_set(const Node& item);
 
-/// The entry's variants are the library's kernels from `first` on.
+/// The item's variants are the library's kernels from `first` on.
 Expected<VariantSet> read_variant_set(const Reader& reader, const Node& item,
-                                      const KernelEntry& entry, const LibrarySpec& library,
+                                      const KernelItem& kernel_item, const LibrarySpec& library,
                                       size_t first, OptionPool& pool, Budget& budget);
 
 }  // namespace kninja::manifest

@@ -230,7 +230,7 @@ class TreeBuilder : public YAML::EventHandler {
     if (!in_map()) {
       parent.tree.node->items.push_back(tree.node);
     } else if (parent.key != nullptr) {
-      parent.tree.node->entries.push_back({std::exchange(parent.key, nullptr), tree.node});
+      parent.tree.node->pairs.push_back({std::exchange(parent.key, nullptr), tree.node});
     } else if (tree.node->kind == Node::Kind::Scalar) {
       parent.key = tree.node;
     } else {
@@ -249,30 +249,30 @@ class TreeBuilder : public YAML::EventHandler {
     root_ = &node;
   }
 
-  /// Refuses duplicate keys, and replaces `<<` with the entries that the map lacks.
+  /// Refuses duplicate keys, and replaces `<<` with the pairs that the map lacks.
   void resolve_keys(Node& map) const {
     llvm::SmallDenseMap<llvm::StringRef, const Node*, 16> keys;
-    for (const Entry& entry : map.entries) {
-      const auto [first, added] = keys.try_emplace(entry.key->text, entry.key);
+    for (const Pair& pair : map.pairs) {
+      const auto [first, added] = keys.try_emplace(pair.key->text, pair.key);
       if (added) continue;
-      throw Refusal{entry.key->span, cat("duplicate key ", in_quotes(entry.key->text)),
+      throw Refusal{pair.key->span, cat("duplicate key ", in_quotes(pair.key->text)),
                     cat("the first is on line ",
                         std::to_string(source_.line_number(first->second->span.offset)))};
     }
     const auto merge =
-        std::ranges::find_if(map.entries, [](const Entry& e) { return e.key->text == "<<"; });
-    if (merge == map.entries.end()) return;
+        std::ranges::find_if(map.pairs, [](const Pair& e) { return e.key->text == "<<"; });
+    if (merge == map.pairs.end()) return;
     const Node* value = merge->value;
-    std::vector<Entry> inherited;
+    std::vector<Pair> inherited;
     for (const Node* base : value->kind == Node::Kind::List ? value->items : std::vector{value}) {
       if (base->kind != Node::Kind::Map) {
         throw Refusal{merge->key->span, "'<<' takes a map or a list of maps"};
       }
-      for (const Entry& entry : base->entries) {
-        if (keys.try_emplace(entry.key->text, entry.key).second) inherited.push_back(entry);
+      for (const Pair& pair : base->pairs) {
+        if (keys.try_emplace(pair.key->text, pair.key).second) inherited.push_back(pair);
       }
     }
-    map.entries.insert(map.entries.erase(merge), inherited.begin(), inherited.end());
+    map.pairs.insert(map.pairs.erase(merge), inherited.begin(), inherited.end());
   }
 
   const SourceText& source_;
@@ -313,8 +313,8 @@ std::string syntax_hint(const SourceText& source, size_t at, const std::string& 
 }  // namespace
 
 const Node* Node::find(std::string_view key) const {
-  for (const Entry& entry : entries) {
-    if (entry.key->text == key) return entry.value->kind == Kind::Null ? nullptr : entry.value;
+  for (const Pair& pair : pairs) {
+    if (pair.key->text == key) return pair.value->kind == Kind::Null ? nullptr : pair.value;
   }
   return nullptr;
 }

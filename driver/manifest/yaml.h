@@ -14,7 +14,7 @@ namespace kninja::manifest {
 
 struct Node;
 
-struct Entry {
+struct Pair {
   const Node* key;  ///< A scalar.
   const Node* value;
 };
@@ -28,7 +28,7 @@ struct Node {
   std::string text;    ///< A scalar as spelt, never converted: UTF-8 if from a file, with no NUL.
   bool plain = false;  ///< A scalar without quotes, which YAML may take for a boolean.
   std::vector<const Node*> items;
-  std::vector<Entry> entries;
+  std::vector<Pair> pairs;
 
   /// The value of a map's key. A key without a value counts as absent.
   const Node* find(std::string_view key) const;

@@ -1,8 +1,8 @@
 #include "driver/package/bundle.h"
 
 #include "driver/package/tar.h"
-#include "driver/store/timing_store.h"
 #include "driver/store/maintenance.h"
+#include "driver/store/timing_store.h"
 
 namespace kninja {
 namespace {
@@ -11,10 +11,10 @@ constexpr std::string_view kBundleMark = "kninja-bundle";
 constexpr std::string_view kBundleVersion = "1\n";
 constexpr std::string_view kBundleEnd = "end";
 /// Of all but blobs, which are streamed.
-constexpr uint64_t kLargestEntry = uint64_t{256} << 20;
-constexpr std::array kBundledShelves = {Shelf::Blobs, Shelf::Records, Shelf::Guarded};
+constexpr uint64_t kLargestFile = uint64_t{256} << 20;
+constexpr std::array kBundledCategories = {Category::Blobs, Category::Records, Category::Guarded};
 
-std::string entry_name(std::string_view folder, const Digest& name) {
+std::string path_in_bundle(std::string_view folder, const Digest& name) {
   return cat(folder, "/", name.hex());
 }
 
@@ -29,24 +29,25 @@ class BundleWriter {
   }
 
   Expected<uint64_t> add_blob(const Digest& digest, const std::string& path) {
-    const TarEntry entry{entry_name(shelf_name(Shelf::Blobs), digest),
-                         stamp_of(path).value_or(Stamp()).size};
-    all_.add(encode(entry.name, digest));
-    KNINJA_TRY(tar_.begin(entry));
+    const TarHeader header{path_in_bundle(category_name(Category::Blobs), digest),
+                           stamp_of(path).value_or(Stamp()).size};
+    all_.add(encode(header.name, digest));
+    KNINJA_TRY(tar_.begin(header));
     Hasher hasher;
     KNINJA_TRY(read_pieces(path, [&](std::string_view bytes) {
       hasher.add(bytes);
       return tar_.write(bytes);
     }));
     if (hasher.finish() != digest) return failure(cat("'", path, "' changed while it was read"));
-    return entry.size;
+    return header.size;
   }
 
   template <class T>
-  Error add_list(Shelf shelf, const Digest& name, const std::vector<T>& items, size_t& count) {
+  Error add_list(Category category, const Digest& name, const std::vector<T>& items,
+                 size_t& count) {
     if (items.empty()) return Error::success();
     ++count;
-    return add(entry_name(shelf_name(shelf), name), encode(items));
+    return add(path_in_bundle(category_name(category), name), encode(items));
   }
 
   Error finish() {
@@ -72,32 +73,32 @@ class BundleReader {
 
   Expected<BundleCounts> run() {
     for (bool first = true;; first = false) {
-      KNINJA_ASSIGN(const std::optional<TarEntry> entry, tar_.next());
-      if (!entry) return failure("it is cut short");
-      const std::string_view folder = parent_path(entry->name);
-      const std::optional<Digest> name = Digest::from_hex(file_name(entry->name));
-      if (!entry->is_plain_file) return damaged_bundle(entry->name);
-      if (name && folder == shelf_name(Shelf::Blobs)) {
-        KNINJA_TRY(take_blob(*entry, *name));
+      KNINJA_ASSIGN(const std::optional<TarHeader> header, tar_.next());
+      if (!header) return failure("it is cut short");
+      const std::string_view folder = parent_path(header->name);
+      const std::optional<Digest> name = Digest::from_hex(file_name(header->name));
+      if (!header->is_plain_file) return damaged_bundle(header->name);
+      if (name && folder == category_name(Category::Blobs)) {
+        KNINJA_TRY(take_blob(*header, *name));
         continue;
       }
-      KNINJA_ASSIGN(const std::string bytes, read_whole(*entry));
-      if (entry->name == kBundleEnd) {
+      KNINJA_ASSIGN(const std::string bytes, read_whole(*header));
+      if (header->name == kBundleEnd) {
         if (bytes != all_.finish().hex()) return failure("it is damaged: its checksum is wrong");
         return counts_;
       }
-      all_.add(encode(entry->name, digest_of(bytes)));
+      all_.add(encode(header->name, digest_of(bytes)));
       if (first && bytes != kBundleVersion)
         return failure("it is of a format that this kninja does not know; upgrade kninja");
       if (first) continue;
       KNINJA_ASSIGN(const bool known, name ? take(folder, *name, bytes) : false);
-      if (!known) return damaged_bundle(entry->name);
+      if (!known) return damaged_bundle(header->name);
     }
   }
 
  private:
-  Expected<std::string> read_whole(const TarEntry& entry) {
-    if (entry.size > kLargestEntry) return damaged_bundle(entry.name);
+  Expected<std::string> read_whole(const TarHeader& header) {
+    if (header.size > kLargestFile) return damaged_bundle(header.name);
     std::string bytes;
     KNINJA_TRY(tar_.read([&](std::string_view piece) {
       bytes += piece;
@@ -106,10 +107,10 @@ class BundleReader {
     return bytes;
   }
 
-  Error take_blob(const TarEntry& entry, const Digest& digest) {
+  Error take_blob(const TarHeader& header, const Digest& digest) {
     std::optional<AtomicFile> file;
     if (store_ != nullptr) {
-      KNINJA_ASSIGN(AtomicFile begun, store_->begin_blob(digest, entry.size));
+      KNINJA_ASSIGN(AtomicFile begun, store_->begin_blob(digest, header.size));
       file.emplace(std::move(begun));
     }
     Hasher hasher;
@@ -117,30 +118,30 @@ class BundleReader {
       hasher.add(piece);
       return file ? file->write(piece) : Error::success();
     }));
-    if (hasher.finish() != digest) return damaged_bundle(entry.name);
-    all_.add(encode(entry.name, digest));
+    if (hasher.finish() != digest) return damaged_bundle(header.name);
+    all_.add(encode(header.name, digest));
     ++counts_.blobs;
-    counts_.bytes += entry.size;
+    counts_.bytes += header.size;
     return file ? file->commit(store_->location().file_mode()) : Error::success();
   }
 
   /// False if it is not what a bundle holds.
   Expected<bool> take(std::string_view folder, const Digest& name, const std::string& bytes) {
     if (folder == kTimingsFolder) {
-      const std::optional<Sheet> sheet = decode<Sheet>(bytes);
-      if (!sheet || !sheet->is_sound() || problem_name(sheet->problem) != name) return false;
+      const std::optional<TimingTable> table = decode<TimingTable>(bytes);
+      if (!table || !table->is_sound() || problem_name(table->problem) != name) return false;
       ++counts_.problems;
-      if (store_ != nullptr) KNINJA_TRY(merge_sheet(*store_, *sheet));
+      if (store_ != nullptr) KNINJA_TRY(merge_table(*store_, *table));
       return true;
     }
-    if (folder == shelf_name(Shelf::Guarded)) {
+    if (folder == category_name(Category::Guarded)) {
       const auto entries = decode<std::vector<GuardedEntry>>(bytes);
       ++counts_.keys;
       if (entries && store_ != nullptr) KNINJA_TRY(store_->add_guarded_entries({name}, *entries));
       return entries.has_value();
     }
     auto records = decode<std::vector<Record>>(bytes);
-    if (folder != shelf_name(Shelf::Records) || !records) return false;
+    if (folder != category_name(Category::Records) || !records) return false;
     ++counts_.recipes;
     for (; store_ != nullptr && !records->empty(); records->pop_back())
       KNINJA_TRY(store_->add_record({name}, records->back()));
@@ -166,9 +167,9 @@ BundleList all_of_store(const Store& store) {
   layers.push_back(store.location().writable);
   for (const std::string& layer : layers) {
     const Store one({.writable = layer, .frozen = true});
-    for (const Shelf shelf : kBundledShelves) {
-      for (const Digest& name : entry_names(one, shelf))
-        list[std::string(shelf_name(shelf))].insert(name);
+    for (const Category category : kBundledCategories) {
+      for (const Digest& name : stored_names(one, category))
+        list[std::string(category_name(category))].insert(name);
     }
     for (const Digest& name : problem_names(one)) list[std::string(kTimingsFolder)].insert(name);
   }
@@ -200,7 +201,7 @@ Expected<BundleCounts> write_bundle(const Store& store, BundleList list, const s
   BundleCounts counts;
   KNINJA_TRY(writer.add(std::string(kBundleMark), kBundleVersion));
   std::set<Digest> blobs;
-  for (const Digest& digest : names(shelf_name(Shelf::Blobs))) {
+  for (const Digest& digest : names(category_name(Category::Blobs))) {
     const std::optional<std::string> file = store.find_blob(digest);
     counts.lost += file ? 0 : 1;
     if (!file) continue;
@@ -209,23 +210,23 @@ Expected<BundleCounts> write_bundle(const Store& store, BundleList list, const s
     blobs.insert(digest);
   }
   counts.blobs = blobs.size();
-  for (const Digest& name : names(shelf_name(Shelf::Records))) {
+  for (const Digest& name : names(category_name(Category::Records))) {
     std::vector<Record> records = store.records({name});
     counts.lost += records.empty() ? 1 : 0;
     std::erase_if(records, [&](const Record& record) {
       return !blobs.contains(record.inputs) || !blobs.contains(record.output);
     });
-    KNINJA_TRY(writer.add_list(Shelf::Records, name, records, counts.recipes));
+    KNINJA_TRY(writer.add_list(Category::Records, name, records, counts.recipes));
   }
-  for (const Digest& name : names(shelf_name(Shelf::Guarded))) {
+  for (const Digest& name : names(category_name(Category::Guarded))) {
     std::vector<GuardedEntry> entries = store.guarded_entries({name});
     std::erase_if(entries, [&](const GuardedEntry& entry) { return !blobs.contains(entry.body); });
-    KNINJA_TRY(writer.add_list(Shelf::Guarded, name, entries, counts.keys));
+    KNINJA_TRY(writer.add_list(Category::Guarded, name, entries, counts.keys));
   }
   for (const Digest& name : names(kTimingsFolder)) {
-    const std::optional<Sheet> sheet = read_sheet(store, name);
-    ++(sheet ? counts.problems : counts.lost);
-    if (sheet) KNINJA_TRY(writer.add(entry_name(kTimingsFolder, name), encode(*sheet)));
+    const std::optional<TimingTable> table = read_table(store, name);
+    ++(table ? counts.problems : counts.lost);
+    if (table) KNINJA_TRY(writer.add(path_in_bundle(kTimingsFolder, name), encode(*table)));
   }
   KNINJA_TRY(writer.finish());
   return counts;

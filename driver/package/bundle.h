@@ -1,7 +1,7 @@
 // Part or all of a store as one file.
 //
-// It is a tar archive: "kninja-bundle" with the format's version, then "<shelf>/<name>" for each
-// entry, blobs first, then "end" with the SHA-256 of all names and contents before it.
+// It is a tar archive: "kninja-bundle" with the format's version, then "<category>/<name>" for each
+// file, blobs first, then "end" with the SHA-256 of all names and contents before it.
 #pragma once
 
 #include <set>

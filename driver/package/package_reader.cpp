@@ -5,7 +5,7 @@
 namespace kninja {
 namespace {
 
-Error bad_entry(std::string_view name, std::string_view problem) {
+Error bad_file(std::string_view name, std::string_view problem) {
   return failure(cat("it is damaged: '", printable(name), "' ", problem));
 }
 
@@ -21,10 +21,10 @@ Error make_executable(const std::string& path) {
 Expected<PackageReader> PackageReader::open(const std::string& path) {
   PackageReader reader;
   KNINJA_ASSIGN(reader.tar_, TarReader::open(path));
-  KNINJA_ASSIGN(const std::optional<TarEntry> first, reader.tar_->next());
+  KNINJA_ASSIGN(const std::optional<TarHeader> first, reader.tar_->next());
   if (!first || first->name != kIndexName || !first->is_plain_file)
     return failure(cat("it is not a package: it does not start with ", kIndexName));
-  if (first->size > kLargestIndex) return bad_entry(kIndexName, "is too large");
+  if (first->size > kLargestIndex) return bad_file(kIndexName, "is too large");
   KNINJA_TRY(reader.tar_->read([&](std::string_view piece) {
     reader.index_text_ += piece;
     return Error::success();
@@ -33,8 +33,8 @@ Expected<PackageReader> PackageReader::open(const std::string& path) {
   return reader;
 }
 
-Error PackageReader::read_entry(const std::string& name, const PackageIndex::File& expected,
-                                const Staging* staging) {
+Error PackageReader::read_listed(const std::string& name, const PackageIndex::File& expected,
+                                 const Staging* staging) {
   std::string place;
   std::optional<AtomicFile> file;
   if (staging != nullptr) {
@@ -48,8 +48,8 @@ Error PackageReader::read_entry(const std::string& name, const PackageIndex::Fil
     return file ? file->write(piece) : Error::success();
   }));
   if (hasher.finish().hex() != expected.sha256) {
-    return name == kSumsName ? bad_entry(kIndexName, cat("does not agree with ", kSumsName))
-                             : bad_entry(name, "does not have the digest that the index gives");
+    return name == kSumsName ? bad_file(kIndexName, cat("does not agree with ", kSumsName))
+                             : bad_file(name, "does not have the digest that the index gives");
   }
   if (!file) return Error::success();
   KNINJA_TRY(file->commit());
@@ -61,16 +61,16 @@ Error PackageReader::verify(const Staging* staging) {
   std::map<std::string, PackageIndex::File> awaited = index_.files;
   awaited[std::string(kSumsName)] = {digest_of(sums).hex(), sums.size()};
   while (true) {
-    KNINJA_ASSIGN(const std::optional<TarEntry> entry, tar_->next());
-    if (!entry) break;
-    const auto expected = awaited.extract(entry->name);
-    if (!expected) return bad_entry(entry->name, "is not in the index, or is in the archive twice");
-    if (!entry->is_plain_file) return bad_entry(entry->name, "is not a plain file");
-    if (entry->size != expected.mapped().size)
-      return bad_entry(entry->name, "does not have the size that the index gives");
-    KNINJA_TRY(read_entry(entry->name, expected.mapped(), staging));
+    KNINJA_ASSIGN(const std::optional<TarHeader> header, tar_->next());
+    if (!header) break;
+    const auto expected = awaited.extract(header->name);
+    if (!expected) return bad_file(header->name, "is not in the index, or is in the archive twice");
+    if (!header->is_plain_file) return bad_file(header->name, "is not a plain file");
+    if (header->size != expected.mapped().size)
+      return bad_file(header->name, "does not have the size that the index gives");
+    KNINJA_TRY(read_listed(header->name, expected.mapped(), staging));
   }
-  if (!awaited.empty()) return bad_entry(awaited.begin()->first, "is missing");
+  if (!awaited.empty()) return bad_file(awaited.begin()->first, "is missing");
   if (staging == nullptr) return Error::success();
   KNINJA_ASSIGN(const std::string place, staging->place_for(std::string(kIndexName)));
   return write_file(place, index_text_);

@@ -1,4 +1,4 @@
-// Reads a package, holding every entry to its index.
+// Reads a package, holding every file to its index.
 #pragma once
 
 #include "driver/package/staging.h"
@@ -19,8 +19,8 @@ class PackageReader {
   Error verify(const Staging* staging);
 
  private:
-  Error read_entry(const std::string& name, const PackageIndex::File& expected,
-                   const Staging* staging);
+  Error read_listed(const std::string& name, const PackageIndex::File& expected,
+                    const Staging* staging);
 
   std::unique_ptr<TarReader> tar_;
   std::string index_text_;

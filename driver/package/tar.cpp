@@ -21,7 +21,7 @@ std::string error_text(archive* source) {
 TarWriter::TarWriter(AtomicFile file) : file_(std::move(file)), archive_(archive_write_new()) {}
 
 TarWriter::~TarWriter() {
-  // Otherwise libarchive would pad an unfinished entry to its full size.
+  // Otherwise libarchive would pad an unfinished file to its full size.
   if (write_error_.empty()) write_error_ = "abandoned";
   archive_write_free(archive_);
 }
@@ -47,12 +47,12 @@ Expected<std::unique_ptr<TarWriter>> TarWriter::create(const std::string& path) 
   return writer;
 }
 
-Error TarWriter::begin(const TarEntry& entry) {
+Error TarWriter::begin(const TarHeader& file) {
   const std::unique_ptr<archive_entry, void (*)(archive_entry*)> header(archive_entry_new(),
                                                                         archive_entry_free);
-  archive_entry_set_pathname(header.get(), entry.name.c_str());
-  archive_entry_set_size(header.get(), static_cast<la_int64_t>(entry.size));
-  archive_entry_set_mode(header.get(), AE_IFREG | (entry.executable ? 0755 : 0644));
+  archive_entry_set_pathname(header.get(), file.name.c_str());
+  archive_entry_set_size(header.get(), static_cast<la_int64_t>(file.size));
+  archive_entry_set_mode(header.get(), AE_IFREG | (file.executable ? 0755 : 0644));
   if (archive_write_header(archive_, header.get()) != ARCHIVE_OK) return last_error();
   return Error::success();
 }
@@ -85,17 +85,17 @@ Expected<std::unique_ptr<TarReader>> TarReader::open(const std::string& path) {
   return reader;
 }
 
-Expected<std::optional<TarEntry>> TarReader::next() {
+Expected<std::optional<TarHeader>> TarReader::next() {
   archive_entry* header = nullptr;
   const int status = archive_read_next_header(archive_, &header);
   if (status == ARCHIVE_EOF) return std::nullopt;
   if (status != ARCHIVE_OK) return last_error();
   const char* name = archive_entry_pathname(header);
-  return TarEntry{name != nullptr ? name : "", static_cast<uint64_t>(archive_entry_size(header)),
-                  (archive_entry_perm(header) & 0100) != 0,
-                  archive_entry_filetype(header) == AE_IFREG &&
-                      archive_entry_hardlink(header) == nullptr &&
-                      archive_entry_sparse_count(header) == 0};
+  return TarHeader{name != nullptr ? name : "", static_cast<uint64_t>(archive_entry_size(header)),
+                   (archive_entry_perm(header) & 0100) != 0,
+                   archive_entry_filetype(header) == AE_IFREG &&
+                       archive_entry_hardlink(header) == nullptr &&
+                       archive_entry_sparse_count(header) == 0};
 }
 
 Error TarReader::read(const std::function<Error(std::string_view)>& consume) {

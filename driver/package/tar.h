@@ -7,14 +7,14 @@ struct archive;
 
 namespace kninja {
 
-struct TarEntry {
+struct TarHeader {
   std::string name;
   uint64_t size = 0;
   bool executable = false;
   bool is_plain_file = true;  ///< Not a link of either kind, a folder, a device or a sparse file.
 };
 
-/// Owners and times are all zero, so equal entries give equal bytes.
+/// Owners and times are all zero, so equal files give equal bytes.
 class TarWriter {
  public:
   /// The file appears only on commit().
@@ -22,7 +22,7 @@ class TarWriter {
   ~TarWriter();
 
   /// Starts a plain file, whose bytes must follow.
-  Error begin(const TarEntry& entry);
+  Error begin(const TarHeader& file);
   Error write(std::string_view bytes);
   Error commit();
 
@@ -41,8 +41,8 @@ class TarReader {
   ~TarReader();
 
   /// Nothing at the end.
-  Expected<std::optional<TarEntry>> next();
-  /// Hands over the current entry's bytes, a piece at a time.
+  Expected<std::optional<TarHeader>> next();
+  /// Hands over the current file's bytes, a piece at a time.
   Error read(const std::function<Error(std::string_view)>& consume);
 
  private:

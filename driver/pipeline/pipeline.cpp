@@ -1,10 +1,10 @@
 #include "driver/pipeline/pipeline.h"
 
 #include "driver/job/messages.h"
-#include "driver/runner/upload_job.h"
 #include "driver/pipeline/build_dir.h"
 #include "driver/pipeline/graph.h"
 #include "driver/pipeline/project.h"
+#include "driver/runner/upload_job.h"
 
 namespace kninja {
 

@@ -54,20 +54,20 @@ Error check_one_halide(const CompileJob& first, const CompileJob& other,
 class ActionMaker {
  public:
   ActionMaker(const ProjectSpec& project, const JobContext& context, const Environment& environment,
-              Toolbox& toolbox, DigestCache& digests, Remote* remote)
+              ToolchainFinder& toolchains, DigestCache& digests, Remote* remote)
       : project_(project),
         context_(context),
         environment_(environment),
-        toolbox_(toolbox),
+        toolchains_(toolchains),
         digests_(digests),
         remote_(remote),
-        setups_(context, environment, toolbox, digests) {}
+        setups_(context, environment, toolchains, digests) {}
 
   Expected<Actions> make() {
     for (const LibrarySpec& library : project_.libraries) KNINJA_TRY(add_library(library));
     if (project_.has_harness)
       actions_.kernel_headers["kninja_harness.h"] = embedded_text("kninja_harness.h");
-    append(actions_.notes, toolbox_.warnings());
+    append(actions_.notes, toolchains_.warnings());
     actions_.setups = std::move(setups_.setups);
     actions_.setup_keys = std::move(setups_.keys);
     return std::move(actions_);
@@ -283,14 +283,14 @@ class ActionMaker {
       return Error::success();
     }
     const Language driver = needs.cpp ? Language::Cpp : Language::C;
-    KNINJA_ASSIGN(const Tool* linker, toolbox_.get(Role::Linker, driver, needs.flags));
+    KNINJA_ASSIGN(const Tool* linker, toolchains_.get(Role::Linker, driver, needs.flags));
     job.setup.linker = linker->toolchain;
     if (first != nullptr) job.setup.linker.machine = first->setup.toolchain.machine;
     job.parts = linker->parts;
     job.declared = linker->declared;
     job.context.tool_environment = linker->environment;
     if (library.kind == LibraryKind::Static) {
-      KNINJA_ASSIGN(const Tool* archiver, toolbox_.get(Role::Archiver, driver, needs.flags));
+      KNINJA_ASSIGN(const Tool* archiver, toolchains_.get(Role::Archiver, driver, needs.flags));
       job.setup.archiver = archiver->toolchain;
       append(job.parts, archiver->parts);
     }
@@ -346,7 +346,7 @@ class ActionMaker {
   const ProjectSpec& project_;
   const JobContext& context_;
   const Environment& environment_;
-  Toolbox& toolbox_;
+  ToolchainFinder& toolchains_;
   DigestCache& digests_;
   Remote* remote_;
   SetupMaker setups_;
@@ -377,9 +377,9 @@ Error Actions::load_text(size_t kernel) {
 }
 
 Expected<Actions> make_actions(const ProjectSpec& project, const JobContext& context,
-                               const Environment& environment, Toolbox& toolbox,
+                               const Environment& environment, ToolchainFinder& toolchains,
                                DigestCache& digests, Remote* remote) {
-  return ActionMaker(project, context, environment, toolbox, digests, remote).make();
+  return ActionMaker(project, context, environment, toolchains, digests, remote).make();
 }
 
 }  // namespace kninja

@@ -38,7 +38,7 @@ struct Actions {
 
 /// `remote` is asked only for tuning results, and may be null.
 Expected<Actions> make_actions(const ProjectSpec& project, const JobContext& context,
-                               const Environment& environment, Toolbox& toolbox,
+                               const Environment& environment, ToolchainFinder& toolchains,
                                DigestCache& digests, Remote* remote);
 
 }  // namespace kninja

@@ -185,11 +185,12 @@ Expected<std::vector<Batch>> batches_for_speed(Actions& actions, const std::vect
       return std::max<size_t>(std::lround(jobs * cost(group) / total), 1);
     };
     // Each batch for a launcher is preprocessed here, which a very small one does not repay.
-    const bool travels = !context.launcher.empty() && group.size() >= kSmallestLaunched &&
-                         can_travel(actions.setups[actions.kernels[group[0]].job].setup);
+    const bool is_launched =
+        !context.launcher.empty() && group.size() >= kSmallestLaunched &&
+        can_compile_elsewhere(actions.setups[actions.kernels[group[0]].job].setup);
     const size_t slots =
         std::max(share(context.local_jobs),
-                 travels ? std::min(share(context.jobs), group.size() / kSmallestLaunched) : 0);
+                 is_launched ? std::min(share(context.jobs), group.size() / kSmallestLaunched) : 0);
     const size_t needed =
         std::max(divide_up(group.size(), kLargestBatch), divide_up(text, kLargestText));
     deal(actions, whole, std::min(slots * divide_up(needed, slots), group.size()),

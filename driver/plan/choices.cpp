@@ -2,11 +2,11 @@
 
 #include <numeric>
 
+#include "driver/job/fetch.h"
 #include "driver/plan/tuned_set.h"
 #include "driver/remote/timings.h"
 #include "rules/tuning/entry_point.h"
 #include "rules/tuning/guard.h"
-#include "driver/job/fetch.h"
 
 namespace kninja {
 namespace {
@@ -21,7 +21,7 @@ std::vector<Standings> known_standings(const TunedSet& tuned, Search search, con
     if (!tuned.unmeasured(all.size() - 1, all.back(), search).empty()) unknown.push_back(problem);
   }
   if (remote == nullptr || unknown.empty()) return all;
-  pull_sheets(*remote, store, unknown);
+  pull_tables(*remote, store, unknown);
   return known_standings(tuned, search, store, lookup, nullptr);
 }
 

@@ -1,8 +1,8 @@
 #include "driver/plan/explain.h"
 
+#include "driver/compile/surveyor.h"
 #include "driver/link/link_job.h"
 #include "driver/link/outputs.h"
-#include "driver/compile/surveyor.h"
 #include "driver/prefix/prefixes.h"
 #include "rules/source/includes.h"
 
@@ -84,7 +84,7 @@ class Explainer {
     if (nearest) return *nearest;
     for (const PastCompile& past : store.history(kernel.action.history_name)) {
       if (past.key == kernel.action.key) {
-        return {past.uncached_reason.empty() ? "its entry was evicted"
+        return {past.uncached_reason.empty() ? "its record was evicted"
                                              : "not cached: " + past.uncached_reason};
       }
       const auto setup = decode<KeyParts>(store.read_blob(past.setup).value_or(""));

@@ -8,11 +8,11 @@
 #include "driver/base/scratch.h"
 #include "driver/compile/kernel_prefix.h"
 #include "driver/compile/launcher.h"
+#include "driver/job/fetch.h"
 #include "driver/link/link_job.h"
 #include "driver/runner/runner.h"
 #include "driver/runner/upload_job.h"
 #include "driver/store/maintenance.h"
-#include "driver/job/fetch.h"
 
 namespace kninja {
 namespace {
@@ -33,7 +33,7 @@ Planner::Planner(JobContext context, const Environment& environment)
       environment_(with_search_paths_from(context_.root, environment)),
       store_(context_.store),
       digests_(store_, join_path(context_.build_dir, kDigestFile)),
-      toolbox_(context_, environment_, store_, digests_),
+      toolchains_(context_, environment_, store_, digests_),
       lookup_(make_lookup(context_, store_, digests_)) {}
 
 Expected<std::unique_ptr<Planner>> Planner::create(const Request& request,
@@ -45,7 +45,7 @@ Expected<std::unique_ptr<Planner>> Planner::create(const Request& request,
   planner->shards_ = request.shards;
   KNINJA_ASSIGN(planner->remote_, Remote::open(environment));
   Actions& actions = planner->actions_;
-  KNINJA_ASSIGN(actions, make_actions(project, planner->context_, environment, planner->toolbox_,
+  KNINJA_ASSIGN(actions, make_actions(project, planner->context_, environment, planner->toolchains_,
                                       planner->digests_, planner->remote_.get()));
   planner->lookup_.define(actions.kernel_headers);
   if (request.reproducible) {

@@ -1,10 +1,10 @@
 // Decides by content what is fresh, and makes jobs of the rest.
 #pragma once
 
-#include "driver/runner/runner.h"
-#include "driver/plan/batches.h"
 #include "driver/job/settings.h"
+#include "driver/plan/batches.h"
 #include "driver/remote/records.h"
+#include "driver/runner/runner.h"
 
 namespace kninja {
 
@@ -82,7 +82,7 @@ class Planner {
   Environment environment_;
   Store store_;
   DigestCache digests_;
-  Toolbox toolbox_;
+  ToolchainFinder toolchains_;
   Lookup lookup_;
   uint32_t shard_ = 0;
   uint32_t shards_ = 0;

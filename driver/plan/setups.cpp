@@ -4,9 +4,9 @@
 #include "driver/base/project_roots.h"
 #include "driver/plan/flag_inputs.h"
 #include "rules/generate/halide.h"
-#include "toolchains/flags/choices.h"
 #include "toolchains/cpu/isa.h"
 #include "toolchains/discovery/packages.h"
+#include "toolchains/flags/choices.h"
 
 namespace kninja {
 namespace {
@@ -44,12 +44,12 @@ std::string shared_part(const CompileOptions& options) {
 
 }  // namespace
 
-SetupMaker::SetupMaker(const JobContext& context, const Environment& environment, Toolbox& toolbox,
-                       DigestCache& digests)
+SetupMaker::SetupMaker(const JobContext& context, const Environment& environment,
+                       ToolchainFinder& toolchains, DigestCache& digests)
     : context_(context),
       environment_(environment),
       roots_(find_roots(context.root, environment)),
-      toolbox_(toolbox),
+      toolchains_(toolchains),
       digests_(digests),
       archs_{environment, [this, &environment] {
                if (!gpus_) gpus_ = find_gpus(environment);
@@ -83,10 +83,10 @@ Error SetupMaker::declare_named_files(const Command& command, KeyParts& parts,
 Expected<CompileOptions> SetupMaker::full_options(const KernelSpec& kernel) {
   CompileOptions options = *kernel.options;
   for (const std::string& name : options.packages) {
-    KNINJA_ASSIGN(const Tool* package, toolbox_.get_package(name));
+    KNINJA_ASSIGN(const Tool* package, toolchains_.get_package(name));
     append(options.include_dirs, package->toolchain.include_dirs);
   }
-  KNINJA_ASSIGN(const bool nvcc, toolbox_.is_nvcc(kernel.language));
+  KNINJA_ASSIGN(const bool nvcc, toolchains_.is_nvcc(kernel.language));
   const auto opened = [&](const Strings& flags) {
     return open_flag_files(likely_dialect(flags), flags, context_.root);
   };
@@ -124,7 +124,7 @@ Expected<Strings> SetupMaker::isas_of(const KernelSpec& kernel, const CompileOpt
 Expected<CompileJob> SetupMaker::make_job(const KernelSpec& kernel, const CompileOptions& options,
                                           const std::string& isa) {
   const Language language = compiled_language(kernel.language);
-  KNINJA_ASSIGN(const bool nvcc, toolbox_.is_nvcc(language));
+  KNINJA_ASSIGN(const bool nvcc, toolchains_.is_nvcc(language));
   const auto flags_for = [&](Dialect dialect, const Strings& preset) {
     const Command all(dialect, compile_flags(options, isa, language, dialect, roots_, preset));
     // Variants and ISAs define the same names, and only machine code can have them made private.
@@ -136,9 +136,9 @@ Expected<CompileJob> SetupMaker::make_job(const KernelSpec& kernel, const Compil
     return is_generator(kernel.language) ? tool_choosing_flags(Command(dialect, flags)) : flags;
   };
   KNINJA_ASSIGN(const Tool* tool,
-                toolbox_.get(Role::Compiler, language,
-                             flags_for(nvcc ? Dialect::Nvcc : likely_dialect(options.flags), {}),
-                             is_gpu(language) ? "" : isa));
+                toolchains_.get(Role::Compiler, language,
+                                flags_for(nvcc ? Dialect::Nvcc : likely_dialect(options.flags), {}),
+                                is_gpu(language) ? "" : isa));
   // Only now is it known whether gcc or clang reads them, and which flags come with its name.
   const Dialect dialect = dialect_of(tool->toolchain);
   Strings flags =
@@ -173,13 +173,13 @@ Error SetupMaker::add_generator(const KernelSpec& kernel, const CompileOptions& 
     append(own.flags, options.generator_flags);
     flags = compile_flags(own, "", kernel.language, likely_dialect(own.flags), roots_);
   }
-  KNINJA_ASSIGN(const Tool* tool, toolbox_.get(Role::Compiler, kernel.language, flags));
+  KNINJA_ASSIGN(const Tool* tool, toolchains_.get(Role::Compiler, kernel.language, flags));
   add_tool(*tool, job.generator_parts, job);
   job.context.tool_environment.insert(tool->environment.begin(), tool->environment.end());
   setup.generator = tool->toolchain;
   if (is_halide(kernel.language)) add_halide_features(setup.toolchain.cpu_features);
   if (!is_python(kernel.language)) {
-    KNINJA_ASSIGN(const Tool* halide, toolbox_.get_package(kHalide));
+    KNINJA_ASSIGN(const Tool* halide, toolchains_.get_package(kHalide));
     add_tool(*halide, job.generator_parts, job);
     append(setup.generator.files, halide->toolchain.files);
     setup.generator.runtime_flags = halide->toolchain.runtime_flags;

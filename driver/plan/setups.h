@@ -27,7 +27,7 @@ struct Build {
 
 class SetupMaker {
  public:
-  SetupMaker(const JobContext& context, const Environment& environment, Toolbox& toolbox,
+  SetupMaker(const JobContext& context, const Environment& environment, ToolchainFinder& toolchains,
              DigestCache& digests);
 
   /// The result lives as long as this object.
@@ -53,7 +53,7 @@ class SetupMaker {
   const JobContext& context_;
   const Environment& environment_;
   Roots roots_;
-  Toolbox& toolbox_;
+  ToolchainFinder& toolchains_;
   DigestCache& digests_;
   ArchSource archs_;
   std::optional<Strings> gpus_;

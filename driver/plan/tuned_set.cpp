@@ -4,8 +4,8 @@
 #include "driver/base/machine.h"
 #include "driver/store/timing_store.h"
 #include "rules/spec/json.h"
-#include "rules/tuning/guard.h"
 #include "rules/spec/variants.h"
+#include "rules/tuning/guard.h"
 
 namespace kninja {
 namespace {
@@ -59,14 +59,14 @@ std::string local_device(const VariantSet& set, const Environment& environment) 
   return language == Language::Cuda ? first_nvidia_gpu(environment) : first_amd_gpu(environment);
 }
 
-Expected<std::vector<Sheet>> shipped_sheets(const Environment& environment) {
-  std::vector<Sheet> sheets;
+Expected<std::vector<TimingTable>> shipped_tables(const Environment& environment) {
+  std::vector<TimingTable> tables;
   const std::string files = variable(environment, "KNINJA_TIMINGS");
   for (const std::string_view file : split(files, ":")) {
-    KNINJA_ASSIGN(const std::vector<Sheet> more, read_timings_file(std::string(file)));
-    append(sheets, more);
+    KNINJA_ASSIGN(const std::vector<TimingTable> more, read_timings_file(std::string(file)));
+    append(tables, more);
   }
-  return sheets;
+  return tables;
 }
 
 Expected<TunedSet> TunedSet::create(const LibrarySpec& library, const VariantSet& set,
@@ -98,15 +98,15 @@ Expected<TunedSet> TunedSet::create(const LibrarySpec& library, const VariantSet
   }
   for (size_t i = 0; i < set.count; ++i) tuned.variant_of_config_[tuned.blank(i).config] = i;
 
-  KNINJA_ASSIGN(std::vector<Sheet> shipped, shipped_sheets(environment));
+  KNINJA_ASSIGN(std::vector<TimingTable> shipped, shipped_tables(environment));
   // The file need not be there before the first export.
   if (const std::string file = join_path(root, tune.results);
       !tune.results.empty() && stamp_of(file)) {
-    KNINJA_ASSIGN(const std::vector<Sheet> own, read_timings_file(file));
+    KNINJA_ASSIGN(const std::vector<TimingTable> own, read_timings_file(file));
     shipped.insert(shipped.begin(), own.begin(), own.end());
   }
-  for (Sheet& sheet : shipped)
-    tuned.shipped_[problem_name(sheet.problem)].push_back(std::move(sheet));
+  for (TimingTable& table : shipped)
+    tuned.shipped_[problem_name(table.problem)].push_back(std::move(table));
   return tuned;
 }
 
@@ -139,21 +139,21 @@ Measurement TunedSet::blank(size_t variant) const {
 Standings TunedSet::standings(size_t shape, const Store& store, Lookup& lookup,
                               std::map<std::string, HeaderDigests>& headers) const {
   const Digest name = problem_name(problems[shape]);
-  std::vector<Sheet> sheets = {read_sheet(store, name).value_or(Sheet())};
+  std::vector<TimingTable> tables = {read_table(store, name).value_or(TimingTable())};
   if (const auto shipped = shipped_.find(name);
-      shipped != shipped_.end() && sheets[0].valid_from == 0)
-    append(sheets, shipped->second);
+      shipped != shipped_.end() && tables[0].valid_from == 0)
+    append(tables, shipped->second);
   Standings standings(set_->count);
-  for (Sheet& sheet : sheets) {
-    std::erase_if(sheet.headers,
+  for (TimingTable& table : tables) {
+    std::erase_if(table.headers,
                   [&](const auto& list) { return !headers_hold(list.second, lookup); });
-    headers.insert(sheet.headers.begin(), sheet.headers.end());
-    std::ranges::stable_sort(sheet.measurements, std::greater(), &Measurement::time);
-    for (Measurement& measurement : sheet.measurements) {
+    headers.insert(table.headers.begin(), table.headers.end());
+    std::ranges::stable_sort(table.measurements, std::greater(), &Measurement::time);
+    for (Measurement& measurement : table.measurements) {
       const auto variant = variant_of_config_.find(measurement.config);
       if (variant == variant_of_config_.end() || standings[variant->second] ||
           !eligible[shape][variant->second] ||
-          (!measurement.headers.empty() && !sheet.headers.contains(measurement.headers)) ||
+          (!measurement.headers.empty() && !table.headers.contains(measurement.headers)) ||
           (measurement.verdict == Verdict::Hung && measurement.seconds < set_->tune->time_limit))
         continue;
       measurement.candidate = variant_label(variants_[variant->second].variant);

@@ -11,7 +11,7 @@ namespace kninja {
 std::string local_device(const VariantSet& set, const Environment& environment);
 
 /// The JSON files that KNINJA_TIMINGS lists.
-Expected<std::vector<Sheet>> shipped_sheets(const Environment& environment);
+Expected<std::vector<TimingTable>> shipped_tables(const Environment& environment);
 
 class TunedSet {
  public:
@@ -38,7 +38,7 @@ class TunedSet {
   const VariantSet* set_ = nullptr;
   const KernelSpec* variants_ = nullptr;
   std::map<std::string, size_t> variant_of_config_;
-  std::map<Digest, std::vector<Sheet>> shipped_;  ///< By problem.
+  std::map<Digest, std::vector<TimingTable>> shipped_;  ///< By problem.
 };
 
 }  // namespace kninja

@@ -265,11 +265,11 @@ Expected<std::optional<Prefix>> Precompiler::find(const Head& head, const Rehear
     if (!path || !lookup_.inputs_hold(record)) continue;
     const std::optional<FileState> state = value_of(digests_.state_of(*path));
     if (!state || state->digest != record.output) continue;
-    store_.mark_used(Shelf::Records, key.digest);
-    store_.mark_used(Shelf::Blobs, record.inputs);
+    store_.mark_used(Category::Records, key.digest);
+    store_.mark_used(Category::Blobs, record.inputs);
     // Marking it changes its stamp, and it then has to be hashed again.
     constexpr int64_t kMinute = 60'000'000'000;
-    if (state->stamp.modified + kMinute < now()) store_.mark_used(Shelf::Blobs, record.output);
+    if (state->stamp.modified + kMinute < now()) store_.mark_used(Category::Blobs, record.output);
     Prefix prefix = described(head, rehearsed, record.exports);
     prefix.path = *path;
     prefix.text_path = record.prototypes;

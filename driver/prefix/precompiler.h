@@ -1,4 +1,4 @@
-// Rehearses heads and precompiles them. Both results are entries of the store like any other, with
+// Rehearses heads and precompiles them. Both results are records of the store like any other, with
 // the headers as their inputs.
 #pragma once
 

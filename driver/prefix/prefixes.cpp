@@ -109,9 +109,9 @@ std::map<uint64_t, uint32_t> Prefixes::heads_beside(const std::string& path) {
 void Prefixes::update(const std::function<void(Demand&)>& change) {
   const Claims turn(store_);
   value_of(turn.wait_and_claim(precompiler_.group(), std::chrono::seconds(1)));
-  demand_ = store_.read<Demand>(Shelf::Hosts, precompiler_.group()).value_or(Demand());
+  demand_ = store_.read<Demand>(Category::Hosts, precompiler_.group()).value_or(Demand());
   change(demand_);
-  best_effort(store_.write(Shelf::Hosts, precompiler_.group(), encode(demand_)));
+  best_effort(store_.write(Category::Hosts, precompiler_.group(), encode(demand_)));
 }
 
 void Prefixes::announce(const std::vector<PrefixSource>& sources, unsigned jobs) {
@@ -268,7 +268,7 @@ void Prefixes::prepare_for_edits(const PrefixSource& source) {
   heads_ = heads_of(source.path, source.text, search_);
   source_ = describe(source, heads_);
   source_.repeats = 1;
-  demand_ = store_.read<Demand>(Shelf::Hosts, precompiler_.group()).value_or(Demand());
+  demand_ = store_.read<Demand>(Category::Hosts, precompiler_.group()).value_or(Demand());
   provide({.least_users = kLikelyEdits});
 }
 

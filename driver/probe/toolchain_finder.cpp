@@ -9,9 +9,9 @@
 #include "driver/job/failure_summary.h"
 #include "driver/job/settings.h"
 #include "rules/adopt/depfile.h"
-#include "toolchains/flags/choices.h"
-#include "toolchains/discovery/packages.h"
 #include "toolchains/discovery/discovery.h"
+#include "toolchains/discovery/packages.h"
+#include "toolchains/flags/choices.h"
 
 namespace kninja {
 namespace {
@@ -31,7 +31,7 @@ bool runs_a_compiler(const ToolRequest& request) {
 
 }  // namespace
 
-struct Toolbox::Answer {
+struct ToolchainFinder::Answer {
   Toolchain toolchain;
   std::vector<Digest> contents;  ///< Of the toolchain's files.
   /// A wrapper script finds its compiler on PATH, so a program installed there may change the
@@ -43,15 +43,15 @@ struct Toolbox::Answer {
   KNINJA_FIELDS(toolchain, contents, path_folders, tried, mentioned)
 };
 
-Toolbox::Toolbox(const JobContext& context, const Environment& environment, const Store& store,
-                 DigestCache& digests)
+ToolchainFinder::ToolchainFinder(const JobContext& context, const Environment& environment,
+                                 const Store& store, DigestCache& digests)
     : context_(context),
       environment_(environment),
       store_(store),
       digests_(digests),
       path_folders_(stamp_path()) {}
 
-std::vector<Stamp> Toolbox::stamp_path() const {
+std::vector<Stamp> ToolchainFinder::stamp_path() const {
   std::vector<Stamp> stamps;
   const std::string path = variable(context_.tool_environment, "PATH");
   for (const std::string_view dir : split(path, ":"))
@@ -59,7 +59,7 @@ std::vector<Stamp> Toolbox::stamp_path() const {
   return stamps;
 }
 
-void Toolbox::forget_changed() {
+void ToolchainFinder::forget_changed() {
   const std::vector<Stamp> before = std::exchange(path_folders_, stamp_path());
   if (std::exchange(has_volatile_, false) || before != path_folders_) tools_.clear();
   std::erase_if(tools_, [](const auto& entry) {
@@ -68,7 +68,7 @@ void Toolbox::forget_changed() {
   warnings_.clear();
 }
 
-Expected<std::string> Toolbox::run(const Strings& argv, const Environment& extra) {
+Expected<std::string> ToolchainFinder::run(const Strings& argv, const Environment& extra) {
   KNINJA_ASSIGN(const Scratch scratch, Scratch::create(context_.temp_dir));
   constexpr int kTimeLimit = 120;
   Process command{argv, context_.root, extra, kTimeLimit};
@@ -83,33 +83,35 @@ Expected<std::string> Toolbox::run(const Strings& argv, const Environment& extra
                      trim(result.err + result.out)));
 }
 
-Expected<std::string> Toolbox::run_on(const Strings& argv, const std::string& text) {
+Expected<std::string> ToolchainFinder::run_on(const Strings& argv, const std::string& text) {
   KNINJA_ASSIGN(const Scratch scratch, Scratch::create(context_.temp_dir));
   Strings command = argv;
   KNINJA_TRY(write_file(command.emplace_back(scratch.path() + "/probe"), text));
   return run(command, {});
 }
 
-std::optional<std::string> Toolbox::find_program(const std::string& name,
-                                                 const std::string& search_path) {
+std::optional<std::string> ToolchainFinder::find_program(const std::string& name,
+                                                         const std::string& search_path) {
   return kninja::find_program(
       name, search_path.empty() ? variable(context_.tool_environment, "PATH") : search_path);
 }
 
-Strings Toolbox::list_directory(const std::string& dir) { return kninja::list_directory(dir); }
+Strings ToolchainFinder::list_directory(const std::string& dir) {
+  return kninja::list_directory(dir);
+}
 
-bool Toolbox::is_same_program(const std::string& one, const std::string& other) {
+bool ToolchainFinder::is_same_program(const std::string& one, const std::string& other) {
   const std::optional<Stamp> stamp = stamp_of(locate(one));
   return stamp && stamp == stamp_of(locate(other));
 }
 
-std::string Toolbox::locate(const std::string& file) {
+std::string ToolchainFinder::locate(const std::string& file) {
   return contains(file, "/") ? join_path(context_.root, file)
                              : find_program(file, "").value_or(file);
 }
 
 /// Most of clang, of lld and of the assembler is in shared libraries. The loader lists them.
-Strings Toolbox::shared_libraries_of(const std::string& program) {
+Strings ToolchainFinder::shared_libraries_of(const std::string& program) {
   if (!is_dynamic_program(program)) return {};
   const std::string listing =
       value_of(run({program}, {{"LD_TRACE_LOADED_OBJECTS", "1"}})).value_or("");
@@ -124,7 +126,7 @@ Strings Toolbox::shared_libraries_of(const std::string& program) {
 }
 
 /// Those that a variable's options name, such as CXX="g++ @flags".
-void Toolbox::add_named_files(const ToolRequest& request, Toolchain& toolchain) const {
+void ToolchainFinder::add_named_files(const ToolRequest& request, Toolchain& toolchain) const {
   const auto read = [&](const std::string& path) {
     const std::string full = join_path(context_.root, path);
     return is_file(full) ? read_if_present(full) : std::nullopt;
@@ -142,7 +144,7 @@ void Toolbox::add_named_files(const ToolRequest& request, Toolchain& toolchain) 
     toolchain.files.push_back(contains(file, "/") ? file : "./" + file);
 }
 
-Expected<Toolbox::Answer> Toolbox::ask(const ToolRequest& request) {
+Expected<ToolchainFinder::Answer> ToolchainFinder::ask(const ToolRequest& request) {
   Answer answer;
   Toolchain& toolchain = answer.toolchain;
   KNINJA_ASSIGN(toolchain, probe(request, *this));
@@ -161,7 +163,7 @@ Expected<Toolbox::Answer> Toolbox::ask(const ToolRequest& request) {
   return answer;
 }
 
-Expected<Toolbox::Answer> Toolbox::ask_watching(const ToolRequest& request) {
+Expected<ToolchainFinder::Answer> ToolchainFinder::ask_watching(const ToolRequest& request) {
   uses_.emplace();
   std::optional<Answer> watched = value_of(ask(request));
   const FileUses uses = *std::exchange(uses_, std::nullopt);
@@ -185,7 +187,8 @@ Expected<Toolbox::Answer> Toolbox::ask_watching(const ToolRequest& request) {
 }
 
 /// Paths are left out, so the same toolchain has the same fingerprint wherever it is.
-Expected<Tool> Toolbox::fingerprint(const Toolchain& toolchain, std::vector<Digest>& contents) {
+Expected<Tool> ToolchainFinder::fingerprint(const Toolchain& toolchain,
+                                            std::vector<Digest>& contents) {
   Tool tool{toolchain};
   std::set<std::pair<std::string, Digest>> files;
   for (const std::string& file : toolchain.files) {
@@ -200,18 +203,18 @@ Expected<Tool> Toolbox::fingerprint(const Toolchain& toolchain, std::vector<Dige
   return tool;
 }
 
-Expected<Tool> Toolbox::recall_or_ask(const ToolRequest& request, bool watches) {
+Expected<Tool> ToolchainFinder::recall_or_ask(const ToolRequest& request, bool watches) {
   // A wrapper may read files of the folder that it runs in.
   const RecipeKey key = make_key(kProbeVersion, request, probe_environment_, cpu_identity(),
                                  watches ? context_.root : "");
   std::optional<Answer> answer =
-      is_volatile(request) ? std::nullopt : store_.read<Answer>(Shelf::Probes, key);
+      is_volatile(request) ? std::nullopt : store_.read<Answer>(Category::Probes, key);
   std::optional<Tool> tool;
   if (answer && answer->path_folders == path_folders_ && answer->tried.are_unchanged()) {
     std::vector<Digest> contents;
     tool = value_of(fingerprint(answer->toolchain, contents));
     if (contents != answer->contents) tool.reset();
-    store_.mark_used(Shelf::Probes, key.digest);
+    store_.mark_used(Category::Probes, key.digest);
   }
   if (!tool) {
     KNINJA_ASSIGN(answer, watches ? ask_watching(request) : ask(request));
@@ -221,14 +224,14 @@ Expected<Tool> Toolbox::recall_or_ask(const ToolRequest& request, bool watches) 
     const bool is_unseen = watches && answer->tried.stamps.empty();
     has_volatile_ |= is_unseen;
     if (!is_volatile(request) && !is_unseen)
-      best_effort(store_.write(Shelf::Probes, key, encode(*answer)));
+      best_effort(store_.write(Category::Probes, key, encode(*answer)));
   }
   tool->tried = std::move(answer->tried);
   tool->mentioned = std::move(answer->mentioned);
   return std::move(*tool);
 }
 
-Expected<Tool> Toolbox::load(const ToolRequest& request) {
+Expected<Tool> ToolchainFinder::load(const ToolRequest& request) {
   Environment keyed = keyed_environment(request.role, request.language, environment_);
   for (auto& [name, value] : keyed) {
     // Tools run in the root, so its folders can be named in a way that survives a move.
@@ -257,7 +260,7 @@ Expected<Tool> Toolbox::load(const ToolRequest& request) {
   return tool;
 }
 
-Expected<const Tool*> Toolbox::get_package(const std::string& name) {
+Expected<const Tool*> ToolchainFinder::get_package(const std::string& name) {
   if (const auto known = tools_.find(name); known != tools_.end()) return &known->second;
   ToolRequest request = package_request(name, environment_, *this);
   for (std::string& place : request.places)
@@ -266,14 +269,14 @@ Expected<const Tool*> Toolbox::get_package(const std::string& name) {
   return &tools_.emplace(name, std::move(tool)).first->second;
 }
 
-Expected<bool> Toolbox::is_nvcc(Language language) {
+Expected<bool> ToolchainFinder::is_nvcc(Language language) {
   if (language != Language::Cuda) return false;
   KNINJA_ASSIGN(const Strings command, locate_compiler(language, environment_, *this));
   return !is_clang_command(command);
 }
 
-Expected<const Tool*> Toolbox::get(Role role, Language language, const Strings& flags,
-                                   const std::string& isa) {
+Expected<const Tool*> ToolchainFinder::get(Role role, Language language, const Strings& flags,
+                                           const std::string& isa) {
   ToolRequest request{role, language, {}, tool_choosing_flags(flags), {}, isa};
   const std::string name = encode(request);
   auto known = tools_.find(name);

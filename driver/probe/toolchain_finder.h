@@ -17,12 +17,12 @@ struct Tool {
   Environment mentioned;  ///< See names_in_scripts().
 };
 
-class Toolbox : private Prober {
+class ToolchainFinder : private Prober {
  public:
-  Toolbox(const JobContext& context, const Environment& environment, const Store& store,
-          DigestCache& digests);
+  ToolchainFinder(const JobContext& context, const Environment& environment, const Store& store,
+                  DigestCache& digests);
 
-  /// The result lives as long as the toolbox. A linker is the language's compiler driver.
+  /// The result lives as long as the toolchains. A linker is the language's compiler driver.
   Expected<const Tool*> get(Role role, Language language, const Strings& flags,
                             const std::string& isa = "");
   /// For a compiler that the caller has found.
@@ -34,7 +34,7 @@ class Toolbox : private Prober {
   /// Of the variables that wrapper scripts mention and do not get.
   const Strings& warnings() const { return warnings_; }
 
-  /// For a toolbox that serves many builds. Tools that it has handed out may be destroyed.
+  /// For a toolchains that serves many builds. Tools that it has handed out may be destroyed.
   void forget_changed();
 
  private:

@@ -26,7 +26,7 @@ Store open_store() { return Store(jit::or_throw(locate_store(current_environment
 std::optional<std::string> find_blob(const std::string& hex) {
   const Store store = open_store();
   const std::optional<Digest> digest = Digest::from_hex(hex);
-  if (digest) store.mark_used(Shelf::Blobs, *digest);
+  if (digest) store.mark_used(Category::Blobs, *digest);
   return digest ? store.find_blob(*digest) : std::nullopt;
 }
 

@@ -1,4 +1,4 @@
-// Tuning, timings and guarded entries for kninja._core. Structs travel as tuples.
+// Tuning, timings and guarded entries for kninja._core. Structs are passed as tuples.
 #include "driver/library/tuning.h"
 
 #include "driver/library/access.h"
@@ -79,7 +79,7 @@ void put(const KeyTuple& key, const std::vector<TimingTuple>& rows, const Variab
 nb::list get(const KeyTuple& key, const Variables& defaults) {
   return timing_lists(
       {jit::timings_of(jit::or_throw(without_gil(defaults, [&](const Environment& environment) {
-        return jit::find_sheet(from_tuple<Problem>(key), environment);
+        return jit::find_table(from_tuple<Problem>(key), environment);
       })))});
 }
 

@@ -1,5 +1,5 @@
 // bazel-remote takes nothing under /ac but the protocol buffer ActionResult, and adds a field of
-// its own to it. So a value travels as that message's stdout_raw.
+// its own to it. So a value is sent as that message's stdout_raw.
 #pragma once
 
 #include <optional>

@@ -41,8 +41,8 @@ struct FileTasks {
 
 class Directory : public Transport {
  public:
-  Directory(const RemoteSettings& settings, Patience& patience)
-      : folder_(settings.place), patience_(patience) {}
+  Directory(const RemoteSettings& settings, Deadline& deadline)
+      : folder_(settings.place), deadline_(deadline) {}
 
   Error connect() {
     // It is never created: a missing folder is more often a missing mount.
@@ -113,27 +113,27 @@ class Directory : public Transport {
       std::thread([shared] { shared->work(); }).detach();
     std::unique_lock lock(shared->mutex);
     for (size_t seen = 0;; shared->changed.wait_for(lock, std::chrono::milliseconds(50))) {
-      Error error = shared->error.empty() ? patience_.check() : failure(shared->error);
+      Error error = shared->error.empty() ? deadline_.check() : failure(shared->error);
       if (error) {
         shared->next = shared->tasks.size();
         return error;
       }
-      patience_.earn(std::exchange(shared->bytes, 0), shared->done - seen);
+      deadline_.extend(std::exchange(shared->bytes, 0), shared->done - seen);
       seen = shared->done;
       if (seen == shared->tasks.size()) return std::move(shared->values);
     }
   }
 
   std::string folder_;
-  Patience& patience_;
+  Deadline& deadline_;
   mode_t mode_ = 0;  ///< What is added is as open as the folder that its owner set up.
 };
 
 }  // namespace
 
 Expected<std::unique_ptr<Transport>> connect_directory(const RemoteSettings& settings,
-                                                       Patience& patience) {
-  auto directory = std::make_unique<Directory>(settings, patience);
+                                                       Deadline& deadline) {
+  auto directory = std::make_unique<Directory>(settings, deadline);
   KNINJA_TRY(directory->connect());
   return directory;
 }

@@ -11,7 +11,7 @@ struct GuardedDocument {
 };
 
 GuardedDocument guarded_document(Remote& remote, const RecipeKey& key) {
-  return remote.get<GuardedDocument>(shelf_name(Shelf::Guarded), {key.digest})[0].value_or(
+  return remote.get<GuardedDocument>(category_name(Category::Guarded), {key.digest})[0].value_or(
       GuardedDocument());
 }
 
@@ -46,7 +46,7 @@ void push_guarded(Remote& remote, const Store& store, const RecipeKey& key,
     if (document.entries == before) return;
     document.bodies[entry.body] = body.begin()->second;
     document.bodies = bodies_of(document.entries, document.bodies);
-    remote.put(shelf_name(Shelf::Guarded), {{key.digest, encode(document)}});
+    remote.put(category_name(Category::Guarded), {{key.digest, encode(document)}});
   }
 }
 

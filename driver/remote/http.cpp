@@ -16,10 +16,10 @@ enum class Method : uint8_t { Get, Head, Put };
 
 class Http : public Transport {
  public:
-  Http(const CurlLibrary& curl, const RemoteSettings& settings, Patience& patience)
+  Http(const CurlLibrary& curl, const RemoteSettings& settings, Deadline& deadline)
       : curl_(curl),
         settings_(settings),
-        patience_(patience),
+        deadline_(deadline),
         multi_(curl.multi_init(), curl.multi_cleanup) {
     curl_.multi_setopt(multi_.get(), CURLMOPT_MAXCONNECTS, Long{kMostRequests});
   }
@@ -80,14 +80,14 @@ class Http : public Transport {
 
   static size_t on_bytes(char* bytes, size_t, size_t size, void* data) {
     Transfer& transfer = *static_cast<Transfer*>(data);
-    transfer.http.patience_.earn(size, 0);
+    transfer.http.deadline_.extend(size, 0);
     return transfer.received.append(bytes, size).size() > kLargestValue ? 0 : size;
   }
 
   static int on_progress(void* data, curl_off_t, curl_off_t, curl_off_t, curl_off_t sent) {
     Transfer& transfer = *static_cast<Transfer*>(data);
     if (sent > transfer.sent)
-      transfer.http.patience_.earn(sent - std::exchange(transfer.sent, sent), 0);
+      transfer.http.deadline_.extend(sent - std::exchange(transfer.sent, sent), 0);
     return 0;
   }
 
@@ -190,13 +190,13 @@ class Http : public Transport {
       }
       int count = 0;
       curl_.multi_perform(multi_.get(), &count);
-      KNINJA_TRY(patience_.check());
+      KNINJA_TRY(deadline_.check());
       const size_t before = running.size();
       while (const CURLMsg* message = curl_.multi_info_read(multi_.get(), &count)) {
         const auto ended = running.extract(message->easy_handle);
         KNINJA_ASSIGN(values[ended.mapped()->index],
                       finish(*ended.mapped(), method, message->data.result));
-        patience_.earn(0, 1);
+        deadline_.extend(0, 1);
       }
       if (running.size() == before) curl_.multi_poll(multi_.get(), nullptr, 0, 50, nullptr);
     }
@@ -205,18 +205,18 @@ class Http : public Transport {
 
   const CurlLibrary& curl_;
   const RemoteSettings& settings_;
-  Patience& patience_;
+  Deadline& deadline_;
   std::unique_ptr<CURLM, CURLMcode (*)(CURLM*)> multi_;
 };
 
 }  // namespace
 
 Expected<std::unique_ptr<Transport>> connect_http(const RemoteSettings& settings,
-                                                  Patience& patience) {
+                                                  Deadline& deadline) {
   const CurlLibrary* curl = load_curl();
   if (curl == nullptr)
     return failure("libcurl 7.66 or later is not installed (on Debian: libcurl4)");
-  return std::make_unique<Http>(*curl, settings, patience);
+  return std::make_unique<Http>(*curl, settings, deadline);
 }
 
 }  // namespace kninja

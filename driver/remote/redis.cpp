@@ -13,12 +13,12 @@ namespace {
 
 class Redis : public Transport {
  public:
-  Redis(const RemoteSettings& settings, Patience& patience)
-      : settings_(settings), patience_(patience), context_(nullptr, redisFree) {}
+  Redis(const RemoteSettings& settings, Deadline& deadline)
+      : settings_(settings), deadline_(deadline), context_(nullptr, redisFree) {}
 
   Error connect() {
     // A blocking connect is the one that tries each of a name's addresses.
-    const auto microseconds = static_cast<int64_t>(settings_.patience * 1e6);
+    const auto microseconds = static_cast<int64_t>(settings_.timeout * 1e6);
     context_.reset(redisConnectWithTimeout(settings_.place.c_str(), settings_.port,
                                            {microseconds / 1'000'000, microseconds % 1'000'000}));
     if (!context_ || context_->err != 0)
@@ -92,7 +92,7 @@ class Redis : public Transport {
   Error exchange_bytes(std::string_view& unsent) {
     pollfd event{context_->fd, static_cast<int16_t>(POLLIN | (unsent.empty() ? 0 : POLLOUT)), 0};
     ::poll(&event, 1, 50);
-    KNINJA_TRY(patience_.check());
+    KNINJA_TRY(deadline_.check());
     std::array<char, size_t{64} * 1024> buffer;
     const ssize_t got = ::recv(event.fd, buffer.data(), buffer.size(), MSG_DONTWAIT);
     if (got == 0) return failure("it closed the connection");
@@ -103,7 +103,7 @@ class Redis : public Transport {
                                                  MSG_DONTWAIT | MSG_NOSIGNAL);
     unsent.remove_prefix(std::max<ssize_t>(sent, 0));
     unparsed_ += std::max<ssize_t>(got, 0);
-    patience_.earn(std::max<ssize_t>(got, 0) + std::max<ssize_t>(sent, 0), 0);
+    deadline_.extend(std::max<ssize_t>(got, 0) + std::max<ssize_t>(sent, 0), 0);
     return unparsed_ > 2 * kLargestValue ? failure("an answer is too large") : Error::success();
   }
 
@@ -134,13 +134,13 @@ class Redis : public Transport {
       take(*reply);
       --awaited_;
       unparsed_ = 0;
-      patience_.earn(0, 1);
+      deadline_.extend(0, 1);
     }
     return Error::success();
   }
 
   const RemoteSettings& settings_;
-  Patience& patience_;
+  Deadline& deadline_;
   std::unique_ptr<redisContext, void (*)(redisContext*)> context_;
   std::string unsent_;
   size_t awaited_ = 0;
@@ -150,8 +150,8 @@ class Redis : public Transport {
 }  // namespace
 
 Expected<std::unique_ptr<Transport>> connect_redis(const RemoteSettings& settings,
-                                                   Patience& patience) {
-  auto redis = std::make_unique<Redis>(settings, patience);
+                                                   Deadline& deadline) {
+  auto redis = std::make_unique<Redis>(settings, deadline);
   KNINJA_TRY(redis->connect());
   return redis;
 }

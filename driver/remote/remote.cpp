@@ -13,7 +13,7 @@ constexpr uint64_t kWindow = 32 * kPieceSize;
 constexpr uint64_t kLargestDocument = 256 * kPieceSize;
 constexpr std::string_view kWarningStart = "kninja: warning: the remote cache ";
 constexpr std::string_view kDown = "cannot be used: ";
-constexpr std::string_view kDamaged = "has damaged entries";
+constexpr std::string_view kDamaged = "has damaged values";
 
 /// A small document is in `packed`, and a large one in pieces.
 struct Envelope {
@@ -137,7 +137,7 @@ bool says_remote_is_down(const std::string& message) {
 }
 
 Remote::Remote(RemoteSettings settings, const std::atomic<bool>* stop)
-    : settings_(std::move(settings)), patience_(settings_.patience, stop) {}
+    : settings_(std::move(settings)), deadline_(settings_.timeout, stop) {}
 
 Expected<std::unique_ptr<Remote>> Remote::open(const Environment& environment,
                                                const std::atomic<bool>* stop) {
@@ -155,27 +155,27 @@ std::string Remote::check() {
   if (down_) return std::string(trim(take_warning().substr(kWarningStart.size())));
   return cat(printable(settings_.shown), " answers; ",
              settings_.writes ? "builds write to it" : "builds only read it",
-             settings_.secret.empty() ? "" : "; entries are signed");
+             settings_.secret.empty() ? "" : "; values are signed");
 }
 
 void Remote::for_saving(double seconds, const std::function<void()>& look_ups) {
-  const double before = std::exchange(patience_.worth, seconds);
+  const double before = std::exchange(deadline_.worth, seconds);
   look_ups();
-  patience_.worth = before;
+  deadline_.worth = before;
 }
 
 void Remote::note_damage(std::string_view problem) { warn(cat(problem, ", which are ignored")); }
 
 void Remote::call(const std::function<Error(Transport&)>& action) {
   if (down_) return;
-  patience_.resume();
+  deadline_.resume();
   Error error = [&]() -> Error {
     if (!transport_) {
       using Kind = RemoteSettings::Kind;
       const auto connect = settings_.kind == Kind::Redis       ? connect_redis
                            : settings_.kind == Kind::Directory ? connect_directory
                                                                : connect_http;
-      KNINJA_ASSIGN(transport_, connect(settings_, patience_));
+      KNINJA_ASSIGN(transport_, connect(settings_, deadline_));
     }
     return action(*transport_);
   }();
@@ -217,7 +217,7 @@ Values Remote::get_documents(std::string_view kind, const std::vector<Digest>& n
     } else if (!settings_.secret.empty() &&
                !same_secretly(envelope->signature,
                               signature_of(settings_.secret, addresses[i], *envelope))) {
-      note_damage("has entries that are not signed with KNINJA_REMOTE_SECRET");
+      note_damage("has values that are not signed with KNINJA_REMOTE_SECRET");
     } else if (envelope->packed.empty()) {
       reader.expect(large[i] = envelope->pieces);
     } else {

@@ -73,7 +73,7 @@ class Remote {
   void warn(const std::string& text);
 
   RemoteSettings settings_;
-  Patience patience_;
+  Deadline deadline_;
   std::unique_ptr<Transport> transport_;
   std::string warning_;
   bool down_ = false;

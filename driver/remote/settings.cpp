@@ -112,7 +112,7 @@ Expected<std::optional<RemoteSettings>> remote_settings(const Environment& envir
     return usage_error("the remote's token has more than one line");
   if (const std::string text = first_set(environment, {"KNINJA_REMOTE_TIMEOUT"}); !text.empty()) {
     KNINJA_ASSIGN(const uint64_t milliseconds, parse_time_limit("KNINJA_REMOTE_TIMEOUT", text));
-    settings.patience = static_cast<double>(milliseconds) / 1000;
+    settings.timeout = static_cast<double>(milliseconds) / 1000;
   }
   KNINJA_ASSIGN(settings.expiry, whole_number(environment, "KNINJA_REMOTE_EXPIRY", 1'000'000'000));
   return settings;

@@ -20,7 +20,7 @@ struct RemoteSettings {
   std::string certificates;
   std::string secret;
   bool writes = false;
-  double patience = 5;  ///< Seconds.
+  double timeout = 5;   ///< Seconds.
   uint64_t expiry = 0;  ///< Seconds. 0 for none.
 };
 

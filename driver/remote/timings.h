@@ -6,7 +6,7 @@
 
 namespace kninja {
 
-void pull_sheets(Remote& remote, const Store& store, const std::vector<Problem>& problems);
-void push_sheets(Remote& remote, const Store& store, const std::vector<Problem>& problems);
+void pull_tables(Remote& remote, const Store& store, const std::vector<Problem>& problems);
+void push_tables(Remote& remote, const Store& store, const std::vector<Problem>& problems);
 
 }  // namespace kninja

@@ -4,7 +4,7 @@
 
 namespace kninja {
 
-void Patience::earn(size_t bytes, size_t answers) {
+void Deadline::extend(size_t bytes, size_t answers) {
   constexpr double kSlowestBytesPerSecond = 250'000;
   constexpr double kSecondsPerAnswer = 0.01;
   // So fast a transfer is always let run.
@@ -17,7 +17,7 @@ void Patience::earn(size_t bytes, size_t answers) {
   worth -= earned;
 }
 
-Error Patience::check() {
+Error Deadline::check() {
   const auto before = last_;
   resume();
   left_ -= std::chrono::duration<double>(last_ - before).count();

@@ -22,14 +22,14 @@ using Uploads = std::vector<std::pair<Digest, std::string>>;
 
 /// How long a remote may yet be waited for, in all. Progress earns more, so a large transfer is
 /// not cut short and a trickle is.
-class Patience {
+class Deadline {
  public:
-  Patience(double seconds, const std::atomic<bool>* stop)
+  Deadline(double seconds, const std::atomic<bool>* stop)
       : limit_(seconds), left_(seconds), stop_(stop) {}
 
   /// The time since the last call is not the remote's.
   void resume() { last_ = std::chrono::steady_clock::now(); }
-  void earn(size_t bytes, size_t answers);
+  void extend(size_t bytes, size_t answers);
   /// How many seconds slow progress may yet earn in all: what it would take to do without.
   double worth = INFINITY;
   /// An error once the time is spent, or the process is to stop.
@@ -54,10 +54,10 @@ class Transport {
 
 // The arguments must outlive the result.
 Expected<std::unique_ptr<Transport>> connect_redis(const RemoteSettings& settings,
-                                                   Patience& patience);
+                                                   Deadline& deadline);
 Expected<std::unique_ptr<Transport>> connect_http(const RemoteSettings& settings,
-                                                  Patience& patience);
+                                                  Deadline& deadline);
 Expected<std::unique_ptr<Transport>> connect_directory(const RemoteSettings& settings,
-                                                       Patience& patience);
+                                                       Deadline& deadline);
 
 }  // namespace kninja

@@ -3,9 +3,9 @@
 #include <numeric>
 
 #include "driver/compile/batcher.h"
-#include "driver/schedule/claims.h"
 #include "driver/generate/generator.h"
 #include "driver/job/fetch.h"
+#include "driver/schedule/claims.h"
 
 namespace kninja {
 namespace {
@@ -33,13 +33,13 @@ class CompileRun {
       KNINJA_TRY(claims_.wait_and_claim(make_key(job_.actions[0].key)).takeError());
       return take_or_compile(pending);
     }
-    for (bool patient = true;
+    for (bool keeps_waiting = true;
          !pending.empty() && (result_.failures.empty() || job_.context.independent);) {
       KNINJA_ASSIGN(const std::vector<bool> held, claims_.try_claim(keys_of(pending)));
       Indices mine;
       Indices theirs;
       for (size_t i = 0; i < pending.size(); ++i)
-        (held[i] || !patient ? mine : theirs).push_back(pending[i]);
+        (held[i] || !keeps_waiting ? mine : theirs).push_back(pending[i]);
       pending = theirs;
       if (!mine.empty()) {
         KNINJA_TRY(take_or_compile(mine));
@@ -47,7 +47,7 @@ class CompileRun {
         continue;
       }
       const int64_t begin = now();
-      KNINJA_ASSIGN(patient, claims_.wait_and_claim(job_.actions[pending[0]].key));
+      KNINJA_ASSIGN(keeps_waiting, claims_.wait_and_claim(job_.actions[pending[0]].key));
       claims_.release(job_.actions[pending[0]].key);
       result_.events.push_back(
           {"wait for another process", job_.actions[pending[0]].kernel.name, begin, now()});

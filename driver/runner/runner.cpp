@@ -1,9 +1,9 @@
 #include "driver/runner/runner.h"
 
 #include "driver/base/interrupt.h"
-#include "driver/runner/compile_job.h"
-#include "driver/link/link_job.h"
 #include "driver/job/messages.h"
+#include "driver/link/link_job.h"
+#include "driver/runner/compile_job.h"
 #include "driver/runner/upload_job.h"
 #include "driver/store/maintenance.h"
 

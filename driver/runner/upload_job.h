@@ -2,8 +2,8 @@
 #pragma once
 
 #include "driver/job/job.h"
-#include "driver/schedule/outer_build.h"
 #include "driver/remote/remote.h"
+#include "driver/schedule/outer_build.h"
 
 namespace kninja {
 

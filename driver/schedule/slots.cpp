@@ -111,18 +111,17 @@ void Slots::explain(LongWait& wait) const {
 Expected<Slot> Slots::acquire(uint64_t memory) const {
   // Holders may be frozen in a way that does not show, and must not stop everyone else.
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(30);
-  const auto out_of_patience = [&] { return std::chrono::steady_clock::now() > deadline; };
+  const auto is_late = [&] { return std::chrono::steady_clock::now() > deadline; };
   // Small jobs could go on taking the memory that a large one waits for, so in the end it keeps
   // them out.
   const auto insist_at = std::chrono::steady_clock::now() + std::chrono::minutes(2);
   const bool is_large = memory > capacity_.memory / 2;
   LongWait wait;
-  for (unsigned polls = 1; !out_of_patience(); ++polls) {
+  for (unsigned polls = 1; !is_late(); ++polls) {
     if (is_large && std::chrono::steady_clock::now() > insist_at) memory = kAllMemory;
     // Asking after each holder is slow, so it is done only now and then.
     if (std::optional<Slot> slot = try_acquire(memory, polls % 8 == 0)) {
-      while (memory == kAllMemory && count_others(slot->on_machine, true).jobs > 0 &&
-             !out_of_patience()) {
+      while (memory == kAllMemory && count_others(slot->on_machine, true).jobs > 0 && !is_late()) {
         explain(wait);
         KNINJA_TRY(pause_for(kPollEvery));
       }

@@ -49,9 +49,9 @@ Expected<FileState> DigestCache::state_of(const std::string& path, bool is_tool)
                                 : RecipeKey();
   if (const auto known = memo_ && !large ? memo_->get<Digest>(key) : std::nullopt)
     return FileState{*stamp, *known};
-  if (const auto known = large ? store_.read<FileState>(Shelf::Hosts, key) : std::nullopt;
+  if (const auto known = large ? store_.read<FileState>(Category::Hosts, key) : std::nullopt;
       known && known->stamp == *stamp) {
-    store_.mark_used(Shelf::Hosts, key.digest);
+    store_.mark_used(Category::Hosts, key.digest);
     return kept[path] = *known;
   }
 
@@ -61,7 +61,7 @@ Expected<FileState> DigestCache::state_of(const std::string& path, bool is_tool)
   if (is_settled(*stamp, read_at) && stamp_of(path) == stamp) {
     kept[path] = state;
     changed_ |= !large;
-    if (large) best_effort(store_.write(Shelf::Hosts, key, encode(state)));
+    if (large) best_effort(store_.write(Category::Hosts, key, encode(state)));
     if (memo_ && !large) memo_->put(key, encode(digest));
   }
   return state;

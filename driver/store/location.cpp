@@ -31,7 +31,7 @@ std::string default_cache(const Environment& environment) {
 /// A cache holds code that this user will run, so whoever can write it can act as this user.
 Error check_trust(const std::string& cache) {
   Strings folders = {cache, join_path(cache, kStoreFolder)};
-  for (const Shelf shelf : kShelves) folders.push_back(shelf_folder(cache, shelf));
+  for (const Category category : kCategories) folders.push_back(category_folder(cache, category));
   for (const std::string& path : folders) {
     const auto status = stamp_of(path);
     if (!status && !errno_means_absent()) return system_failure("examine", path);

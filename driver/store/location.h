@@ -8,7 +8,7 @@
 namespace kninja {
 
 struct StoreLocation {
-  std::string writable;  ///< The cache folder that takes new entries.
+  std::string writable;  ///< The cache folder that takes new files.
   Strings read_only;     ///< Cache folders beneath it, in order.
   uint32_t folder_mode = 0700;
   uint64_t max_size = 0;  ///< Bytes. 0 for no limit, as for `max_files`.

@@ -58,9 +58,9 @@ std::optional<Record> Lookup::find(const RecipeKey& key, Batched batched) {
         distrusted_.contains(record.output))
       continue;
     if (!inputs_hold(record)) continue;
-    store_.mark_used(Shelf::Records, key.digest);
+    store_.mark_used(Category::Records, key.digest);
     for (const Digest& blob : {record.inputs, record.output}) {
-      if (marked_.insert(blob).second) store_.mark_used(Shelf::Blobs, blob);
+      if (marked_.insert(blob).second) store_.mark_used(Category::Blobs, blob);
     }
     return std::move(record);
   }

@@ -9,7 +9,7 @@ namespace kninja {
 namespace {
 
 struct StoredFile {
-  Shelf shelf;
+  Category category;
   Digest name;
   int64_t used;
   uint64_t size;
@@ -22,10 +22,10 @@ bool is_real_directory(const std::string& path) {
 
 /// Also removes what a killed writer left, once no writer could still be at it.
 template <class Visit>
-void for_each_entry(const Store& store, const Visit& visit) {
+void for_each_file(const Store& store, const Visit& visit) {
   constexpr int64_t kHour = 3'600'000'000'000;
-  for (const Shelf shelf : kShelves) {
-    const std::string folder = shelf_folder(store.location().writable, shelf);
+  for (const Category category : kCategories) {
+    const std::string folder = category_folder(store.location().writable, category);
     for (const std::string& prefix :
          is_real_directory(folder) ? list_directory(folder) : Strings()) {
       const std::string dir = join_path(folder, prefix);
@@ -35,7 +35,7 @@ void for_each_entry(const Store& store, const Visit& visit) {
         const auto stamp = stamp_of(path, Links::Keep);
         if (!stamp || !stamp->is_file()) continue;
         if (const auto name = Digest::from_hex(file); name && file.starts_with(prefix)) {
-          visit(StoredFile{shelf, *name, stamp->modified, disk_size(stamp->size)}, path);
+          visit(StoredFile{category, *name, stamp->modified, disk_size(stamp->size)}, path);
         } else if (file.starts_with(AtomicFile::kTemporaryPrefix) &&
                    stamp->modified + kHour < now() && !store.location().frozen) {
           ::unlink(path.c_str());
@@ -53,54 +53,53 @@ bool exceeds(const Usage& usage, const StoreLocation& location, uint64_t tenths)
 
 Usage evict(const Store& store, bool everything) {
   const std::optional<Usage> before = read_usage(store);
-  std::vector<StoredFile> entries;
+  std::vector<StoredFile> files;
   Usage left;
-  for_each_entry(store, [&](const StoredFile& entry, const std::string&) {
-    entries.push_back(entry);
-    left = {left.bytes + entry.size, left.files + 1};
+  for_each_file(store, [&](const StoredFile& file, const std::string&) {
+    files.push_back(file);
+    left = {left.bytes + file.size, left.files + 1};
   });
   const Usage found = left;
   if (everything || exceeds(left, store.location(), 10)) {
-    // An entry that could never fit goes first, rather than after it has pushed out all the rest.
-    const auto rank = [&](const StoredFile& entry) {
-      return std::pair(!exceeds({entry.size, 0}, store.location(), 9), entry.used);
+    // A file that could never fit goes first, rather than after it has pushed out all the rest.
+    const auto rank = [&](const StoredFile& file) {
+      return std::pair(!exceeds({file.size, 0}, store.location(), 9), file.used);
     };
-    std::ranges::sort(entries, {}, rank);
-    for (const StoredFile& entry : entries) {
+    std::ranges::sort(files, {}, rank);
+    for (const StoredFile& file : files) {
       if (!everything && !exceeds(left, store.location(), 9)) break;
-      store.remove(entry.shelf, entry.name);
-      left = {left.bytes - entry.size, left.files - 1};
+      store.remove(file.category, file.name);
+      left = {left.bytes - file.size, left.files - 1};
     }
   }
   correct_usage(store, before, left);
   return {found.bytes - left.bytes, found.files - left.files};
 }
 
-/// Two collectors at once would each take the other's correction for new entries.
+/// Two collectors at once would each take the other's correction for new files.
 std::optional<Usage> evict_in_turn(const Store& store, bool everything,
-                                   std::chrono::seconds patience) {
+                                   std::chrono::seconds timeout) {
   const LockFile turn(store.own_file("usage"), store.location().file_mode());
-  if (!value_of(turn.lock(1, patience)).value_or(false) && patience.count() == 0)
-    return std::nullopt;
+  if (!value_of(turn.lock(1, timeout)).value_or(false) && timeout.count() == 0) return std::nullopt;
   return evict(store, everything);
 }
 
-constexpr std::chrono::seconds kPatience(60);
+constexpr std::chrono::seconds kTimeout(60);
 
 }  // namespace
 
 StoreStats store_stats(const Store& store) {
   StoreStats stats;
-  for_each_entry(store, [&](const StoredFile& entry, const std::string&) {
-    stats.usage = {stats.usage.bytes + entry.size, stats.usage.files + 1};
-    stats.recipes += entry.shelf == Shelf::Records ? 1 : 0;
-    stats.blobs += entry.shelf == Shelf::Blobs ? 1 : 0;
+  for_each_file(store, [&](const StoredFile& file, const std::string&) {
+    stats.usage = {stats.usage.bytes + file.size, stats.usage.files + 1};
+    stats.recipes += file.category == Category::Records ? 1 : 0;
+    stats.blobs += file.category == Category::Blobs ? 1 : 0;
   });
   return stats;
 }
 
 Usage collect(const Store& store) {
-  return evict_in_turn(store, false, kPatience).value_or(Usage{});
+  return evict_in_turn(store, false, kTimeout).value_or(Usage{});
 }
 
 void collect_if_full(const Store& store) {
@@ -109,30 +108,31 @@ void collect_if_full(const Store& store) {
     evict_in_turn(store, false, std::chrono::seconds(0));
 }
 
-Usage clear(const Store& store) { return evict_in_turn(store, true, kPatience).value_or(Usage{}); }
+Usage clear(const Store& store) { return evict_in_turn(store, true, kTimeout).value_or(Usage{}); }
 
-std::vector<Digest> entry_names(const Store& store, Shelf shelf) {
+std::vector<Digest> stored_names(const Store& store, Category category) {
   std::vector<Digest> names;
-  for_each_entry(store, [&](const StoredFile& entry, const std::string&) {
-    if (entry.shelf == shelf) names.push_back(entry.name);
+  for_each_file(store, [&](const StoredFile& file, const std::string&) {
+    if (file.category == category) names.push_back(file.name);
   });
   return names;
 }
 
 Verification verify(const Store& store) {
   Verification result;
-  for_each_entry(store, [&](const StoredFile& entry, const std::string& path) {
+  for_each_file(store, [&](const StoredFile& file, const std::string& path) {
     ++result.checked;
-    const bool whole = entry.shelf == Shelf::Blobs ? value_of(digest_file(path)) == entry.name
-                                                   : unseal(entry_label(entry.shelf, entry.name),
-                                                            read_if_present(path).value_or(""))
-                                                         .has_value();
+    const bool whole =
+        file.category == Category::Blobs
+            ? value_of(digest_file(path)) == file.name
+            : unseal(file_label(file.category, file.name), read_if_present(path).value_or(""))
+                  .has_value();
     // One that was evicted meanwhile is not damaged.
     if (whole || !is_file(path)) return;
     result.damaged.push_back(path);
     if (!store.location().frozen) ::unlink(path.c_str());
   });
-  append(result.damaged, verify_sheets(store, result.checked));
+  append(result.damaged, verify_tables(store, result.checked));
   return result;
 }
 

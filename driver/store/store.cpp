@@ -12,9 +12,9 @@ namespace {
 
 constexpr size_t kRecordsPerRecipe = 16;
 
-std::string entry_path(const std::string& cache, Shelf shelf, const Digest& name) {
+std::string stored_path(const std::string& cache, Category category, const Digest& name) {
   const std::string hex = name.hex();
-  return cat(shelf_folder(cache, shelf), "/", std::string_view(hex).substr(0, 2), "/", hex);
+  return cat(category_folder(cache, category), "/", std::string_view(hex).substr(0, 2), "/", hex);
 }
 
 /// Two writers can each read the list and write it back, losing one addition. That is a later miss.
@@ -28,18 +28,18 @@ std::string with_newest(std::vector<T> items, const T& newest, size_t most, cons
 
 }  // namespace
 
-std::string_view shelf_name(Shelf shelf) {
-  constexpr std::array<std::string_view, kShelves.size()> kNames = {"blobs",  "records", "history",
-                                                                    "probes", "hosts",   "guarded"};
-  return kNames.at(static_cast<size_t>(shelf));
+std::string_view category_name(Category category) {
+  constexpr std::array<std::string_view, kCategories.size()> kNames = {
+      "blobs", "records", "history", "probes", "hosts", "guarded"};
+  return kNames.at(static_cast<size_t>(category));
 }
 
-std::string shelf_folder(const std::string& cache, Shelf shelf) {
-  return cat(cache, "/", kStoreFolder, "/", shelf_name(shelf));
+std::string category_folder(const std::string& cache, Category category) {
+  return cat(cache, "/", kStoreFolder, "/", category_name(category));
 }
 
-std::string entry_label(Shelf shelf, const Digest& name) {
-  return cat(shelf_name(shelf), " ", kStoreFolder, " ", name.hex());
+std::string file_label(Category category, const Digest& name) {
+  return cat(category_name(category), " ", kStoreFolder, " ", name.hex());
 }
 
 std::string Store::own_file(std::string_view name) const {
@@ -48,22 +48,22 @@ std::string Store::own_file(std::string_view name) const {
   return join_path(folder, name);
 }
 
-Strings Store::paths_of(Shelf shelf, const Digest& name) const {
-  Strings paths = {entry_path(location_.writable, shelf, name)};
+Strings Store::paths_of(Category category, const Digest& name) const {
+  Strings paths = {stored_path(location_.writable, category, name)};
   for (const std::string& layer : location_.read_only)
-    paths.push_back(entry_path(layer, shelf, name));
+    paths.push_back(stored_path(layer, category, name));
   return paths;
 }
 
 std::optional<std::string> Store::read_blob(const Digest& digest) const {
-  for (const std::string& path : paths_of(Shelf::Blobs, digest)) {
+  for (const std::string& path : paths_of(Category::Blobs, digest)) {
     if (auto bytes = read_if_present(path); bytes && digest_of(*bytes) == digest) return bytes;
   }
   return std::nullopt;
 }
 
 std::optional<std::string> Store::find_blob(const Digest& digest) const {
-  for (const std::string& path : paths_of(Shelf::Blobs, digest)) {
+  for (const std::string& path : paths_of(Category::Blobs, digest)) {
     if (value_of(digest_file(path)) == digest) return path;
   }
   return std::nullopt;
@@ -71,17 +71,17 @@ std::optional<std::string> Store::find_blob(const Digest& digest) const {
 
 Expected<bool> Store::copy_blob(const Digest& digest, const std::string& to,
                                 std::optional<mode_t> mode) const {
-  for (const std::string& path : paths_of(Shelf::Blobs, digest)) {
+  for (const std::string& path : paths_of(Category::Blobs, digest)) {
     KNINJA_ASSIGN(const bool copied, copy_verified(path, to, digest, mode));
     if (copied) return true;
   }
   return false;
 }
 
-Error Store::put(Shelf shelf, const Digest& name, uint64_t size,
+Error Store::put(Category category, const Digest& name, uint64_t size,
                  const std::function<Error(const std::string&)>& write_to) const {
-  const std::string path = entry_path(location_.writable, shelf, name);
-  log_use(shelf_name(shelf), name);
+  const std::string path = stored_path(location_.writable, category, name);
+  log_use(category_name(category), name);
   // Counted first, so a writer that is killed leaves the usage too high, never too low.
   const auto replaced = stamp_of(path);
   const uint64_t before = replaced ? disk_size(replaced->size) : 0;
@@ -97,13 +97,13 @@ Error Store::put(Shelf shelf, const Digest& name, uint64_t size,
 }
 
 Error Store::put_blob(const Digest& digest, std::string_view bytes) const {
-  return put(Shelf::Blobs, digest, bytes.size(), [&](const std::string& path) {
+  return put(Category::Blobs, digest, bytes.size(), [&](const std::string& path) {
     return write_file(path, bytes, location_.file_mode());
   });
 }
 
 Error Store::put_blob_from(const Digest& digest, const std::string& path) const {
-  return put(Shelf::Blobs, digest, stamp_of(path).value_or(Stamp{}).size,
+  return put(Category::Blobs, digest, stamp_of(path).value_or(Stamp{}).size,
              [&](const std::string& blob) -> Error {
                KNINJA_ASSIGN(const bool copied,
                              copy_verified(path, blob, digest, location_.file_mode()));
@@ -117,7 +117,7 @@ Error Store::move_blob_from(const Digest& digest, const std::string& path) const
                        stamp_of(location_.writable).value_or(Stamp{}).device;
   // A file that is moved keeps its group, which a shared cache may not have.
   if (!is_near || location_.folder_mode != 0700) return put_blob_from(digest, path);
-  return put(Shelf::Blobs, digest, stamp_of(path).value_or(Stamp{}).size,
+  return put(Category::Blobs, digest, stamp_of(path).value_or(Stamp{}).size,
              [&](const std::string& blob) -> Error {
                ::chmod(path.c_str(), location_.file_mode());
                if (::rename(path.c_str(), blob.c_str()) == 0) return Error::success();
@@ -126,14 +126,14 @@ Error Store::move_blob_from(const Digest& digest, const std::string& path) const
 }
 
 std::optional<std::string> Store::blob_path(const Digest& digest) const {
-  const Strings paths = paths_of(Shelf::Blobs, digest);
+  const Strings paths = paths_of(Category::Blobs, digest);
   const auto found = std::ranges::find_if(paths, is_file);
   return found == paths.end() ? std::nullopt : std::optional(*found);
 }
 
 Expected<AtomicFile> Store::begin_blob(const Digest& digest, uint64_t size) const {
   std::optional<AtomicFile> file;
-  KNINJA_TRY(put(Shelf::Blobs, digest, size, [&](const std::string& path) -> Error {
+  KNINJA_TRY(put(Category::Blobs, digest, size, [&](const std::string& path) -> Error {
     KNINJA_ASSIGN(AtomicFile created, AtomicFile::create(path));
     file.emplace(std::move(created));
     return Error::success();
@@ -141,26 +141,26 @@ Expected<AtomicFile> Store::begin_blob(const Digest& digest, uint64_t size) cons
   return std::move(*file);
 }
 
-Strings Store::read_layers(Shelf shelf, const RecipeKey& key) const {
+Strings Store::read_layers(Category category, const RecipeKey& key) const {
   Strings payloads;
-  for (const std::string& path : paths_of(shelf, key.digest)) {
+  for (const std::string& path : paths_of(category, key.digest)) {
     const auto bytes = read_if_present(path);
     if (!bytes) continue;
-    if (const auto payload = unseal(entry_label(shelf, key.digest), *bytes))
+    if (const auto payload = unseal(file_label(category, key.digest), *bytes))
       payloads.emplace_back(*payload);
   }
   return payloads;
 }
 
-Error Store::write(Shelf shelf, const RecipeKey& key, std::string_view payload) const {
-  const std::string bytes = seal(entry_label(shelf, key.digest), payload);
-  return put(shelf, key.digest, bytes.size(), [&](const std::string& path) {
+Error Store::write(Category category, const RecipeKey& key, std::string_view payload) const {
+  const std::string bytes = seal(file_label(category, key.digest), payload);
+  return put(category, key.digest, bytes.size(), [&](const std::string& path) {
     return write_file(path, bytes, location_.file_mode());
   });
 }
 
 Error Store::add_record(const RecipeKey& key, const Record& record) const {
-  return write(Shelf::Records, key,
+  return write(Category::Records, key,
                with_newest(records(key), record, kRecordsPerRecipe, [&](const Record& old) {
                  return old.inputs == record.inputs &&
                         (old.batch_size == 1) == (record.batch_size == 1);
@@ -168,7 +168,7 @@ Error Store::add_record(const RecipeKey& key, const Record& record) const {
 }
 
 Error Store::add_history(const RecipeKey& name, const PastCompile& compile, size_t most) const {
-  return write(Shelf::History, name,
+  return write(Category::History, name,
                with_newest(history(name), compile, most,
                            [&](const PastCompile& old) { return old.key == compile.key; }));
 }
@@ -181,7 +181,7 @@ Error Store::add_guarded_entries(const RecipeKey& key,
   std::vector<GuardedEntry> all;
   merge_entries(all, guarded_entries(key));
   merge_entries(all, entries);
-  return write(Shelf::Guarded, key, encode(all));
+  return write(Category::Guarded, key, encode(all));
 }
 
 void Store::log_use(std::string_view folder, const Digest& name) const {
@@ -191,15 +191,15 @@ void Store::log_use(std::string_view folder, const Digest& name) const {
   if (log) std::ignore = ::write(log.get(), line.data(), line.size());
 }
 
-void Store::mark_used(Shelf shelf, const Digest& name) const {
-  log_use(shelf_name(shelf), name);
-  touch(entry_path(location_.writable, shelf, name));
+void Store::mark_used(Category category, const Digest& name) const {
+  log_use(category_name(category), name);
+  touch(stored_path(location_.writable, category, name));
 }
 
-void Store::remove(Shelf shelf, const Digest& name) const {
-  const std::string path = entry_path(location_.writable, shelf, name);
+void Store::remove(Category category, const Digest& name) const {
+  const std::string path = stored_path(location_.writable, category, name);
   ::unlink(path.c_str());
-  ::rmdir(std::string(parent_path(path)).c_str());  // Fails unless that was its last entry.
+  ::rmdir(std::string(parent_path(path)).c_str());  // Fails unless that was its last file.
 }
 
 }  // namespace kninja

@@ -7,22 +7,22 @@
 
 #include "driver/base/codec.h"
 #include "driver/base/files.h"
-#include "driver/store/schema.h"
 #include "driver/store/location.h"
+#include "driver/store/schema.h"
 
 namespace kninja {
 
 /// Under a cache folder. Names the version of the layout and of all formats in it.
 inline constexpr std::string_view kStoreFolder = "v1";
 
-enum class Shelf : uint8_t { Blobs, Records, History, Probes, Hosts, Guarded };
-inline constexpr std::array kShelves = {Shelf::Blobs,  Shelf::Records, Shelf::History,
-                                        Shelf::Probes, Shelf::Hosts,   Shelf::Guarded};
+enum class Category : uint8_t { Blobs, Records, History, Probes, Hosts, Guarded };
+inline constexpr std::array kCategories = {Category::Blobs,  Category::Records, Category::History,
+                                           Category::Probes, Category::Hosts,   Category::Guarded};
 
-std::string_view shelf_name(Shelf shelf);
-std::string shelf_folder(const std::string& cache, Shelf shelf);
+std::string_view category_name(Category category);
+std::string category_folder(const std::string& cache, Category category);
 /// What the file for `name` is sealed with. Blobs are not sealed; their name is their digest.
-std::string entry_label(Shelf shelf, const Digest& name);
+std::string file_label(Category category, const Digest& name);
 
 /// Safe to use from several threads.
 class Store {
@@ -30,7 +30,7 @@ class Store {
   explicit Store(StoreLocation location) : location_(std::move(location)) {}
 
   const StoreLocation& location() const { return location_; }
-  /// A file of the writable layer that is not an entry, such as "locks".
+  /// A file of the writable layer that is in no category, such as "locks".
   std::string own_file(std::string_view name) const;
 
   std::optional<std::string> read_blob(const Digest& digest) const;
@@ -51,47 +51,47 @@ class Store {
 
   /// Of all layers, newest first.
   std::vector<Record> records(const RecipeKey& key) const {
-    return read_all<Record>(Shelf::Records, key);
+    return read_all<Record>(Category::Records, key);
   }
   /// Its blobs must be there already.
   Error add_record(const RecipeKey& key, const Record& record) const;
 
   std::vector<PastCompile> history(const RecipeKey& name) const {
-    return read_all<PastCompile>(Shelf::History, name);
+    return read_all<PastCompile>(Category::History, name);
   }
   Error add_history(const RecipeKey& name, const PastCompile& compile, size_t most = 4) const;
 
   /// Of all layers, in the order in which they were stored.
   std::vector<GuardedEntry> guarded_entries(const RecipeKey& key) const {
-    return read_all<GuardedEntry>(Shelf::Guarded, key);
+    return read_all<GuardedEntry>(Category::Guarded, key);
   }
   /// One with the guard of an older one takes its place.
   Error add_guarded_entries(const RecipeKey& key, const std::vector<GuardedEntry>& entries) const;
 
   /// From the first layer that has it.
   template <class T>
-  std::optional<T> read(Shelf shelf, const RecipeKey& key) const {
-    const Strings payloads = read_layers(shelf, key);
+  std::optional<T> read(Category category, const RecipeKey& key) const {
+    const Strings payloads = read_layers(category, key);
     return payloads.empty() ? std::nullopt : decode<T>(payloads[0]);
   }
-  Error write(Shelf shelf, const RecipeKey& key, std::string_view payload) const;
+  Error write(Category category, const RecipeKey& key, std::string_view payload) const;
 
-  /// Moves an entry to the end of the line for eviction.
-  void mark_used(Shelf shelf, const Digest& name) const;
-  /// Adds a line to the location's `use_log`, if it has one. Marking or writing an entry does so.
+  /// Moves a file to the end of the line for eviction.
+  void mark_used(Category category, const Digest& name) const;
+  /// Adds a line to the location's `use_log`, if it has one. Marking or writing a file does so.
   void log_use(std::string_view folder, const Digest& name) const;
-  void remove(Shelf shelf, const Digest& name) const;
+  void remove(Category category, const Digest& name) const;
 
  private:
-  Strings paths_of(Shelf shelf, const Digest& name) const;
-  Strings read_layers(Shelf shelf, const RecipeKey& key) const;
-  Error put(Shelf shelf, const Digest& name, uint64_t size,
+  Strings paths_of(Category category, const Digest& name) const;
+  Strings read_layers(Category category, const RecipeKey& key) const;
+  Error put(Category category, const Digest& name, uint64_t size,
             const std::function<Error(const std::string&)>& write_to) const;
 
   template <class T>
-  std::vector<T> read_all(Shelf shelf, const RecipeKey& key) const {
+  std::vector<T> read_all(Category category, const RecipeKey& key) const {
     std::vector<T> all;
-    for (const std::string& payload : read_layers(shelf, key))
+    for (const std::string& payload : read_layers(category, key))
       append(all, decode<std::vector<T>>(payload).value_or(std::vector<T>()));
     return all;
   }

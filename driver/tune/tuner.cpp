@@ -2,12 +2,12 @@
 
 #include "driver/base/project_roots.h"
 #include "driver/inputs/publish.h"
-#include "driver/schedule/slots.h"
+#include "driver/job/fetch.h"
 #include "driver/plan/tuned_set.h"
 #include "driver/remote/timings.h"
+#include "driver/schedule/slots.h"
 #include "driver/tune/candidates.h"
 #include "driver/tune/measure.h"
-#include "driver/job/fetch.h"
 
 namespace kninja {
 namespace {
@@ -21,8 +21,8 @@ struct Workshop {
         environment(with_search_paths_from(context.root, request.environment)),
         store(context.store),
         digests(store, ""),
-        toolbox(context, environment, store, digests),
-        setups(context, request.environment, toolbox, digests) {}
+        toolchains(context, environment, store, digests),
+        setups(context, request.environment, toolchains, digests) {}
 
   const TuneRequest& request;
   const ProjectSpec& project;
@@ -30,7 +30,7 @@ struct Workshop {
   Environment environment;
   Store store;
   DigestCache digests;
-  Toolbox toolbox;
+  ToolchainFinder toolchains;
   SetupMaker setups;
   std::unique_ptr<Remote> remote;
   TuningReport report;
@@ -58,13 +58,13 @@ class SetTuner {
       return failure(
           cat("cannot tune ", set_.name, ": its harness is for a GPU, and there is none here"));
     KNINJA_ASSIGN(tuned_, identify());
-    if (shop_.remote) pull_sheets(*shop_.remote, shop_.store, tuned_.problems);
+    if (shop_.remote) pull_tables(*shop_.remote, shop_.store, tuned_.problems);
     for (size_t i = 0; i < shapes_.size(); ++i) {
       shapes_[i].standings.resize(set_.count);
       add_stored(i);
     }
     Error error = recalls ? Error::success() : search();
-    if (shop_.remote) push_sheets(*shop_.remote, shop_.store, tuned_.problems);
+    if (shop_.remote) push_tables(*shop_.remote, shop_.store, tuned_.problems);
     for (size_t i = 0; i < shapes_.size(); ++i) shop_.report.shapes.push_back(report_of(i));
     return error;
   }
@@ -194,7 +194,7 @@ class SetTuner {
     const bool voids = shop_.request.mode == TuneMode::Force && shape.measured > 0 &&
                        !std::exchange(shape.has_voided, true);
     if (!voids && (!winner || shape.unsaved.empty())) return;
-    Sheet sheet{tuned_.problems[index]};
+    TimingTable table{tuned_.problems[index]};
     for (const size_t variant : winner ? std::exchange(shape.unsaved, {}) : std::vector<size_t>()) {
       Measurement& measurement = *shape.standings[variant];
       HeaderDigests headers = own_headers_[variant];
@@ -207,11 +207,11 @@ class SetTuner {
       }
       if (!headers.empty()) {
         measurement.headers = make_key(headers).digest.short_hex();
-        sheet.headers[measurement.headers] = headers_[measurement.headers] = headers;
+        table.headers[measurement.headers] = headers_[measurement.headers] = headers;
       }
-      sheet.measurements.push_back(measurement);
+      table.measurements.push_back(measurement);
     }
-    if (Error error = add_sheet(shop_.store, std::move(sheet), voids))
+    if (Error error = add_table(shop_.store, std::move(table), voids))
       shop_.request.report({.messages = {unstored_warning(std::move(error))}});
   }
 
@@ -261,18 +261,18 @@ class SetTuner {
   }
 
   ShapeReport report_of(size_t index) {
-    Sheet sheet{tuned_.problems[index]};
+    TimingTable table{tuned_.problems[index]};
     for (const std::optional<Measurement>& standing : shapes_[index].standings) {
       if (!standing) continue;
-      sheet.measurements.push_back(*standing);
+      table.measurements.push_back(*standing);
       if (!standing->headers.empty())
-        sheet.headers[standing->headers] = headers_[standing->headers];
+        table.headers[standing->headers] = headers_[standing->headers];
     }
-    std::ranges::stable_sort(sheet.measurements, is_better);
+    std::ranges::stable_sort(table.measurements, is_better);
     return {library_.name,
             set_.name,
             tune_.shapes[index],
-            std::move(sheet),
+            std::move(table),
             static_cast<size_t>(std::ranges::count(tuned_.eligible[index], true)),
             shapes_[index].measured};
   }

@@ -1,8 +1,8 @@
 #include "rules/compile/compile.h"
 
+#include "toolchains/cpu/isa.h"
 #include "toolchains/flags/lists.h"
 #include "toolchains/host/gnu.h"
-#include "toolchains/cpu/isa.h"
 
 namespace kninja {
 namespace {

@@ -48,7 +48,8 @@ struct Kernel {
   std::vector<Macro> params;
   Strings signature;
 
-  /// Absolute. Empty unless the compile has files besides its object: see rules/compile/aux_files.h.
+  /// Absolute. Empty unless the compile has files besides its object: see
+  /// rules/compile/aux_files.h.
   std::string aux_folder;
 
   /// Defines, then variant values.
@@ -82,7 +83,8 @@ Strings preset_flags(const Toolchain& toolchain);
 Strings compile_flags(const CompileOptions& options, std::string_view isa, Language language,
                       Dialect dialect, const Roots& roots, const Strings& preset = {});
 
-/// Without GPU archs: see rules/compile/gpu.h. Refuses flags that ask for something else than an object.
+/// Without GPU archs: see rules/compile/gpu.h. Refuses flags that ask for something else than an
+/// object.
 Expected<CompileSetup> compile_setup(Language language, const Strings& flags,
                                      const Toolchain& toolchain, bool is_inline);
 

@@ -6,7 +6,7 @@
 
 namespace kninja {
 
-bool can_travel(const CompileSetup& setup) {
+bool can_compile_elsewhere(const CompileSetup& setup) {
   return (setup.language == Language::C || setup.language == Language::Cpp) &&
          !makes_opaque_objects(setup) && !command_of(setup).first_with(kStaysHere);
 }

@@ -2,8 +2,8 @@
 
 #include <charconv>
 
-#include "rules/spec/json.h"
 #include "rules/elf/elf_bytes.h"
+#include "rules/spec/json.h"
 #include "rules/spec/span_error.h"
 
 namespace kninja {

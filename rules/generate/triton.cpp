@@ -33,7 +33,8 @@ namespace {
 
 using std::to_string;
 
-/// Of rules/embedded/files/triton_launch.c. `loaded` has room for two pointers for each of 64 devices.
+/// Of rules/embedded/files/triton_launch.c. `loaded` has room for two pointers for each of 64
+/// devices.
 constexpr const char* kLauncherInterface = R"(
 const kninja_device_binary* kninja_find_binary(const kninja_device_binary*, int, const char*);
 int kninja_launch(const kninja_device_binary*, int, void*, void*, unsigned, unsigned, unsigned, void**);

@@ -4,8 +4,8 @@
 
 #include "rules/batch/member.h"
 #include "rules/elf/elf_bytes.h"
-#include "rules/symbols/mangling.h"
 #include "rules/elf/offload_bundle.h"
+#include "rules/symbols/mangling.h"
 
 namespace kninja {
 namespace {

@@ -1,9 +1,9 @@
 #include "rules/package/kernel_script.h"
 
 #include "rules/compile/invocation.h"
-#include "rules/symbols/exports.h"
 #include "rules/package/cmake_text.h"
 #include "rules/source/tokens.h"
+#include "rules/symbols/exports.h"
 
 namespace kninja {
 namespace {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "toolchains/support/fields.h"
 #include "toolchains/gpu/arch.h"
+#include "toolchains/support/fields.h"
 #include "toolchains/support/language.h"
 #include "toolchains/support/text.h"
 

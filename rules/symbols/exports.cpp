@@ -3,8 +3,8 @@
 #include <cstring>
 #include <map>
 
-#include "rules/symbols/mangling.h"
 #include "rules/source/declarations.h"
+#include "rules/symbols/mangling.h"
 
 namespace kninja {
 namespace {

@@ -3,9 +3,9 @@
 #include <set>
 
 #include "rules/embedded/embedded.h"
+#include "rules/spec/variants.h"
 #include "rules/tuning/guard.h"
 #include "rules/tuning/guard_code.h"
-#include "rules/spec/variants.h"
 #include "toolchains/flags/choices.h"
 
 namespace kninja {

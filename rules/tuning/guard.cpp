@@ -1,7 +1,7 @@
 #include "rules/tuning/guard.h"
 
-#include "rules/tuning/guard_code.h"
 #include "rules/spec/variants.h"
+#include "rules/tuning/guard_code.h"
 
 namespace kninja {
 namespace {

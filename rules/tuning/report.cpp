@@ -33,7 +33,7 @@ std::string aligned(const std::vector<Strings>& rows) {
 }  // namespace
 
 const Measurement* ShapeReport::winner() const {
-  const std::vector<Measurement>& all = sheet.measurements;
+  const std::vector<Measurement>& all = table.measurements;
   return all.empty() || all[0].verdict != Verdict::Ok ? nullptr : all.data();
 }
 
@@ -61,7 +61,7 @@ std::vector<Strings> report_rows(const ShapeReport& shape) {
   if (shape.shape.flops > 0) rows[0].emplace_back("GFLOP/s");
   if (shape.shape.bytes > 0) rows[0].emplace_back("GB/s");
   rows[0].emplace_back();
-  for (const Measurement& m : shape.sheet.measurements) {
+  for (const Measurement& m : shape.table.measurements) {
     Strings row = {printable(m.candidate)};
     if (is_timed(m)) {
       append(row,
@@ -88,14 +88,14 @@ std::string report_table(const TuningReport& report) {
   for (const ShapeReport& shape : report.shapes) {
     std::vector<Strings> rows = report_rows(shape);
     const ptrdiff_t right =
-        std::ranges::count(shape.sheet.measurements, Verdict::Ok, &Measurement::verdict);
+        std::ranges::count(shape.table.measurements, Verdict::Ok, &Measurement::verdict);
     if (right > kShown + 1) {
       Strings rest(rows[0].size());
       rest[0] = cat(std::to_string(right - kShown), " slower");
       rows.insert(rows.erase(rows.begin() + 1 + kShown, rows.begin() + 1 + right), rest);
     }
     text +=
-        cat(text.empty() ? "" : "\n", shape.title(), " on ", printable(shape.sheet.problem.device),
+        cat(text.empty() ? "" : "\n", shape.title(), " on ", printable(shape.table.problem.device),
             "\n", shape.variants == 0 ? "  'when' holds for no variant\n" : aligned(rows));
   }
   return text;
@@ -107,7 +107,7 @@ std::string report_json(const TuningReport& report) {
     llvm::json::Object sizes;
     for (const auto& [name, size] : shape.shape.shape) sizes[name] = size;
     llvm::json::Array timings;
-    for (const Measurement& m : shape.sheet.measurements) {
+    for (const Measurement& m : shape.table.measurements) {
       timings.push_back(llvm::json::Object{{"candidate", json_string(m.candidate)},
                                            {"status", verdict_name(m.verdict)},
                                            {"seconds", m.seconds},
@@ -119,7 +119,7 @@ std::string report_json(const TuningReport& report) {
     shapes.push_back(llvm::json::Object{
         {"library", shape.library},
         {"kernel", shape.kernel},
-        {"device", json_string(shape.sheet.problem.device)},
+        {"device", json_string(shape.table.problem.device)},
         {"shape", std::move(sizes)},
         {"timings", std::move(timings)},
         {"winner",

@@ -9,7 +9,7 @@ struct ShapeReport {
   std::string library;
   std::string kernel;
   TunedShape shape;
-  Sheet sheet;          ///< One measurement for each variant that has one, in is_better() order.
+  TimingTable table;    ///< One measurement for each variant that has one, in is_better() order.
   size_t variants = 0;  ///< Those whose `when` holds.
   size_t measured = 0;  ///< By this run.
 

@@ -104,7 +104,7 @@ std::string macro_plots(const std::vector<const Measurement*>& timed) {
 
 std::string table_html(const ShapeReport& shape, size_t failed) {
   std::string text = cat("<details", failed > 0 ? " open" : "", "><summary>",
-                         std::to_string(shape.sheet.measurements.size()), " of ",
+                         std::to_string(shape.table.measurements.size()), " of ",
                          counted(shape.variants, "variant"), " tried, ", std::to_string(failed),
                          " failed</summary><table>\n");
   for (const char* tag = "<th>"; const Strings& row : report_rows(shape)) {
@@ -122,10 +122,10 @@ std::string report_html(const TuningReport& report) {
   std::string page = kHead;
   for (const ShapeReport& shape : report.shapes) {
     std::vector<const Measurement*> timed;
-    for (const Measurement& m : shape.sheet.measurements) {
+    for (const Measurement& m : shape.table.measurements) {
       if (m.verdict == Verdict::Ok && m.seconds > 0) timed.push_back(&m);
     }
-    page += cat("<h2>", html(shape.title()), "</h2>\n<p>On ", html(shape.sheet.problem.device),
+    page += cat("<h2>", html(shape.title()), "</h2>\n<p>On ", html(shape.table.problem.device),
                 "</p>\n");
     if (timed.empty()) {
       page += "<p>No variant is right.</p>\n";
@@ -137,7 +137,7 @@ std::string report_html(const TuningReport& report) {
                   work.bytes > 0 ? formatted("; %.1f GB/s", work.bytes / seconds / 1e9) : "",
                   "</p>\n", ranking_plot(shape, timed), macro_plots(timed));
     }
-    page += table_html(shape, shape.sheet.measurements.size() - timed.size());
+    page += table_html(shape, shape.table.measurements.size() - timed.size());
   }
   return page + "</html>\n";
 }

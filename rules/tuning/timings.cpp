@@ -4,7 +4,7 @@
 
 namespace kninja {
 
-void Sheet::merge(const Sheet& other) {
+void TimingTable::merge(const TimingTable& other) {
   constexpr size_t kListsPerCandidate = 4;
   std::vector<Measurement> all = std::exchange(measurements, {});
   append(all, other.measurements);
@@ -26,7 +26,7 @@ void Sheet::merge(const Sheet& other) {
   }
 }
 
-bool Sheet::is_sound() const {
+bool TimingTable::is_sound() const {
   return std::ranges::all_of(measurements, [&](const Measurement& m) {
     return m.verdict <= Verdict::Unbuilt && m.seconds >= 0 && m.seconds < 1e9 && m.spread >= 0 &&
            m.spread < 1e9 && (m.headers.empty() || headers.contains(m.headers));

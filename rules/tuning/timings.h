@@ -40,7 +40,7 @@ struct Measurement {
   double spread = 0;   ///< How far the median sample is above the best, as a fraction of that.
   uint32_t samples = 0;
   std::string detail;
-  std::string headers;  ///< Names a list in Sheet::headers, or is empty.
+  std::string headers;  ///< Names a list in TimingTable::headers, or is empty.
   int64_t time = 0;     ///< When it was stored. The later of two wins.
 
   bool operator==(const Measurement&) const = default;
@@ -51,7 +51,7 @@ struct Measurement {
 using HeaderDigests = std::map<std::string, std::string>;
 
 /// All that is known of one problem.
-struct Sheet {
+struct TimingTable {
   Problem problem;
   std::vector<Measurement> measurements;  ///< By candidate, and the newest first.
   std::map<std::string, HeaderDigests> headers;
@@ -59,12 +59,12 @@ struct Sheet {
       0;  ///< Measurements from before this are void, wherever they are merged from.
 
   /// Keeps each candidate's newest measurement under each of its last few lists of headers. The
-  /// order in which sheets are merged makes no difference.
-  void merge(const Sheet& other);
+  /// order in which tables are merged makes no difference.
+  void merge(const TimingTable& other);
   /// Whether it is safe to use, as one that was decoded need not be.
   bool is_sound() const;
 
-  bool operator==(const Sheet&) const = default;
+  bool operator==(const TimingTable&) const = default;
   KNINJA_FIELDS(problem, measurements, headers, valid_from)
 };
 

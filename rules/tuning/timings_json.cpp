@@ -53,30 +53,30 @@ static bool fromJSON(const llvm::json::Value& value, Measurement& m, llvm::json:
   return config->getAsObject() != nullptr;
 }
 
-static bool fromJSON(const llvm::json::Value& value, Sheet& sheet, llvm::json::Path path) {
+static bool fromJSON(const llvm::json::Value& value, TimingTable& table, llvm::json::Path path) {
   llvm::json::ObjectMapper fields(value, path);
-  Problem& problem = sheet.problem;
+  Problem& problem = table.problem;
   return fields && fields.map("kernel", problem.kernel) &&
          fields.mapOptional("toolchain", problem.toolchain) &&
          fields.mapOptional("device", problem.device) &&
          fields.mapOptional("shape", problem.shape) &&
          fields.mapOptional("precision", problem.precision) &&
-         fields.mapOptional("tag", problem.tag) && fields.map("timings", sheet.measurements);
+         fields.mapOptional("tag", problem.tag) && fields.map("timings", table.measurements);
 }
 // NOLINTEND(readability-identifier-naming)
 
-std::string timings_json(std::vector<Sheet> sheets) {
-  std::ranges::sort(sheets, {}, [](const Sheet& sheet) { return sheet.problem.fields(); });
+std::string timings_json(std::vector<TimingTable> tables) {
+  std::ranges::sort(tables, {}, [](const TimingTable& table) { return table.problem.fields(); });
   std::map<std::string, HeaderDigests> headers;
   Strings problems;
-  for (Sheet& sheet : sheets) {
-    const Problem& problem = sheet.problem;
-    headers.merge(sheet.headers);
+  for (TimingTable& table : tables) {
+    const Problem& problem = table.problem;
+    headers.merge(table.headers);
     llvm::json::Object shape;
     for (const auto& [name, size] : problem.shape) shape[json_string(name)] = size;
-    std::ranges::stable_sort(sheet.measurements, is_better);
+    std::ranges::stable_sort(table.measurements, is_better);
     Strings rows;
-    for (const Measurement& measurement : sheet.measurements)
+    for (const Measurement& measurement : table.measurements)
       rows.push_back(measurement_json(measurement));
     problems.push_back(
         cat("\n  {", text_field("kernel", problem.kernel), ",\n   ",
@@ -97,29 +97,29 @@ std::string timings_json(std::vector<Sheet> sheets) {
              "}}\n");
 }
 
-Expected<std::vector<Sheet>> parse_timings(const std::string& file, std::string_view text) {
+Expected<std::vector<TimingTable>> parse_timings(const std::string& file, std::string_view text) {
   const std::string what = cat("'", file, "'");
   KNINJA_ASSIGN(const llvm::json::Value value, parse_json(what, text));
   KNINJA_TRY(check_format_version(what, value, kTimingsVersion));
   llvm::json::Path::Root root("the file");
   llvm::json::ObjectMapper fields(value, root);
-  std::vector<Sheet> sheets;
+  std::vector<TimingTable> tables;
   std::map<std::string, HeaderDigests> headers;
-  if (!fields.map("problems", sheets) || !fields.mapOptional("headers", headers))
+  if (!fields.map("problems", tables) || !fields.mapOptional("headers", headers))
     return failure(cat(what, " is damaged: ", llvm::toString(root.getError())));
-  for (size_t i = 0; i < sheets.size(); ++i) {
-    for (const Measurement& measurement : sheets[i].measurements) {
+  for (size_t i = 0; i < tables.size(); ++i) {
+    for (const Measurement& measurement : tables[i].measurements) {
       if (const auto list = headers.find(measurement.headers); list != headers.end())
-        sheets[i].headers.insert(*list);
+        tables[i].headers.insert(*list);
     }
-    if (!sheets[i].is_sound()) {
+    if (!tables[i].is_sound()) {
       return failure(
           cat(what, " is damaged: problems[", std::to_string(i),
               "] has a time that is out of range, or names headers that are not listed"));
     }
-    sheets[i].merge({});
+    tables[i].merge({});
   }
-  return sheets;
+  return tables;
 }
 
 Expected<std::string> tidy_config(std::string_view what, std::string_view text) {
@@ -129,25 +129,25 @@ Expected<std::string> tidy_config(std::string_view what, std::string_view text) 
   return compact(value);
 }
 
-Expected<Sheet> parse_best_config(const std::string& path, std::string_view text) {
+Expected<TimingTable> parse_best_config(const std::string& path, std::string_view text) {
   std::string_view name = file_name(path);
   name.remove_suffix(kBestConfigSuffix.size());
-  Sheet sheet{{cat(file_name(parent_path(path)), "/", name), kInductor}, {{"best"}}};
-  KNINJA_ASSIGN(sheet.measurements[0].config,
+  TimingTable table{{cat(file_name(parent_path(path)), "/", name), kInductor}, {{"best"}}};
+  KNINJA_ASSIGN(table.measurements[0].config,
                 tidy_config(cat("'", path, "'"), text.empty() ? " " : text));
-  return sheet;
+  return table;
 }
 
-std::optional<std::pair<std::string, std::string>> best_config_file(const Sheet& sheet) {
-  const std::string& name = sheet.problem.kernel;
+std::optional<std::pair<std::string, std::string>> best_config_file(const TimingTable& table) {
+  const std::string& name = table.problem.kernel;
   const std::vector<std::string_view> parts = split(name, "/");
   const auto is_plain = [](std::string_view part) {
     return !part.starts_with('.') && printable(part) == part;
   };
-  if (sheet.problem.toolchain != kInductor || sheet.measurements.empty() || name.starts_with('/') ||
+  if (table.problem.toolchain != kInductor || table.measurements.empty() || name.starts_with('/') ||
       parts.size() != 2 || !std::ranges::all_of(parts, is_plain))
     return std::nullopt;
-  const Measurement& best = *std::ranges::min_element(sheet.measurements, is_better);
+  const Measurement& best = *std::ranges::min_element(table.measurements, is_better);
   if (best.verdict != Verdict::Ok || best.config.empty()) return std::nullopt;
   return std::pair(cat(name, kBestConfigSuffix), best.config);
 }

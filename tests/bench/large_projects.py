@@ -41,8 +41,8 @@ def fill(kninja: Kninja, entries: int) -> None:
         name = hashlib.sha256(blob := str(i).encode()).hexdigest()
         label = f"kninja records v1 {name}\n".encode()
         record = label + hashlib.sha256(label + b"\0").digest() + b"\0"
-        for shelf, data in (("blobs", blob), ("records", record)):
-            folder = kninja.cache / "v1" / shelf / name[:2]
+        for category, data in (("blobs", blob), ("records", record)):
+            folder = kninja.cache / "v1" / category / name[:2]
             folder.mkdir(exist_ok=True)
             (folder / name).write_bytes(data)
     for command in ("verify", "gc"):

@@ -1,15 +1,15 @@
 #include "toolchains/discovery/discovery.h"
 
-#include "toolchains/gpu/clang_cuda.h"
+#include "toolchains/cpu/isa.h"
+#include "toolchains/discovery/packages.h"
+#include "toolchains/flags/choices.h"
 #include "toolchains/flags/command.h"
 #include "toolchains/flags/lists.h"
-#include "toolchains/host/gnu.h"
-#include "toolchains/gpu/hip.h"
-#include "toolchains/cpu/isa.h"
-#include "toolchains/gpu/nvcc.h"
-#include "toolchains/discovery/packages.h"
 #include "toolchains/generators/python.h"
-#include "toolchains/flags/choices.h"
+#include "toolchains/gpu/clang_cuda.h"
+#include "toolchains/gpu/hip.h"
+#include "toolchains/gpu/nvcc.h"
+#include "toolchains/host/gnu.h"
 
 namespace kninja {
 namespace {

@@ -1,7 +1,7 @@
 #include "toolchains/discovery/packages.h"
 
-#include "toolchains/generators/python.h"
 #include "toolchains/discovery/discovery.h"
+#include "toolchains/generators/python.h"
 
 namespace kninja {
 namespace {

@@ -1,7 +1,7 @@
 #include "toolchains/gpu/clang_cuda.h"
 
-#include "toolchains/host/gnu.h"
 #include "toolchains/gpu/nvcc.h"
+#include "toolchains/host/gnu.h"
 
 namespace kninja {
 

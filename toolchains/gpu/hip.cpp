@@ -1,8 +1,8 @@
 #include "toolchains/gpu/hip.h"
 
+#include "toolchains/flags/choices.h"
 #include "toolchains/flags/command.h"
 #include "toolchains/host/gnu.h"
-#include "toolchains/flags/choices.h"
 
 namespace kninja {
 namespace {

@@ -133,8 +133,8 @@ def test_under_wrap_each_call_counts_once(project):
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        ({"file": None}, "entry 2: it has no 'file'"),
-        ({"directory": 3}, "entry 2 (b.c): 'directory' is not a string"),
+        ({"file": None}, "call 2: it has no 'file'"),
+        ({"directory": 3}, "call 2 (b.c): 'directory' is not a string"),
         ({"directory": "gone"}, "there is no folder"),
         ({"arguments": None}, "neither 'arguments' nor 'command'"),
         ({"arguments": "cc"}, "'arguments' is not a list"),
@@ -153,10 +153,10 @@ def test_a_bad_entry_is_named_before_anything_runs(project, change, said):
 
 def test_files_that_are_not_databases(project):
     assert "CMAKE_EXPORT_COMPILE_COMMANDS" in project.kninja("build", DATABASE, status=2).stderr
-    for text, said in (("[{", "damaged"), ("{}", "not a compilation database"), ("[1]", "entry 1")):
+    for text, said in (("[{", "damaged"), ("{}", "not a compilation database"), ("[1]", "call 1")):
         project.write(DATABASE, text)
         assert said in project.kninja("build", DATABASE, status=2).stderr
-    assert "has no entries" in build(project, []).stderr
+    assert "has no calls" in build(project, []).stderr
     assert "--shard is for a manifest" in build(project, [], "--shard", "1/2", status=2).stderr
     assert "only build and explain" in project.kninja("gen", "calls.json", status=2).stderr
 

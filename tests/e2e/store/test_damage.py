@@ -71,8 +71,8 @@ def test_damaged_entries_are_rebuilt_and_replaced(either, damage):
     trio(either)
     expect(either, 1)
     good = either.library().read_bytes()
-    for shelf in ("blobs", "records", "*"):
-        for path in [*entries(either.cache, shelf), either.cache / "v1/usage"]:
+    for category in ("blobs", "records", "*"):
+        for path in [*entries(either.cache, category), either.cache / "v1/usage"]:
             DAMAGE[damage](path)
         forget_outputs(either)
         watch.take()

@@ -1,7 +1,7 @@
 """What a release stored opens whole in every later one. Never rewrite a file in tests/fixtures.
 
 Version 1 of each holds the library "ops" of answer() and the constant "table", the guarded entry
-"model" and one problem's timings. The remote's entries are signed with the secret "fixture".
+"model" and one problem's timings. The remote's values are signed with the secret "fixture".
 """
 
 import ctypes

@@ -10,7 +10,7 @@ import signal
 import time
 
 from cache_tools import descendants, entries, finish, is_running, kernel_text, set_value
-from harness import PATIENCE, Project, wait_until
+from harness import TIMEOUT, Project, wait_until
 
 SECONDS = float(os.environ.get("KNINJA_STRESS_SECONDS", "8"))
 PROCESSES = 16
@@ -56,7 +56,7 @@ class Builder:
         return family
 
     def has_ended(self):
-        assert time.monotonic() < self.started + PATIENCE, f"a hang:\n{self.log.read_text()}"
+        assert time.monotonic() < self.started + TIMEOUT, f"a hang:\n{self.log.read_text()}"
         return self.process.poll() is not None
 
     def check(self):

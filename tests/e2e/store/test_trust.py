@@ -85,7 +85,7 @@ def test_damage_in_a_layer_is_built_around(either, baked):
     assert snapshot(either.cache) == before
 
 
-def test_upkeep_leaves_a_read_only_cache_alone(project):
+def test_maintenance_leaves_a_read_only_cache_alone(project):
     trio(project, head="", value="1")
     project.build()
     damaged = entries(project.cache, "blobs")[0]
@@ -155,7 +155,7 @@ def test_a_cache_that_others_can_write_is_refused_unless_shared(either, permissi
     expect(either, 1, env=SHARED)
 
 
-def test_layers_and_upkeep_are_held_to_the_same_rule(project):
+def test_layers_and_maintenance_are_held_to_the_same_rule(project):
     trio(project, head="", value="1")
     layer = project.base / "layer"
     layer.mkdir()

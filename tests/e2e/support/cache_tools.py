@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PATIENCE, need, wait_until
+from harness import TIMEOUT, need, wait_until
 
 
 def kernel_text(index, head='#include "v.h"', value="V"):
@@ -59,7 +59,7 @@ def quoted(path):
 def finish(process, status=0):
     """Waits for a process from Project.start(), and returns what it printed."""
     try:
-        output = "".join(stream or "" for stream in process.communicate(timeout=PATIENCE))
+        output = "".join(stream or "" for stream in process.communicate(timeout=TIMEOUT))
     finally:
         process.kill()
     assert "Sanitizer" not in output and ": runtime error: " not in output, output
@@ -83,8 +83,8 @@ def descendants(pid):
     return [member for child in children for member in (child, *descendants(child))]
 
 
-def entries(cache, shelf="*"):
-    return sorted(Path(cache).glob(f"v1/{shelf}/??/{'?' * 64}"))
+def entries(cache, category="*"):
+    return sorted(Path(cache).glob(f"v1/{category}/??/{'?' * 64}"))
 
 
 def snapshot(folder):

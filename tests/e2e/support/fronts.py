@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from calls import KNINJA_CC, value
-from harness import PATIENCE, PREFIX, missing
+from harness import PREFIX, TIMEOUT, missing
 
 SERVER = """
     import sys, kninja
@@ -66,7 +66,7 @@ class Front:
 
     def close(self):
         if self.server is not None:
-            self.server.communicate(timeout=PATIENCE)
+            self.server.communicate(timeout=TIMEOUT)
 
 
 def fronts(*names):

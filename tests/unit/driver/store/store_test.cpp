@@ -27,9 +27,9 @@ class StoreTest : public testing::Test {
   Scratch scratch_ = cantFail(Scratch::create(testing::TempDir()));
 };
 
-std::string file_of(const Store& store, Shelf shelf, const Digest& name) {
-  return cat(shelf_folder(store.location().writable, shelf), "/", name.hex().substr(0, 2), "/",
-             name.hex());
+std::string file_of(const Store& store, Category category, const Digest& name) {
+  return cat(category_folder(store.location().writable, category), "/", name.hex().substr(0, 2),
+             "/", name.hex());
 }
 
 Digest put(const Store& store, const std::string& bytes) {
@@ -39,7 +39,8 @@ Digest put(const Store& store, const std::string& bytes) {
 
 void set_last_use(const Store& store, const Digest& blob, time_t second) {
   const std::array<timespec, 2> times = {{{second, 0}, {second, 0}}};
-  ASSERT_EQ(::utimensat(AT_FDCWD, file_of(store, Shelf::Blobs, blob).c_str(), times.data(), 0), 0);
+  ASSERT_EQ(::utimensat(AT_FDCWD, file_of(store, Category::Blobs, blob).c_str(), times.data(), 0),
+            0);
 }
 
 Record record_of(const Digest& inputs, std::string_view output) {
@@ -84,14 +85,15 @@ TEST_F(StoreTest, AnyDamagedByteIsAMiss) {
   const RecipeKey key = make_key(1);
   const Digest blob = put(store, "the bytes of an object");
   cantFail(store.add_record(key, record_of(blob, "output")));
-  for (const Shelf shelf : {Shelf::Blobs, Shelf::Records}) {
-    const std::string file = file_of(store, shelf, shelf == Shelf::Blobs ? blob : key.digest);
+  for (const Category category : {Category::Blobs, Category::Records}) {
+    const std::string file =
+        file_of(store, category, category == Category::Blobs ? blob : key.digest);
     const std::string whole = cantFail(read_file(file));
     for (size_t i = 0; i < 2 * whole.size(); ++i) {
       std::string damaged = whole;
       damaged[i / 2] ^= 1;
       cantFail(write_file(file, i % 2 == 0 ? damaged : whole.substr(0, i / 2)));
-      if (shelf == Shelf::Blobs) {
+      if (category == Category::Blobs) {
         ASSERT_FALSE(store.read_blob(blob));
         ASSERT_FALSE(cantFail(store.copy_blob(blob, path("copy"))) || is_file(path("copy")));
       } else {
@@ -105,7 +107,9 @@ TEST_F(StoreTest, AnyDamagedByteIsAMiss) {
 TEST_F(StoreTest, AnEntryUnderAnotherNameIsAMiss) {
   const Store store = open("cache");
   for (const int key : {1, 2}) cantFail(store.add_record(make_key(key), Record()));
-  const auto file = [&](int key) { return file_of(store, Shelf::Records, make_key(key).digest); };
+  const auto file = [&](int key) {
+    return file_of(store, Category::Records, make_key(key).digest);
+  };
   cantFail(write_file(file(2), cantFail(read_file(file(1)))));
   EXPECT_TRUE(store.records(make_key(2)).empty());
 }
@@ -130,7 +134,7 @@ TEST_F(StoreTest, ALayerAnswersForWhatIsMissingOrDamagedAboveIt) {
   const Store upper({path("upper"), {path("missing"), path("lower")}});
   const Digest blob = put(lower, "bytes");
   EXPECT_EQ(upper.read_blob(blob), "bytes");
-  cantFail(write_file(file_of(upper, Shelf::Blobs, put(upper, "bytes")), "damaged"));
+  cantFail(write_file(file_of(upper, Category::Blobs, put(upper, "bytes")), "damaged"));
   EXPECT_EQ(upper.read_blob(blob), "bytes");
   clear(upper);
   EXPECT_EQ(lower.read_blob(blob), "bytes");
@@ -153,7 +157,7 @@ TEST_F(StoreTest, EvictsTheLeastRecentlyUsedAndNotMuchMoreThanItMust) {
     }
     std::ranges::shuffle(by_use, random);
     for (size_t i = 0; i < by_use.size(); ++i) set_last_use(store, by_use[i], 1000 + i);
-    store.mark_used(Shelf::Blobs, by_use[0]);
+    store.mark_used(Category::Blobs, by_use[0]);
     std::rotate(by_use.begin(), by_use.begin() + 1, by_use.end());
 
     const Usage before = store_stats(store).usage;
@@ -177,8 +181,8 @@ TEST_F(StoreTest, TheRunningCountIsNeverTooLowSoTheCapsHold) {
     const std::string bytes(random() % 4 * 5000, static_cast<char>(random() % 8));
     const unsigned action = random() % 20;
     if (action < 8) put(store, bytes);
-    if (action >= 8 && action < 16) cantFail(store.write(Shelf::Probes, key, bytes));
-    if (action >= 16) store.remove(Shelf::Probes, key.digest);
+    if (action >= 8 && action < 16) cantFail(store.write(Category::Probes, key, bytes));
+    if (action >= 16) store.remove(Category::Probes, key.digest);
     if (action == 19) cantFail(write_file(store.own_file("usage"), bytes));
     collect_if_full(store);
     const Usage real = store_stats(store).usage;

@@ -8,22 +8,22 @@
 namespace kninja {
 namespace {
 
-Sheet random_sheet(std::mt19937& random) {
-  Sheet sheet{{"kernel", "tools", "cpu \"1\"", {{"n", -8}}}};
+TimingTable random_table(std::mt19937& random) {
+  TimingTable table{{"kernel", "tools", "cpu \"1\"", {{"n", -8}}}};
   for (unsigned count = random() % 8; count > 0; --count) {
     const std::string headers = std::to_string(random() % 6);
-    sheet.headers[headers] = {{"a.h", headers}};
-    sheet.measurements.push_back({.candidate = "T=" + std::to_string(random() % 3),
+    table.headers[headers] = {{"a.h", headers}};
+    table.measurements.push_back({.candidate = "T=" + std::to_string(random() % 3),
                                   .verdict = static_cast<Verdict>(random() % kVerdictNames.size()),
                                   .seconds = static_cast<double>(random() % 8) / 4,
                                   .headers = headers,
                                   .time = static_cast<int64_t>(random() % 4)});
   }
-  sheet.merge({});
-  return sheet;
+  table.merge({});
+  return table;
 }
 
-Sheet merged_sheet(Sheet a, const Sheet& b) {
+TimingTable merged_table(TimingTable a, const TimingTable& b) {
   a.merge(b);
   return a;
 }
@@ -31,10 +31,10 @@ Sheet merged_sheet(Sheet a, const Sheet& b) {
 TEST(Timings, TheOrderOfMergesMakesNoDifference) {
   std::mt19937 random(1);
   for (int round = 0; round < 1000; ++round) {
-    const std::array sheets = {random_sheet(random), random_sheet(random), random_sheet(random)};
-    const Sheet all = merged_sheet(merged_sheet(sheets[0], sheets[1]), sheets[2]);
-    ASSERT_TRUE(all == merged_sheet(merged_sheet(sheets[2], sheets[0]), sheets[1]));
-    ASSERT_TRUE(all == merged_sheet(all, sheets[1]));
+    const std::array tables = {random_table(random), random_table(random), random_table(random)};
+    const TimingTable all = merged_table(merged_table(tables[0], tables[1]), tables[2]);
+    ASSERT_TRUE(all == merged_table(merged_table(tables[2], tables[0]), tables[1]));
+    ASSERT_TRUE(all == merged_table(all, tables[1]));
     ASSERT_TRUE(all.is_sound());
   }
 }
@@ -42,14 +42,15 @@ TEST(Timings, TheOrderOfMergesMakesNoDifference) {
 TEST(Timings, JsonComesBackAndDamageIsAnError) {
   for (unsigned seed = 0; seed < 1000; ++seed) {
     std::mt19937 random(seed);
-    Sheet sheet = random_sheet(random);
-    for (Measurement& measurement : sheet.measurements) measurement.time = 0;
-    sheet.merge({});
-    const std::string text = timings_json({sheet});
-    ASSERT_TRUE(value_of(parse_timings("f", text)) == std::vector{sheet}) << text;
+    TimingTable table = random_table(random);
+    for (Measurement& measurement : table.measurements) measurement.time = 0;
+    table.merge({});
+    const std::string text = timings_json({table});
+    ASSERT_TRUE(value_of(parse_timings("f", text)) == std::vector{table}) << text;
     const auto read = value_of(
         parse_timings("f", mutated(text, {"[", "{", "\"", "-", "1e999", "null", ","}, seed)));
-    for (const Sheet& other : read.value_or(std::vector<Sheet>())) ASSERT_TRUE(other.is_sound());
+    for (const TimingTable& other : read.value_or(std::vector<TimingTable>()))
+      ASSERT_TRUE(other.is_sound());
   }
 }
 
