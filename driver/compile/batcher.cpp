@@ -84,7 +84,7 @@ void Batcher::schedule(Task task) {
 void Batcher::schedule_halves(const Members& members) {
   const auto middle = members.begin() + static_cast<ptrdiff_t>(members.size() / 2);
   for (const Members& half : {Members(members.begin(), middle), Members(middle, members.end())}) {
-    if (half.size() == 1) half[0]->obstacle = "its batch did not compile";
+    if (half.size() == 1) half[0]->obstacle = Cause::BatchFailed;
     schedule({half});
   }
 }
@@ -186,13 +186,11 @@ void Batcher::note_event(const char* what, const Members& members, int64_t begin
        join(names, "\n"), begin, now()});
 }
 
-void Batcher::fail(const Member* member, const std::string& problem, const std::string& output) {
+void Batcher::fail(const Member* member, const std::string& problem, const ProcessResult* run) {
   const std::lock_guard lock(mutex_);
   result_.failures.push_back({cat(member->kernel->name, ": ", problem),
-                              output,
-                              output.empty() && problem.starts_with("its ")
-                                  ? ""
-                                  : reproducing_command(job_, *member->kernel),
+                              run != nullptr ? run->out + run->err : "",
+                              run != nullptr ? reproducing_command(job_, *member->kernel) : "",
                               {action_of(member).key}});
 }
 
@@ -212,7 +210,7 @@ Error Batcher::run_alone(const Task& task, Turn& turn) {
   }
   output.object = run.ok() ? compiler.read_object() : "";
   if (output.object.empty()) {
-    fail(member, summarize_failure(run, "compiler", job_.context.time_limit_ms), run.out + run.err);
+    fail(member, summarize_failure(run, "compiler", job_.context.time_limit_ms), &run);
     return Error::success();
   }
 
@@ -234,8 +232,7 @@ Error Batcher::run_alone(const Task& task, Turn& turn) {
   if (headers_see_variant && needs_device_link(job_.setup) && !job_.setup.device_only) {
     fail(member,
          "its variants are relocatable device code, and would share what a header makes of their "
-         "macros; use those in the source alone",
-         "");
+         "macros; use those in the source alone");
     return Error::success();
   }
   output.exports.emplace_back();
@@ -243,12 +240,12 @@ Error Batcher::run_alone(const Task& task, Turn& turn) {
     auto object = ObjectFile::parse(output.object);
     if (!object) {
       fail(member, "the compiler's output is unusable: " + llvm::toString(object.takeError()),
-           run.out + run.err);
+           &run);
       return Error::success();
     }
     auto exports = settle_exports(*object, kernel, privacy(job_.setup, headers_see_variant));
     if (!exports) {
-      fail(member, llvm::toString(exports.takeError()), "");
+      fail(member, llvm::toString(exports.takeError()));
       return Error::success();
     }
     output.object = object->serialize();
@@ -317,7 +314,7 @@ Error Batcher::compile_batch(const Survey& found, int64_t begin, Turn& turn) {
     headers_see_variant |= sees;
     if (compiler.has_own_pch()) {
       // The survey has read the header's text, which may not be what was precompiled.
-      for (Member* each : members) each->obstacle = "it or another has a precompiled header";
+      for (Member* each : members) each->obstacle = Cause::OwnPch;
       for (Member* each : members) schedule({{each}});
       return Error::success();
     }
@@ -338,9 +335,8 @@ Error Batcher::compile_batch(const Survey& found, int64_t begin, Turn& turn) {
   }
   std::vector<Members> groups(1);
   for (Member* member : members)
-    (member->obstacle.empty() ? groups[0] : groups.emplace_back()).push_back(member);
-  if (groups[0].size() == 1)
-    groups[0][0]->obstacle = "no other kernel of its batch passed the audit";
+    (!member->obstacle ? groups[0] : groups.emplace_back()).push_back(member);
+  if (groups[0].size() == 1) groups[0][0]->obstacle = Cause::OthersFailedAudit;
   schedule_groups(groups);
   return Error::success();
 }
@@ -356,12 +352,12 @@ void Batcher::split_after_failure(const Members& members, const ProcessResult& r
     return prelude_group(*member->kernel, member->outline);
   });
   if (suspects.empty() && alike.size() > 1) {
-    for (Member* member : members) member->obstacle = "its headers did not compile with others";
+    for (Member* member : members) member->obstacle = Cause::HeadersFailed;
     return schedule_groups(alike);
   }
   if (suspects.empty()) std::swap(suspects, rest);
   // A fault in a header, or in the source of many variants, would fail once for each of them.
-  suspects[0]->obstacle = "its batch did not compile";
+  suspects[0]->obstacle = Cause::BatchFailed;
   const Members others(suspects.begin() + 1, suspects.end());
   schedule({{suspects[0]}, false, job_.context.independent ? Members() : others});
   if (job_.context.independent) schedule_halves(others);
@@ -380,7 +376,7 @@ Error Batcher::finish(const Members& members, Output output, Observer& observer)
     record.prototypes = prototypes(*members[i]->kernel, output.exports[i]);
     record.exports = std::move(output.exports[i]);
     record.diagnostics = std::move(output.diagnostics[i]);
-    record.alone_reason = members.size() == 1 ? members[i]->obstacle : "";
+    record.alone_reason = members.size() == 1 ? describe(members[i]->obstacle) : "";
     record.gpu_usages = members.size() == 1 ? usages : usages_of_member(usages, owners, i);
   }
   KNINJA_ASSIGN(const JobResult recorded,

@@ -58,7 +58,8 @@ class Batcher {
   /// After a compile was observed: whether it must be done again, with no prefix.
   bool prefix_hid_a_header(const Observer& observer);
   void split_after_failure(const Members& members, const ProcessResult& run);
-  void fail(const Member* member, const std::string& problem, const std::string& output);
+  /// `run` is the compile, if repeating it would show the problem.
+  void fail(const Member* member, const std::string& problem, const ProcessResult* run = nullptr);
   Error finish(const Members& members, Output output, Observer& observer);
   void note_event(const char* what, const Members& members, int64_t begin);
 

@@ -7,16 +7,13 @@
 namespace kninja {
 namespace {
 
-constexpr std::string_view kOtherHeaders =
-    "the headers of the other kernels with its flags could change its meaning";
-
 class Surveyor {
  public:
   Surveyor(Compiler& compiler, const CompileSetup& setup, Members members)
       : compiler_(compiler), setup_(setup), members_(std::move(members)) {}
 
   Expected<Survey> run() {
-    for (Member* member : members_) member->obstacle.clear();
+    for (Member* member : members_) member->obstacle = {};
     const std::vector<Members> alike = by_prelude(members_);
     is_mixed_ = alike.size() > 1;
     if (is_mixed_) KNINJA_TRY(keep_those_that_mix(alike));
@@ -31,9 +28,7 @@ class Surveyor {
       if (!result_.failed && !settle()) drop_unproved();
     }
     if (result_.failed) return Survey{.failed = std::move(result_.failed)};
-    if (members_.size() == 1)
-      leave(std::exchange(members_, {}),
-            "no kernel that shares its headers and flags can be batched");
+    if (members_.size() == 1) leave(std::exchange(members_, {}), Cause::OthersUnfit);
     if (alike.size() > 1) regroup_the_lonely();
     result_.accepted = members_;
     return std::move(result_);
@@ -46,9 +41,9 @@ class Surveyor {
   }
 
   /// `reason` is for one that is left by itself, and has none.
-  void leave(const Members& group, std::string_view reason) {
+  void leave(const Members& group, const Reason& reason) {
     if (group.empty()) return;
-    if (group.size() == 1 && group[0]->obstacle.empty()) group[0]->obstacle = reason;
+    if (group.size() == 1 && !group[0]->obstacle) group[0]->obstacle = reason;
     result_.groups.push_back(group);
   }
 
@@ -62,7 +57,7 @@ class Surveyor {
     append(result_.groups, by_prelude(lonely));
   }
 
-  void keep_first(std::vector<Members> sets, std::string_view reason) {
+  void keep_first(std::vector<Members> sets, const Reason& reason) {
     std::ranges::stable_sort(sets, std::greater(), &Members::size);
     members_ = sets.empty() ? Members() : sets[0];
     if (members_.size() == 1) members_.clear();
@@ -71,9 +66,10 @@ class Surveyor {
 
   void drop_obstructed() {
     for (Member* member : members_) {
-      if (!member->obstacle.empty()) leave({member}, "");
+      if (member->obstacle) leave({member}, {});
     }
-    std::erase_if(members_, [](const Member* member) { return !member->obstacle.empty(); });
+    std::erase_if(members_,
+                  [](const Member* member) { return static_cast<bool>(member->obstacle); });
   }
 
   Expected<ProcessResult> preprocess(const Members& members, const std::string& prelude,
@@ -111,10 +107,10 @@ class Surveyor {
       if (group[0]->reading) {
         append(read, group);
       } else {
-        leave(group, "it cannot be preprocessed");
+        leave(group, Cause::NotPreprocessed);
       }
     }
-    keep_first(catalogue->sets_of(read), kOtherHeaders);
+    keep_first(catalogue->sets_of(read), Cause::OtherHeaders);
     is_mixed_ = by_prelude(members_).size() > 1;
     return Error::success();
   }
@@ -155,16 +151,16 @@ class Surveyor {
                         const OwnedNames& varying) {
     OwnedNames seen = poison_in_headers(output);
     seen.insert(macros.seen.begin(), macros.seen.end());
-    const std::string obstacle =
-        seen.contains("__BASE_FILE__") ? "a header uses __BASE_FILE__" : macros.obstacle;
+    const Reason obstacle =
+        seen.contains("__BASE_FILE__") ? Reason(Cause::HeaderBaseFile) : macros.obstacle;
     std::erase_if(seen, [&](const std::string& name) { return !varying.contains(name); });
-    if (obstacle.empty() && seen.empty()) return false;
+    if (!obstacle && seen.empty()) return false;
     const Members all = std::exchange(members_, {});
-    if (obstacle.empty()) {
+    if (!obstacle) {
       for (const Members& group : split_by_macros(all, seen))
-        leave(group, cat("its headers depend on the macro ", *seen.begin()));
+        leave(group, {Cause::HeaderSeesMacro, *seen.begin()});
     } else if (is_mixed_) {
-      for (const Members& group : by_prelude(all)) leave(group, kOtherHeaders);
+      for (const Members& group : by_prelude(all)) leave(group, Cause::OtherHeaders);
     } else {
       for (Member* member : all) leave({member}, obstacle);
     }
@@ -201,7 +197,7 @@ class Surveyor {
       }
       if (!run.ok() || !parts) {
         for (const Members& group : by_prelude(std::exchange(members_, {})))
-          leave(group, "its batch cannot be preprocessed");
+          leave(group, Cause::BatchNotPreprocessed);
         return Error::success();
       }
       if (is_mixed_) others = misfits(unit, *parts);
@@ -210,13 +206,12 @@ class Surveyor {
       std::erase_if(result_.set_once, [&](const auto& name) { return !set_once.contains(name); });
     }
     for (Member* member : others) {
-      member->obstacle.clear();
+      member->obstacle = {};
       std::erase(members_, member);
     }
-    for (const Members& group : by_prelude(others)) leave(group, kOtherHeaders);
+    for (const Members& group : by_prelude(others)) leave(group, Cause::OtherHeaders);
     drop_obstructed();
-    keep_first(compatible_sets(members_),
-               "no kernel that shares its headers and flags can be batched");
+    keep_first(compatible_sets(members_), Cause::OthersUnfit);
     return Error::success();
   }
 
@@ -242,8 +237,7 @@ class Surveyor {
   }
 
   void drop_unproved() {
-    for (Member* member : unproved_)
-      member->obstacle = "another kernel has one of its names, and a macro depends on the spelling";
+    for (Member* member : unproved_) member->obstacle = Cause::SpelledName;
     drop_obstructed();
     const std::vector<Renamings> needed = needed_renamings(members_);
     for (size_t i = 0; i < members_.size(); ++i) members_[i]->renamed = needed[i];

@@ -7,14 +7,6 @@
 namespace kninja {
 namespace {
 
-/// With the arguments that a variable such as CXX holds.
-Command whole_command(const CompileSetup& setup) {
-  const Strings& fixed = setup.toolchain.command;
-  Strings words(fixed.begin() + 1, fixed.end());
-  append(words, setup.flags);
-  return {dialect_of(setup.toolchain), words};
-}
-
 /// What an #include could have called the files.
 Strings names_of_headers(const Scans& scans, std::string_view beside, const SearchReport& search) {
   Strings dirs = {std::string(beside)};
@@ -32,11 +24,11 @@ Strings names_of_headers(const Scans& scans, std::string_view beside, const Sear
 }  // namespace
 
 UnlistedInputs::UnlistedInputs(const CompileJob& job)
-    : job_(job), watch_(job.setup.toolchain, whole_command(job.setup), job.context.verifies) {}
+    : job_(job), watch_(job.setup.toolchain, whole_command_of(job.setup), job.context.verifies) {}
 
 void UnlistedInputs::speak_for(const Kernel& kernel, const std::vector<Macro>& macros) {
   kernel_ = &kernel;
-  const Command flags = whole_command(job_.setup);
+  const Command flags = whole_command_of(job_.setup);
   std::string text = as_directives(flags);
   for (const Macro& macro : macros) text += define_line(macro);
   text += without_bom(kernel.text);

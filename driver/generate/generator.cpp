@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "driver/base/scratch.h"
+#include "driver/compile/compile_job.h"
 #include "driver/compile/recorder.h"
 #include "driver/job/failure_summary.h"
 #include "driver/schedule/slots.h"

@@ -10,6 +10,7 @@
 #include "rules/dispatch/dispatch.h"
 #include "rules/link/description.h"
 #include "rules/link/link.h"
+#include "rules/spec/reason.h"
 
 namespace kninja {
 
@@ -54,7 +55,7 @@ struct KernelAction {
   RecipeKey history_name;
   KeyParts parts;
   bool may_batch = true;
-  std::string alone_reason;  ///< If the planner knows one.
+  Reason alone_reason;  ///< If the planner knows one.
   uint64_t expected_memory = 0;
 
   bool is_support = false;  ///< See KernelSpec.

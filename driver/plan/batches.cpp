@@ -42,7 +42,7 @@ Expected<std::vector<Group>> make_groups(Actions& actions, const std::vector<siz
                                          bool mix) {
   std::vector<Group> groups;
   std::map<std::tuple<size_t, size_t, std::string>, size_t> group_of;
-  std::map<size_t, std::string> obstacle_of;  // By setup.
+  std::map<size_t, Reason> obstacle_of;  // By setup.
   // By text, which variants share. Macros do not bear on what is asked of an outline here.
   std::map<const char*, Outline> outlines;
   for (const size_t index : kernels) {
@@ -51,7 +51,7 @@ Expected<std::vector<Group>> make_groups(Actions& actions, const std::vector<siz
     KernelAction& action = planned.action;
     const auto [obstacle, is_new] = obstacle_of.try_emplace(planned.job);
     if (is_new) obstacle->second = setup_obstacle(actions.setups[planned.job].setup);
-    action.alone_reason = action.may_batch ? obstacle->second : "batch is off";
+    action.alone_reason = action.may_batch ? obstacle->second : Reason(Cause::BatchOff);
     size_t group = groups.size();
     std::string prelude;
     std::string mixes_with;
@@ -63,12 +63,12 @@ Expected<std::vector<Group>> make_groups(Actions& actions, const std::vector<siz
           is_python(language) ? "" : encode(action.kernel.source, action.kernel.defines);
       if (action.may_batch)
         group = group_of.emplace(std::tuple(planned.job, library, program), group).first->second;
-    } else if (action.alone_reason.empty()) {
+    } else if (!action.alone_reason) {
       const auto [known, is_first] = outlines.try_emplace(action.kernel.text.data());
       if (is_first) known->second = make_outline(action.kernel);
       const Outline& outline = known->second;
       action.alone_reason = outline.obstacle;
-      if (outline.obstacle.empty()) {
+      if (!outline.obstacle) {
         prelude = prelude_group(action.kernel, outline);
         group = group_of.emplace(std::tuple(planned.job, library, prelude), group).first->second;
         // Which generated headers a member reads shows only in a compile of its own prelude.
@@ -83,9 +83,8 @@ Expected<std::vector<Group>> make_groups(Actions& actions, const std::vector<siz
   }
   groups = merged(std::move(groups));
   for (const Group& group : groups) {
-    std::string& reason = actions.kernels[group.kernels[0]].action.alone_reason;
-    if (group.kernels.size() == 1 && reason.empty())
-      reason = "no other kernel to compile has the same flags and includes";
+    Reason& reason = actions.kernels[group.kernels[0]].action.alone_reason;
+    if (group.kernels.size() == 1 && !reason) reason = Cause::NoPartner;
   }
   return groups;
 }
@@ -145,7 +144,7 @@ void deal(Actions& actions, const Group& group, size_t count, bool by_length,
   }
   for (const Batch& share : shares) {
     if (share.size() == 1 && group.kernels.size() > 1)
-      actions.kernels[share[0]].action.alone_reason = "a job slot was free for it";
+      actions.kernels[share[0]].action.alone_reason = Cause::FreeSlot;
   }
   append(batches, shares);
 }

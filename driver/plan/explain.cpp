@@ -60,7 +60,7 @@ class Explainer {
       KNINJA_ASSIGN(const Survey found, survey(compiler, job.setup, group));
       append(pending, found.groups);
       for (Member* member : found.failed ? group : Members())
-        member->obstacle = "its batch cannot be preprocessed";
+        member->obstacle = Cause::BatchNotPreprocessed;
       for (const Member* member : found.accepted)
         batch_sizes_[batch[member - members.data()]] = found.accepted.size();
     }
@@ -69,7 +69,7 @@ class Explainer {
     return Error::success();
   }
 
-  /// The nearest entry is the one with the fewest differences.
+  /// The nearest record is the one with the fewest differences.
   Strings reasons_to_compile(const PlannedKernel& kernel) {
     std::optional<Strings> nearest;
     const auto consider = [&](Strings reasons) {
@@ -105,7 +105,7 @@ class Explainer {
     const PlannedKernel& kernel = actions_.kernels[index];
     const std::optional<Record>& record = records_[index];
     const size_t batch_size = record ? record->batch_size : batch_sizes_[index];
-    const std::string& alone = record ? record->alone_reason : kernel.action.alone_reason;
+    const std::string alone = record ? record->alone_reason : describe(kernel.action.alone_reason);
     std::string text = cat(
         "  ", kernel.action.kernel.name, record ? ": cached" : ": would be compiled",
         batch_size > 1 ? cat(", in a batch of ", std::to_string(batch_size)) : "",

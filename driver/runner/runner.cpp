@@ -1,9 +1,10 @@
 #include "driver/runner/runner.h"
 
 #include "driver/base/interrupt.h"
+#include "driver/compile/compile_job.h"
+#include "driver/generate/generator.h"
 #include "driver/job/messages.h"
 #include "driver/link/link_job.h"
-#include "driver/runner/compile_job.h"
 #include "driver/runner/upload_job.h"
 #include "driver/store/maintenance.h"
 
@@ -29,12 +30,16 @@ Expected<bool> run(const std::string& name,
   return result.failures.empty() || job.context.independent;
 }
 
+Error compile_or_generate(const CompileJob& job, const OuterBuild& outer, JobResult& result) {
+  return run_compile_job(job, outer, result, run_generators);
+}
+
 }  // namespace
 
 Expected<bool> run_job(const std::string& name, const OuterBuild& outer, bool speak) {
   if (name == kUploadJob) return run(name, run_upload_job, outer, speak);
   return name.starts_with(kLinkPrefix) ? run(name, run_link_job, outer, speak)
-                                       : run(name, run_compile_job, outer, speak);
+                                       : run(name, compile_or_generate, outer, speak);
 }
 
 }  // namespace kninja

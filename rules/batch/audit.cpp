@@ -43,7 +43,8 @@ class Audit {
     const Reach reach{reached_, reached_on_load(/*registering=*/true),
                       !members_[0]->kernel->variant.empty()};
     for (const SharedSection& shared : separate_members(object_, reach)) {
-      for (const size_t member : shared.members) blame(member, is_per_file(shared.symbol));
+      for (const size_t member : shared.members)
+        blame(member, {Cause::PerFileState, readable(shared.symbol)});
     }
     if (!passed_) return std::nullopt;
     for (const auto& [index, name] : new_names_) {
@@ -60,11 +61,10 @@ class Audit {
   }
 
  private:
-  void blame(std::optional<size_t> member, const std::string& reason) {
+  void blame(std::optional<size_t> member, const Reason& reason) {
     passed_ = false;
     for (size_t i = 0; i < members_.size(); ++i) {
-      if ((!member || *member == i) && members_[i]->obstacle.empty())
-        members_[i]->obstacle = reason;
+      if ((!member || *member == i) && !members_[i]->obstacle) members_[i]->obstacle = reason;
     }
   }
 
@@ -90,10 +90,6 @@ class Audit {
   }
   static std::string readable(const Symbol& symbol) { return readable(symbol.name); }
 
-  static std::string is_per_file(const std::string& symbol) {
-    return cat("it reaches '", readable(symbol), "', which a header gives each file a copy of");
-  }
-
   void check_symbol(size_t index) {
     const Symbol& symbol = object_.symbols[index];
     if (symbol.type() == STT_SECTION || symbol.type() == STT_FILE) return;
@@ -102,7 +98,7 @@ class Audit {
     const bool names_type = symbol.name.starts_with("_ZTS") && symbol.is_defined() &&
                             (!symbol.is_local() || marked(symbol.name));
     if (member && (names_type || symbol.type() == STT_GNU_IFUNC)) {
-      blame(member, cat("it has ", readable(symbol), ", which would show the batch"));
+      blame(member, {Cause::SymbolShows, readable(symbol)});
     } else if (!symbol.is_defined()) {
       if (marked(symbol.name)) check_import(index, *member);
     } else if (symbol.is_local()) {
@@ -123,14 +119,13 @@ class Audit {
   void check_import(size_t index, size_t member) {
     const Symbol& symbol = object_.symbols[index];
     new_names_[index] = name_alone(symbol.name, member);
-    if (marked(new_names_[index]))
-      blame(member, cat("it needs '", readable(symbol), "' from another file"));
+    if (marked(new_names_[index])) blame(member, {Cause::RenamedImport, readable(symbol)});
   }
 
   void check_export(size_t index, std::optional<size_t> member) {
     const Symbol& symbol = object_.symbols[index];
     if (!member || symbol.section == 0)
-      return blame(std::nullopt, cat("a header defines '", readable(symbol), "'"));
+      return blame(std::nullopt, {Cause::HeaderDefines, readable(symbol)});
     const Kernel& kernel = *members_[*member]->kernel;
     const std::string name = exported_name(kernel, name_alone(symbol.name, *member));
     roots_[*member].push_back(symbol.section);
@@ -138,8 +133,7 @@ class Audit {
     new_names_[index] = name;
     if (name.empty()) return;
     if (marked(name)) {
-      return blame(member,
-                   cat("it exports '", readable(symbol), "', whose symbol a batch would change"));
+      return blame(member, {Cause::RenamedExport, readable(symbol)});
     }
     if (!exporters_.emplace(name, index).second) new_names_[index] = repeated_export(name, *member);
     exports_[*member].push_back(name);
@@ -152,7 +146,7 @@ class Audit {
     const bool is_variant = !members_[0]->kernel->variant.empty();
     if (member) {
       if ((is_state && !is_variant) || !symbol.name.starts_with("_Z")) {
-        blame(member, cat("it shares '", readable(symbol), "' with other files"));
+        blame(member, {Cause::SharedSymbol, readable(symbol)});
       }
       new_names_[index] = "";
       own_sections_[symbol.section] = *member;
@@ -164,8 +158,7 @@ class Audit {
       }
     } else if (is_variant && object_.sections[symbol.section].group != 0 &&
                is_private_to_variant(object_, symbol, context_.privacy.headers_see_variant)) {
-      if (is_state)
-        blame(std::nullopt, cat("a header gives each variant its own '", readable(symbol), "'"));
+      if (is_state) blame(std::nullopt, {Cause::PerVariantState, readable(symbol)});
       new_names_[index] = "";
     } else if (context_.privacy.above_baseline && object_.sections[symbol.section].group != 0 &&
                leads_to_code(object_, symbol)) {
@@ -177,7 +170,7 @@ class Audit {
     for (size_t i = 0; i < members_.size(); ++i) {
       const Kernel& kernel = *members_[i]->kernel;
       if (!kernel.entry.empty() && std::ranges::count(exports_[i], kernel.symbol) == 0) {
-        blame(i, "it does not define its entry");
+        blame(i, Cause::NoEntry);
       }
     }
   }
@@ -196,8 +189,7 @@ class Audit {
       const std::string_view data = section.data;
       for (size_t at = 0; (at = data.find("kninja_m", at)) != std::string_view::npos; ++at) {
         const auto member = marked(data.substr(at, member_marker(members_.size()).size()));
-        if (member && !registers_symbol(section, at))
-          blame(member, "one of its strings would show the batch");
+        if (member && !registers_symbol(section, at)) blame(member, Cause::StringShows);
       }
     }
   }
@@ -238,12 +230,11 @@ class Audit {
         return entry.second == i && reached[entry.first];
       };
       if (!members_[i]->found.runs_code && std::ranges::none_of(own_sections_, is_own)) continue;
-      blame(i, "it could run code when the library loads");
+      blame(i, Cause::RunsOnLoad);
       has_suspects = true;
     }
     const std::string touched = has_suspects ? "" : touched_on_load(reached);
-    if (!touched.empty())
-      blame(std::nullopt, cat("a header uses '", touched, "' when the library loads"));
+    if (!touched.empty()) blame(std::nullopt, {Cause::HeaderRunsOnLoad, touched});
   }
 
   std::string touched_on_load(const std::vector<bool>& reached) const {
@@ -271,7 +262,7 @@ class Audit {
     for (const auto& [section, member] : local_code_) section_owner[section] = member;
     for (size_t i = 0; i < members_.size(); ++i) {
       for (const uint32_t section : roots_[i]) {
-        if (section_owner[section].value_or(i) != i) blame(i, "it has no section of its own");
+        if (section_owner[section].value_or(i) != i) blame(i, Cause::SharedSection);
         section_owner[section] = i;
       }
     }
@@ -279,7 +270,7 @@ class Audit {
       const std::vector<bool>& reached = reached_.emplace_back(object_.reachable(roots_[i]));
       for (size_t section = 0; section < reached.size(); ++section) {
         if (reached[section] && section_owner[section].value_or(i) != i) {
-          blame(section_owner[section], "another kernel refers to it");
+          blame(section_owner[section], Cause::ReferredTo);
         }
       }
     }

@@ -38,7 +38,7 @@ bool is_statement_pragma(std::string_view text) {
                                "assumes", "begin", "allocate"}));
 }
 
-/// Each check returns an obstacle, or "".
+/// Each check returns the obstacle that it finds.
 class FormReader {
  public:
   FormReader(const Body& body, const HeaderFacts& headers, Language language)
@@ -50,61 +50,55 @@ class FormReader {
     for (const auto check : {&FormReader::check_declarations, &FormReader::check_usings,
                              &FormReader::check_pragmas, &FormReader::check_words}) {
       forms_.obstacle = (this->*check)();
-      if (!forms_.obstacle.empty()) break;
+      if (forms_.obstacle) break;
     }
     append(forms_.declarations, inner_);
     return std::move(forms_);
   }
 
  private:
-  bool has(size_t begin, size_t end, Words words) const {
-    return std::any_of(&tokens_[begin], &tokens_[end],
-                       [&](const Token& token) { return is_one_of(token.text, words); });
-  }
-
   /// Whether the token is inside a function, a class or an initialiser.
   bool is_inside(size_t at) const {
     const auto after = std::ranges::upper_bound(forms_.declarations, at, {}, &Declaration::begin);
     if (after == forms_.declarations.begin()) return false;
     const Declaration& declaration = *std::prev(after);
-    return at < declaration.end && has(declaration.begin, at, {"{"});
+    return at < declaration.end && has_any(tokens_, declaration.begin, at, {"{"});
   }
 
-  std::string check_declaration(const Declaration& declaration) {
+  Reason check_declaration(const Declaration& declaration) {
     if (declaration.unsure || (declaration.body < declaration.end && !declaration.names.empty() &&
                                declaration.names.back().kind == NameKind::Type &&
-                               has(declaration.begin, declaration.body, {"enum"})))
-      return "it has a declaration that kninja cannot read";
-    if (declaration.has_asm) return "it has top-level assembly or an assembler name";
+                               has_any(tokens_, declaration.begin, declaration.body, {"enum"})))
+      return Cause::Unreadable;
+    if (declaration.has_asm) return Cause::TopLevelAssembly;
     // The first use of one such variable sets up all of the file's.
-    if (language_ != Language::C && has(declaration.begin, declaration.body, {"thread_local"}) &&
+    if (language_ != Language::C &&
+        has_any(tokens_, declaration.begin, declaration.body, {"thread_local"}) &&
         may_run_code(tokens_, declaration))
-      return "it has a thread_local variable that could be set up by code";
-    if (declaration.instantiates) return "it instantiates a template explicitly";
+      return Cause::ThreadLocal;
+    if (declaration.instantiates) return Cause::Instantiation;
     for (const Name& name : declaration.names) {
-      if (name.text == "operator" && name.qualifier.empty())
-        return "it declares an operator outside a class";
+      if (name.text == "operator" && name.qualifier.empty()) return Cause::FreeOperator;
       if (name.kind == NameKind::Type && name.qualifier.empty()) types_.insert(name.text);
       if (name.kind != NameKind::Namespace) continue;
-      if (name.text == "std") return "it opens namespace std";
-      if (declaration.is_inline) return "it has an inline namespace";
+      if (name.text == "std") return Cause::OpensStd;
+      if (declaration.is_inline) return Cause::InlineNamespace;
       if (headers_.uses(name.text).count == 0) namespaces_.insert(name.text);
     }
-    return "";
+    return {};
   }
 
-  std::string check_declarations() {
+  Reason check_declarations() {
     if (body_.end > body_.begin && !is_one_of(tokens_[body_.end - 1].text, {";", "}"}))
-      return "it ends within a declaration";
+      return Cause::OpenDeclaration;
     const std::string_view attribute = unknown_attribute(tokens_, body_.begin, body_.end);
-    if (!attribute.empty()) return cat("it has the attribute '", attribute, "'");
+    if (!attribute.empty()) return {Cause::Attribute, attribute};
     for (const Declaration& declaration : forms_.declarations) {
-      if (std::string obstacle = check_declaration(declaration); !obstacle.empty()) return obstacle;
+      if (Reason obstacle = check_declaration(declaration)) return obstacle;
       const NameSet inner = attributes_in(tokens_, declaration.body, declaration.end);
-      if (std::ranges::any_of(inner, is_promise))
-        return "it has a function's attribute inside a function";
+      if (std::ranges::any_of(inner, is_promise)) return Cause::InnerAttribute;
     }
-    return "";
+    return {};
   }
 
   /// A later member reads these with the whole opening already in force, so they must look up no
@@ -123,7 +117,7 @@ class FormReader {
     });
   }
 
-  std::string check_usings() {
+  Reason check_usings() {
     size_t opening_end = body_.begin;
     bool in_opening = true;
     for (const Declaration& declaration : forms_.declarations) {
@@ -137,15 +131,15 @@ class FormReader {
       } else if (in_opening) {
         opening_end = declaration.end;
       } else {
-        return cat("its 'using' of '", name.text, "' comes after other declarations");
+        return {Cause::LateUsing, name.text};
       }
     }
     for (size_t at = body_.begin; at < opening_end; ++at)
       forms_.opening += cat(tokens_[at].text, " ");
-    return "";
+    return {};
   }
 
-  std::string check_pragmas() {
+  Reason check_pragmas() {
     int pushed = 0;
     const auto& pragmas = body_.unit.pragmas();
     for (auto it = std::ranges::lower_bound(pragmas, body_.begin, {}, &Pragma::before);
@@ -158,24 +152,24 @@ class FormReader {
       if (!diagnostic) forms_.verbatim += cat(text, "\n");
       if (pushed < 0 || contains(text, kPoison) ||
           !(diagnostic || (is_statement_pragma(text) && is_inside(it->before))))
-        return cat("its '#pragma ", text, "' could reach other kernels");
+        return {Cause::LastingPragma, text};
     }
-    return pushed == 0 ? "" : "it pushes diagnostic state and does not pop it";
+    return pushed == 0 ? Cause::None : Cause::OpenDiagnostics;
   }
 
-  std::string check_words() {
+  Reason check_words() {
     for (size_t at = body_.begin; at < body_.end; ++at) {
       const std::string_view word = tokens_[at].text;
       if (const size_t poison = word.find(kPoison); poison != std::string_view::npos)
-        return cat("it uses ", Lexer(word.substr(poison + kPoison.size()), false).next().text);
+        return {Cause::UsesWord, Lexer(word.substr(poison + kPoison.size()), false).next().text};
       if (!tokens_[at].is_identifier()) continue;
-      std::string obstacle(headers_.state().reason_to_avoid(word));
+      Reason obstacle = headers_.state().reason_to_avoid(word);
       if (is_one_of(word, {"asm", "__asm", "__asm__"})) obstacle = check_assembly(at);
       if (word == "extern" && is_inside(at)) obstacle = check_inner_extern(at);
       if (word == "friend" && language_ != Language::C) obstacle = check_friend(at);
-      if (!obstacle.empty()) return obstacle;
+      if (obstacle) return obstacle;
     }
-    return "";
+    return {};
   }
 
   size_t end_of_head(size_t at) const {
@@ -183,19 +177,19 @@ class FormReader {
     return at;
   }
 
-  std::string check_inner_extern(size_t at) {
+  Reason check_inner_extern(size_t at) {
     size_t begin = at;
     while (!is_one_of(tokens_[begin - 1].text, {";", "{", "}"})) --begin;
     for (Declaration& declaration : find_declarations(tokens_, begin, end_of_head(at) + 1)) {
-      if (std::string obstacle = check_declaration(declaration); !obstacle.empty()) return obstacle;
+      if (Reason obstacle = check_declaration(declaration)) return obstacle;
       inner_.push_back(std::move(declaration));
     }
-    return "";
+    return {};
   }
 
   /// A friend belongs to the namespace. One that takes a type of the member's own is found only
   /// through that type.
-  std::string check_friend(size_t at) const {
+  Reason check_friend(size_t at) const {
     const size_t end = end_of_head(at);
     while (at < end && !tokens_[at].is("("))
       at = is_annotation(tokens_[at].text) && tokens_[at + 1].is("(")
@@ -205,25 +199,25 @@ class FormReader {
     const bool takes_own = std::any_of(&tokens_[at], &tokens_[close], [&](const Token& token) {
       return types_.contains(token.text);
     });
-    return at == end || takes_own ? "" : "it has a friend function that takes none of its types";
+    return at == end || takes_own ? Cause::None : Cause::ForeignFriend;
   }
 
   /// Directives change the assembler's state for all that follows. PTX's are scoped.
-  std::string check_assembly(size_t at) {
+  Reason check_assembly(size_t at) {
     while (at < body_.end && !tokens_[at].is("(")) ++at;
     std::string text;
     for (++at; at < body_.end && tokens_[at].kind == TokenKind::String; ++at)
       text += string_value(tokens_[at].text);
     forms_.verbatim += cat(text, "\n");
-    if (mentions_file_directive(text)) return "its inline assembly pulls in a file";
+    if (mentions_file_directive(text)) return Cause::AssemblyFile;
     for (const std::string_view statement : split(text, "\n;:")) {
       const bool is_directive = trim(statement).starts_with('.') || contains(statement, "=");
       if (language_ != Language::Cuda && is_directive &&
           !starts_with_any(trim(statement), {".byte", ".inst", ".p2align", ".align"}) &&
           !contains(statement, "%="))
-        return "its inline assembly has directives";
+        return Cause::AssemblyDirectives;
     }
-    return "";
+    return {};
   }
 
   const Body& body_;

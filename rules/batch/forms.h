@@ -16,7 +16,7 @@ struct Body {
 };
 
 struct Forms {
-  std::string obstacle;  ///< If set, the rest means nothing.
+  Reason obstacle;  ///< If set, the rest means nothing.
   /// Those at namespace scope, then those inside functions that say "extern".
   std::vector<Declaration> declarations;
   /// The text up to its last using-declaration or using-directive. These stay in force for the

@@ -15,7 +15,7 @@ void HeaderMacros::scan(std::string_view text, bool vendor, const OwnedNames& wa
     note(directive.macro());
     if (defines && !vendor &&
         contains_any(directive.rest, {"__has_include(\"", "push_macro", "pop_macro"})) {
-      obstacle = cat("a header's macro ", directive.macro(), " would act differently in a batch");
+      obstacle = {Cause::HeaderMacro, directive.macro()};
     }
     if (watched.empty() || is_one_of(directive.keyword, {"error", "warning"}) ||
         (directive.includes() && directive.rest.starts_with('<')) ||

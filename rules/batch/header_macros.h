@@ -6,8 +6,8 @@
 namespace kninja {
 
 struct HeaderMacros {
-  std::string obstacle;  ///< Why no kernel with these headers can be batched, or "".
-  OwnedNames seen;       ///< Those of the `watched` names that it refers to.
+  Reason obstacle;  ///< Why no kernel with these headers can be batched.
+  OwnedNames seen;  ///< Those of the `watched` names that it refers to.
 
   /// A vendor's header is read for directives alone; its code has many short names in branches
   /// that are off, and the survey's poison shows the uses in those that are on.

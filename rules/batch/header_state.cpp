@@ -109,15 +109,13 @@ bool HeaderState::is_variable(const Declaration& declaration, const Name& name) 
 void HeaderState::find_variables(const Declaration& declaration) {
   const bool on_device = is_device(declaration);
   if (!declaration.internal && !on_device) return;
-  const auto found = [&](const std::string& what) {
-    const std::string reason =
-        cat("it reaches ", what, ", which a header gives each file a copy of");
+  const auto found = [&](const Reason& reason) {
     if (on_device) device_state_.emplace_back(&declaration, reason);
     for (const Name& name : declaration.names) reasons_.emplace(name.text, reason);
   };
   for (const Name& name : declaration.names) {
     if (is_variable(declaration, name) && !declaration.is_const && !declaration.is_constexpr)
-      found(cat("'", name.text, "'"));
+      found({Cause::PerFileState, name.text});
   }
   const bool is_class = !declaration.names.empty() && declaration.names[0].kind == NameKind::Type;
   for (size_t i = is_class ? declaration.begin + 1 : declaration.body; i < declaration.end; ++i) {
@@ -126,8 +124,7 @@ void HeaderState::find_variables(const Declaration& declaration) {
     if (!inner.is_const && !inner.is_constexpr && !inner.is_shared && !inner.is_function &&
         !inner.names.empty() &&
         !(inner.has_parentheses && is_at_class_scope(tokens_, declaration.begin, i))) {
-      found(cat("a static variable in '",
-                declaration.names.empty() ? "" : declaration.names.back().text, "'"));
+      found({Cause::PerFileStatic, declaration.names.empty() ? "" : declaration.names.back().text});
     }
   }
 }
@@ -193,9 +190,9 @@ void HeaderState::find_set_once() {
   }
 }
 
-std::string_view HeaderState::reason_to_avoid(std::string_view name) const {
+Reason HeaderState::reason_to_avoid(std::string_view name) const {
   const auto found = reasons_.find(name);
-  return found == reasons_.end() ? std::string_view() : found->second;
+  return found == reasons_.end() ? Reason() : found->second;
 }
 
 }  // namespace kninja

@@ -18,11 +18,11 @@ class HeaderState {
   HeaderState(const Preprocessed& unit, const std::vector<Declaration>& declarations,
               Language language);
 
-  /// Why a member that mentions `name` must compile alone, or "".
-  std::string_view reason_to_avoid(std::string_view name) const;
+  /// Why a member that mentions `name` must compile alone.
+  Reason reason_to_avoid(std::string_view name) const;
   bool has_variables() const { return !reasons_.empty(); }
-  /// Why every member must, or "".
-  const std::string& obstacle() const { return obstacle_; }
+  /// Why every member must.
+  const Reason& obstacle() const { return obstacle_; }
 
   /// The class templates with a static member that nothing which a header runs for each file can
   /// name, directly or not. Such a member is set once in a program, however many files there are.
@@ -38,11 +38,11 @@ class HeaderState {
   const Tokens& tokens_;
   Language language_;
   std::vector<const Declaration*> declarations_;
-  std::vector<std::pair<const Declaration*, std::string>> device_state_;
-  std::unordered_map<std::string_view, std::string> reasons_;
+  std::vector<std::pair<const Declaration*, Reason>> device_state_;
+  std::unordered_map<std::string_view, Reason> reasons_;
   NameSet functions_;  ///< Those that are defined.
   OwnedNames set_once_;
-  std::string obstacle_;
+  Reason obstacle_;
 };
 
 }  // namespace kninja

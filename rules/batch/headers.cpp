@@ -13,14 +13,14 @@ HeaderFacts::HeaderFacts(const Preprocessed& unit, size_t end, Language language
       obstacle_(state_.obstacle()) {
   for (const Declaration& declaration : declarations_) {
     if (declaration.begin == end) {
-      obstacle_ = "its headers leave a brace open";
+      obstacle_ = Cause::OpenBrace;
     } else if (declaration.has_asm && declaration.names.empty() &&
                !unit.from_vendor(declaration.begin)) {
-      obstacle_ = "a header has top-level assembly";
+      obstacle_ = Cause::HeaderAssembly;
     }
     if (declaration.begin < end && !unit.from_vendor(declaration.begin) &&
         attributes_in(tokens_, declaration.begin, declaration.end).contains("section"))
-      obstacle_ = "a header puts something into a section of its choice";
+      obstacle_ = Cause::HeaderSection;
     for (const Name& name : declaration.names)
       declared_.emplace(name.text, std::pair(&declaration, &name));
   }
@@ -28,7 +28,7 @@ HeaderFacts::HeaderFacts(const Preprocessed& unit, size_t end, Language language
     // They change predefined macros in a compile, but not when gcc only preprocesses.
     if (pragma.before <= end && !pragma.from_vendor &&
         starts_with_any(pragma.text, {"GCC target", "GCC optimize"}))
-      obstacle_ = cat("its headers have '#pragma ", pragma.text, "'");
+      obstacle_ = {Cause::HeaderPragma, pragma.text};
   }
   for (size_t at = 0; at < end; ++at) {
     if (!unit.from_vendor(at) && tokens_[at].is_identifier()) read_users_word(at, end);
@@ -57,8 +57,7 @@ void HeaderFacts::read_users_word(size_t at, size_t end) {
   bool is_deduced = false;
   for (; at < end && !is_one_of(tokens_[at].text, {";", "{", "=", "->", "operator"}); ++at)
     is_deduced |= is_one_of(tokens_[at].text, {"auto", "constexpr", "consteval"});
-  if (is_deduced && tokens_[at].is(";"))
-    obstacle_ = "a header has a friend that could be defined by whichever kernel comes first";
+  if (is_deduced && tokens_[at].is(";")) obstacle_ = Cause::HeaderFriend;
 }
 
 WordUses HeaderFacts::uses(std::string_view name) const {

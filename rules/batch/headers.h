@@ -28,8 +28,8 @@ class HeaderFacts {
   bool reads_callers_names() const { return reads_callers_names_; }
 
   const HeaderState& state() const { return state_; }
-  /// Why no member can be batched, or "".
-  const std::string& obstacle() const { return obstacle_; }
+  /// Why no member can be batched.
+  const Reason& obstacle() const { return obstacle_; }
 
  private:
   void read_users_word(size_t at, size_t end);
@@ -42,7 +42,7 @@ class HeaderFacts {
   std::unordered_multimap<std::string_view, std::pair<const Declaration*, const Name*>> declared_;
   bool reads_type_names_ = false;
   bool reads_callers_names_ = false;
-  std::string obstacle_;
+  Reason obstacle_;
 };
 
 }  // namespace kninja

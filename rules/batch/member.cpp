@@ -42,7 +42,7 @@ class CompatibleSet {
       if (renaming == Renaming::Never) fixed.insert(name);
     }
     if (!members.empty() && found.opening != members[0]->found.opening) {
-      refusal = "no other kernel with its headers begins with the same 'using' lines";
+      refusal = Cause::OtherUsings;
       return false;
     }
     const auto clash = std::ranges::find_if(found.mentioned, [&](const std::string& word) {
@@ -52,7 +52,7 @@ class CompatibleSet {
              (!opens && namespaces_.contains(word));
     });
     if (clash != found.mentioned.end()) {
-      refusal = cat("another kernel also has the name '", *clash, "', which cannot be changed");
+      refusal = {Cause::FixedName, *clash};
       return false;
     }
     members.push_back(member);
@@ -64,7 +64,7 @@ class CompatibleSet {
   }
 
   Members members;
-  std::string refusal;  ///< Why the last one was turned away.
+  Reason refusal;  ///< Why the last one was turned away.
 
  private:
   NameSet fixed_;
@@ -97,7 +97,7 @@ std::vector<Members> compatible_sets(const Members& members) {
   for (Member* member : members) {
     if (std::ranges::any_of(sets, [&](CompatibleSet& set) { return set.try_add(member); }))
       continue;
-    const std::string refusal = sets.empty() ? "" : sets[0].refusal;
+    const Reason refusal = sets.empty() ? Reason() : sets[0].refusal;
     sets.emplace_back().try_add(member);
     sets.back().refusal = refusal;
   }
@@ -106,7 +106,7 @@ std::vector<Members> compatible_sets(const Members& members) {
     if (set.members.size() == 1) set.members[0]->obstacle = set.refusal;
     result.push_back(std::move(set.members));
   }
-  std::ranges::stable_sort(result, std::greater(), &Members::size);
+
   return result;
 }
 

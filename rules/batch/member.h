@@ -38,8 +38,8 @@ struct Reading;
 struct Member {
   const Kernel* kernel = nullptr;
   Outline outline;
-  /// Why it compiles alone after all, or "".
-  std::string obstacle;
+  /// Why it compiles alone after all.
+  Reason obstacle;
 
   /// In a batch whose preludes differ: its own headers, and the tokens that its body has alone.
   std::shared_ptr<const Reading> reading;
@@ -61,7 +61,7 @@ std::optional<size_t> find_marker(std::string_view text);
 /// `text` as it would read without a batch.
 std::string without_markers(std::string_view text);
 
-/// Divides members into sets that can each be one unit, the largest first.
+/// Divides members into sets that can each be one unit.
 std::vector<Members> compatible_sets(const Members& members);
 
 /// For each member of such a set, the names that it must change since another mentions them too.

@@ -9,20 +9,20 @@ namespace {
 constexpr size_t kLargestMember = size_t{256} * 1024;
 constexpr size_t kLargestMixedMember = size_t{64} * 1024;
 
-std::string text_obstacle(std::string_view text) {
-  if (text.size() > kLargestMember) return "its source is larger than 256 KiB";
-  if (contains(text, "kninja_")) return "it uses the prefix kninja_, which batches reserve";
+Reason text_obstacle(std::string_view text) {
+  if (text.size() > kLargestMember) return Cause::TooLarge;
+  if (contains(text, "kninja_")) return Cause::ReservedPrefix;
   bool odd = contains_any(text, {"?\?=", "?\?/", "?\?<", "?\?>", "?\?'", "%:", "<%"}) ||
              text.find('\0') != std::string_view::npos;
   for (size_t at = 0; !odd && (at = text.find('\r', at)) != std::string_view::npos; ++at) {
     odd = text.substr(at, 2) != "\r\n";
   }
-  if (odd) return "it has trigraphs, digraphs or unusual control characters";
+  if (odd) return Cause::OddCharacters;
   for (const std::string_view word :
        {"__has_include", "__has_embed", "push_macro", "pop_macro", "__CUDA_ARCH_LIST__"}) {
-    if (contains(text, word)) return cat("it uses ", word);
+    if (contains(text, word)) return {Cause::UsesWord, word};
   }
-  return "";
+  return {};
 }
 
 Macro macro_of(const Directive& directive) {
@@ -38,19 +38,19 @@ class OutlineReader {
 
   Outline read() {
     Lexer lexer(text_);
-    for (Token token = lexer.next(); token.kind != TokenKind::End && outline_.obstacle.empty();
+    for (Token token = lexer.next(); token.kind != TokenKind::End && !outline_.obstacle;
          token = lexer.next()) {
       if (token.kind == TokenKind::Directive) {
         read_directive(token);
       } else {
-        if (include_open_) outline_.obstacle = "it has code and an #include in one #if";
+        if (include_open_) outline_.obstacle = Cause::IncludeBesideCode;
         seen_code_ = true;
       }
     }
-    if (outline_.obstacle.empty() && (lexer.irregular() || depth_ != 0)) {
-      outline_.obstacle = "it has a split token, or an unclosed comment or #if";
+    if (!outline_.obstacle && (lexer.irregular() || depth_ != 0)) {
+      outline_.obstacle = Cause::IrregularText;
     }
-    if (outline_.obstacle.empty()) divide();
+    if (!outline_.obstacle) divide();
     return std::move(outline_);
   }
 
@@ -58,16 +58,16 @@ class OutlineReader {
   void read_directive(const Token& token) {
     Directive directive = parse_directive(token);
     if (directive.opens_conditional()) ++depth_;
-    if (directive.keyword == "endif" && --depth_ < 0) outline_.obstacle = "it has a stray #endif";
+    if (directive.keyword == "endif" && --depth_ < 0) outline_.obstacle = Cause::StrayEndif;
     if (directive.includes()) {
       include_open_ = true;
-      if (seen_code_) outline_.obstacle = "it has code before an #include";
+      if (seen_code_) outline_.obstacle = Cause::CodeBeforeInclude;
       if (directive.keyword != "include" || !starts_with_any(directive.rest, {"\"", "<"})) {
-        outline_.obstacle = "it includes a file through a macro or #include_next";
+        outline_.obstacle = Cause::ComputedInclude;
       }
     } else if (directive.keyword == "embed" || contains(directive.rest, "poison") ||
                contains(directive.rest, "system_header")) {
-      outline_.obstacle = cat("it has #", directive.keyword, " ", directive.rest);
+      outline_.obstacle = {Cause::HasDirective, directive.keyword, directive.rest};
     }
     directives_.push_back(std::move(directive));
     if (include_open_ && depth_ == 0) {
@@ -87,7 +87,7 @@ class OutlineReader {
       } else if (directive.keyword == "define" && outline_.prelude.empty()) {
         outline_.leading.push_back(macro_of(directive));
       } else if (directive.keyword == "line" || !is_identifier(directive.keyword)) {
-        outline_.obstacle = "it has a #line before an #include";
+        outline_.obstacle = Cause::LineBeforeInclude;
       } else {
         outline_.prelude.push_back(std::move(directive));
       }
@@ -96,8 +96,7 @@ class OutlineReader {
 
   void note_in_body(const Directive& directive) {
     if (!directive.macro().empty()) outline_.body_macros.emplace(directive.macro());
-    if (is_digit(directive.keyword[0]))
-      outline_.obstacle = "it has a line marker, as preprocessed text does";
+    if (is_digit(directive.keyword[0])) outline_.obstacle = Cause::LineMarker;
     if (directive.opens_conditional() || directive.keyword.starts_with("elif")) {
       for (const std::string_view name : identifiers_in(directive.rest))
         outline_.tested.emplace(name);
@@ -116,7 +115,7 @@ class OutlineReader {
 }  // namespace
 
 Outline make_outline(const Kernel& kernel) {
-  if (std::string obstacle = text_obstacle(kernel.text); !obstacle.empty()) {
+  if (Reason obstacle = text_obstacle(kernel.text)) {
     return {.obstacle = std::move(obstacle)};
   }
   Outline outline = OutlineReader(kernel.text).read();
@@ -138,18 +137,18 @@ Outline make_outline(const Kernel& kernel) {
   return outline;
 }
 
-std::string setup_obstacle(const CompileSetup& setup) {
-  if (setup.device_only) return "its output is a file of its own";
-  if (makes_opaque_objects(setup)) return "its flags ask for objects that cannot be checked";
+Reason setup_obstacle(const CompileSetup& setup) {
+  if (setup.device_only) return Cause::DeviceOnly;
+  if (makes_opaque_objects(setup)) return Cause::OpaqueObject;
   size_t archs = setup.archs.empty() ? 0 : 1;
   const Command command = command_of(setup);
   for (const Argument& argument : command.arguments()) {
     if (argument.meaning == Meaning::GpuArch)
       archs += is_one_of(argument.value, {"all", "all-major"}) ? 2 : 1;
     if (argument.has(kWholeFile) || archs > 1)
-      return cat("its flag ", join(argument.words, " "), " is not checked in batches");
+      return {Cause::UncheckedFlag, join(argument.words, " ")};
   }
-  return "";
+  return {};
 }
 
 std::string prelude_group(const Kernel& kernel, const Outline& outline) {

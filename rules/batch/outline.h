@@ -5,6 +5,7 @@
 
 #include "rules/compile/compile.h"
 #include "rules/source/tokens.h"
+#include "rules/spec/reason.h"
 
 namespace kninja {
 
@@ -13,7 +14,7 @@ using OwnedNames = std::set<std::string, std::less<>>;
 /// A source in three parts: leading #defines, the directives up to its last #include (the
 /// prelude, which a batch has once), and the body.
 struct Outline {
-  std::string obstacle;  ///< Why it compiles alone. If set, the rest means nothing.
+  Reason obstacle;  ///< Why it compiles alone. If set, the rest means nothing.
   std::vector<Macro> leading;
   std::vector<Directive> prelude;
   size_t body_offset = 0;
@@ -24,8 +25,8 @@ struct Outline {
 
 Outline make_outline(const Kernel& kernel);
 
-/// Why no kernel with this setup can be batched, or "".
-std::string setup_obstacle(const CompileSetup& setup);
+/// Why no kernel with this setup can be batched.
+Reason setup_obstacle(const CompileSetup& setup);
 
 /// Equal for kernels of one setup whose preludes read the same files.
 std::string prelude_group(const Kernel& kernel, const Outline& outline);

@@ -44,14 +44,13 @@ class OwnNameReader {
         member_(member),
         attributes_(attributes_in(tokens_, body.begin, body.end)) {}
 
-  std::string read() {
+  Reason read() {
     for (const Declaration& declaration : forms_.declarations) {
-      if (std::string obstacle = add_names(declaration); !obstacle.empty()) return obstacle;
+      if (Reason obstacle = add_names(declaration)) return obstacle;
     }
     add_used_tags();
     if (member_.found.runs_code && headers_.state().has_variables())
-      return "one of its initialisers could change a variable that a header gives each file a copy "
-             "of";
+      return Cause::InitialiserWrites;
     for (const Declaration& declaration : forms_.declarations) note_uses(declaration);
     note_words();
     for (const auto& [name, own] : names_) {
@@ -62,16 +61,11 @@ class OwnNameReader {
       if (entry->second != renaming) entry->second = Renaming::Never;
     }
     member_.found.opening += cat(forms_.opening, "\n");
-    return "";
+    return {};
   }
 
  private:
-  bool has(size_t begin, size_t end, Words words) const {
-    return std::any_of(&tokens_[begin], &tokens_[end],
-                       [&](const Token& token) { return is_one_of(token.text, words); });
-  }
-
-  std::string add_names(const Declaration& declaration) {
+  Reason add_names(const Declaration& declaration) {
     std::vector<Name> names = declaration.names;
     for (const std::string_view nested : is_c_ ? nested_c_names(tokens_, declaration) : NameSet())
       names.push_back({nested, NameKind::Type});
@@ -81,12 +75,12 @@ class OwnNameReader {
       if (name.kind == NameKind::Namespace) {
         add_namespace(declaration, name.text);
       } else if (!is_members_own(declaration, name) && !repeats_typedef(declaration, name)) {
-        if (std::string obstacle = check(declaration, name); !obstacle.empty()) return obstacle;
+        if (Reason obstacle = check(declaration, name)) return obstacle;
         add(declaration, name);
       }
     }
     member_.found.runs_code |= !is_c_ && may_run_code(tokens_, declaration);
-    return "";
+    return {};
   }
 
   /// "struct Node* next" declares Node, if nothing has yet.
@@ -133,7 +127,8 @@ class OwnNameReader {
   bool repeats_typedef(const Declaration& declaration, const Name& name) const {
     return is_one_of(tokens_[declaration.begin].text, {"typedef", "using"}) &&
            declaration.space.empty() && !declaration.internal &&
-           !has(declaration.begin, declaration.end, {"{", "("}) && headers_.has_typedef(name.text);
+           !has_any(tokens_, declaration.begin, declaration.end, {"{", "("}) &&
+           headers_.has_typedef(name.text);
   }
 
   /// Whether the headers could declare the name where the member does.
@@ -144,20 +139,18 @@ class OwnNameReader {
   }
 
   /// The headers' code must not be able to come upon it, or it would serve other members too.
-  std::string check(const Declaration& declaration, const Name& name) const {
+  Reason check(const Declaration& declaration, const Name& name) const {
     const bool has_symbol = name.kind == NameKind::Function || name.kind == NameKind::Variable;
-    if (name.text == "main") return "it defines main";
+    if (name.text == "main") return Cause::DefinesMain;
     if (is_reserved(name.text) || (has_symbol && builtins_.contains(name.text)))
-      return cat("it declares '", name.text, "', which is the compiler's own");
+      return {Cause::CompilersName, name.text};
     const std::string_view space = name.qualifier.empty() ? declaration.space : name.qualifier;
-    if (has_symbol && headers_.only_announces(name.text, space)) return "";
-    if (!name.qualifier.empty())
-      return cat("it defines '", name.text, "' for a header's '", name.qualifier, "'");
+    if (has_symbol && headers_.only_announces(name.text, space)) return {};
+    if (!name.qualifier.empty()) return {Cause::HeadersMember, name.text, name.qualifier};
     const WordUses uses = headers_.uses(name.text);
-    if (meets_headers(declaration, uses))
-      return cat("it declares '", name.text, "', and so does a header");
+    if (meets_headers(declaration, uses)) return {Cause::HeadersName, name.text};
     const bool is_generic =
-        declaration.is_template || has(declaration.begin, declaration.body, {"auto"});
+        declaration.is_template || has_any(tokens_, declaration.begin, declaration.body, {"auto"});
     // "Callback hook;" declares a function if that is a function's type.
     const bool may_be_function =
         name.kind == NameKind::Function || (name.kind == NameKind::Variable && !name.initialized &&
@@ -170,9 +163,8 @@ class OwnNameReader {
         attributes_in(tokens_, declaration.begin, declaration.body).contains("global");
     const bool is_reached =
         (uses.called && !is_kernel) || (uses.called_as_template && (is_generic || is_kernel));
-    return may_be_function && !takes_nothing && is_reached
-               ? cat("a header could call its '", name.text, "'")
-               : "";
+    if (may_be_function && !takes_nothing && is_reached) return {Cause::HeaderCalls, name.text};
+    return {};
   }
 
   void add(const Declaration& declaration, const Name& name) {
@@ -182,8 +174,8 @@ class OwnNameReader {
     own.declared_at.insert(name.at);
     member_.found.places.insert(cat(space, "::", name.text));
     if (name.kind == NameKind::Type && name.at > 0 &&
-        !has(declaration.begin, name.at, {"typedef", "using"}) &&
-        has(declaration.begin, name.at, {"struct", "class", "union"}))
+        !has_any(tokens_, declaration.begin, name.at, {"typedef", "using"}) &&
+        has_any(tokens_, declaration.begin, name.at, {"struct", "class", "union"}))
       classes_.insert(name.text);
     own.is_function |= name.kind == NameKind::Function;
     own.is_type |= name.kind == NameKind::Type || name.kind == NameKind::Enumerator;
@@ -223,8 +215,8 @@ class OwnNameReader {
       has_class |= has_body;
       has_bases_ |= has_bases && !tokens_[at].is("enum") && !tokens_[at - 1].is("enum");
     }
-    const bool spells = has(declaration.begin, declaration.end,
-                            {"__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"});
+    const bool spells = has_any(tokens_, declaration.begin, declaration.end,
+                                {"__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"});
     for (size_t at = declaration.begin; at < declaration.end && has_class; ++at) {
       const auto own = names_.find(tokens_[at].text);
       if (own == names_.end()) continue;
@@ -333,8 +325,8 @@ class OwnNameReader {
 
 }  // namespace
 
-std::string read_own_names(const Body& body, const Forms& forms, const HeaderFacts& headers,
-                           const NameSet& builtins, Language language, Member& member) {
+Reason read_own_names(const Body& body, const Forms& forms, const HeaderFacts& headers,
+                      const NameSet& builtins, Language language, Member& member) {
   return OwnNameReader(body, forms, headers, builtins, language, member).read();
 }
 

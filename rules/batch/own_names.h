@@ -7,9 +7,9 @@
 
 namespace kninja {
 
-/// Adds what one pass shows to `member.found`. Returns why the member compiles alone, or "".
+/// Adds what one pass shows to `member.found`. Returns why the member compiles alone, if it does.
 /// `builtins` are those of its names that the compiler knows without a declaration.
-std::string read_own_names(const Body& body, const Forms& forms, const HeaderFacts& headers,
-                           const NameSet& builtins, Language language, Member& member);
+Reason read_own_names(const Body& body, const Forms& forms, const HeaderFacts& headers,
+                      const NameSet& builtins, Language language, Member& member);
 
 }  // namespace kninja

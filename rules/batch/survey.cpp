@@ -101,13 +101,13 @@ OwnedNames read_survey(const Preprocessed& unit, const SurveyParts& parts, Langu
   const HeaderFacts headers(unit, parts.headers_end, language);
   for (size_t i = 0; i < members.size(); ++i) {
     Member& member = *members[i];
-    if (member.obstacle.empty()) member.obstacle = headers.obstacle();
-    if (!member.obstacle.empty()) continue;
+    if (!member.obstacle) member.obstacle = headers.obstacle();
+    if (member.obstacle) continue;
     const Body& body = parts.bodies[i];
     const Forms forms = read_forms(body, headers, language);
-    member.obstacle = forms.obstacle.empty()
-                          ? read_own_names(body, forms, headers, parts.builtins, language, member)
-                          : forms.obstacle;
+    member.obstacle = forms.obstacle
+                          ? forms.obstacle
+                          : read_own_names(body, forms, headers, parts.builtins, language, member);
     member.found.trial_held &=
         member.renamed.empty() ||
         differs_only_by_renaming(body, parts.trials[i], member.renamed, member_marker(i));

@@ -3,8 +3,6 @@
 #include <array>
 #include <cstring>
 
-#include "toolchains/support/text.h"
-
 namespace kninja {
 namespace {
 
@@ -227,6 +225,11 @@ std::string string_value(std::string_view literal) {
     }
   }
   return value;
+}
+
+bool has_any(const Tokens& tokens, size_t begin, size_t end, Words words) {
+  return std::any_of(tokens.data() + begin, tokens.data() + end,
+                     [&](const Token& token) { return is_one_of(token.text, words); });
 }
 
 size_t skip_brackets(const Tokens& tokens, size_t open, size_t end) {

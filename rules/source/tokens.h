@@ -7,6 +7,8 @@
 #include <unordered_set>
 #include <vector>
 
+#include "toolchains/support/text.h"
+
 namespace kninja {
 
 enum class TokenKind : uint8_t {
@@ -87,6 +89,8 @@ inline bool has_word(std::string_view text, std::string_view word) {
 
 /// What a string literal stands for. Knows the escapes that compilers write in file names.
 std::string string_value(std::string_view literal);
+
+bool has_any(const Tokens& tokens, size_t begin, size_t end, Words words);
 
 /// Just past the bracket that closes the one at `open`, or `end` if none does.
 size_t skip_brackets(const Tokens& tokens, size_t open, size_t end);

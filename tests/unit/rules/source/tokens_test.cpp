@@ -96,7 +96,7 @@ TEST(Outline, DividesASource) {
   const std::string text =
       "#define N 1\n#if A\n#include <a>\n#endif\n#undef M\n#if B\nint x;\n#endif";
   const Outline outline = outline_of(text);
-  EXPECT_EQ(outline.obstacle, "");
+  EXPECT_FALSE(outline.obstacle);
   EXPECT_TRUE(outline.leading == (std::vector<Macro>{{"N", "1"}}));
   EXPECT_EQ(outline.prelude.size(), 3U);
   EXPECT_TRUE(text.substr(outline.body_offset).starts_with("\n#undef M"));
@@ -110,7 +110,7 @@ TEST(Outline, FindsObstacles) {
        {"int x;\n#include <a>", "#if A\n#include <a>\nint x;\n#endif", "#include A",
         "#include_next <a>", "#endif", "#if A", "/*", "?\?=define A", "a\rb", " %:define A",
         "#line 4\n#include <a>", "#pragma GCC system_header"}) {
-    EXPECT_NE(outline_of(text).obstacle, "") << text;
+    EXPECT_TRUE(outline_of(text).obstacle) << text;
   }
 }
 
@@ -119,7 +119,7 @@ TEST(Outline, TakesAnyBytes) {
     const std::string text = mutated_source(seed);
     const Outline outline = outline_of(text);
     ASSERT_LE(outline.body_offset, text.size()) << seed;
-    if (!outline.obstacle.empty()) continue;
+    if (outline.obstacle) continue;
     for (const Token& token : tokenize(std::string_view(text).substr(outline.body_offset)))
       ASSERT_FALSE(token.kind == TokenKind::Directive && parse_directive(token).includes()) << seed;
   }

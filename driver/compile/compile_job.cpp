@@ -1,9 +1,8 @@
-#include "driver/runner/compile_job.h"
+#include "driver/compile/compile_job.h"
 
 #include <numeric>
 
 #include "driver/compile/batcher.h"
-#include "driver/generate/generator.h"
 #include "driver/job/fetch.h"
 #include "driver/schedule/claims.h"
 
@@ -14,8 +13,9 @@ using Indices = std::vector<size_t>;
 
 class CompileRun {
  public:
-  CompileRun(const CompileJob& job, const OuterBuild& outer, JobResult& result)
+  CompileRun(const CompileJob& job, const OuterBuild& outer, JobResult& result, Generate generate)
       : job_(job),
+        generate_(generate),
         outer_(outer),
         result_(result),
         store_(job.context.store),
@@ -65,7 +65,7 @@ class CompileRun {
   }
 
   Error compile(const Indices& indices) {
-    if (is_generator(job_.setup.language)) return run_generators(job_, indices, outer_, result_);
+    if (is_generator(job_.setup.language)) return generate_(job_, indices, outer_, result_);
     return batcher_.compile(indices);
   }
 
@@ -91,6 +91,7 @@ class CompileRun {
   }
 
   const CompileJob& job_;
+  Generate generate_;
   const OuterBuild& outer_;
   JobResult& result_;
   Store store_;
@@ -102,10 +103,11 @@ class CompileRun {
 
 }  // namespace
 
-Error run_compile_job(const CompileJob& job, const OuterBuild& outer, JobResult& result) {
+Error run_compile_job(const CompileJob& job, const OuterBuild& outer, JobResult& result,
+                      Generate generate) {
   const Kernel* wanted = nullptr;
   {
-    CompileRun run(job, outer, result);
+    CompileRun run(job, outer, result, generate);
     KNINJA_TRY(run.run());
     wanted = run.kernel_to_prepare();
   }

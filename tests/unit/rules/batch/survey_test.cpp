@@ -1,0 +1,103 @@
+// The survey's judgement, on text as a preprocessor would give it.
+#include "rules/batch/survey.h"
+
+#include <gmock/gmock.h>
+
+#include <deque>
+
+#include "rules/batch/text.h"
+
+namespace kninja {
+namespace {
+
+using testing::ElementsAre;
+using testing::Pair;
+
+class Surveyed {
+ public:
+  Surveyed(std::string_view headers, const Strings& bodies, Language language = Language::Cpp,
+           std::string_view builtins = "") {
+    std::string output = cat("# 1 \"own.h\" 1\n", headers, "\n");
+    for (const std::string& body : bodies) {
+      const Kernel& kernel = kernels_.emplace_back(Kernel{.text = SharedText(body)});
+      members.push_back(&held_.emplace_back(Member{&kernel, make_outline(kernel)}));
+      output +=
+          cat(kMemberBegin, "\n", body, "\n", kMemberEnd, " ", kMemberBegin, " ", kMemberEnd, "\n");
+    }
+    output += builtins;
+    const Preprocessed unit(output, {});
+    read_survey(unit, find_parts(unit, members.size()).value(), language, members);
+  }
+
+  Members members;
+
+ private:
+  std::deque<Kernel> kernels_;
+  std::deque<Member> held_;
+};
+
+Cause cause_for(std::string_view headers, const std::string& body) {
+  return Surveyed(headers, {body}).members[0]->obstacle.cause;
+}
+
+TEST(Survey, AcceptsTheListedForms) {
+  for (const char* body :
+       {"int f(int x) { return x; }", "static const int table[] = {1, 2};",
+        "namespace own { struct S { int x; }; enum E { A }; using T = S; }",
+        "template <class T> T twice(T x) { return x + x; }", "int declared(int x) { return x; }",
+        "using namespace library; int f() { return 1; }"})
+    EXPECT_EQ(cause_for("int declared(int); namespace library {}", body), Cause::None) << body;
+}
+
+TEST(Survey, RefusesWhatCouldReachAnotherMember) {
+  const std::vector<std::pair<std::string, Cause>> cases = {
+      {"int operator+(S, S) { return 1; }", Cause::FreeOperator},
+      {"namespace std { int x; }", Cause::OpensStd},
+      {"int a; using namespace library;", Cause::LateUsing},
+      {"#pragma pack(1)\nstruct T { int x; };", Cause::LastingPragma},
+      {"__attribute__((weak)) int f() { return 1; }", Cause::Attribute},
+      {"template struct Box<int>;", Cause::Instantiation},
+      {"float max(float a, float b) { return a; }", Cause::HeadersName},
+      {"int area(S) { return 1; }", Cause::HeaderCalls},
+      {"int S::size() { return 1; }", Cause::HeadersMember},
+      {"int f() { return ++counter; }", Cause::PerFileState},
+  };
+  for (const auto& [body, cause] : cases) {
+    EXPECT_EQ(
+        cause_for("struct S { int size(); }; namespace library {} static int counter;"
+                  "template <class T> struct Box {}; inline int max(int a, int b) { return a; }"
+                  "template <class T> int measure(T x) { return area(x); }",
+                  body),
+        cause)
+        << body;
+  }
+}
+
+TEST(Survey, AReasonNamesItsSubject) {
+  const Surveyed surveyed("", {"float sinf(float x) { return x; }"}, Language::C, "sinf");
+  EXPECT_EQ(describe(surveyed.members[0]->obstacle),
+            "it declares 'sinf', which is the compiler's own");
+}
+
+TEST(Survey, OnlyANameThatAnotherMentionsIsRenamed) {
+  const Surveyed surveyed("", {"static int helper() { return 1; } int a() { return helper(); }",
+                               "int b(int helper) { return helper; }"});
+  EXPECT_THAT(needed_renamings(surveyed.members),
+              ElementsAre(ElementsAre(Pair("helper", Renaming::ByMacro)), ElementsAre()));
+}
+
+TEST(Survey, MembersThatShareANameWhichBecomesTextArePutApart) {
+  const std::string body = "static const char* helper() { return __func__; }";
+  const Surveyed surveyed("", {body, body, "int other;"});
+  const Members& all = surveyed.members;
+  EXPECT_THAT(compatible_sets(all), ElementsAre(Members{all[0], all[2]}, Members{all[1]}));
+  EXPECT_EQ(all[1]->obstacle.cause, Cause::FixedName);
+}
+
+TEST(Survey, OutputWithAMarkMissingIsNotRead) {
+  const std::string output = cat(kMemberBegin, " int x; ", kMemberEnd, " ", kMemberBegin);
+  EXPECT_FALSE(find_parts(Preprocessed(output, {}), 1));
+}
+
+}  // namespace
+}  // namespace kninja
