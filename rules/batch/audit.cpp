@@ -140,30 +140,27 @@ class Audit {
     if (name == kernel.symbol) entries_.insert(new_names_[index]);
   }
 
+  /// It gets the exposure that it has alone, unless a batch cannot give it that.
   void check_inline(size_t index, std::optional<size_t> member) {
-    const Symbol& symbol = object_.symbols[index];
-    const bool is_state = object_.sections[symbol.section].is_mutable();
-    const bool is_variant = !members_[0]->kernel->variant.empty();
+    Symbol alone = object_.symbols[index];
+    const ObjectFile::Section& section = object_.sections[alone.section];
+    if (!member && section.group == 0) return;
+    const Kernel& kernel = *members_[member.value_or(0)]->kernel;
     if (member) {
-      if ((is_state && !is_variant) || !symbol.name.starts_with("_Z")) {
-        blame(member, {Cause::SharedSymbol, readable(symbol)});
-      }
-      new_names_[index] = "";
-      own_sections_[symbol.section] = *member;
-      // As settle_exports() does: another file may only declare the template that this one uses.
-      if (!is_state && !is_variant && !context_.privacy.above_baseline) {
-        Symbol& offered = offered_.emplace_back(symbol);
-        offered.name = name_alone(symbol.name, *member);
-        offered.set_binding(STB_WEAK);
-      }
-    } else if (is_variant && object_.sections[symbol.section].group != 0 &&
-               is_private_to_variant(object_, symbol, context_.privacy.headers_see_variant)) {
-      if (is_state) blame(std::nullopt, {Cause::PerVariantState, readable(symbol)});
-      new_names_[index] = "";
-    } else if (context_.privacy.above_baseline && object_.sections[symbol.section].group != 0 &&
-               leads_to_code(object_, symbol)) {
-      new_names_[index] = "";
+      alone.name = name_alone(alone.name, *member);
+      own_sections_[alone.section] = *member;
+      if (!sources_.contains(*member)) sources_[*member] = read_source_names(kernel.text);
     }
+    const Exposure exposure = exposure_of(
+        object_, alone, kernel, member ? sources_[*member] : SourceNames(), context_.privacy);
+    if (member && (exposure == Exposure::Everyone || !alone.name.starts_with("_Z")))
+      blame(member, {Cause::SharedSymbol, readable(alone)});
+    if (exposure == Exposure::Everyone) return;
+    if (!member && section.is_mutable() && !kernel.variant.empty())
+      blame(std::nullopt, {Cause::PerVariantState, readable(alone)});
+    new_names_[index] = "";
+    alone.set_binding(STB_WEAK);
+    if (exposure == Exposure::KernelFirst) offered_.push_back(std::move(alone));
   }
 
   void check_entries() {
@@ -194,13 +191,16 @@ class Audit {
     }
   }
 
-  /// A static member of a header's class template, or its guard.
-  bool is_set_once(const Symbol& symbol) const {
-    return starts_with_any(symbol.name, {"_ZN", "_ZGVN"}) &&
-           object_.sections[symbol.section].group != 0 &&
-           std::ranges::any_of(mangled_identifiers(symbol.name), [&](std::string_view word) {
-             return context_.set_once.contains(word);
-           });
+  /// For a static member of a header's class template, or its guard: the names of both. Else "".
+  std::string set_once_name(const Symbol& symbol) const {
+    if (!starts_with_any(symbol.name, {"_ZN", "_ZGVN"}) ||
+        object_.sections[symbol.section].group == 0)
+      return "";
+    const std::string name = demangled(symbol.name);
+    for (const std::string_view word : mangled_identifiers(symbol.name)) {
+      if (context_.set_once.contains(word)) return cat(word, " ", name.substr(name.rfind(':') + 1));
+    }
+    return "";
   }
 
   /// By the code that registers GPU kernels, or by all other code that runs on load.
@@ -239,6 +239,7 @@ class Audit {
 
   std::string touched_on_load(const std::vector<bool>& reached) const {
     const Strings variables = private_variables(object_);
+    std::string only_one;
     for (size_t i = 0; i < reached.size(); ++i) {
       if (!reached[i]) continue;
       const auto reaches = [&](const std::vector<bool>& by_member) { return by_member[i]; };
@@ -247,10 +248,13 @@ class Audit {
       for (const Elf64_Rela& relocation : object_.sections[i].relocations) {
         const Symbol& target = object_.target(relocation);
         const ObjectFile::Section& home = object_.sections[target.section];
-        if (!target.is_local() && !is_harmless_at_load(target.name) &&
-            !only_manages_memory(target.name) && (home.group == 0 || home.is_mutable()) &&
-            !is_set_once(target))
-          return readable(target);
+        if (target.is_local() || is_harmless_at_load(target.name) ||
+            only_manages_memory(target.name) || (home.group != 0 && !home.is_mutable()))
+          continue;
+        // With two such members, one's initialiser could change the other.
+        const std::string name = set_once_name(target);
+        if (only_one.empty()) only_one = name;
+        if (name.empty() || name != only_one) return readable(target);
       }
     }
     return "";
@@ -286,6 +290,7 @@ class Audit {
   std::vector<std::vector<bool>> reached_;   ///< By each member.
   std::map<uint32_t, size_t> local_code_;    ///< Section to member.
   std::map<uint32_t, size_t> own_sections_;  ///< Likewise, with data and exports.
+  std::map<size_t, SourceNames> sources_;
   std::vector<Symbol> offered_;
   OwnedNames entries_;
   std::vector<Strings> exports_;

@@ -165,7 +165,8 @@ class FormReader {
       if (!tokens_[at].is_identifier()) continue;
       Reason obstacle = headers_.state().reason_to_avoid(word);
       if (is_one_of(word, {"asm", "__asm", "__asm__"})) obstacle = check_assembly(at);
-      if (word == "extern" && is_inside(at)) obstacle = check_inner_extern(at);
+      if ((word == "extern" || starts_c_prototype(at)) && is_inside(at))
+        obstacle = check_inner_extern(at);
       if (word == "friend" && language_ != Language::C) obstacle = check_friend(at);
       if (obstacle) return obstacle;
     }
@@ -175,6 +176,20 @@ class FormReader {
   size_t end_of_head(size_t at) const {
     while (at < body_.end && !tokens_[at].is(";") && !tokens_[at].is("{")) ++at;
     return at;
+  }
+
+  /// Inside a function it needs no "extern". Another member's call with no declaration in sight
+  /// could find it.
+  bool starts_c_prototype(size_t at) const {
+    if (language_ != Language::C || !is_one_of(tokens_[at - 1].text, {";", "{", "}"}) ||
+        is_one_of(tokens_[at].text,
+                  {"extern", "return", "else", "do", "asm", "__asm", "__asm__", "__extension__"}))
+      return false;
+    size_t open = at + 1;
+    while (open < body_.end && (tokens_[open].is_identifier() || tokens_[open].is("*"))) ++open;
+    return open > at + 1 && tokens_[open].is("(") && tokens_[open - 1].is_identifier() &&
+           !is_annotation(tokens_[open - 1].text) &&
+           tokens_[skip_brackets(tokens_, open, body_.end)].is(";");
   }
 
   Reason check_inner_extern(size_t at) {

@@ -17,7 +17,7 @@ struct Body {
 
 struct Forms {
   Reason obstacle;  ///< If set, the rest means nothing.
-  /// Those at namespace scope, then those inside functions that say "extern".
+  /// Those at namespace scope, then the prototypes and extern variables inside functions.
   std::vector<Declaration> declarations;
   /// The text up to its last using-declaration or using-directive. These stay in force for the
   /// members that follow, so all members of a batch must begin with the same.

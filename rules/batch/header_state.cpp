@@ -169,7 +169,9 @@ void HeaderState::find_set_once() {
     for (const Name& name : declaration->names) {
       by_name.emplace(name.qualifier.empty() ? name.text : name.qualifier, declaration);
       if (name.kind == NameKind::Variable && declaration->is_template && !name.qualifier.empty()) {
-        set_once_.emplace(name.qualifier);
+        // One instance's initialiser could change another instance.
+        if (!has_any(tokens_, name.at + 1, declaration->end, {name.text}))
+          set_once_.emplace(name.qualifier);
       } else if (is_variable(*declaration, name) && !declaration->is_constexpr) {
         runs_for_each_file |= declaration->internal || declaration->is_const;
       }

@@ -18,9 +18,14 @@ HeaderFacts::HeaderFacts(const Preprocessed& unit, size_t end, Language language
                !unit.from_vendor(declaration.begin)) {
       obstacle_ = Cause::HeaderAssembly;
     }
-    if (declaration.begin < end && !unit.from_vendor(declaration.begin) &&
-        attributes_in(tokens_, declaration.begin, declaration.end).contains("section"))
-      obstacle_ = Cause::HeaderSection;
+    if (declaration.begin < end && !unit.from_vendor(declaration.begin)) {
+      const NameSet attributes = attributes_in(tokens_, declaration.begin, declaration.end);
+      if (attributes.contains("section")) obstacle_ = Cause::HeaderSection;
+      // No member need refer to it, so it would be lost when one is cut out.
+      if (attributes.contains("used") || attributes.contains("retain") ||
+          (declaration.instantiates && !declaration.is_extern))
+        obstacle_ = Cause::HeaderEmits;
+    }
     for (const Name& name : declaration.names)
       declared_.emplace(name.text, std::pair(&declaration, &name));
   }
@@ -49,7 +54,7 @@ HeaderFacts::HeaderFacts(const Preprocessed& unit, size_t end, Language language
 void HeaderFacts::read_users_word(size_t at, size_t end) {
   const std::string_view word = tokens_[at].text;
   // The text that assert makes goes into the object, where the audit looks for it.
-  const bool in_assert = at > 0 && tokens_[at - 1].is("__extension__");
+  const bool in_assert = at > 1 && tokens_[at - 1].is("__extension__") && tokens_[at - 2].is(",");
   reads_type_names_ |= word == "typeid" || (word == "__PRETTY_FUNCTION__" && !in_assert);
   if (shows_callers_name(word)) reads_type_names_ = reads_callers_names_ = true;
   if (word != "friend") return;

@@ -96,32 +96,40 @@ uint32_t Catalogue::word_number(std::string_view word) {
   return word_numbers_.try_emplace(std::string(word), word_numbers_.size()).first->second;
 }
 
-Catalogue::Entry Catalogue::entry_for(const Tokens& tokens, const Declaration& declaration) {
-  Entry entry{.is_plain = !declaration.unsure && !declaration.instantiates &&
-                          !(declaration.has_asm && declaration.names.empty())};
+Catalogue::Effects Catalogue::effects_of(const Tokens& tokens, const Declaration& declaration) {
+  Effects effects{.is_plain = !declaration.unsure && !declaration.instantiates &&
+                              !(declaration.has_asm && declaration.names.empty())};
   for (const Name& name : declaration.names) {
-    entry.declares.push_back(word_number(name.text));
-    entry.is_plain &= !declaration.internal || !is_called_by_compiler(name.text);
+    effects.declares.push_back(word_number(name.text));
+    effects.is_plain &= !declaration.internal || !is_called_by_compiler(name.text);
     // These are found without being named.
-    entry.is_plain &= is_c_ || (name.kind != NameKind::Opened &&
-                                !is_one_of(name.text, {"operator", "begin", "end", "get"}));
+    effects.is_plain &= is_c_ || (name.kind != NameKind::Opened &&
+                                  !is_one_of(name.text, {"operator", "begin", "end", "get"}));
   }
   for (const std::string_view name : is_c_ ? nested_c_names(tokens, declaration) : NameSet())
-    entry.declares.push_back(word_number(name));
+    effects.declares.push_back(word_number(name));
   for (size_t at = declaration.begin; at < declaration.end; ++at) {
     if (could_be_namespace_member(tokens, at, is_c_))
-      entry.mentions.push_back(word_number(tokens[at].text));
-    entry.has_body |= at < declaration.body && tokens[at].is("{");
-    entry.is_plain &= is_c_ || !tokens[at].is("friend");
-    entry.is_plain &= at < declaration.body || !tokens[at].is("extern");
+      effects.mentions.push_back(word_number(tokens[at].text));
+    effects.has_body |= at < declaration.body && tokens[at].is("{");
+    effects.is_plain &= is_c_ || !tokens[at].is("friend");
+    effects.is_plain &= at < declaration.body || !tokens[at].is("extern");
   }
   const NameSet attributes = attributes_in(tokens, declaration.begin, declaration.body);
   for (const std::string_view attribute :
        {"constructor", "destructor", "used", "weak", "alias", "ifunc"})
-    entry.is_plain &= !attributes.contains(attribute);
-  entry.is_plain &= is_c_ || !may_run_code(tokens, declaration);
-  sort_unique(entry.mentions);
-  return entry;
+    effects.is_plain &= !attributes.contains(attribute);
+  effects.is_plain &= is_c_ || !may_run_code(tokens, declaration);
+  sort_unique(effects.declares);
+  sort_unique(effects.mentions);
+  return effects;
+}
+
+uint32_t Catalogue::number_of(const std::string& key, const Tokens& tokens,
+                              const Declaration& declaration) {
+  const auto [known, is_new] = declaration_numbers_.try_emplace(key, effects_.size());
+  if (is_new) effects_.push_back(effects_of(tokens, declaration));
+  return known->second;
 }
 
 Reading Catalogue::read(const Preprocessed& unit, size_t headers_end,
@@ -137,11 +145,14 @@ Reading Catalogue::read(const Preprocessed& unit, size_t headers_end,
     key.assign(pragmas.in_force()).append(std::to_string(declaration.scope));
     key.append(declaration.c_linkage ? " C" : " +").append(declaration.internal ? "i " : "e ");
     add_tokens(tokens, declaration.begin, declaration.end, pragmas, key);
-    const auto [known, is_new] = declaration_numbers_.try_emplace(key, entries_.size());
-    if (is_new) entries_.push_back(entry_for(tokens, declaration));
-    if (!reading.declarations.insert(known->second)) continue;
-    reading.order.push_back(known->second);
-    for (const uint32_t word : entries_[known->second].mentions) reading.mentions.insert(word);
+    uint32_t number = number_of(key, tokens, declaration);
+    // A prototype may be repeated. A definition may not, so its second occurrence counts apart.
+    if (reading.declarations.contains(number) &&
+        has_any(tokens, declaration.begin, declaration.end, {"{", "="}))
+      number = number_of(key + "again", tokens, declaration);
+    if (!reading.declarations.insert(number)) continue;
+    reading.order.push_back(number);
+    for (const uint32_t word : effects_[number].mentions) reading.mentions.insert(word);
   }
   pragmas.pass(headers_end, false);
   reading.pragmas = pragmas.in_force();
@@ -156,9 +167,9 @@ Reading Catalogue::read(const Preprocessed& unit, size_t headers_end,
 
 bool Catalogue::tolerates(const Reading& reading, const std::vector<uint32_t>& declarations) const {
   return std::ranges::all_of(declarations, [&](uint32_t number) {
-    const Entry& entry = entries_[number];
+    const Effects& effects = effects_[number];
     return reading.declarations.contains(number) ||
-           (entry.is_plain && std::ranges::none_of(entry.declares, [&](uint32_t word) {
+           (effects.is_plain && std::ranges::none_of(effects.declares, [&](uint32_t word) {
               return reading.mentions.contains(word);
             }));
   });
@@ -171,26 +182,26 @@ std::vector<Members> Catalogue::sets_of(const Members& members) const {
   std::map<const Reading*, size_t> set_of;
   for (Member* member : members) {
     const Reading& own = *member->reading;
-    const auto [entry, is_new] = set_of.try_emplace(&own);
+    const auto [place, is_new] = set_of.try_emplace(&own);
     if (is_new) {
-      entry->second = std::ranges::find_if(unions,
+      place->second = std::ranges::find_if(unions,
                                            [&](const Reading& all) {
                                              return all.pragmas == own.pragmas &&
                                                     tolerates(all, own.order) &&
                                                     tolerates(own, all.order);
                                            }) -
                       unions.begin();
-      if (entry->second == sets.size()) {
+      if (place->second == sets.size()) {
         sets.emplace_back();
         unions.push_back({.pragmas = own.pragmas});
       }
-      Reading& all = unions[entry->second];
+      Reading& all = unions[place->second];
       for (const uint32_t number : own.order) {
         if (all.declarations.insert(number)) all.order.push_back(number);
       }
       all.mentions.insert_all(own.mentions);
     }
-    sets[entry->second].push_back(member);
+    sets[place->second].push_back(member);
   }
   return sets;
 }
@@ -203,12 +214,13 @@ std::map<uint32_t, std::vector<uint32_t>> Catalogue::what_each_sees(
   std::vector<uint32_t> counts(word_numbers_.size());
   uint32_t unnamed = 0;
   for (const uint32_t number : order) {
-    const Entry& entry = entries_[number];
+    const Effects& effects = effects_[number];
     std::vector<uint32_t>& own = seen[number] = {unnamed};
-    for (const uint32_t word : entry.mentions) own.push_back(counts[word]);
+    for (const uint32_t word : effects.mentions) own.push_back(counts[word]);
     // Completing or specialising a class also changes what its aliases stand for.
-    bool is_named = entry.is_plain;
-    for (const uint32_t word : entry.declares) is_named &= counts[word]++ == 0 || !entry.has_body;
+    bool is_named = effects.is_plain || is_c_;
+    for (const uint32_t word : effects.declares)
+      is_named &= counts[word]++ == 0 || !effects.has_body;
     unnamed += is_named ? 0 : 1;
   }
   return seen;
@@ -219,10 +231,10 @@ bool Catalogue::fits(const Reading& own, const Reading& all) const {
   std::ranges::copy_if(all.order, std::back_inserter(found),
                        [&](uint32_t number) { return own.declarations.contains(number); });
   const std::lock_guard lock(mutex_);
-  // In C a name has one meaning in a file. In C++ it has that of the overloads declared so far.
+  // A name means what has been declared of it so far: its overloads, or in C its prototype.
   return found.size() == own.order.size() && own.pragmas == all.pragmas &&
          tolerates(own, all.order) &&
-         (is_c_ || found == own.order || what_each_sees(found) == what_each_sees(own.order));
+         (found == own.order || what_each_sees(found) == what_each_sees(own.order));
 }
 
 std::string body_text(const Body& body) {

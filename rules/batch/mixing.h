@@ -28,7 +28,7 @@ class Catalogue {
   bool fits(const Reading& own, const Reading& all) const;
 
  private:
-  struct Entry {
+  struct Effects {
     std::vector<uint32_t> declares;
     std::vector<uint32_t> mentions;
     /// Whether it has no effect but through the names that it declares.
@@ -37,7 +37,8 @@ class Catalogue {
   };
 
   uint32_t word_number(std::string_view word);
-  Entry entry_for(const Tokens& tokens, const Declaration& declaration);
+  Effects effects_of(const Tokens& tokens, const Declaration& declaration);
+  uint32_t number_of(const std::string& key, const Tokens& tokens, const Declaration& declaration);
   bool tolerates(const Reading& reading, const std::vector<uint32_t>& declarations) const;
   std::map<uint32_t, std::vector<uint32_t>> what_each_sees(
       const std::vector<uint32_t>& order) const;
@@ -46,7 +47,7 @@ class Catalogue {
   mutable std::mutex mutex_;
   std::unordered_map<std::string, uint32_t> declaration_numbers_;
   std::unordered_map<std::string, uint32_t> word_numbers_;
-  std::vector<Entry> entries_;
+  std::vector<Effects> effects_;
 };
 
 /// A set of numbers from a catalogue.

@@ -269,10 +269,10 @@ class OwnNameReader {
   /// Whether the program could turn the name into text.
   bool is_spelled(std::string_view name, const OwnName& own) const {
     if (own.spells_itself || has_word(forms_.verbatim, name)) return true;
-    if (own.is_function && (reads_names_ || headers_.reads_callers_names())) return true;
+    if (reads_names_ || (own.is_function && headers_.reads_callers_names())) return true;
     const bool is_in_types =
         own.is_type || own.has_local_types || (own.is_function && !own.only_called);
-    return is_in_types && (reads_names_ || headers_.reads_type_names());
+    return is_in_types && headers_.reads_type_names();
   }
 
   /// Whether a word that the headers have too surely means the member's own thing, wherever it

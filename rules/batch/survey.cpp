@@ -61,7 +61,8 @@ OwnedNames guess_names(const Members& members) {
   for (Member* member : members) {
     const std::string_view text = member->kernel->text;
     member->renamed.clear();
-    for (const std::string_view name : names_declared_in(text)) {
+    const SourceNames declared = read_source_names(text);
+    for (const std::string_view name : declared.names) {
       if (!can_be_own(name)) continue;
       guessed.emplace(name);
       if (mentions[name] < 2 || member->outline.body_macros.contains(name)) continue;

@@ -48,7 +48,7 @@ std::string settle_text(const ExportedKernel& exported) {
   }
   Strings own;
   if (exported.setup.language != Language::C) {
-    for (const std::string_view name : names_declared_in(kernel.text)) {
+    for (const std::string_view name : read_source_names(kernel.text).names) {
       if (is_identifier(name)) own.emplace_back(name);
     }
   }

@@ -95,35 +95,6 @@ std::vector<bool> sections_of_others(const ObjectFile& object,
   return dead;
 }
 
-/// What a source declares, as far as that shows before preprocessing.
-struct SourceNames {
-  NameSet names;
-  NameSet namespaces;
-  bool has_more = false;  ///< A macro may declare others.
-};
-
-SourceNames read_source_names(std::string_view text) {
-  Tokens tokens = tokenize(text);
-  std::erase_if(tokens, [](const Token& token) {
-    return token.kind == TokenKind::Directive ||
-           is_one_of(token.text, {"__global__", "__device__", "__host__", "__forceinline__"});
-  });
-  SourceNames found;
-  for (const Declaration& declaration : find_declarations(tokens, 0, tokens.size())) {
-    found.has_more |= declaration.unsure;
-    for (const Name& name : declaration.names) {
-      if (name.kind == NameKind::Namespace) found.namespaces.insert(name.text);
-      if (name.kind <= NameKind::Variable && name.qualifier.empty()) found.names.insert(name.text);
-    }
-    // An unexpanded macro before a function's name hides that name from the reader.
-    for (size_t i = declaration.begin; declaration.body < declaration.end && i < declaration.body;
-         ++i) {
-      if (tokens[i].is_identifier() && tokens[i + 1].is("(")) found.names.insert(tokens[i].text);
-    }
-  }
-  return found;
-}
-
 /// Whether an inline function or variable comes of something that the kernel's source declares. A
 /// copy too many of code or a constant does no harm, but a variable must not be split.
 bool is_own(const std::string& symbol, const SourceNames& own, bool is_mutable) {
@@ -140,6 +111,17 @@ bool is_own(const std::string& symbol, const SourceNames& own, bool is_mutable) 
       return true;
   }
   return false;
+}
+
+/// Variables are so only if a header depends on the variant's macros.
+bool is_private_to_variant(const ObjectFile& object, const ObjectFile::Symbol& symbol,
+                           bool headers_see_variant) {
+  const ObjectFile::Section& section = object.sections[symbol.section];
+  if (section.is_code()) return true;
+  if (symbol.name.starts_with("DW.ref.")) return false;
+  const bool standard = starts_with_any(
+      symbol.name, {"_ZSt", "_ZNSt", "_ZGVNSt", "_ZZNSt", "_ZZNKSt", "_ZGVZNSt", "_ZGVZNKSt"});
+  return headers_see_variant && !(standard && section.is_mutable());
 }
 
 bool instantiates_explicitly(std::string_view text) {
@@ -177,7 +159,27 @@ std::vector<bool> wanted_by_others(const ObjectFile& object, std::string_view te
 
 }  // namespace
 
-NameSet names_declared_in(std::string_view text) { return read_source_names(text).names; }
+SourceNames read_source_names(std::string_view text) {
+  Tokens tokens = tokenize(text);
+  std::erase_if(tokens, [](const Token& token) {
+    return token.kind == TokenKind::Directive ||
+           is_one_of(token.text, {"__global__", "__device__", "__host__", "__forceinline__"});
+  });
+  SourceNames found;
+  for (const Declaration& declaration : find_declarations(tokens, 0, tokens.size())) {
+    found.has_more |= declaration.unsure;
+    for (const Name& name : declaration.names) {
+      if (name.kind == NameKind::Namespace) found.namespaces.insert(name.text);
+      if (name.kind <= NameKind::Variable && name.qualifier.empty()) found.names.insert(name.text);
+    }
+    // An unexpanded macro before a function's name hides that name from the reader.
+    for (size_t i = declaration.begin; declaration.body < declaration.end && i < declaration.body;
+         ++i) {
+      if (tokens[i].is_identifier() && tokens[i + 1].is("(")) found.names.insert(tokens[i].text);
+    }
+  }
+  return found;
+}
 
 bool is_compiler_internal(std::string_view symbol) {
   return contains_any(symbol, {"__device_stub__Z", "_GLOBAL__N_", "_INTERNAL_"}) ||
@@ -195,16 +197,6 @@ std::string exported_name(const Kernel& kernel, const std::string& symbol) {
   return names_variant && symbol != kernel.symbol ? symbol : "";
 }
 
-bool is_private_to_variant(const ObjectFile& object, const ObjectFile::Symbol& symbol,
-                           bool headers_see_variant) {
-  const ObjectFile::Section& section = object.sections[symbol.section];
-  if (section.is_code()) return true;
-  if (symbol.name.starts_with("DW.ref.")) return false;
-  const bool standard = starts_with_any(
-      symbol.name, {"_ZSt", "_ZNSt", "_ZGVNSt", "_ZZNSt", "_ZZNKSt", "_ZGVZNSt", "_ZGVZNKSt"});
-  return headers_see_variant && !(standard && section.is_mutable());
-}
-
 bool leads_to_code(const ObjectFile& object, const ObjectFile::Symbol& symbol) {
   const ObjectFile::Section& section = object.sections[symbol.section];
   return section.is_code() || starts_with_any(symbol.name, {"_ZTV", "_ZTC", "_ZTT"}) ||
@@ -213,11 +205,24 @@ bool leads_to_code(const ObjectFile& object, const ObjectFile::Symbol& symbol) {
          });
 }
 
+Exposure exposure_of(const ObjectFile& object, const ObjectFile::Symbol& symbol,
+                     const Kernel& kernel, const SourceNames& own, Privacy privacy) {
+  if (privacy.above_baseline && leads_to_code(object, symbol)) return Exposure::Kernel;
+  const bool is_mutable = object.sections[symbol.section].is_mutable();
+  const bool is_private =
+      kernel.variant.empty()
+          ? !is_mutable && is_own(symbol.name, own, is_mutable)
+          : is_own(symbol.name, own, is_mutable) ||
+                (own.has_more && !is_mutable && !symbol.name.starts_with("_ZT")) ||
+                is_private_to_variant(object, symbol, privacy.headers_see_variant);
+  if (!is_private) return Exposure::Everyone;
+  return is_mutable ? Exposure::Kernel : Exposure::KernelFirst;
+}
+
 Expected<Strings> settle_exports(ObjectFile& object, const Kernel& kernel, Privacy privacy) {
   const std::vector<bool> wanted =
       privacy.above_baseline ? wanted_by_others(object, kernel.text) : std::vector<bool>();
   const SourceNames own_names = read_source_names(kernel.text);
-  const bool is_variant = !kernel.variant.empty();
   bool has_entry = kernel.entry.empty();
   Strings exports;
   for (size_t i = 0, count = object.symbols.size(); i < count; ++i) {
@@ -238,18 +243,14 @@ Expected<Strings> settle_exports(ObjectFile& object, const Kernel& kernel, Priva
         symbol.name = std::move(name);
       }
     } else if (section.group != 0) {
-      const bool own = is_own(symbol.name, own_names, section.is_mutable()) ||
-                       (is_variant && own_names.has_more && !section.is_mutable() &&
-                        !symbol.name.starts_with("_ZT"));
-      const bool is_private =
-          is_variant ? own || is_private_to_variant(object, symbol, privacy.headers_see_variant)
-                     : own && !section.is_mutable();
-      const bool is_for_isa = privacy.above_baseline && leads_to_code(object, symbol);
-      if (!is_private && !is_for_isa) continue;
+      const Exposure exposure = exposure_of(object, symbol, kernel, own_names, privacy);
+      if (exposure == Exposure::Everyone) continue;
       // Its references now stay within the object. Others may still need the definition, as they
       // do an explicit instantiation's, so a second symbol offers it under the old name.
       ObjectFile::Symbol offered = symbol;
-      const bool is_offered = !section.is_mutable() && (!is_for_isa || wanted[symbol.section]);
+      const bool is_offered =
+          exposure == Exposure::KernelFirst ||
+          (privacy.above_baseline && !section.is_mutable() && wanted[symbol.section]);
       offered.set_binding(STB_WEAK);
       object.make_local(i);
       if (is_offered) object.symbols.push_back(std::move(offered));

@@ -11,20 +11,11 @@
 
 namespace kninja {
 
-/// The types, functions and variables that the text declares, as far as that shows before
-/// preprocessing.
-NameSet names_declared_in(std::string_view text);
-
 /// The name under which a strong symbol of the kernel is exported. Empty if it is private.
 std::string exported_name(const Kernel& kernel, const std::string& symbol);
 
 /// Whether the compiler made the symbol up for use within one object, though it is global.
 bool is_compiler_internal(std::string_view symbol);
-
-/// Whether an inline function or variable from a header is private to each variant. Variables are
-/// so only if a header depends on the variant's macros.
-bool is_private_to_variant(const ObjectFile& object, const ObjectFile::Symbol& symbol,
-                           bool headers_see_variant);
 
 /// Whether an inline function or variable is, or leads to, code. In a build for more than the
 /// baseline ISA it is private, since another file's callers may run where it cannot.
@@ -34,6 +25,27 @@ struct Privacy {
   bool headers_see_variant = false;
   bool above_baseline = false;
 };
+
+/// What a source declares, as far as that shows before preprocessing. Points into its text.
+struct SourceNames {
+  NameSet names;
+  NameSet namespaces;
+  bool has_more = false;  ///< A macro may declare others.
+};
+SourceNames read_source_names(std::string_view text);
+
+/// Who can use a kernel's copy of an inline function or variable.
+enum class Exposure : uint8_t {
+  Everyone,  ///< As the linker would have it: one copy serves all files.
+  /// The kernel uses its own copy. Another file, which may only declare the template that this one
+  /// instantiates, can use it too.
+  KernelFirst,
+  Kernel,
+};
+
+/// `own` is of the kernel's source, and `symbol` has the name that it has outside a batch.
+Exposure exposure_of(const ObjectFile& object, const ObjectFile::Symbol& symbol,
+                     const Kernel& kernel, const SourceNames& own, Privacy privacy);
 
 /// For a kernel compiled alone. Returns the strong symbols that it exports, sorted.
 Expected<Strings> settle_exports(ObjectFile& object, const Kernel& kernel, Privacy privacy);

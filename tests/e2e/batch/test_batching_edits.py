@@ -5,7 +5,7 @@ import platform
 
 import pytest
 
-from batching import alone, use_compiler
+from batching import Twins, alone, use_compiler
 
 FIRST = 'extern "C" int k0() { return 1; }\n'
 
@@ -135,3 +135,65 @@ def test_a_member_that_is_cut_out_leaves_no_import(project, word):
         project.write("k2.c", f"{written} int n = 3;\n")
         project.build("-j1")
     assert ctypes.c_int.in_dll(project.load(), "n").value == project.value("k1") == 3
+
+
+def test_an_old_initialiser_does_not_count(project):
+    project.write(
+        "h.h",
+        "template <class> struct Family { static int count; };\n"
+        "template <class T> int Family<T>::count = 0;\n"
+        "template <class> struct Id { static const int value; };\n"
+        "template <class T> const int Id<T>::value = Family<void>::count++;\n",
+    )
+    project.manifest("*.cpp")
+    for types in (["int", "float", "char"], ["int", "float", "int"]):
+        for index, name in enumerate(types):
+            body = f"return Id<{name}>::value >= 0 ? Family<void>::count : -1;"
+            project.write(f"k{index}.cpp", f'#include "h.h"\nextern "C" int k{index}() {{ {body} }}')
+        project.build("-j1")
+        assert project.value_elsewhere("k0") == len(set(types))
+
+
+@pytest.mark.parametrize(
+    ("header", "declaration"),
+    [
+        (
+            "template <class T> T twice(T x) { return 2 * x; }\ntemplate int twice<int>(int);",
+            "template <class T> T twice(T);",
+        ),
+        ("inline __attribute__((used)) int twice(int x) { return 2 * x; }", "int twice(int);"),
+    ],
+)
+def test_what_a_header_defines_for_other_files_outlasts_a_cut(project, header, declaration):
+    project.write("h.h", header + "\n")
+    project.write("user.cpp", f'{declaration}\nextern "C" int user() {{ return twice(21); }}\n')
+    for name in "abc":
+        project.write(f"{name}.cpp", f'#include "h.h"\nint {name}() {{ return 1; }}\n')
+    for kernels in (["a.cpp", "b.cpp", "c.cpp"], ["a.cpp", "b.cpp"]):
+        project.manifest([{"source": "user.cpp", "batch": "off"}, *kernels])
+        project.build("-j1")
+        assert project.value_elsewhere("user") == 42
+
+
+def test_another_file_can_use_a_variants_instance(project):
+    project.write(
+        "k.cpp",
+        "template <int M> __attribute__((noinline)) int impl() { return M; }\n"
+        'extern "C" int k() { return impl<N>(); }\n',
+    )
+    project.write("user.cpp", 'template <int> int impl();\nextern "C" int u() { return impl<2>(); }')
+    variants = {"source": "k.cpp", "entry": "k", "variants": {"N": [1, 2]}}
+    project.manifest([variants, {"source": "user.cpp", "batch": "off"}])
+    project.build("-j1")
+    assert list(alone(project)) == ["user.cpp"]
+    assert project.value_elsewhere("u") == 2
+
+
+def test_a_prototype_inside_a_function_serves_no_other_member(tmp_path):
+    twins = Twins(tmp_path, "clang")
+    twins.write("a.c", "int a(void) { int scale(float); return scale(2); }\n")
+    twins.write("b.c", "int b(void) { return scale(1, 21); }\n")
+    twins.write("scale.c", "int scale(int unused, int x) { return 2 * x; }\n")
+    twins.manifest([{"source": "scale.c", "batch": "off"}, "*.c"], flags=["-std=gnu89"])
+    batched, unbatched = twins.values(["b"])
+    assert batched == unbatched == {"b": [42, 42]}

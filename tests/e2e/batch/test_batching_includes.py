@@ -233,3 +233,23 @@ def test_verify_finds_a_call_that_a_batch_changed(project):
     project.env["CC"] = str(project.wrapper("gcc", before=fault))
     said = project.kninja("build", "-j1", env={"KNINJA_VERIFY": 1}, status=1).stderr
     assert "b.c differs in a batch: 'b' refers to 'two' in the batch, and not alone" in said
+
+
+def test_in_c_a_member_keeps_the_order_of_its_includes(project):
+    project.write("scale.h", "int scale(double);\n")
+    project.write("use.h", "static inline int use(void) { return scale(21); }\n")
+    project.write("scale.c", "int scale(double x) { return 2 * x; }\n")
+    for name, first, second in (("a", "use", "scale"), ("b", "scale", "use")):
+        includes = f'#include "{first}.h"\n#include "{second}.h"\n'
+        project.write(f"{name}.c", f"{includes}int {name}(void) {{ return use(); }}\n")
+    project.manifest([{"source": "scale.c", "batch": "off"}, "*.c"], flags=["-std=gnu89", "-w"])
+    project.build("-j1")
+    assert project.value("b") == 42
+
+
+def test_a_header_that_is_included_twice_fails_as_it_does_alone(project):
+    project.write("h.h", "struct s { int i; };\n")
+    project.write("a.c", '#include "h.h"\nint a(void) { return 1; }\n')
+    project.write("b.c", '#include "h.h"\n#include "h.h"\nint b(void) { return 1; }\n')
+    project.manifest("*.c")
+    assert "redefinition" in project.kninja("build", "-j1", status=1).stderr

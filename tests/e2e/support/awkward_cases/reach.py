@@ -6,6 +6,21 @@ COUNTER = "static int n; static inline int set(int to) { return n = to; }\n"
 CLIP = "namespace lib { inline int clip(int) { return 9; } }"
 
 CPP = {
+    "class_from_a_macro": Case(
+        each("DEFINE(`) $ { int (*volatile call)() = Op::get; return call(); }"),
+        header="#define DEFINE(n) struct Op { static int get() { return n; } };",
+    ),
+    "length_of_a_name_with_a_parameter": Case(
+        [
+            "constexpr int N = 4; template <int N> int f() { return sizeof(__PRETTY_FUNCTION__); }\n"
+            "$ { return f<N>(); }",
+            "constexpr int N = 2; $ { return N; }",
+        ]
+    ),
+    "length_of_a_name_in_a_header": Case(
+        ["struct Acc {}; $ { return length<Acc>(); }"] * 2,
+        header="template <class T> int length() { return sizeof(__extension__ __PRETTY_FUNCTION__); }",
+    ),
     "two_initialisers_count_in_a_header": Case(
         each("static int id = next(); $ { return id; }"),
         [1, 1],
