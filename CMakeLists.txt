@@ -68,7 +68,9 @@ target_link_libraries(kninja_toolchains PUBLIC kninja_llvm)
 
 kninja_layer(rules
   spec embedded source elf adopt prefix compile symbols constants batch link dispatch generate package tuning)
-target_link_libraries(kninja_rules PUBLIC kninja_toolchains PRIVATE kninja_compression)
+target_link_libraries(kninja_rules PUBLIC kninja_toolchains PRIVATE kninja_archive kninja_compression)
+# LLVM's ELF header cannot follow <elf.h>, which the folder's other files include.
+set_source_files_properties(rules/elf/elf_reader.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # For rules/embedded/embedded.cpp.
 file(GLOB embedded CONFIGURE_DEPENDS rules/embedded/files/*.[ch] rules/embedded/files/*.cpp

@@ -120,6 +120,15 @@ Error read_range(const FileDescriptor& file, const std::string& path, uint64_t o
   return Error::success();
 }
 
+Expected<std::unique_ptr<llvm::MemoryBuffer>> map_file(const FileDescriptor& file,
+                                                       const std::string& path) {
+  struct stat status {};
+  if (::fstat(file.get(), &status) != 0) return system_failure("read", path);
+  auto mapped = llvm::MemoryBuffer::getOpenFileSlice(file.get(), path, status.st_size, 0);
+  if (!mapped) return failure(cat("cannot read '", path, "': ", mapped.getError().message()));
+  return std::move(*mapped);
+}
+
 Expected<std::string> read_file(const std::string& path) {
   std::string bytes;
   KNINJA_TRY(read_pieces(path, [&](std::string_view piece) {

@@ -2,6 +2,7 @@
 // EBUSY) is tried a few times; a file appears whole or not at all.
 #pragma once
 
+#include <llvm/Support/MemoryBuffer.h>
 #include <sys/types.h>
 
 #include <functional>
@@ -65,6 +66,9 @@ Error read_pieces(const std::string& path, const std::function<Error(std::string
 /// Likewise for `size` bytes at `offset`, all of which must be there. `path` is for errors.
 Error read_range(const FileDescriptor& file, const std::string& path, uint64_t offset,
                  uint64_t size, const std::function<Error(std::string_view)>& consume);
+/// For a look at a few parts of a file of any size. It must not be cut short while it is mapped.
+Expected<std::unique_ptr<llvm::MemoryBuffer>> map_file(const FileDescriptor& file,
+                                                       const std::string& path);
 Expected<std::string> read_file(const std::string& path);
 std::optional<std::string> read_if_present(const std::string& path);
 /// Up to `size` bytes. Empty if it cannot be read.

@@ -38,8 +38,8 @@ target_include_directories(kninja_compression SYSTEM INTERFACE ${KNINJA_zstd_INC
 target_link_libraries(kninja_compression INTERFACE ${KNINJA_ZLIB_LIBRARY}
   $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${KNINJA_zstd_LIBRARY},${KNINJA_zstd_SHARED}>)
 
-# The static libarchive also names every compressor. Only its tar code is used, so the linker can
-# drop the rest; where it cannot, the shared library serves.
+# The static libarchive also names every compressor. Only its tar and ar code is used, so the linker
+# can drop the rest; where it cannot, the shared library serves.
 find_path(KNINJA_ARCHIVE_INCLUDE archive.h REQUIRED)
 find_library(KNINJA_ARCHIVE_LIBRARY NAMES libarchive.a archive REQUIRED)
 include(CheckCSourceCompiles)
@@ -59,7 +59,7 @@ endif()
 unset(CMAKE_REQUIRED_INCLUDES)
 unset(CMAKE_REQUIRED_LIBRARIES)
 
-# LLVM's CMake package drags in Z3, libxml2 and libedit, none of which LLVM Support needs here.
+# LLVM's CMake package drags in Z3, libxml2 and libedit, none of which Support or Object needs here.
 find_program(KNINJA_LLVM_CONFIG llvm-config REQUIRED)
 execute_process(COMMAND ${KNINJA_LLVM_CONFIG} --includedir --libdir
   OUTPUT_VARIABLE llvm_dirs OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
@@ -74,6 +74,6 @@ else()
 endif()
 add_library(kninja_llvm INTERFACE)
 target_include_directories(kninja_llvm SYSTEM INTERFACE ${llvm_include_dir})
-target_link_libraries(kninja_llvm INTERFACE
+target_link_libraries(kninja_llvm INTERFACE ${llvm_lib_dir}/libLLVMObject.a
   ${llvm_lib_dir}/libLLVMBinaryFormat.a ${llvm_lib_dir}/libLLVMSupport.a ${llvm_lib_dir}/libLLVMDemangle.a
   $<$<BOOL:${KNINJA_TERMINFO}>:${KNINJA_TERMINFO}> Threads::Threads ${CMAKE_DL_LIBS})

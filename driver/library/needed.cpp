@@ -1,54 +1,25 @@
 #include "driver/library/needed.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include "rules/elf/elf_bytes.h"
+#include "rules/elf/elf_reader.h"
 
 namespace kninja::jit {
-namespace {
-
-/// Shorter than `size` if the file is.
-std::string bytes_at(const FileDescriptor& file, uint64_t offset, uint64_t size) {
-  constexpr uint64_t kLongest = uint64_t{1} << 20;
-  std::string bytes(std::min(size, kLongest), '\0');
-  bytes.resize(std::max<ssize_t>(
-      ::pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)), 0));
-  return bytes;
-}
-
-std::string string_at(const FileDescriptor& file, uint64_t offset) {
-  constexpr uint64_t kLongest = uint64_t{16} << 10;
-  const std::string bytes = bytes_at(file, offset, kLongest);
-  return bytes.substr(0, bytes.find('\0'));
-}
-
-}  // namespace
 
 DynamicNames read_dynamic_names(const std::string& path) {
-  const FileDescriptor file = open_file(path, O_RDONLY | O_NONBLOCK);
-  const std::optional<Elf64_Ehdr> header = elf_header(bytes_at(file, 0, sizeof(Elf64_Ehdr)));
-  if (!header) return {};
-  const auto segments =
-      unpack<Elf64_Phdr>(bytes_at(file, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)));
-  const auto dynamic = std::ranges::find(segments, Elf64_Word{PT_DYNAMIC}, &Elf64_Phdr::p_type);
-  if (dynamic == segments.end()) return {};
-  const auto entries = unpack<Elf64_Dyn>(bytes_at(file, dynamic->p_offset, dynamic->p_filesz));
-  const auto table = std::ranges::find(entries, Elf64_Sxword{DT_STRTAB}, &Elf64_Dyn::d_tag);
-  if (table == entries.end()) return {};
-  const auto holder = std::ranges::find_if(segments, [&](const Elf64_Phdr& segment) {
-    return segment.p_type == PT_LOAD && table->d_un.d_ptr - segment.p_vaddr < segment.p_filesz;
-  });
-  if (holder == segments.end()) return {};
-
-  DynamicNames names{header->e_machine};
-  for (const Elf64_Dyn& entry : entries) {
-    const uint64_t at = table->d_un.d_ptr - holder->p_vaddr + holder->p_offset + entry.d_un.d_val;
-    if (entry.d_tag == DT_NULL) break;
-    if (entry.d_tag == DT_SONAME) names.own = string_at(file, at);
-    if (entry.d_tag == DT_NEEDED) names.needed.push_back({string_at(file, at), at});
-    if (entry.d_tag != DT_RUNPATH && entry.d_tag != DT_RPATH) continue;
-    const std::string folders = replace_all(string_at(file, at), "${ORIGIN}", "$ORIGIN");
+  const auto mapped = value_of(map_file(open_file(path, O_RDONLY | O_NONBLOCK), path));
+  const std::string_view bytes = mapped ? (*mapped)->getBuffer() : "";
+  const std::optional<DynamicStrings> strings = value_of(elf_dynamic_strings(bytes));
+  if (!strings) return {};
+  DynamicNames names{static_cast<uint16_t>(number_at(bytes, offsetof(Elf64_Ehdr, e_machine), 2))};
+  for (const auto& [tag, text] : *strings) {
+    if (tag == DT_SONAME) names.own = text;
+    if (tag == DT_NEEDED)
+      names.needed.push_back(
+          {std::string(text), static_cast<uint64_t>(text.data() - bytes.data())});
+    if (tag != DT_RUNPATH && tag != DT_RPATH) continue;
+    const std::string folders = replace_all(text, "${ORIGIN}", "$ORIGIN");
     for (const std::string_view folder : split(folders, ":"))
       names.run_path.push_back(replace_all(folder, "$ORIGIN", parent_path(path)));
   }

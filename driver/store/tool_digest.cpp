@@ -1,7 +1,6 @@
 #include "driver/store/tool_digest.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -11,7 +10,7 @@
 
 #include "driver/base/codec.h"
 #include "driver/base/machine.h"
-#include "rules/elf/elf_bytes.h"
+#include "rules/elf/elf_reader.h"
 
 namespace kninja {
 namespace {
@@ -20,27 +19,16 @@ constexpr uint64_t kPiece = uint64_t{4} << 20;
 
 using Range = std::pair<uint64_t, uint64_t>;  ///< From and to.
 
-std::string read_at(const FileDescriptor& file, uint64_t offset, uint64_t size) {
-  std::string bytes(std::min(size, kPiece), '\0');
-  bytes.resize(std::max<ssize_t>(
-      ::pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)), 0));
-  return bytes;
-}
-
 /// Sorted.
-std::vector<Range> debug_sections(const FileDescriptor& file) {
-  const std::optional<Elf64_Ehdr> header = elf_header(read_at(file, 0, sizeof(Elf64_Ehdr)));
-  if (!header || header->e_type == ET_REL) return {};
-  const auto sections =
-      unpack<Elf64_Shdr>(read_at(file, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)));
-  if (header->e_shstrndx >= sections.size()) return {};
-  const std::string names =
-      read_at(file, sections[header->e_shstrndx].sh_offset, sections[header->e_shstrndx].sh_size);
+std::vector<Range> debug_sections(std::string_view bytes) {
+  const std::optional<ElfHeaders> headers = value_of(elf_headers(bytes));
+  if (!headers || headers->file.e_type == ET_REL) return {};
   std::vector<Range> ranges;
-  for (const Elf64_Shdr& section : sections) {
-    if (section.sh_type == SHT_PROGBITS && (section.sh_flags & SHF_ALLOC) == 0 &&
-        name_at(names, section.sh_name).starts_with(".debug_"))
-      ranges.emplace_back(section.sh_offset, section.sh_offset + section.sh_size);
+  for (const ObjectFile::Section& section : headers->sections) {
+    const Elf64_Shdr& header = section.header;
+    if (header.sh_type == SHT_PROGBITS && !section.is_loaded() &&
+        section.name.starts_with(".debug_"))
+      ranges.emplace_back(header.sh_offset, header.sh_offset + header.sh_size);
   }
   std::ranges::sort(ranges);
   return ranges;
@@ -51,7 +39,8 @@ std::vector<Range> debug_sections(const FileDescriptor& file) {
 Expected<Digest> digest_tool(const std::string& path, uint64_t size) {
   const FileDescriptor file = open_file(path, O_RDONLY);
   if (!file) return system_failure("read", path);
-  std::vector<Range> skipped = debug_sections(file);
+  KNINJA_ASSIGN(const auto mapped, map_file(file, path));
+  std::vector<Range> skipped = debug_sections(mapped->getBuffer());
   skipped.emplace_back(size, size);
   std::vector<Range> pieces;
   uint64_t at = 0;

@@ -1,6 +1,7 @@
 #include "rules/constants/device_binary.h"
 
 #include "rules/elf/elf_bytes.h"
+#include "rules/elf/elf_reader.h"
 #include "rules/spec/span_error.h"
 
 namespace kninja {
@@ -13,26 +14,12 @@ constexpr std::string_view kPackedBundleMark = "CCOB";
 Error truncated() { return usage_error("it is truncated"); }
 
 Error check_elf(std::string_view bytes, const std::string& kernel) {
-  const std::optional<Elf64_Ehdr> header = elf_header(bytes);
-  if (!header || !fits(bytes, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)) ||
-      !fits(bytes, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr))) {
-    return truncated();
-  }
-  const auto sections =
-      unpack<Elf64_Shdr>(bytes.substr(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)));
-  for (const Elf64_Shdr& table : sections) {
-    if ((table.sh_type != SHT_SYMTAB && table.sh_type != SHT_DYNSYM) ||
-        table.sh_link >= sections.size())
-      continue;
-    const Elf64_Shdr& strings = sections[table.sh_link];
-    if (!fits(bytes, table.sh_offset, table.sh_size) ||
-        !fits(bytes, strings.sh_offset, strings.sh_size))
-      return truncated();
-    const std::string names(bytes.substr(strings.sh_offset, strings.sh_size));
-    for (const Elf64_Sym& symbol :
-         unpack<Elf64_Sym>(bytes.substr(table.sh_offset, table.sh_size))) {
-      if (name_at(names, symbol.st_name) == kernel) return Error::success();
-    }
+  if (llvm::errorToBool(elf_headers(bytes).takeError())) return truncated();
+  for (const uint32_t table : {SHT_SYMTAB, SHT_DYNSYM}) {
+    auto symbols = elf_symbols(bytes, table);
+    if (llvm::errorToBool(symbols.takeError())) return truncated();
+    if (std::ranges::count(*symbols, kernel, &ObjectFile::Symbol::name) > 0)
+      return Error::success();
   }
   return usage_error(
       cat("it has no kernel ", in_quotes(kernel), "; a C++ kernel goes by its mangled name"));

@@ -4,6 +4,7 @@
 
 #include "rules/constants/embed.h"
 #include "rules/elf/elf_bytes.h"
+#include "rules/elf/elf_reader.h"
 
 namespace kninja {
 namespace {
@@ -71,50 +72,38 @@ bool has_segments(LibraryKind kind, const Constants& constants) {
 }
 
 Expected<Assembly> place_segments(std::string linked, const Constants& constants) {
-  const std::optional<Elf64_Ehdr> header = elf_header(linked);
-  if (!header || !fits(linked, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)) ||
-      !fits(linked, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)) ||
-      header->e_shstrndx >= header->e_shnum) {
+  Expected<ElfHeaders> headers = elf_headers(linked);
+  if (llvm::errorToBool(headers.takeError()))
     return cannot_place("the library is not a 64-bit little-endian ELF file");
-  }
-  const std::string_view bytes = linked;
-  auto segments =
-      unpack<Elf64_Phdr>(bytes.substr(header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)));
-  auto sections =
-      unpack<Elf64_Shdr>(bytes.substr(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)));
-  const std::string names(
-      bytes.substr(std::min<uint64_t>(sections[header->e_shstrndx].sh_offset, bytes.size()),
-                   sections[header->e_shstrndx].sh_size));
-
-  const auto named = [&](std::string_view name) {
-    return std::ranges::find_if(
-        sections, [&](const Elf64_Shdr& s) { return name_at(names, s.sh_name) == name; });
-  };
-  const auto section = named(kPlaceholderSection);
-  const auto note = named(kSpareNote);
+  auto& [file, segments, sections] = *headers;
+  const auto placeholder =
+      std::ranges::find(sections, kPlaceholderSection, &ObjectFile::Section::name);
+  const auto note = std::ranges::find(sections, kSpareNote, &ObjectFile::Section::name);
   // Garbage collection drops a placeholder that nothing uses.
-  if (section == sections.end()) return Assembly{linked, {}, linked.size()};
+  if (placeholder == sections.end()) return Assembly{linked, {}, linked.size()};
   if (note == sections.end()) return cannot_place("the linker dropped a note that they need");
 
+  Elf64_Shdr& section = placeholder->header;
   const uint64_t first = segment_distance(constants, Area::ReadOnly);
-  section->sh_type = SHT_PROGBITS;
-  section->sh_flags = SHF_ALLOC;
-  section->sh_addr += first;
-  section->sh_offset = round_up(linked.size(), kLargestPage) + section->sh_addr % kLargestPage;
+  section.sh_type = SHT_PROGBITS;
+  section.sh_flags = SHF_ALLOC;
+  section.sh_addr += first;
+  section.sh_offset = round_up(linked.size(), kLargestPage) + section.sh_addr % kLargestPage;
   Assembly assembly;
   for (const Area area : {Area::ReadOnly, Area::Writable}) {
     const Layout layout = lay_out(constants, area);
     if (!is_segment(layout)) continue;
     const uint64_t start = segment_distance(constants, area) - first;
-    add_extents(layout, section->sh_offset + start, assembly);
-    section->sh_size = start + layout.size + 1;  // "_end" is an address within it.
+    add_extents(layout, section.sh_offset + start, assembly);
+    section.sh_size = start + layout.size + 1;  // "_end" is an address within it.
   }
-  assembly.size = section->sh_offset + section->sh_size;
-  KNINJA_TRY(add_load(segments, *note,
-                      {PT_LOAD, PF_R, section->sh_offset, section->sh_addr, section->sh_addr,
-                       section->sh_size, section->sh_size, kLargestPage}));
-  linked.replace(header->e_phoff, segments.size() * sizeof(Elf64_Phdr), pack(segments));
-  linked.replace(header->e_shoff, sections.size() * sizeof(Elf64_Shdr), pack(sections));
+  assembly.size = section.sh_offset + section.sh_size;
+  KNINJA_TRY(add_load(segments, note->header,
+                      {PT_LOAD, PF_R, section.sh_offset, section.sh_addr, section.sh_addr,
+                       section.sh_size, section.sh_size, kLargestPage}));
+  linked.replace(file.e_phoff, segments.size() * sizeof(Elf64_Phdr), pack(segments));
+  linked.replace(file.e_shoff + (placeholder - sections.begin()) * sizeof(section), sizeof(section),
+                 pack<Elf64_Shdr>({section}));
   assembly.head = std::move(linked);
   return assembly;
 }

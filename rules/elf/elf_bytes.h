@@ -1,10 +1,9 @@
-// ELF's tables, from bytes and back. 64-bit little-endian only.
+// Little-endian numbers and tables, from bytes and back.
 #pragma once
 
 #include <elf.h>
 
 #include <cstring>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -41,11 +40,6 @@ inline bool fits(std::string_view bytes, uint64_t offset, uint64_t size) {
 /// All ones if it lies past the end.
 inline uint64_t number_at(std::string_view bytes, uint64_t offset, size_t size = 8) {
   return fits(bytes, offset, size) ? little_endian(bytes.substr(offset, size)) : UINT64_MAX;
-}
-
-inline std::optional<Elf64_Ehdr> elf_header(std::string_view bytes) {
-  if (bytes.size() < sizeof(Elf64_Ehdr) || !bytes.starts_with("\177ELF\2\1")) return std::nullopt;
-  return unpack<Elf64_Ehdr>(bytes.substr(0, sizeof(Elf64_Ehdr)))[0];
 }
 
 }  // namespace kninja

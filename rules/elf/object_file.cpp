@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "rules/elf/elf_bytes.h"
+#include "rules/elf/elf_reader.h"
 #include "toolchains/support/text.h"
 
 namespace kninja {
@@ -35,54 +36,28 @@ bool ObjectFile::Section::lists_initializers() const {
 }
 
 Expected<ObjectFile> ObjectFile::parse(std::string_view bytes) {
-  const std::optional<Elf64_Ehdr> header = elf_header(bytes);
-  if (!header) return malformed();
   ObjectFile object;
-  object.header_ = *header;
-  KNINJA_TRY(object.read_sections(bytes));
-  KNINJA_TRY(object.read_symbols());
+  if (llvm::errorToBool(object.read_tables(bytes))) return malformed();
   KNINJA_TRY(object.read_references());
   return object;
 }
 
-Error ObjectFile::read_sections(std::string_view bytes) {
-  if (header_.e_type != ET_REL || !fits(bytes, header_.e_shoff, sizeof(Elf64_Shdr)))
+Error ObjectFile::read_tables(std::string_view bytes) {
+  KNINJA_ASSIGN(ElfHeaders headers, elf_headers(bytes));
+  KNINJA_ASSIGN(symbols, elf_symbols(bytes, SHT_SYMTAB));
+  header_ = headers.file;
+  sections = std::move(headers.sections);
+  if (header_.e_type != ET_REL || sections.empty() || sections[0].header.sh_link >= sections.size())
     return malformed();
-  std::vector<Elf64_Shdr> headers = unpack<Elf64_Shdr>(bytes.substr(header_.e_shoff));
-  // Past 65,279 sections, the count and the index of the names are in section 0.
-  const uint64_t count = header_.e_shnum != 0 ? header_.e_shnum : headers[0].sh_size;
-  const uint32_t names = header_.e_shstrndx != SHN_XINDEX ? header_.e_shstrndx : headers[0].sh_link;
-  if (count > headers.size() || names >= count) return malformed();
-  sections.resize(count);
-  for (size_t i = 0; i < count; ++i) {
-    const Elf64_Shdr& header = sections[i].header = headers[i];
+  for (size_t i = 0; i < sections.size(); ++i) {
+    const Elf64_Shdr& header = sections[i].header;
     if (header.sh_type == SHT_NOBITS || header.sh_type == SHT_NULL) continue;
     if (!fits(bytes, header.sh_offset, header.sh_size)) return malformed();
     sections[i].data = bytes.substr(header.sh_offset, header.sh_size);
     if (header.sh_type == SHT_SYMTAB) symbol_table_ = i;
   }
-  for (Section& section : sections)
-    section.name = name_at(sections[names].data, section.header.sh_name);
-  return Error::success();
-}
-
-Error ObjectFile::read_symbols() {
-  if (symbol_table_ == 0) return Error::success();
-  const Section& table = sections[symbol_table_];
-  if (table.header.sh_link >= sections.size()) return malformed();
-  std::vector<uint32_t> wide_indices;
-  for (const Section& section : sections) {
-    if (section.header.sh_type == SHT_SYMTAB_SHNDX) wide_indices = unpack<uint32_t>(section.data);
-  }
-  for (const Elf64_Sym& entry : unpack<Elf64_Sym>(table.data)) {
-    uint32_t section = entry.st_shndx < SHN_LORESERVE ? entry.st_shndx : 0;
-    if (entry.st_shndx == SHN_XINDEX) {
-      if (symbols.size() >= wide_indices.size()) return malformed();
-      section = wide_indices[symbols.size()];
-    }
-    if (section >= sections.size()) return malformed();
-    symbols.push_back(
-        {entry, std::string(name_at(sections[table.header.sh_link].data, entry.st_name)), section});
+  for (const Symbol& symbol : symbols) {
+    if (symbol.section >= sections.size()) return malformed();
   }
   return Error::success();
 }

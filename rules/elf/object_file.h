@@ -62,8 +62,7 @@ class ObjectFile {
   std::vector<Symbol> symbols;
 
  private:
-  Error read_sections(std::string_view bytes);
-  Error read_symbols();
+  Error read_tables(std::string_view bytes);
   Error read_references();
 
   Elf64_Ehdr header_{};

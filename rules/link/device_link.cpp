@@ -1,7 +1,7 @@
 #include "rules/link/device_link.h"
 
 #include "rules/constants/constants.h"
-#include "rules/elf/elf_bytes.h"
+#include "rules/elf/elf_reader.h"
 
 namespace kninja {
 
@@ -78,24 +78,11 @@ void settle_device_link(const DeviceLink& link, ObjectFile& object) {
 }
 
 bool lacks_device_link(std::string_view library) {
-  const std::optional<Elf64_Ehdr> header = elf_header(library);
-  if (!header) return false;
-  const auto bytes_at = [&](uint64_t offset, uint64_t size) {
-    return fits(library, offset, size) ? library.substr(offset, size) : "";
-  };
-  const auto sections =
-      unpack<Elf64_Shdr>(bytes_at(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)));
-  for (const Elf64_Shdr& table : sections) {
-    if (table.sh_type != SHT_DYNSYM || table.sh_link >= sections.size()) continue;
-    const Elf64_Shdr& strings = sections[table.sh_link];
-    const std::string names(bytes_at(strings.sh_offset, strings.sh_size));
-    for (const Elf64_Sym& symbol : unpack<Elf64_Sym>(bytes_at(table.sh_offset, table.sh_size))) {
-      if (symbol.st_shndx == SHN_UNDEF &&
-          name_at(names, symbol.st_name).starts_with("__cudaRegisterLinkedBinary"))
-        return true;
-    }
-  }
-  return false;
+  auto symbols = elf_symbols(library, SHT_DYNSYM);
+  if (llvm::errorToBool(symbols.takeError())) return false;
+  return std::ranges::any_of(*symbols, [](const ObjectFile::Symbol& symbol) {
+    return !symbol.is_defined() && symbol.name.starts_with("__cudaRegisterLinkedBinary");
+  });
 }
 
 bool has_relocatable_hip(std::string_view object) {

@@ -1,15 +1,10 @@
-// Finds a library's description in an ELF file or a static archive, reading headers and little
+// Finds a library's description in an ELF file or a static archive, touching headers and little
 // else.
 #pragma once
-
-#include <functional>
 
 #include "rules/package/library_info.h"
 
 namespace kninja {
-
-/// Gives exactly `size` bytes from `offset`. Is asked only for what lies within the file.
-using ReadAt = std::function<Expected<std::string>(uint64_t offset, uint64_t size)>;
 
 /// Whether a file that starts so is an ELF file or a static archive.
 bool starts_like_library(std::string_view start);
@@ -19,6 +14,6 @@ std::string machine_name(unsigned elf_machine);
 
 /// A program or library that has static kninja libraries linked in holds their descriptions too.
 /// They come in the order of the link, so its own, if kninja built it, is the first.
-Expected<std::vector<LibraryInfo>> read_descriptions(const ReadAt& read, uint64_t file_size);
+Expected<std::vector<LibraryInfo>> read_descriptions(std::string_view bytes);
 
 }  // namespace kninja

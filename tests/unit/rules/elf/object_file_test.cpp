@@ -36,8 +36,9 @@ std::string sample_object() {
                            uint32_t link = 0, uint32_t info = 0) {
     const uint32_t offset = name(text);
     const uint64_t flags = type == SHT_PROGBITS ? SHF_ALLOC | SHF_EXECINSTR : 0;
+    const uint64_t entry_size = type == SHT_SYMTAB ? sizeof(Elf64_Sym) : 0;
     headers += bytes_of<Elf64_Shdr>(
-        {{offset, type, flags, 0, body.size(), data.size(), link, info, 1, 0}});
+        {{offset, type, flags, 0, body.size(), data.size(), link, info, 1, entry_size}});
     body += data;
   };
   section(".text.a", SHT_PROGBITS, "code of a");
@@ -61,6 +62,7 @@ std::string sample_object() {
   std::memcpy(header.e_ident, "\177ELF\2\1", 7);
   header.e_type = ET_REL;
   header.e_shoff = body.size();
+  header.e_shentsize = sizeof(Elf64_Shdr);
   header.e_shnum = kStrings + 1;
   header.e_shstrndx = kStrings;
   return body.replace(0, sizeof(header), bytes_of({header})) + headers;

@@ -31,9 +31,11 @@ std::string bytes_of(const T& value) {
 std::string object_with_note(std::string_view text) {
   std::string note = cat(bytes_of(Elf64_Nhdr{7, static_cast<uint32_t>(text.size()), 1}),
                          std::string_view("kninja\0\0", 8), text);
+  note.resize(llvm::alignTo(note.size(), 4));
   const Elf64_Ehdr header{.e_ident = {0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB},
                           .e_machine = EM_X86_64,
                           .e_shoff = sizeof(Elf64_Ehdr),
+                          .e_shentsize = sizeof(Elf64_Shdr),
                           .e_shnum = 1};
   const Elf64_Shdr section{.sh_type = SHT_NOTE,
                            .sh_offset = sizeof(Elf64_Ehdr) + sizeof(Elf64_Shdr),
@@ -44,16 +46,7 @@ std::string object_with_note(std::string_view text) {
 std::string archive_of(const std::string& member) {
   std::string size = std::to_string(member.size());
   size.resize(10, ' ');
-  return cat("!<arch>\n", std::string(48, ' '), size, "`\n", member);
-}
-
-Expected<std::vector<LibraryInfo>> describe(const std::string& file) {
-  return read_descriptions(
-      [&](uint64_t offset, uint64_t size) -> Expected<std::string> {
-        EXPECT_TRUE(offset <= file.size() && size <= file.size() - offset);
-        return file.substr(offset, size);
-      },
-      file.size());
+  return cat("!<arch>\na.o/", std::string(44, ' '), size, "`\n", member);
 }
 
 LibraryInfo library() { return llvm::cantFail(library_info_from_note(kDescription, "x86_64")); }
@@ -136,7 +129,7 @@ TEST(PackageFit, ReadsAmdsTopology) {
 TEST(PackageReaders, RefuseDeepNestingAndNewerVersions) {
   EXPECT_THAT(llvm::toString(parse_index(std::string(1 << 20, '[')).takeError()),
               HasSubstr("too deeply"));
-  EXPECT_THAT(llvm::toString(describe(object_with_note(R"({"version":2})")).takeError()),
+  EXPECT_THAT(llvm::toString(read_descriptions(object_with_note(R"({"version":2})")).takeError()),
               HasSubstr("newer kninja"));
 }
 
@@ -144,14 +137,22 @@ TEST(PackageReaders, StayWithinAnyDamagedLibrary) {
   std::mt19937 random(1);
   const std::string object = object_with_note(kDescription);
   for (const std::string& file : {object, archive_of(object)}) {
-    ASSERT_EQ(llvm::cantFail(describe(file))[0].json, library().json);
+    ASSERT_EQ(llvm::cantFail(read_descriptions(file))[0].json, library().json);
     for (int i = 0; i < 2000; ++i) {
-      const auto found = value_of(describe(damaged_file(file, random)));
+      const auto found = value_of(read_descriptions(damaged_file(file, random)));
       if (!found) continue;
       const Fit fit = judge_fit(*found, {"x86_64", {}, {"sm_80"}});
       EXPECT_FALSE(contains(inspection_text({.libraries = *found}, fit), "\x7f"));
     }
   }
+}
+
+TEST(PackageReaders, RefuseEveryTruncationOfAnArchive) {
+  const std::string first = archive_of(object_with_note(kDescription));
+  const std::string both = first + first.substr(std::string_view("!<arch>\n").size());
+  ASSERT_EQ(llvm::cantFail(read_descriptions(both)).size(), 2U);
+  for (size_t size = first.size() + 1; size < both.size(); ++size)
+    ASSERT_FALSE(value_of(read_descriptions(both.substr(0, size)))) << size;
 }
 
 TEST(PackageReaders, AcceptOnlyIndexesThatStayInsideAndReadBackTheSame) {
