@@ -51,25 +51,6 @@ Expected<std::string> read_bytes(const std::string& path) {
   return bytes;
 }
 
-/// Bytes that only look like UTF-16 come back as they are, to be refused for what they hold.
-std::string to_utf8(std::string bytes) {
-  if (bytes.size() < 2) return bytes;
-  std::string_view mark;
-  if (bytes[0] == 0) {
-    mark = "\xFE\xFF";
-  } else if (bytes[1] == 0) {
-    mark = "\xFF\xFE";
-  } else if (!starts_with_any(bytes, {"\xFF\xFE", "\xFE\xFF"})) {
-    return bytes;
-  }
-  const std::string marked = cat(mark, bytes);
-  std::string utf8;
-  if (llvm::convertUTF16ToUTF8String(llvm::ArrayRef<char>(marked.data(), marked.size()), utf8)) {
-    return utf8;
-  }
-  return bytes;
-}
-
 std::string clean(std::string_view text) {
   while (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
@@ -96,7 +77,13 @@ Expected<SourceText> SourceText::read(const std::string& path) {
 }
 
 Expected<SourceText> SourceText::from_bytes(const std::string& name, std::string bytes) {
-  SourceText source(name, clean(to_utf8(std::move(bytes))));
+  if (starts_with_any(bytes, {"\xFF\xFE", "\xFE\xFF"})) {
+    const std::string wide = std::exchange(bytes, "");
+    if (!llvm::convertUTF16ToUTF8String(llvm::ArrayRef<char>(wide.data(), wide.size()), bytes))
+      return SourceText(name, "").error({}, "this text is not valid UTF-16",
+                                        "save it as UTF-8 text");
+  }
+  SourceText source(name, clean(bytes));
   // YAML forbids these, and yaml-cpp takes some of them for the end of the file.
   const std::string& text = source.text_;
   const auto bad = std::ranges::find_if(text, [](char c) { return is_control(c) && c != '\f'; });

@@ -11,7 +11,7 @@ namespace kninja::manifest {
 
 class SourceText {
  public:
-  /// Takes UTF-8 or UTF-16, with or without a byte order mark, with any line ends.
+  /// Takes UTF-8, or UTF-16 that starts with a byte order mark, with any line ends.
   static Expected<SourceText> read(const std::string& path);
 
   /// `name` stands for the path in errors.

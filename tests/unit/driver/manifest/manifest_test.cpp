@@ -173,11 +173,11 @@ TEST_F(Manifest, LibrariesFollowWhatTheyLink) {
 TEST_F(Manifest, EncodingsAndLineEndsChangeNothing) {
   const std::string good = cat("---\n", kFull, "---\n");
   const std::string bad = "libraries:\n  ops:\n    include_dir: [include]\n";
-  for (int form = 0; form < 5; ++form) {
+  for (int form = 0; form < 4; ++form) {
     const auto encode = [&](const std::string& text) {
       if (form == 0) return text;
       if (form == 1) return cat("\xEF\xBB\xBF", replace_all(text, "\n", "\r\n"));
-      std::string wide = form == 2 ? "\xFF\xFE" : form == 3 ? "\xFE\xFF" : "";
+      std::string wide = form == 2 ? "\xFF\xFE" : "\xFE\xFF";
       for (const char c : text) wide += form == 3 ? std::string{'\0', c} : std::string{c, '\0'};
       return wide;
     };
@@ -216,6 +216,8 @@ TEST_F(Manifest, RefusesBadYaml) {
   expect_error("a: &a [*a]", "cannot refer to what holds it");
   expect_error("a: \"\\0\"", "NUL");
   expect_error("a: caf\xE9", "not valid UTF-8");
+  expect_error("\xFF\xFE:", ":1:1: error: this text is not valid UTF-16");
+  expect_error(std::string("a\0:\0", 4), "save it as UTF-8 text");
   expect_error("<<: 1", "'<<' takes a map");
   expect_error(",", "unexpected text");
   expect_error("[a]", "expected a map for the manifest, found a list");
