@@ -1,5 +1,7 @@
 #include "driver/base/digest.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 // The EVP interface loads OpenSSL's providers and configuration first, which costs more than all
 // the rest of a small build's look-ups. These functions run the same code without that.
 #define OPENSSL_SUPPRESS_DEPRECATED
@@ -7,28 +9,16 @@
 #include <openssl/sha.h>
 
 namespace kninja {
-namespace {
 
-constexpr std::string_view kHexDigits = "0123456789abcdef";
-
-}  // namespace
-
-std::string Digest::hex() const {
-  std::string text;
-  text.reserve(2 * bytes.size());
-  for (const uint8_t byte : bytes) text += {kHexDigits[byte / 16], kHexDigits[byte % 16]};
-  return text;
-}
+std::string Digest::hex() const { return llvm::toHex(bytes, /*LowerCase=*/true); }
 
 std::optional<Digest> Digest::from_hex(std::string_view hex) {
   Digest digest;
   if (hex.size() != 2 * digest.bytes.size() ||
-      hex.find_first_not_of(kHexDigits) != std::string_view::npos) {
+      hex.find_first_not_of("0123456789abcdef") != std::string_view::npos) {
     return std::nullopt;
   }
-  for (size_t i = 0; i < digest.bytes.size(); ++i) {
-    digest.bytes[i] = kHexDigits.find(hex[2 * i]) * 16 + kHexDigits.find(hex[2 * i + 1]);
-  }
+  std::ranges::copy(llvm::fromHex(hex), digest.bytes.begin());
   return digest;
 }
 

@@ -151,8 +151,7 @@ Expected<uint64_t> parse_size(std::string_view name, std::string_view text) {
   text = trim(text);
   double number = -1;
   const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
-  std::string unit(trim(text.substr(end - text.data())));
-  for (char& c : unit) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  const std::string unit = llvm::StringRef(trim(text.substr(end - text.data()))).upper();
   const size_t power = unit.empty() ? 0 : std::string_view("KMGT").find(unit[0]) + 1;
   const double bytes = std::ldexp(number, static_cast<int>(10 * power));
   const bool known =

@@ -1,5 +1,7 @@
 #include "driver/base/variables.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 #include <charconv>
 #include <cmath>
 
@@ -14,10 +16,7 @@ Expected<uint64_t> whole_number(const Environment& environment, const char* name
   const std::string value = variable(environment, name);
   const std::string_view text = trim(value);
   uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (text.empty() ||
-      (error == std::errc() && end == text.data() + text.size() && number <= largest))
-    return number;
+  if (text.empty() || (llvm::to_integer(text, number, 10) && number <= largest)) return number;
   return usage_error(
       cat(name, " is '", value, "', which is not a whole number up to ", std::to_string(largest)));
 }

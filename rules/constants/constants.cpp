@@ -23,7 +23,7 @@ Layout lay_out(const Constants& constants, Area area, uint64_t start) {
   std::map<std::string_view, uint64_t> placed;
   for (const Tensor* tensor : tensors) {
     const uint32_t align = strictest[tensor->content];
-    uint64_t offset = round_up(layout.size, align);
+    uint64_t offset = llvm::alignTo(layout.size, align);
     const bool is_new = tensor->writable || placed.emplace(tensor->content, offset).second;
     if (is_new) {
       layout.stored.push_back(tensor);

@@ -74,8 +74,4 @@ Error name_tensors(const std::string& library, std::vector<Tensor>& tensors);
 /// Each character that cannot be in an identifier becomes '_'.
 std::string as_identifier(std::string_view text);
 
-inline uint64_t round_up(uint64_t value, uint64_t multiple) {
-  return (value + multiple - 1) / multiple * multiple;
-}
-
 }  // namespace kninja

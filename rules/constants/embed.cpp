@@ -39,7 +39,7 @@ uint64_t segment_distance(const Constants& constants, Area area) {
   const Layout read_only = lay_out(constants, Area::ReadOnly);
   // Wherever the placeholder lies, the two areas share no page.
   return kSegmentGap + (area == Area::Writable && is_segment(read_only)
-                            ? round_up(read_only.size, kLargestPage) + kLargestPage
+                            ? llvm::alignTo(read_only.size, kLargestPage) + kLargestPage
                             : 0);
 }
 

@@ -1,7 +1,5 @@
 #include "rules/constants/formats.h"
 
-#include <charconv>
-
 #include "rules/elf/elf_bytes.h"
 #include "rules/spec/json.h"
 #include "rules/spec/span_error.h"
@@ -109,9 +107,7 @@ std::optional<std::vector<uint64_t>> npy_shape(std::string_view text) {
   if (!text.starts_with('(') || !contains(text, ")")) return std::nullopt;
   std::vector<uint64_t> shape;
   for (const std::string_view word : split(text.substr(1, text.find(')') - 1), ", L")) {
-    const auto [end, error] =
-        std::from_chars(word.data(), word.data() + word.size(), shape.emplace_back());
-    if (error != std::errc() || end != word.data() + word.size()) return std::nullopt;
+    if (llvm::StringRef(word).getAsInteger(10, shape.emplace_back())) return std::nullopt;
   }
   return shape;
 }

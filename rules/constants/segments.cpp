@@ -88,7 +88,7 @@ Expected<Assembly> place_segments(std::string linked, const Constants& constants
   section.sh_type = SHT_PROGBITS;
   section.sh_flags = SHF_ALLOC;
   section.sh_addr += first;
-  section.sh_offset = round_up(linked.size(), kLargestPage) + section.sh_addr % kLargestPage;
+  section.sh_offset = llvm::alignTo(linked.size(), kLargestPage) + section.sh_addr % kLargestPage;
   Assembly assembly;
   for (const Area area : {Area::ReadOnly, Area::Writable}) {
     const Layout layout = lay_out(constants, area);
