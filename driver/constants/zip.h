@@ -1,7 +1,7 @@
 // As much of the zip format as NumPy writes: members that are stored or deflated, with zip64.
 //
-// The minizip of Debian and Ubuntu misreads zip64's sizes, and libarchive does not say where a
-// member's bytes lie, which is what lets a stored tensor be embedded without a copy.
+// The minizip of Debian and Ubuntu misreads zip64's sizes. libarchive's reader would link bzip2 and
+// xz into every program, and cannot go straight to one member.
 #pragma once
 
 #include "driver/base/files.h"
