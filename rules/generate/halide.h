@@ -1,7 +1,7 @@
 // What a Halide generator is told, and the plain-pointer entry for the pipeline that it writes.
 #pragma once
 
-#include "rules/generate/glue.h"
+#include "rules/generate/generator.h"
 
 namespace kninja {
 

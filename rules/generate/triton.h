@@ -1,7 +1,7 @@
 // From what Triton compiled to a C launcher that holds it.
 #pragma once
 
-#include "rules/generate/glue.h"
+#include "rules/generate/generator.h"
 
 namespace kninja {
 

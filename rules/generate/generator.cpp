@@ -1,4 +1,4 @@
-#include "rules/generate/glue.h"
+#include "rules/generate/generator.h"
 
 namespace kninja {
 
