@@ -5,6 +5,7 @@
 #include "driver/pipeline/supervisor.h"
 #include "toolchains/cpu/isa.h"
 #include "toolchains/discovery/packages.h"
+#include "toolchains/generators/generator.h"
 
 namespace kninja {
 namespace {
@@ -38,8 +39,9 @@ Expected<int> doctor_command(const Invoker& invoker) {
   row("ninja", has_ninja ? *ninja : "missing: " + llvm::toString(ninja.takeError()));
   for (const Language language : kLanguages) {
     row(language_name(language),
-        describe(language == Language::Halide ? toolchains.get_package(kHalide)
-                                              : toolchains.get(Role::Compiler, language, {})));
+        describe(is_generator(language) && !is_python(language)
+                     ? toolchains.get_package(generator_package(language).name)
+                     : toolchains.get(Role::Compiler, language, {})));
   }
   row("cutlass", describe(toolchains.get_package(kCutlass)));
   row("ck", describe(toolchains.get_package(kComposableKernel)));

@@ -10,9 +10,8 @@
 #include "driver/job/failure_summary.h"
 #include "driver/schedule/slots.h"
 #include "rules/embedded/embedded.h"
-#include "rules/generate/halide.h"
+#include "rules/generate/generator.h"
 #include "rules/generate/python_job.h"
-#include "rules/generate/triton.h"
 
 namespace kninja {
 namespace {
@@ -86,9 +85,9 @@ class GeneratorRun {
     KNINJA_ASSIGN(const Slot slot, slots_.acquire(actions[0]->expected_memory));
     const int64_t begin = now();
     const std::string program = scratch_ + "/generator";
-    KNINJA_TRY(write_file(program + ".cpp", embedded_text("halide_main.cpp")));
+    KNINJA_TRY(write_file(program + ".cpp", embedded_text(rules().cpp_main)));
     KNINJA_ASSIGN(const ProcessResult link,
-                  run(halide_link_command(job_.setup, program + ".cpp", object, program)));
+                  run(generator_link_command(job_.setup, program + ".cpp", object, program)));
     if (!link.ok()) {
       result_.failures.push_back(
           {cat(actions[0]->kernel.source, ": ", summarize_failure(link, "linker", 0)),
@@ -98,7 +97,7 @@ class GeneratorRun {
     for (const KernelAction* action : actions) {
       Generated generated{action, cat(scratch_, "/", std::to_string(runs_++)), {}, -now()};
       KNINJA_TRY(make_directories(generated.folder));
-      KNINJA_ASSIGN(const Strings arguments, halide_arguments(job_.setup, action->kernel));
+      KNINJA_ASSIGN(const Strings arguments, rules().arguments(job_.setup, action->kernel));
       const auto command = [&](const std::string& path, const std::string& folder) {
         Strings argv = {path, "-o", folder};
         append(argv, arguments);
@@ -133,6 +132,7 @@ class GeneratorRun {
     return run_process(command);
   }
 
+  const GeneratorRules& rules() const { return generator_rules(job_.setup.language); }
   double time_limit() const { return static_cast<double>(job_.context.time_limit_ms) / 1000; }
 
   /// For what it takes to repeat a failure. It outlasts the build, until the next one.
@@ -219,44 +219,23 @@ class GeneratorRun {
     return join_path(job_.context.build_dir, object_file(kernels[0].record.output));
   }
 
-  Expected<Glue> make_glue(const Generated& generated, Record& record) const {
-    const Kernel& kernel = generated.action->kernel;
-    if (is_halide(job_.setup.language)) {
-      KNINJA_ASSIGN(const std::string bytes, read_file(join_path(generated.folder, kHalideObject)));
-      KNINJA_ASSIGN(const ObjectFile pipeline, ObjectFile::parse(bytes));
-      return halide_glue(kernel, pipeline);
-    }
-    KNINJA_ASSIGN(const std::string report, read_file(generated.folder + "/launch.json"));
-    KNINJA_ASSIGN(TritonLaunch launch, parse_triton_launch(report));
-    for (TritonLaunch::Binary& binary : launch.binaries) {
-      KNINJA_ASSIGN(const std::string bytes, read_file(join_path(generated.folder, binary.arch)));
-      binary.size = bytes.size();
-      append(record.gpu_usages, amd_usages(bytes));
-      for (GpuUsage& usage : record.gpu_usages) {
-        if (usage.arch == binary.arch) usage.shared_memory += binary.shared_memory;
-      }
-    }
-    return triton_glue(kernel, launch, generated.folder);
-  }
-
   Expected<ObjectFile> compile_glue(const Generated& generated, Record& record) const {
-    KNINJA_ASSIGN(const Glue glue, make_glue(generated, record));
+    const Kernel& kernel = generated.action->kernel;
+    KNINJA_ASSIGN(const Glue glue,
+                  rules().glue(kernel, {generated.folder, read_file, record.gpu_usages}));
     record.prototypes = glue.prototypes;
     const std::string source = generated.folder + "/glue.c";
     const std::string output = generated.folder + "/glue.o";
     KNINJA_TRY(write_file(source, glue.source));
-    KNINJA_ASSIGN(
-        const ProcessResult compile,
-        run(glue_command(
-            job_.setup, source,
-            is_halide(job_.setup.language) ? join_path(generated.folder, kHalideObject) : "",
-            output)));
+    KNINJA_ASSIGN(const ProcessResult compile, run(glue_command(job_.setup, glue, source, output)));
     if (!compile.ok())
       return failure(cat("its entry could not be compiled: ",
                          summarize_failure(compile, "compiler", job_.context.time_limit_ms), "\n",
                          compile.err));
     KNINJA_ASSIGN(const std::string bytes, read_file(output));
-    return ObjectFile::parse(bytes);
+    KNINJA_ASSIGN(ObjectFile object, ObjectFile::parse(bytes));
+    record.exports = settle_glue(object, glue, kernel);
+    return object;
   }
 
   Error finish(const Generated& generated, Observer& observer) {
@@ -273,7 +252,6 @@ class GeneratorRun {
            {generated.action->key}});
       return Error::success();
     }
-    record.exports = settle_glue(*object, generated.action->kernel);
     Compiled compiled{object->serialize(),
                       {generated.action},
                       {std::move(record)},

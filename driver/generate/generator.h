@@ -1,4 +1,4 @@
-// Runs Halide and Triton generators, and makes an object of what each one writes.
+// Runs generators, and makes an object of what each one writes.
 #pragma once
 
 #include "driver/job/job.h"

@@ -4,7 +4,8 @@
 #include <set>
 
 #include "driver/manifest/options.h"
-#include "rules/generate/triton.h"
+#include "rules/generate/generator.h"
+#include "toolchains/generators/generator.h"
 
 namespace kninja::manifest {
 namespace {
@@ -74,21 +75,25 @@ std::string filled(std::string_view text, const std::vector<Macro>& variant,
 
 Expected<GeneratorKeys> read_generator_keys(const Reader& reader, const Node& map,
                                             Language language, const VariantAxes& axes) {
+  const GeneratorRules& rules = generator_rules(language);
   const Node* params = map.find("params");
-  const Node* signature = map.find("signature");
-  const Node* autoscheduler = map.find("autoscheduler");
-  if (params != nullptr && !is_generator(language))
-    return reader.error(*params, "'params' is for Halide and Triton kernels",
+  if (params != nullptr && !is_generator(language)) {
+    Strings titles;
+    for (const Language other : kGenerators) titles.emplace_back(generator_package(other).title);
+    sort_unique(titles);
+    return reader.error(*params, cat("'params' is for ", join(titles, " and "), " kernels"),
                         "other kernels take 'defines'");
-  if (signature != nullptr && language != Language::Triton)
-    return reader.error(*signature, "'signature' is for a kernel with 'language: triton'");
-  if (autoscheduler != nullptr && !is_halide(language))
-    return reader.error(*autoscheduler, "'autoscheduler' is for a kernel with 'language: halide'");
-  if (is_generator(language) && map.find("entry") == nullptr) {
-    return reader.error(map, cat("a ", language_name(language), " kernel needs an 'entry'"),
-                        is_halide(language) ? "give the name that its generator is registered under"
-                                            : "give the name of its @triton.jit function");
   }
+  for (const Language other : kGenerators) {
+    for (const std::string_view key : generator_rules(other).keys) {
+      if (const Node* node = map.find(key); node != nullptr && !is_one_of(key, rules.keys))
+        return reader.error(
+            *node, cat("'", key, "' is for a kernel with 'language: ", language_name(other), "'"));
+    }
+  }
+  if (is_generator(language) && map.find("entry") == nullptr)
+    return reader.error(map, cat("a ", language_name(language), " kernel needs an 'entry'"),
+                        rules.entry_hint);
   if (const Node* defines = map.find("defines"); defines != nullptr && is_python(language))
     return reader.error(*defines, "Python has no macros",
                         "give constants under 'params' or 'variants'");
@@ -97,11 +102,11 @@ Expected<GeneratorKeys> read_generator_keys(const Reader& reader, const Node& ma
   if (params != nullptr) {
     KNINJA_ASSIGN(keys.params, read_map(reader, *params, "'params'"));
   }
-  if (autoscheduler != nullptr) {
+  if (const Node* autoscheduler = map.find("autoscheduler")) {
     KNINJA_ASSIGN(std::string name, reader.text(*autoscheduler, "'autoscheduler'"));
     keys.params.push_back({"autoscheduler", std::move(name), autoscheduler});
   }
-  if (signature != nullptr) {
+  if (const Node* signature = map.find("signature")) {
     KNINJA_ASSIGN(keys.signature, read_signature(reader, *signature));
   }
   const Strings names = axis_names(axes);
@@ -122,16 +127,16 @@ Error apply_generator_keys(const Reader& reader, const GeneratorKeys& keys, Kern
   }
   for (const Item& item : keys.signature) {
     const std::string type = filled(item.text, kernel.variant, used);
-    KNINJA_TRY(reader.locate(*item.node, check_triton_type(type)));
+    KNINJA_TRY(reader.locate(*item.node, generator_rules(kernel.language).check_type(type)));
     kernel.signature.push_back(item.name.empty() ? type : cat(item.name, "=", type));
   }
   for (const Macro& macro : kernel.variant) {
     if (!used.contains(macro.name)) params[macro.name] = macro.value;
   }
-  std::erase_if(params, [](const auto& param) {
-    return param.first == "autoscheduler" && param.second == "none";
-  });
-  for (auto& [name, value] : params) kernel.params.push_back({name, std::move(value)});
+  for (auto& [name, value] : params) {
+    if (name != "autoscheduler" || value != "none")
+      kernel.params.push_back({name, std::move(value)});
+  }
   return Error::success();
 }
 

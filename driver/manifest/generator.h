@@ -1,4 +1,4 @@
-// The keys that only a Halide or Triton kernel has: params, signature and autoscheduler.
+// The keys that only a generator's kernel has: params, signature and autoscheduler.
 #pragma once
 
 #include "driver/manifest/reader.h"

@@ -159,8 +159,10 @@ Expected<KernelItem> read_kernel_item(const Reader& reader, const Node& item, Bu
   }
   KNINJA_TRY(read_symbol(reader, item, kernel));
   KNINJA_ASSIGN(kernel.options, read_options(reader, item));
-  if (kernel.language == Language::Halide && kernel.source.ends_with(".py"))
-    kernel.language = Language::HalidePython;
+  if (kernel.language && kernel.source.ends_with(".py")) {
+    if (const auto python = language_from_name(cat(language_name(*kernel.language), "-python")))
+      kernel.language = python;
+  }
   KNINJA_ASSIGN(
       kernel.generator,
       read_generator_keys(reader, item, kernel.language.value_or(Language::Cpp), kernel.axes));

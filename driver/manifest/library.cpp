@@ -9,6 +9,7 @@
 #include "driver/manifest/kernel_item.h"
 #include "driver/manifest/paths.h"
 #include "driver/manifest/variant_set.h"
+#include "rules/generate/generator.h"
 #include "toolchains/cpu/isa.h"
 
 namespace kninja::manifest {
@@ -22,7 +23,7 @@ size_t count_builds(const CompileOptions& options, Language language, LibraryKin
   size_t most = 1;
   if (is_device_only(kind))
     return std::max(most, options.cuda_archs.size() + options.hip_archs.size());
-  if (is_gpu(language) || language == Language::Triton) return most;
+  if (is_gpu(language) || generates_gpu_code(language)) return most;
   // A list may name the ISAs of several machines, and only one machine's are built.
   for (const Isa& isa : isas()) {
     most = std::max<size_t>(most, std::ranges::count_if(options.isas, [&](const std::string& name) {

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "driver/manifest/paths.h"
+#include "rules/generate/generator.h"
 #include "toolchains/cpu/isa.h"
 #include "toolchains/discovery/packages.h"
 
@@ -172,10 +173,9 @@ CompileOptions merge(const OptionLayer& library, const OptionLayer& kernel,
   if (switches[kComposableKernel] && language == Language::Hip)
     options.packages = {kComposableKernel};
   options.isas = inherited(kernel.isas, library.isas);
-  if (language == Language::Cuda || language == Language::Triton) {
+  if (language == Language::Cuda || generates_gpu_code(language))
     options.cuda_archs = inherited(kernel.cuda_archs, library.cuda_archs);
-  }
-  if (language == Language::Hip || language == Language::Triton)
+  if (language == Language::Hip || generates_gpu_code(language))
     options.hip_archs = inherited(kernel.hip_archs, library.hip_archs);
   options.batch = inherited(kernel.batch, library.batch, true);
   return options;

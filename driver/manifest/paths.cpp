@@ -5,6 +5,7 @@
 
 #include "driver/manifest/glob.h"
 #include "rules/spec/expression.h"
+#include "toolchains/generators/generator.h"
 
 namespace kninja::manifest {
 namespace {
@@ -75,10 +76,15 @@ Error check_file(const std::string& root, const std::string& path, std::string_v
 
 Expected<Language> source_language(const std::string& path) {
   if (const std::optional<Language> language = language_from_path(path)) return *language;
+  Strings choices;
+  for (const Language language : llvm::reverse(kGenerators)) {
+    if (is_python(language))
+      choices.push_back(cat("'language: ", generator_package(language).name, "'"));
+  }
   return usage_error(
       cat("cannot tell the language of ", in_quotes(path), " from its suffix\n",
           path.ends_with(".py")
-              ? "give the kernel 'language: triton' or 'language: halide'"
+              ? "give the kernel " + join(choices, " or ")
               : "use .c, .cc, .cpp, .cxx, .cu, .hip, .S or .s, or give the kernel a 'language'"));
 }
 

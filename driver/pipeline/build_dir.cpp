@@ -33,11 +33,9 @@ bool another_ninja_is_here(const std::string& build_dir) {
 }
 
 bool is_remembered(std::string_view name) {
-  for (const char* package : {kCutlass, kComposableKernel, kHalide}) {
-    if (std::ranges::count(package_variables(package), name) > 0) return true;
-  }
   // Credentials stay off the disk, and a remote without its secret would take unsigned records.
   return (name.starts_with("KNINJA_") && !is_remote_variable(name) && name != "KNINJA_USE_LOG") ||
+         is_package_variable(name) ||
          is_one_of(name, {"CC", "CXX", "CXX_FOR_BUILD", "CUDA_ROOT", "CUDAToolkit_ROOT",
                           "CUDAARCHS", "NVCC_CCBIN", "CUDACXX", "CUDA_HOME", "CUDA_PATH",
                           "CUDAHOSTCXX", "HIPCXX", "ROCM_PATH", "ROCM_HOME", "TORCH_CUDA_ARCH_LIST",

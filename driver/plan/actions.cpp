@@ -8,10 +8,10 @@
 #include "rules/constants/segments.h"
 #include "rules/constants/tables.h"
 #include "rules/embedded/embedded.h"
-#include "rules/generate/halide.h"
-#include "rules/generate/triton.h"
+#include "rules/generate/generator.h"
 #include "rules/symbols/c_header.h"
 #include "toolchains/flags/choices.h"
+#include "toolchains/generators/generator.h"
 
 namespace kninja {
 namespace {
@@ -36,19 +36,20 @@ void set_key(PlannedKernel& planned, const RecipeKey& setup_key, const Digest& s
   planned.action.key = make_key(setup_key, planned.action.parts);
 }
 
-/// Pipelines must come from the Halide that their shared runtime does.
-Error check_one_halide(const CompileJob& first, const CompileJob& other,
-                       const std::string& library) {
-  const auto halide = [](const CompileJob& job) {
-    const auto found = std::ranges::find_if(job.generator_parts, [](const KeyPart& part) {
-      return part.name.starts_with("tool libHalide");
-    });
-    return found == job.generator_parts.end() ? Strings() : found->values;
-  };
-  if (halide(first) == halide(other)) return Error::success();
-  return usage_error(cat("the C++ and Python generators of ", library,
-                         " would use different Halides\n",
-                         "unset HALIDE_ROOT, so that both use Python's"));
+/// Generated kernels must come from the same copy of a generator as the runtime that they share.
+/// `copies` has those of the library so far, by the generator's name.
+Error check_one_copy(const CompileJob& job, const std::string& library,
+                     std::map<std::string_view, Strings>& copies) {
+  const Package& package = generator_package(job.setup.language);
+  if (package.library.empty()) return Error::success();
+  const auto found = std::ranges::find_if(job.generator_parts, [&](const KeyPart& part) {
+    return part.name.starts_with(cat("tool ", package.library));
+  });
+  const Strings copy = found == job.generator_parts.end() ? Strings() : found->values;
+  if (copies.emplace(package.name, copy).first->second == copy) return Error::success();
+  return usage_error(cat("the C++ and Python generators of ", library, " would use different ",
+                         package.title, "s\nunset ", *package.home_variables.begin(),
+                         ", so that both use Python's"));
 }
 
 class ActionMaker {
@@ -119,8 +120,9 @@ class ActionMaker {
         aux_folder.find_first_of("$`\"\\\n") != std::string::npos)
       return usage_error(cat(spec.name, ": nvcc cannot write auxiliary files to '", aux_folder,
                              "', which it would hand to a shell\nchoose another folder with -B"));
-    if (is_halide(spec.language)) {
-      if (Expected<Strings> arguments = halide_arguments(setup, action.kernel); !arguments)
+    if (is_generator(spec.language)) {
+      if (auto arguments = generator_rules(spec.language).arguments(setup, action.kernel);
+          !arguments)
         return usage_error(cat(spec.name, ": ", llvm::toString(arguments.takeError())));
     } else if (build.needs_device_link &&
                (!spec.variant.empty() || !relocatable_sources_.insert(spec.source).second) &&
@@ -158,7 +160,7 @@ class ActionMaker {
     std::vector<Strings> added;
     std::map<const Build*, uint32_t> group_of;
     std::map<std::string, std::string> files;
-    std::optional<size_t> halide;
+    std::map<std::string_view, Strings> copies;
     relocatable_sources_.clear();
     aux_names_.clear();
     const auto add = [&](const KernelSpec& spec) -> Error {
@@ -169,10 +171,7 @@ class ActionMaker {
           add_needs(spec, build, added, needs);
           group->second = std::ranges::find(job.groups, build.group) - job.groups.begin();
           if (group->second == job.groups.size()) job.groups.push_back(build.group);
-          if (is_halide(spec.language) && !halide) halide = build.setup;
-          if (is_halide(spec.language))
-            KNINJA_TRY(check_one_halide(setups_.setups[*halide], setups_.setups[build.setup],
-                                        library.name));
+          KNINJA_TRY(check_one_copy(setups_.setups[build.setup], library.name, copies));
         }
         // The manifest's own check cannot know the archs that the environment names.
         if (builds->size() > 1 && is_device_only(library.kind) &&
@@ -212,10 +211,15 @@ class ActionMaker {
                              " are built for different ISAs, and -flto would let them share code\n",
                              "drop -flto, or make a library for each ISA"));
     }
-    const auto triton = std::ranges::find(library.kernels, Language::Triton, &KernelSpec::language);
-    if (triton != library.kernels.end()) KNINJA_TRY(add(triton_launcher(*triton)));
-    const auto pipeline = std::ranges::find_if(library.kernels, is_halide, &KernelSpec::language);
-    return pipeline == library.kernels.end() ? Error::success() : add(halide_runtime(*pipeline));
+    // Each generator's first kernel. The link's key depends on their order.
+    std::map<std::string_view, const KernelSpec*, std::greater<>> firsts;
+    for (const KernelSpec& spec : library.kernels) {
+      if (generator_rules(spec.language).support != nullptr)
+        firsts.emplace(generator_package(spec.language).name, &spec);
+    }
+    for (const auto& [name, spec] : firsts)
+      KNINJA_TRY(add(generator_rules(spec->language).support(*spec)));
+    return Error::success();
   }
 
   Needs needs_of_links(const LibrarySpec& library) const {

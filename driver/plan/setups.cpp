@@ -3,10 +3,10 @@
 #include "driver/base/gpus.h"
 #include "driver/base/project_roots.h"
 #include "driver/plan/flag_inputs.h"
-#include "rules/generate/halide.h"
+#include "rules/generate/generator.h"
 #include "toolchains/cpu/isa.h"
-#include "toolchains/discovery/packages.h"
 #include "toolchains/flags/choices.h"
+#include "toolchains/generators/generator.h"
 
 namespace kninja {
 namespace {
@@ -163,12 +163,13 @@ Expected<CompileJob> SetupMaker::make_job(const KernelSpec& kernel, const Compil
 
 Error SetupMaker::add_generator(const KernelSpec& kernel, const CompileOptions& options,
                                 CompileJob& job) {
+  const GeneratorRules& rules = generator_rules(kernel.language);
   CompileSetup& setup = job.setup;
   Strings flags;
   if (is_python(kernel.language)) {
     for (const std::string& dir : options.include_dirs) flags.push_back("-I" + dir);
   } else {
-    // It runs once for each variant, and nearly all of that time is spent within libHalide.
+    // It runs once for each variant, and nearly all of that time is spent within its library.
     CompileOptions own{.include_dirs = options.include_dirs, .flags = {"-O0"}};
     append(own.flags, options.generator_flags);
     flags = compile_flags(own, "", kernel.language, likely_dialect(own.flags), roots_);
@@ -177,19 +178,24 @@ Error SetupMaker::add_generator(const KernelSpec& kernel, const CompileOptions& 
   add_tool(*tool, job.generator_parts, job);
   job.context.tool_environment.insert(tool->environment.begin(), tool->environment.end());
   setup.generator = tool->toolchain;
-  if (is_halide(kernel.language)) add_halide_features(setup.toolchain.cpu_features);
+  if (rules.add_cpu_features != nullptr) rules.add_cpu_features(setup.toolchain.cpu_features);
   if (!is_python(kernel.language)) {
-    KNINJA_ASSIGN(const Tool* halide, toolchains_.get_package(kHalide));
-    add_tool(*halide, job.generator_parts, job);
-    append(setup.generator.files, halide->toolchain.files);
-    setup.generator.runtime_flags = halide->toolchain.runtime_flags;
-    setup.generator.tool_dir = halide->toolchain.tool_dir;
+    KNINJA_ASSIGN(const Tool* package,
+                  toolchains_.get_package(generator_package(kernel.language).name));
+    add_tool(*package, job.generator_parts, job);
+    append(setup.generator.files, package->toolchain.files);
+    setup.generator.runtime_flags = package->toolchain.runtime_flags;
+    setup.generator.tool_dir = package->toolchain.tool_dir;
     KNINJA_TRY(declare_named_files({dialect_of(setup.generator), flags}, job.generator_parts,
                                    job.declared));
-    append(flags, {"-isystem", halide->toolchain.include_dirs.at(0)});
+    append(flags, {"-isystem", package->toolchain.include_dirs.at(0)});
     KNINJA_ASSIGN(const CompileSetup compile,
                   compile_setup(Language::Cpp, flags, setup.generator, kernel.code != nullptr));
     flags = compile.flags;
+  }
+  if (rules.gpu_targets != nullptr) {
+    KNINJA_ASSIGN(const GpuArchs archs, generator_archs(options, archs_));
+    KNINJA_ASSIGN(setup.gpu_targets, rules.gpu_targets(archs));
   }
   setup.generator_flags = flags;
   job.generator_parts.push_back({"the generator's flags", flags});
@@ -245,7 +251,7 @@ Expected<const std::vector<Build>*> SetupMaker::builds_of(const KernelSpec& kern
   KNINJA_ASSIGN(Strings isas, isas_of(kernel, options));
   // Device code is the same whatever the CPU, so its host code takes the least demanding ISA.
   const bool dispatched =
-      options.isas.size() > 1 && !is_gpu(kernel.language) && kernel.language != Language::Triton;
+      options.isas.size() > 1 && !is_gpu(kernel.language) && !generates_gpu_code(kernel.language);
   if (!dispatched) isas.resize(1);
   for (const std::string& isa : isas) {
     KNINJA_ASSIGN(CompileJob job, make_job(kernel, options, isa));

@@ -101,7 +101,7 @@ Strings default_flags(const CompileOptions& options, Language language, const Co
   if (!given(Meaning::Optimize)) flags.emplace_back("-O3");
   if (nvcc) flags.emplace_back("-Xcompiler");
   flags.emplace_back("-fPIC");
-  const bool is_modern = is_gpu(language) ? !nvcc : language == Language::Halide;
+  const bool is_modern = is_gpu(language) ? !nvcc : is_generator(language);
   if ((is_modern || (language != Language::C && !options.packages.empty())) &&
       !given(Meaning::Standard))
     flags.emplace_back("-std=c++17");

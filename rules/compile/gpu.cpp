@@ -202,44 +202,25 @@ Expected<std::vector<CompileSetup>> hip_setups(const CompileSetup& setup,
   return setups;
 }
 
-/// Naming one vendor's archs in the manifest leaves the other's out, whatever the environment has.
-Expected<Strings> triton_targets(const CompileOptions& options, const ArchSource& given) {
+}  // namespace
+
+Expected<GpuArchs> generator_archs(const CompileOptions& options, const ArchSource& given) {
   const Environment nothing;
   const bool named = !options.cuda_archs.empty() || !options.hip_archs.empty();
   const ArchSource source{named ? nothing : given.environment, given.gpus};
   KNINJA_ASSIGN(std::vector<CudaArch> nvidia, cuda_archs(options.cuda_archs, {}, source));
-  KNINJA_ASSIGN(Strings targets, hip_archs(options.hip_archs, {}, source));
-  for (const std::string& gpu : nvidia.empty() && targets.empty() ? source.gpus() : Strings()) {
-    if (!gpu.starts_with("sm_")) targets.push_back(gpu);
+  KNINJA_ASSIGN(Strings amd, hip_archs(options.hip_archs, {}, source));
+  for (const std::string& gpu : nvidia.empty() && amd.empty() ? source.gpus() : Strings()) {
+    if (!gpu.starts_with("sm_")) amd.push_back(gpu);
     if (gpu.starts_with("sm_")) nvidia.push_back({std::atoi(gpu.c_str() + 3)});
   }
-  for (const CudaArch& arch : nvidia) {
-    if (!arch.sass)
-      return usage_error(cat("Triton makes machine code, and compute_", arch.id(),
-                             " is not; write sm_", arch.id()));
-    // From Hopper on, Triton always uses the instructions that only the one arch has.
-    targets.push_back(cat("sm_", std::to_string(arch.number), arch.number >= 90 ? "a" : ""));
-  }
-  for (const std::string& target : targets) {
-    if (contains(target, ":"))
-      return usage_error(cat("Triton takes no feature suffix, and ", target, " has one"));
-  }
-  sort_unique(targets);
-  if (!targets.empty()) return targets;
-  return usage_error(
-      "a Triton kernel needs archs, and this machine has no GPU to take them from\n"
-      "add cuda_archs: [8.0, 9.0] or hip_archs: [gfx90a]");
+  return GpuArchs{nvidia, amd};
 }
-
-}  // namespace
 
 Expected<std::vector<CompileSetup>> with_gpu_archs(CompileSetup setup,
                                                    const CompileOptions& options, LibraryKind kind,
                                                    const ArchSource& source) {
   setup.device_only = is_device_only(kind);
-  if (setup.language == Language::Triton) {
-    KNINJA_ASSIGN(setup.gpu_targets, triton_targets(options, source));
-  }
   KNINJA_TRY(join_arch_and_code(setup));
   const Command command = command_of(setup);
   const Argument* flag = command.last(Meaning::GpuArch);

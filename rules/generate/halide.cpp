@@ -1,7 +1,6 @@
-#include "rules/generate/halide.h"
-
+// What a Halide generator is told, and the plain-pointer entry for the pipeline that it writes.
 #include "rules/elf/elf_bytes.h"
-#include "toolchains/flags/choices.h"
+#include "rules/generate/generator.h"
 
 namespace kninja {
 namespace {
@@ -119,8 +118,7 @@ static void report(void* context, const char* message) { fprintf(stderr, "Halide
 __attribute__((constructor(101))) static void set_handler(void) { halide_set_error_handler(report); }
 )";
 
-}  // namespace
-
+/// It has no entry.
 KernelSpec halide_runtime(const KernelSpec& pipeline) {
   return {.name = "Halide's runtime",
           .language = pipeline.language,
@@ -131,6 +129,7 @@ KernelSpec halide_runtime(const KernelSpec& pipeline) {
           .is_support = true};
 }
 
+/// Each of Halide's targets stands for a CPU model, and may use more than the ISA that it is for.
 void add_halide_features(Strings& features) {
   if (std::ranges::count(features, "avx2") > 0) append(features, {"bmi", "bmi2", "lzcnt", "movbe"});
   if (std::ranges::count(features, "avx512bw") > 0) features.emplace_back("avx512cd");
@@ -161,18 +160,11 @@ Expected<Strings> halide_arguments(const CompileSetup& setup, const Kernel& kern
   return arguments;
 }
 
-Strings halide_link_command(const CompileSetup& setup, const std::string& main,
-                            const std::string& object, const std::string& output) {
-  Strings argv = setup.generator.command;
-  append(argv, tool_choosing_flags(setup.generator_flags));
-  append(argv, {"-std=c++17", main, "-o", output, "-Wl,--no-as-needed"});
-  if (!object.empty()) argv.push_back(object);
-  append(argv, setup.generator.runtime_flags);
-  return argv;
-}
-
-Expected<Glue> halide_glue(const Kernel& kernel, const ObjectFile& pipeline) {
-  if (kernel.entry.empty()) return Glue{kRuntimeGlue};
+Expected<Glue> halide_glue(const Kernel& kernel, const GeneratorOutput& output) {
+  const std::string object = output.folder + "/generated.o";
+  KNINJA_ASSIGN(const std::string bytes, output.read_file(object));
+  KNINJA_ASSIGN(const ObjectFile pipeline, ObjectFile::parse(bytes));
+  if (kernel.entry.empty()) return Glue{kRuntimeGlue, "", object, "halide_"};
   const std::optional<std::vector<PipelineArgument>> arguments =
       read_arguments(pipeline, pipeline_name(kernel));
   if (!arguments) return failure("its pipeline has no metadata in a form that kninja knows");
@@ -218,7 +210,19 @@ Expected<Glue> halide_glue(const Kernel& kernel, const ObjectFile& pipeline) {
       cat(kBufferTypes, "int pipeline(", join(types, ", "), ") __asm__(\"", pipeline_name(kernel),
           "\");\n", "int ", kGlueEntry, "(", join(parameters, ", "), ") {\n  int status = 0;\n",
           body, "  return status != 0 ? status : pipeline(", join(passed, ", "), ");\n}\n"),
-      cat("int ", kernel.symbol, "(", join(named, ", "), ");\n")};
+      cat("int ", kernel.symbol, "(", join(named, ", "), ");\n"), object};
 }
+
+}  // namespace
+
+extern const GeneratorRules kHalideRules = {
+    .python_backend = "halide_backend",
+    .cpp_main = "halide_main.cpp",
+    .entry_hint = "give the name that its generator is registered under",
+    .keys = {"autoscheduler"},
+    .add_cpu_features = add_halide_features,
+    .arguments = halide_arguments,
+    .support = halide_runtime,
+    .glue = halide_glue};
 
 }  // namespace kninja

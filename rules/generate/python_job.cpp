@@ -1,17 +1,17 @@
 #include "rules/generate/python_job.h"
 
 #include "rules/embedded/embedded.h"
-#include "rules/generate/halide.h"
+#include "rules/generate/generator.h"
 #include "rules/spec/json.h"
 
 namespace kninja {
 
 Expected<std::map<std::string, std::string>> python_job_files(
     const CompileSetup& setup, const std::vector<const Kernel*>& kernels, double time_limit) {
-  const std::string backend =
-      setup.language == Language::Triton ? "triton_backend" : "halide_backend";
+  const GeneratorRules& rules = generator_rules(setup.language);
   std::map<std::string, std::string> files;
-  for (const std::string& name : Strings{"worker.py", "observer.py", backend + ".py"})
+  for (const std::string& name :
+       Strings{"worker.py", "observer.py", cat(rules.python_backend, ".py")})
     files[name] = embedded_text(name);
 
   llvm::json::Array sources;
@@ -25,8 +25,7 @@ Expected<std::map<std::string, std::string>> python_job_files(
     for (const std::string& flag : setup.generator_flags) search.push_back(flag.substr(2));
     llvm::json::Object params;
     for (const Macro& param : kernel.params) params[param.name] = param.value;
-    KNINJA_ASSIGN(const Strings arguments,
-                  is_halide(setup.language) ? halide_arguments(setup, kernel) : Strings());
+    KNINJA_ASSIGN(const Strings arguments, rules.arguments(setup, kernel));
     sources.back().getAsArray()->push_back(
         llvm::json::Object{{"folder", std::to_string(i)},
                            {"source", json_string(kernel.source)},
@@ -38,7 +37,7 @@ Expected<std::map<std::string, std::string>> python_job_files(
                            {"arguments", json_strings(arguments)}});
   }
   files["job.json"] =
-      json_line(llvm::json::Object{{"backend", backend},
+      json_line(llvm::json::Object{{"backend", rules.python_backend},
                                    {"package", json_string(setup.generator.library_dirs.at(0))},
                                    {"targets", json_strings(setup.gpu_targets)},
                                    {"time_limit", time_limit},

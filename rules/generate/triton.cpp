@@ -1,37 +1,15 @@
-#include "rules/generate/triton.h"
-
+// What Triton builds for, and the C launcher that holds what it compiled.
 #include <bit>
 
 #include "rules/constants/tables.h"
 #include "rules/embedded/embedded.h"
-
+#include "rules/generate/generator.h"
 #include "rules/spec/json.h"
 #include "rules/spec/span_error.h"
 #include "toolchains/flags/choices.h"
 
 namespace kninja {
-
-// LLVM's ObjectMapper finds these by name, in the namespace of their types.
-// NOLINTBEGIN(readability-identifier-naming)
-static bool fromJSON(const llvm::json::Value& value, TritonLaunch::Argument& argument,
-                     llvm::json::Path path) {
-  llvm::json::ObjectMapper fields(value, path);
-  return fields && fields.map("name", argument.name) && fields.map("type", argument.type) &&
-         fields.map("divisor", argument.divisor);
-}
-
-static bool fromJSON(const llvm::json::Value& value, TritonLaunch::Binary& binary,
-                     llvm::json::Path path) {
-  llvm::json::ObjectMapper fields(value, path);
-  return fields && fields.map("arch", binary.arch) && fields.map("function", binary.function) &&
-         fields.map("warps", binary.warps) && fields.map("threads", binary.threads) &&
-         fields.map("shared_memory", binary.shared_memory);
-}
-// NOLINTEND(readability-identifier-naming)
-
 namespace {
-
-using std::to_string;
 
 /// Of rules/embedded/files/triton_launch.c. `loaded` has room for two pointers for each of 64
 /// devices.
@@ -62,17 +40,24 @@ std::string c_type(std::string_view type) {
   return cat(is_const ? "const " : "", as_bits ? "void" : scalar_type(element), "*");
 }
 
-}  // namespace
-
-Expected<TritonLaunch> parse_triton_launch(std::string_view json) {
-  KNINJA_ASSIGN(const llvm::json::Value value, parse_json("Triton's report", json));
-  TritonLaunch launch;
-  llvm::json::Path::Root root;
-  llvm::json::ObjectMapper fields(value, root);
-  if (fields && fields.map("arguments", launch.arguments) &&
-      fields.map("binaries", launch.binaries))
-    return launch;
-  return root.getError();
+Expected<Strings> triton_targets(const GpuArchs& archs) {
+  Strings targets = archs.amd;
+  for (const CudaArch& arch : archs.nvidia) {
+    if (!arch.sass)
+      return usage_error(cat("Triton makes machine code, and compute_", arch.id(),
+                             " is not; write sm_", arch.id()));
+    // From Hopper on, Triton always uses the instructions that only the one arch has.
+    targets.push_back(cat("sm_", std::to_string(arch.number), arch.number >= 90 ? "a" : ""));
+  }
+  for (const std::string& target : targets) {
+    if (contains(target, ":"))
+      return usage_error(cat("Triton takes no feature suffix, and ", target, " has one"));
+  }
+  sort_unique(targets);
+  if (!targets.empty()) return targets;
+  return usage_error(
+      "a Triton kernel needs archs, and this machine has no GPU to take them from\n"
+      "add cuda_archs: [8.0, 9.0] or hip_archs: [gfx90a]");
 }
 
 KernelSpec triton_launcher(const KernelSpec& kernel) {
@@ -104,19 +89,31 @@ Error check_triton_type(std::string_view type) {
   return Error::success();
 }
 
-Glue triton_glue(const Kernel& kernel, const TritonLaunch& launch, const std::string& folder) {
+/// rules/embedded/files/triton_backend.py leaves launch.json, and a file named for each arch.
+Expected<Glue> triton_glue(const Kernel& kernel, const GeneratorOutput& output) {
+  using Items = std::vector<std::map<std::string, std::string>>;
+  using Report = std::map<std::string, Items>;
+  KNINJA_ASSIGN(const std::string json, output.read_file(output.folder + "/launch.json"));
+  KNINJA_ASSIGN(Report report, llvm::json::parse<Report>(json, "Triton's report"));
+
   std::string assembly = ".pushsection .rodata\n";
   std::string declarations;
   std::string described;
-  for (const TritonLaunch::Binary& binary : launch.binaries) {
-    const std::string data = "kninja_" + replace_all(binary.arch, "-", "_");
-    assembly +=
-        cat(".balign 64\n", data, ":\n.incbin ", c_quote(join_path(folder, binary.arch)), "\n");
+  for (auto& binary : report["binaries"]) {
+    const std::string path = join_path(output.folder, binary["arch"]);
+    KNINJA_ASSIGN(const std::string bytes, output.read_file(path));
+    append(output.gpu_usages, amd_usages(bytes));
+    for (GpuUsage& usage : output.gpu_usages) {
+      if (usage.arch == binary["arch"])
+        usage.shared_memory += std::atoi(binary["shared_memory"].c_str());
+    }
+    const std::string data = "kninja_" + replace_all(binary["arch"], "-", "_");
+    assembly += cat(".balign 64\n", data, ":\n.incbin ", c_quote(path), "\n");
     declarations +=
         cat("extern const char ", data, "[] __attribute__((visibility(\"hidden\")));\n");
-    described += cat("  {", c_quote(binary.function), ", ", c_quote(binary.arch), ", ", data, ", ",
-                     to_string(binary.size), ", {", to_string(binary.threads), ", 1, 1}, ",
-                     to_string(binary.warps), ", ", to_string(binary.shared_memory), "},\n");
+    described += cat("  {", c_quote(binary["function"]), ", ", c_quote(binary["arch"]), ", ", data,
+                     ", ", std::to_string(bytes.size()), ", {", binary["threads"], ", 1, 1}, ",
+                     binary["warps"], ", ", binary["shared_memory"], "},\n");
   }
 
   std::string named =
@@ -124,31 +121,41 @@ Glue triton_glue(const Kernel& kernel, const TritonLaunch& launch, const std::st
   std::string parameters = "void* stream, uint32_t x, uint32_t y, uint32_t z";
   std::string checks;
   std::string addresses;
-  for (size_t i = 0; i < launch.arguments.size(); ++i) {
-    const TritonLaunch::Argument& argument = launch.arguments[i];
-    const std::string name = "a" + to_string(i);
-    named += cat(", ", c_type(argument.type), " /* ", argument.name, " */");
-    parameters += cat(", ", c_type(argument.type), " ", name);
+  for (size_t i = 0; i < report["arguments"].size(); ++i) {
+    auto& argument = report["arguments"][i];
+    const std::string name = "a" + std::to_string(i);
+    named += cat(", ", c_type(argument["type"]), " /* ", argument["name"], " */");
+    parameters += cat(", ", c_type(argument["type"]), " ", name);
     addresses += cat("&", name, ", ");
-    if (argument.divisor > 1)
-      checks +=
-          cat("  if ((uintptr_t)", name, " % ", to_string(argument.divisor), " != 0) return -3;\n");
+    if (argument["divisor"] != "1")
+      checks += cat("  if ((uintptr_t)", name, " % ", argument["divisor"], " != 0) return -3;\n");
   }
 
-  const std::string count = to_string(launch.binaries.size());
-  const std::string finder = kernel.symbol + "_binary";
-  return {cat("#include <stdbool.h>\n#include <stdint.h>\n", device_binary_type(),
-              kLauncherInterface, "__asm__(", c_quote(assembly + ".popsection\n"), ");\n",
-              declarations, "static const kninja_device_binary binaries[] = {\n", described, "};\n",
-              "const kninja_device_binary* ", kGlueEntry, "_binary(const char* arch) {\n",
-              "  return kninja_find_binary(binaries, ", count, ", arch);\n}\n", "int ", kGlueEntry,
-              "(", parameters, ") {\n", checks,
-              "  void* none = 0; /* For the scratch buffers that Triton adds to every kernel. */\n",
-              "  void* arguments[] = {", addresses, "&none, &none};\n",
-              "  return kninja_launch(binaries, ", count,
-              ", loaded, stream, x, y, z, arguments);\n}\n"),
-          cat(device_binary_type(), "int ", kernel.symbol, "(", named,
-              ");\nconst kninja_device_binary* ", finder, "(const char* arch);\n")};
+  const std::string count = std::to_string(report["binaries"].size());
+  return Glue{
+      cat("#include <stdbool.h>\n#include <stdint.h>\n", device_binary_type(), kLauncherInterface,
+          "__asm__(", c_quote(assembly + ".popsection\n"), ");\n", declarations,
+          "static const kninja_device_binary binaries[] = {\n", described, "};\n",
+          "const kninja_device_binary* ", kGlueEntry, "_binary(const char* arch) {\n",
+          "  return kninja_find_binary(binaries, ", count, ", arch);\n}\n", "int ", kGlueEntry, "(",
+          parameters, ") {\n", checks,
+          "  void* none = 0; /* For the scratch buffers that Triton adds to every kernel. */\n",
+          "  void* arguments[] = {", addresses, "&none, &none};\n",
+          "  return kninja_launch(binaries, ", count,
+          ", loaded, stream, x, y, z, arguments);\n}\n"),
+      cat(device_binary_type(), "int ", kernel.symbol, "(", named,
+          ");\nconst kninja_device_binary* ", kernel.symbol, "_binary(const char* arch);\n")};
 }
+
+}  // namespace
+
+extern const GeneratorRules kTritonRules = {
+    .python_backend = "triton_backend",
+    .entry_hint = "give the name of its @triton.jit function",
+    .keys = {"signature"},
+    .check_type = check_triton_type,
+    .gpu_targets = triton_targets,
+    .support = triton_launcher,
+    .glue = triton_glue};
 
 }  // namespace kninja

@@ -49,7 +49,7 @@ struct KernelSpec {
   std::vector<Macro> variant;               ///< In the manifest's order.
   std::shared_ptr<const CompileOptions> options;
   std::vector<Macro> params;  ///< What a generator is given, its variant's values included.
-  Strings signature;          ///< Triton's: "type" in order, or "name=type".
+  Strings signature;          ///< A generator's: "type" in order, or "name=type".
   bool is_support = false;  ///< What kninja adds for generated kernels, and does not count as one.
 };
 

@@ -5,7 +5,7 @@
 #include "toolchains/flags/choices.h"
 #include "toolchains/flags/command.h"
 #include "toolchains/flags/lists.h"
-#include "toolchains/generators/python.h"
+#include "toolchains/generators/generator.h"
 #include "toolchains/gpu/clang_cuda.h"
 #include "toolchains/gpu/hip.h"
 #include "toolchains/gpu/nvcc.h"
@@ -34,20 +34,18 @@ CompilerSearch search_for(Language language) {
               {"bin/nvcc"},
               {"nvcc", "/usr/local/cuda/bin/nvcc"},
               "install the CUDA toolkit"};
-    case Language::Halide:
+    case Language::Hip:
+      return {"HIPCXX",
+              {"ROCM_PATH", "ROCM_HOME"},
+              {"bin/hipcc", "llvm/bin/clang++", "lib/llvm/bin/clang++"},
+              {"hipcc", "/opt/rocm/bin/hipcc", "/opt/rocm/llvm/bin/clang++"},
+              "install ROCm (on Debian: hipcc libamdhip64-dev rocm-device-libs)"};
+    default:
+      if (is_python(language))
+        return {"KNINJA_PYTHON", {}, {}, {"python3", "python"}, "install Python 3.10 or later"};
       // A generator runs here, and CXX may be a cross compiler.
       return {"CXX_FOR_BUILD", {}, {}, {"c++", "g++", "clang++"}, "install g++ or clang"};
-    case Language::HalidePython:
-    case Language::Triton:
-      return {"KNINJA_PYTHON", {}, {}, {"python3", "python"}, "install Python 3.10 or later"};
-    case Language::Hip:
-      break;
   }
-  return {"HIPCXX",
-          {"ROCM_PATH", "ROCM_HOME"},
-          {"bin/hipcc", "llvm/bin/clang++", "lib/llvm/bin/clang++"},
-          {"hipcc", "/opt/rocm/bin/hipcc", "/opt/rocm/llvm/bin/clang++"},
-          "install ROCm (on Debian: hipcc libamdhip64-dev rocm-device-libs)"};
 }
 
 /// A variable holds either a path, which may have spaces, or a program with arguments.
@@ -163,21 +161,10 @@ Expected<Toolchain> probe(const ToolRequest& request, Prober& prober) {
 }
 
 Strings compiler_variables(Language language) {
-  if (language == Language::HalidePython) return {"PYTHONPATH", "PYENV_VERSION", "HL_SEED"};
-  if (language == Language::Triton) {
-    return {"PYTHONPATH",
-            "PYENV_VERSION",
-            "TRITON_DEBUG",
-            "TRITON_DEFAULT_FP_FUSION",
-            "TRITON_DISABLE_LINE_INFO",
-            "TRITON_F32_DEFAULT",
-            "TRITON_LIBDEVICE_PATH",
-            "TRITON_PTXAS_PATH",
-            "TRITON_PTXAS_BLACKWELL_PATH"};
-  }
   Strings names = {"CPATH", language == Language::C ? "C_INCLUDE_PATH" : "CPLUS_INCLUDE_PATH"};
+  if (is_python(language)) names = {"PYTHONPATH", "PYENV_VERSION"};
+  for (const auto name : generator_package(language).output_variables) names.emplace_back(name);
   if (language == Language::Cuda) append(names, {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"});
-  if (language == Language::Halide) names.emplace_back("HL_SEED");
   if (language == Language::Hip) {
     append(names, {"ROCM_PATH", "HIP_PATH", "HIP_CLANG_PATH", "DEVICE_LIB_PATH",
                    "HIP_DEVICE_LIB_PATH", "HIPCC_COMPILE_FLAGS_APPEND"});

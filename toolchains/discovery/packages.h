@@ -1,5 +1,5 @@
 // Libraries that kernels are built with, wherever they are installed: CUTLASS, Composable Kernel,
-// and Halide for C++ generators.
+// and those of C++ generators.
 #pragma once
 
 #include "toolchains/support/toolchain.h"
@@ -8,10 +8,9 @@ namespace kninja {
 
 inline constexpr const char* kCutlass = "cutlass";
 inline constexpr const char* kComposableKernel = "composable_kernel";
-inline constexpr const char* kHalide = "halide";
 
-/// The variables that may name a package's folder, strongest first.
-Strings package_variables(std::string_view package);
+/// Whether the variable may name some package's folder.
+bool is_package_variable(std::string_view name);
 
 ToolRequest package_request(const std::string& package, const Environment& environment,
                             Prober& prober);

@@ -2,16 +2,13 @@
 
 namespace kninja {
 
-std::string_view language_name(Language language) {
-  constexpr std::array<std::string_view, kLanguages.size()> kNames = {
-      "c", "cpp", "cuda", "hip", "halide", "halide-python", "triton"};
-  return kNames.at(static_cast<size_t>(language));
-}
-
-std::string_view language_suffix(Language language) {
-  constexpr std::array<std::string_view, kLanguages.size()> kSuffixes = {
-      ".c", ".cpp", ".cu", ".hip", ".cpp", ".py", ".py"};
-  return kSuffixes.at(static_cast<size_t>(language));
+const LanguageFacts& facts_of(Language language) {
+#define KNINJA_FACTS(id, generator, ...) LanguageFacts{__VA_ARGS__},
+  static constexpr std::array kFacts = {
+      LanguageFacts{"c", ".c", 300, 256}, LanguageFacts{"cpp", ".cpp", 1000, 512},
+      LanguageFacts{"cuda", ".cu", 5000, 1024}, LanguageFacts{"hip", ".hip", 2000, 1024},
+      KNINJA_GENERATORS(KNINJA_FACTS)};
+  return kFacts.at(static_cast<size_t>(language));
 }
 
 std::optional<Language> language_from_name(std::string_view name) {

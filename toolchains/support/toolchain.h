@@ -34,7 +34,7 @@ struct Toolchain {
   Strings runtime_flags;  ///< What a link needs for this toolchain's objects.
   Strings archs;          ///< GPU archs that it can compile for, such as "90" or "gfx90a".
 
-  std::string tool_dir;      ///< HIP's LLVM programs, or Halide's autoschedulers.
+  std::string tool_dir;      ///< HIP's LLVM programs, or a generator's plugins.
   std::string default_arch;  ///< nvcc's, such as "sm_75".
   std::string machine;       ///< What the code is for, as uname spells it.
   Strings cpu_features;  ///< Beyond the baseline, that code built with the probe's flags may use.

@@ -109,9 +109,7 @@ def check_arch(arch: str) -> None:
         raise KernelError(f"Triton {triton.__version__} cannot compile for {arch}")
 
 
-def compile_for(
-    arch: str, source: Any, options: dict[str, object], folder: Path
-) -> dict[str, object]:
+def compile_for(arch: str, source: Any, options: dict[str, object], folder: Path) -> dict[str, str]:
     check_arch(arch)
     target = gpu_target(arch)
     printed = StringIO()
@@ -139,9 +137,9 @@ def compile_for(
     return {
         "arch": arch,
         "function": metadata.name,
-        "warps": metadata.num_warps,
-        "threads": metadata.num_warps * target.warp_size,
-        "shared_memory": metadata.shared,
+        "warps": str(metadata.num_warps),
+        "threads": str(metadata.num_warps * target.warp_size),
+        "shared_memory": str(metadata.shared),
     }
 
 
@@ -189,7 +187,7 @@ def generate(module: ModuleType, kernel: dict[str, Any], targets: list[str], fol
     arguments = []
     for name, text in argument_types(function, kernel["signature"], constants).items():
         types[name], _, divisor = text.partition(":")
-        arguments.append({"name": name, "type": types[name], "divisor": int(divisor or 1)})
+        arguments.append({"name": name, "type": types[name], "divisor": str(int(divisor or 1))})
         if divisor:
             divisors[function.arg_names.index(name)] = int(divisor)
     source = make_source(function, types, constants, divisors)

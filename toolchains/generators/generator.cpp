@@ -1,4 +1,4 @@
-#include "toolchains/generators/python.h"
+#include "toolchains/generators/generator.h"
 
 namespace kninja {
 namespace {
@@ -52,35 +52,43 @@ std::string installed_version(const std::string& dir, Prober& prober) {
 
 }  // namespace
 
+const Package& generator_package(Language language) {
+#define KNINJA_CASE(id, generator, ...)       \
+  extern const Package k##generator##Package; \
+  if (language == Language::id) return k##generator##Package;
+  KNINJA_GENERATORS(KNINJA_CASE)
+#undef KNINJA_CASE
+  static constexpr Package kNone{};
+  return kNone;
+}
+
 std::string python_package_dir(const std::string& python, const std::string& package,
                                Prober& prober) {
-  Expected<Strings> answers = locate({python}, package, prober);
-  if (answers) return (*answers)[2] == "-" ? "" : (*answers)[2];
-  llvm::consumeError(answers.takeError());
-  return "";
+  const auto answers = llvm::expectedToOptional(locate({python}, package, prober));
+  return answers && (*answers)[2] != "-" ? (*answers)[2] : "";
 }
 
 Expected<Toolchain> probe_python(const ToolRequest& request, Prober& prober) {
-  const std::string package = request.language == Language::Triton ? "triton" : "halide";
-  KNINJA_ASSIGN(const Strings answers, locate(request.command, package, prober));
+  const Package& package = generator_package(request.language);
+  const std::string name = package.python_package;
+  KNINJA_ASSIGN(const Strings answers, locate(request.command, name, prober));
   const std::string& python = answers[0];
   const std::string& dir = answers[2];
-  // Before Halide 15 the bindings were one module, with no generators.
   if (dir == "-") {
-    return failure(cat("'", python, "' has no package ", package,
-                       package == "halide" ? " of version 15 or later" : "", ": run '", python,
-                       " -m pip install ", package, "', or set KNINJA_PYTHON to another Python"));
+    return failure(cat("'", python, "' has no package ", name, package.python_condition, ": run '",
+                       python, " -m pip install ", name,
+                       "', or set KNINJA_PYTHON to another Python"));
   }
   Toolchain toolchain;
   toolchain.command = {python};
-  toolchain.version = cat(package, installed_version(dir, prober), " in Python ", answers[1]);
+  toolchain.version = cat(name, installed_version(dir, prober), " in Python ", answers[1]);
   // A record names the modules that it used by their paths, which hold only for this search path.
   toolchain.identity = toolchain.version + answers[3];
   toolchain.files = {python};
   toolchain.library_dirs = {dir};
   add_files(dir, prober, toolchain.files);
-  if (const std::string halide = toolchain.file("libHalide.so"); !halide.empty())
-    toolchain.tool_dir = parent_path(halide);
+  if (const std::string library = toolchain.file(cat(package.library, ".so")); !library.empty())
+    toolchain.tool_dir = parent_path(library);
   return toolchain;
 }
 
