@@ -154,17 +154,9 @@ size_t divide_up(size_t count, size_t size) { return (count + size - 1) / size; 
 
 }  // namespace
 
-uint64_t usual_microseconds(Language language) {
-  constexpr std::array<uint64_t, kLanguages.size()> kMilliseconds = {300,  1000, 5000, 2000,
-                                                                     2000, 1000, 500};
-  return kMilliseconds.at(static_cast<size_t>(language)) * 1000;
-}
+uint64_t usual_microseconds(Language language) { return facts_of(language).milliseconds * 1000; }
 
-uint64_t usual_memory(Language language) {
-  constexpr std::array<uint64_t, kLanguages.size()> kMebibytes = {256,  512, 1024, 1024,
-                                                                  1024, 512, 1024};
-  return kMebibytes.at(static_cast<size_t>(language)) << 20;
-}
+uint64_t usual_memory(Language language) { return facts_of(language).mebibytes << 20; }
 
 Expected<std::vector<Batch>> batches_for_speed(Actions& actions, const std::vector<size_t>& kernels,
                                                const JobContext& context) {
