@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "toolchains/support/error.h"
+#include "toolchains/support/fields.h"
 
 namespace kninja {
 
@@ -24,6 +25,7 @@ struct CudaArch {
   /// "90a".
   std::string id() const;
   auto operator<=>(const CudaArch&) const = default;
+  KNINJA_FIELDS(number, suffix, sass, ptx)
 };
 
 /// Reads a list separated by ';', ',' or spaces: "8.0;9.0a 12.0+PTX", "sm_90a", "90", "compute_80",
