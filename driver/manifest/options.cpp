@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "driver/base/codec.h"
 #include "driver/manifest/paths.h"
 #include "rules/generate/generator.h"
 #include "toolchains/cpu/isa.h"
@@ -181,44 +182,12 @@ CompileOptions merge(const OptionLayer& library, const OptionLayer& kernel,
   return options;
 }
 
-// In the keys below NUL ends a field, since no text of a manifest holds one.
-
-void add_field(std::string& key, std::string_view text) { key.append(text) += '\0'; }
-
-void add_list(std::string& key, const Strings& items) {
-  add_field(key, std::to_string(items.size()));
-  for (const std::string& item : items) add_field(key, item);
-}
-
-std::string defines_key(const CompileOptions& options) {
-  std::string key;
-  for (const Macro& macro : options.defines) add_field(key, cat(macro.name, "=", macro.value));
-  return key;
-}
-
-std::string options_key(const CompileOptions& options, Language language) {
-  std::string key;
-  add_field(key, language_name(language));
-  add_list(key, options.isas);
-  add_list(key, options.packages);
-  add_list(key, options.generator_flags);
-  add_field(key, options.batch ? "auto" : "off");
-  add_list(key, options.include_dirs);
-  add_list(key, options.flags);
-  add_list(key, options.hip_archs);
-  add_field(key, std::to_string(options.cuda_archs.size()));
-  for (const CudaArch& arch : options.cuda_archs) add_list(key, gencode_flags(arch));
-  return key + defines_key(options);
-}
-
 /// All that a kernel adds to its library's options, including which of them it sets to nothing.
 std::string request_key(const OptionLayer& kernel, const Strings& variant_names,
                         Language language) {
-  std::string key = {kernel.isas ? 'i' : '-', kernel.cuda_archs ? 'c' : '-',
-                     kernel.hip_archs ? 'h' : '-', kernel.batch.has_value() ? 'b' : '-'};
-  add_list(key, variant_names);
-  for (const auto& [name, on] : kernel.switches) add_field(key, cat(name, on ? "+" : "-"));
-  return key + options_key(merge({}, kernel, variant_names, language), language);
+  return encode(kernel.isas.has_value(), kernel.cuda_archs.has_value(),
+                kernel.hip_archs.has_value(), kernel.batch.has_value(), kernel.switches,
+                variant_names, language, merge({}, kernel, variant_names, language));
 }
 
 }  // namespace
@@ -284,13 +253,13 @@ const SharedOptions& OptionPool::get(const OptionLayer& kernel, const Strings& v
   if (request.options) return request;
 
   CompileOptions options = merge(library_, kernel, variant_names, language);
-  std::string key = options_key(options, language);
+  std::string key = encode(language, options);
   bytes += key.size() + sizeof(Macro) * options.defines.size() +
            sizeof(std::string) * (options.include_dirs.size() + options.flags.size());
   SharedOptions& result = by_result_[std::move(key)];
   if (!result.options) {
     const size_t next_id = defines_ids_.size();
-    result.defines_id = defines_ids_.try_emplace(defines_key(options), next_id).first->second;
+    result.defines_id = defines_ids_.try_emplace(encode(options.defines), next_id).first->second;
     result.options = std::make_shared<const CompileOptions>(std::move(options));
   }
   request = result;

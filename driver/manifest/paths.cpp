@@ -53,8 +53,6 @@ std::string project_path(const Roots& roots, std::string_view path) {
   return cat(starts_with_any(relative, {"-", "@"}) ? "./" : "", relative);
 }
 
-bool is_file(const std::string& path) { return fs::is_regular_file(path); }
-
 Error check_file(const std::string& root, const std::string& path, std::string_view what) {
   fs::file_status status;
   const std::error_code code = fs::status(join_path(root, path), status);

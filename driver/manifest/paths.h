@@ -2,12 +2,8 @@
 // hint.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-
+#include "driver/base/files.h"
 #include "rules/spec/roots.h"
-#include "toolchains/support/error.h"
 #include "toolchains/support/language.h"
 
 namespace kninja::manifest {
@@ -20,8 +16,6 @@ std::string relative_to_root(std::string_view root, std::string_view path);
 /// Likewise for any of `roots`, and safe as an argument: a compiler would read "-x.c" as a flag and
 /// "@x.c" as a file of flags.
 std::string project_path(const Roots& roots, std::string_view path);
-
-bool is_file(const std::string& path);
 
 /// Fails unless `path` names a file, suggesting one with a near name. `what` is "source file".
 Error check_file(const std::string& root, const std::string& path, std::string_view what);

@@ -36,10 +36,8 @@ Command preset_command(const Toolchain& toolchain) {
 
 /// All of `options` that a setup depends on.
 std::string shared_part(const CompileOptions& options) {
-  Strings archs = options.hip_archs;
-  for (const CudaArch& arch : options.cuda_archs) append(archs, gencode_flags(arch));
   return encode(options.include_dirs, options.flags, options.generator_flags, options.isas,
-                options.packages, archs);
+                options.packages, options.cuda_archs, options.hip_archs);
 }
 
 }  // namespace

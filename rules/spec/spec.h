@@ -34,6 +34,9 @@ struct CompileOptions {
   std::vector<CudaArch> cuda_archs;  ///< Normalized. Empty leaves the choice to the environment.
   Strings hip_archs;                 ///< Likewise.
   bool batch = true;
+
+  KNINJA_FIELDS(include_dirs, defines, flags, generator_flags, isas, packages, cuda_archs,
+                hip_archs, batch)
 };
 
 /// One source with one value for each variant macro.
