@@ -11,11 +11,6 @@
 namespace kninja {
 namespace {
 
-/// What goes with a generator's output is C.
-Language compiled_language(Language language) {
-  return is_generator(language) ? Language::C : language;
-}
-
 void add_tool(const Tool& tool, KeyParts& parts, CompileJob& job) {
   append(parts, tool.parts);
   job.declared.insert(tool.declared.begin(), tool.declared.end());
@@ -121,7 +116,8 @@ Expected<Strings> SetupMaker::isas_of(const KernelSpec& kernel, const CompileOpt
 
 Expected<CompileJob> SetupMaker::make_job(const KernelSpec& kernel, const CompileOptions& options,
                                           const std::string& isa) {
-  const Language language = compiled_language(kernel.language);
+  // What goes with a generator's output is C.
+  const Language language = is_generator(kernel.language) ? Language::C : kernel.language;
   KNINJA_ASSIGN(const bool nvcc, toolchains_.is_nvcc(language));
   const auto flags_for = [&](Dialect dialect, const Strings& preset) {
     const Command all(dialect, compile_flags(options, isa, language, dialect, roots_, preset));
@@ -192,8 +188,8 @@ Error SetupMaker::add_generator(const KernelSpec& kernel, const CompileOptions& 
     flags = compile.flags;
   }
   if (rules.gpu_targets != nullptr) {
-    KNINJA_ASSIGN(const GpuArchs archs, generator_archs(options, archs_));
-    KNINJA_ASSIGN(setup.gpu_targets, rules.gpu_targets(archs));
+    KNINJA_ASSIGN(const CompileOptions settled, with_generator_archs(options, archs_));
+    KNINJA_ASSIGN(setup.gpu_targets, rules.gpu_targets(settled));
   }
   setup.generator_flags = flags;
   job.generator_parts.push_back({"the generator's flags", flags});

@@ -204,17 +204,18 @@ Expected<std::vector<CompileSetup>> hip_setups(const CompileSetup& setup,
 
 }  // namespace
 
-Expected<GpuArchs> generator_archs(const CompileOptions& options, const ArchSource& given) {
+Expected<CompileOptions> with_generator_archs(CompileOptions options, const ArchSource& given) {
   const Environment nothing;
   const bool named = !options.cuda_archs.empty() || !options.hip_archs.empty();
   const ArchSource source{named ? nothing : given.environment, given.gpus};
-  KNINJA_ASSIGN(std::vector<CudaArch> nvidia, cuda_archs(options.cuda_archs, {}, source));
-  KNINJA_ASSIGN(Strings amd, hip_archs(options.hip_archs, {}, source));
-  for (const std::string& gpu : nvidia.empty() && amd.empty() ? source.gpus() : Strings()) {
-    if (!gpu.starts_with("sm_")) amd.push_back(gpu);
-    if (gpu.starts_with("sm_")) nvidia.push_back({std::atoi(gpu.c_str() + 3)});
+  KNINJA_ASSIGN(options.cuda_archs, cuda_archs(options.cuda_archs, {}, source));
+  KNINJA_ASSIGN(options.hip_archs, hip_archs(options.hip_archs, {}, source));
+  if (!options.cuda_archs.empty() || !options.hip_archs.empty()) return options;
+  for (const std::string& gpu : source.gpus()) {
+    if (!gpu.starts_with("sm_")) options.hip_archs.push_back(gpu);
+    if (gpu.starts_with("sm_")) options.cuda_archs.push_back({std::atoi(gpu.c_str() + 3)});
   }
-  return GpuArchs{nvidia, amd};
+  return options;
 }
 
 Expected<std::vector<CompileSetup>> with_gpu_archs(CompileSetup setup,

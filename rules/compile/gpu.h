@@ -13,14 +13,9 @@ struct ArchSource {
   std::function<Strings()> gpus;  ///< This machine's: "sm_90", "gfx90a". Slow.
 };
 
-struct GpuArchs {
-  std::vector<CudaArch> nvidia;
-  Strings amd;
-};
-
-/// For a generator. Naming one vendor's archs in the manifest leaves the other's out, whatever the
-/// environment has. If nothing names any, they are this machine's.
-Expected<GpuArchs> generator_archs(const CompileOptions& options, const ArchSource& given);
+/// `options` with a generator's archs settled. Naming one vendor's in the manifest leaves the
+/// other's out, whatever the environment has. If nothing names any, they are this machine's.
+Expected<CompileOptions> with_generator_archs(CompileOptions options, const ArchSource& given);
 
 /// The builds that a kernel needs for a library of this kind: one that has every arch, or for a
 /// device-only kind one for each. The archs are checked against the toolchain.

@@ -1,7 +1,7 @@
 // What sets one generator apart from another, and the rules that they have in common.
 #pragma once
 
-#include "rules/compile/gpu.h"
+#include "rules/compile/compile.h"
 #include "rules/elf/object_file.h"
 #include "rules/link/gpu_usage.h"
 
@@ -33,7 +33,7 @@ struct GeneratorRules {
   Words keys;                   ///< Which of "signature" and "autoscheduler" its kernels take.
   Error (*check_type)(std::string_view type) = nullptr;  ///< For each item of a signature.
   /// Given if it makes GPU code. Its kernels then take archs, and are built for one ISA only.
-  Expected<Strings> (*gpu_targets)(const GpuArchs& archs) = nullptr;
+  Expected<Strings> (*gpu_targets)(const CompileOptions& options) = nullptr;
   /// Those that its code may use beyond what the ISA has.
   void (*add_cpu_features)(Strings& features) = nullptr;
   /// All of its command line but the output folder.

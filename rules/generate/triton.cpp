@@ -40,9 +40,9 @@ std::string c_type(std::string_view type) {
   return cat(is_const ? "const " : "", as_bits ? "void" : scalar_type(element), "*");
 }
 
-Expected<Strings> triton_targets(const GpuArchs& archs) {
-  Strings targets = archs.amd;
-  for (const CudaArch& arch : archs.nvidia) {
+Expected<Strings> triton_targets(const CompileOptions& options) {
+  Strings targets = options.hip_archs;
+  for (const CudaArch& arch : options.cuda_archs) {
     if (!arch.sass)
       return usage_error(cat("Triton makes machine code, and compute_", arch.id(),
                              " is not; write sm_", arch.id()));

@@ -262,6 +262,13 @@ TEST_F(Manifest, RefusesBadKernels) {
   expect_error(kernel("cuda_archs: [8.0, 9]"), "'9' is not a CUDA arch");
 }
 
+TEST_F(Manifest, SaysWhichGeneratorAKeyIsFor) {
+  expect_error(kernel("params: {A: 1}"), "'params' is for Halide and Triton kernels");
+  expect_error(kernel("language: halide, signature: i32"), "with 'language: triton'");
+  expect_error(kernel("language: triton, autoscheduler: Li2018"), "with 'language: halide'");
+  expect_error(kernel("language: triton"), "the name of its @triton.jit function");
+}
+
 TEST_F(Manifest, RefusesWhatPassesALimit) {
   expect_error(std::string((16 << 20) + 1, '#'), "limit of 16 MiB");
   expect_error(std::string(33, '[') + std::string(33, ']'), "limit of 32 levels");
