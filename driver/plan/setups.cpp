@@ -3,18 +3,13 @@
 #include "driver/base/gpus.h"
 #include "driver/base/project_roots.h"
 #include "driver/plan/flag_inputs.h"
-#include "rules/generate/halide.h"
+#include "rules/generate/generator.h"
 #include "toolchains/cpu/isa.h"
-#include "toolchains/discovery/packages.h"
 #include "toolchains/flags/choices.h"
+#include "toolchains/generators/generator.h"
 
 namespace kninja {
 namespace {
-
-/// What goes with a generator's output is C.
-Language compiled_language(Language language) {
-  return is_generator(language) ? Language::C : language;
-}
 
 void add_tool(const Tool& tool, KeyParts& parts, CompileJob& job) {
   append(parts, tool.parts);
@@ -36,10 +31,8 @@ Command preset_command(const Toolchain& toolchain) {
 
 /// All of `options` that a setup depends on.
 std::string shared_part(const CompileOptions& options) {
-  Strings archs = options.hip_archs;
-  for (const CudaArch& arch : options.cuda_archs) append(archs, gencode_flags(arch));
   return encode(options.include_dirs, options.flags, options.generator_flags, options.isas,
-                options.packages, archs);
+                options.packages, options.cuda_archs, options.hip_archs);
 }
 
 }  // namespace
@@ -123,7 +116,8 @@ Expected<Strings> SetupMaker::isas_of(const KernelSpec& kernel, const CompileOpt
 
 Expected<CompileJob> SetupMaker::make_job(const KernelSpec& kernel, const CompileOptions& options,
                                           const std::string& isa) {
-  const Language language = compiled_language(kernel.language);
+  // What goes with a generator's output is C.
+  const Language language = is_generator(kernel.language) ? Language::C : kernel.language;
   KNINJA_ASSIGN(const bool nvcc, toolchains_.is_nvcc(language));
   const auto flags_for = [&](Dialect dialect, const Strings& preset) {
     const Command all(dialect, compile_flags(options, isa, language, dialect, roots_, preset));
@@ -163,12 +157,13 @@ Expected<CompileJob> SetupMaker::make_job(const KernelSpec& kernel, const Compil
 
 Error SetupMaker::add_generator(const KernelSpec& kernel, const CompileOptions& options,
                                 CompileJob& job) {
+  const GeneratorRules& rules = generator_rules(kernel.language);
   CompileSetup& setup = job.setup;
   Strings flags;
   if (is_python(kernel.language)) {
     for (const std::string& dir : options.include_dirs) flags.push_back("-I" + dir);
   } else {
-    // It runs once for each variant, and nearly all of that time is spent within libHalide.
+    // It runs once for each variant, and nearly all of that time is spent within its library.
     CompileOptions own{.include_dirs = options.include_dirs, .flags = {"-O0"}};
     append(own.flags, options.generator_flags);
     flags = compile_flags(own, "", kernel.language, likely_dialect(own.flags), roots_);
@@ -177,19 +172,24 @@ Error SetupMaker::add_generator(const KernelSpec& kernel, const CompileOptions& 
   add_tool(*tool, job.generator_parts, job);
   job.context.tool_environment.insert(tool->environment.begin(), tool->environment.end());
   setup.generator = tool->toolchain;
-  if (is_halide(kernel.language)) add_halide_features(setup.toolchain.cpu_features);
+  if (rules.add_cpu_features != nullptr) rules.add_cpu_features(setup.toolchain.cpu_features);
   if (!is_python(kernel.language)) {
-    KNINJA_ASSIGN(const Tool* halide, toolchains_.get_package(kHalide));
-    add_tool(*halide, job.generator_parts, job);
-    append(setup.generator.files, halide->toolchain.files);
-    setup.generator.runtime_flags = halide->toolchain.runtime_flags;
-    setup.generator.tool_dir = halide->toolchain.tool_dir;
+    KNINJA_ASSIGN(const Tool* package,
+                  toolchains_.get_package(generator_package(kernel.language).name));
+    add_tool(*package, job.generator_parts, job);
+    append(setup.generator.files, package->toolchain.files);
+    setup.generator.runtime_flags = package->toolchain.runtime_flags;
+    setup.generator.tool_dir = package->toolchain.tool_dir;
     KNINJA_TRY(declare_named_files({dialect_of(setup.generator), flags}, job.generator_parts,
                                    job.declared));
-    append(flags, {"-isystem", halide->toolchain.include_dirs.at(0)});
+    append(flags, {"-isystem", package->toolchain.include_dirs.at(0)});
     KNINJA_ASSIGN(const CompileSetup compile,
                   compile_setup(Language::Cpp, flags, setup.generator, kernel.code != nullptr));
     flags = compile.flags;
+  }
+  if (rules.gpu_targets != nullptr) {
+    KNINJA_ASSIGN(const CompileOptions settled, with_generator_archs(options, archs_));
+    KNINJA_ASSIGN(setup.gpu_targets, rules.gpu_targets(settled));
   }
   setup.generator_flags = flags;
   job.generator_parts.push_back({"the generator's flags", flags});
@@ -245,7 +245,7 @@ Expected<const std::vector<Build>*> SetupMaker::builds_of(const KernelSpec& kern
   KNINJA_ASSIGN(Strings isas, isas_of(kernel, options));
   // Device code is the same whatever the CPU, so its host code takes the least demanding ISA.
   const bool dispatched =
-      options.isas.size() > 1 && !is_gpu(kernel.language) && kernel.language != Language::Triton;
+      options.isas.size() > 1 && !is_gpu(kernel.language) && !generates_gpu_code(kernel.language);
   if (!dispatched) isas.resize(1);
   for (const std::string& isa : isas) {
     KNINJA_ASSIGN(CompileJob job, make_job(kernel, options, isa));

@@ -34,6 +34,9 @@ struct CompileOptions {
   std::vector<CudaArch> cuda_archs;  ///< Normalized. Empty leaves the choice to the environment.
   Strings hip_archs;                 ///< Likewise.
   bool batch = true;
+
+  KNINJA_FIELDS(include_dirs, defines, flags, generator_flags, isas, packages, cuda_archs,
+                hip_archs, batch)
 };
 
 /// One source with one value for each variant macro.
@@ -49,7 +52,7 @@ struct KernelSpec {
   std::vector<Macro> variant;               ///< In the manifest's order.
   std::shared_ptr<const CompileOptions> options;
   std::vector<Macro> params;  ///< What a generator is given, its variant's values included.
-  Strings signature;          ///< Triton's: "type" in order, or "name=type".
+  Strings signature;          ///< A generator's: "type" in order, or "name=type".
   bool is_support = false;  ///< What kninja adds for generated kernels, and does not count as one.
 };
 
