@@ -101,17 +101,17 @@ class OpenCall {
     if (!remote_) {
       Expected<std::unique_ptr<Remote>> opened = Remote::open(request_.environment);
       if (!opened) {
-        outcome.warning = llvm::toString(opened.takeError());
+        outcome.warning = "kninja: warning: " + llvm::toString(opened.takeError());
         return;
       }
       remote_ = std::move(*opened);
     }
-    if (remote_) use(*remote_);
-    const std::string warning = remote_ ? remote_->take_warning() : "";
-    if (warning.empty()) return;
-    outcome.warning = warning;
-    constexpr int64_t kMinute = 60'000'000'000;
-    if (says_remote_is_down(warning)) memo.put(down, encode(now() + kMinute));
+    if (!remote_) return;
+    use(*remote_);
+    for (const RemoteFault& fault : remote_->take_faults()) {
+      outcome.warning = fault.warning();
+      if (fault.is_down()) memo.put(down, encode(now() + kRemoteRetryAfter));
+    }
   }
 
   void push(const Record& record, bool is_new) {

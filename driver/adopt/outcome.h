@@ -54,8 +54,8 @@ struct Outcome {
   bool missed_for_paths = false;  ///< Another folder's result differed in nothing else.
   uint64_t microseconds = 0;      ///< What the call took. 0 for Passed.
   uint64_t saved_microseconds = 0;
-  std::string
-      warning;  ///< About the remote or a check. It cannot go to the compiler's standard error.
+  /// A whole line about the remote or a check. It cannot go to the compiler's standard error.
+  std::string warning;
 
   KNINJA_FIELDS(kind, compiles, directory, source, output, reason, detail, changes, from_remote,
                 used_prefix, made_prefix, holds_paths, missed_for_paths, microseconds,

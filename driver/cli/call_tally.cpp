@@ -148,10 +148,7 @@ std::string CallTally::path_advice(std::string_view path_switch) const {
 }
 
 std::string CallTally::summary(std::string_view path_switch) const {
-  std::string text;
-  if (!first_warning_.empty())
-    text =
-        cat(first_warning_.starts_with("kninja:") ? "" : "kninja: warning: ", first_warning_, "\n");
+  std::string text = first_warning_.empty() ? "" : first_warning_ + "\n";
   std::string_view start = "kninja: ";
   for (const std::string& line : counts())
     text += cat(std::exchange(start, "kninja:   "), line, "\n");

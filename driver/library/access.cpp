@@ -16,13 +16,12 @@ std::atomic<int64_t>& remote_failed_at() {
 }  // namespace
 
 Environment without_failed_remote(Environment environment) {
-  constexpr int64_t kMinute = 60'000'000'000;
-  if (std::abs(now() - remote_failed_at()) < kMinute) environment.erase("KNINJA_REMOTE");
+  if (std::abs(now() - remote_failed_at()) < kRemoteRetryAfter) environment.erase("KNINJA_REMOTE");
   return environment;
 }
 
-void note_remote_failure(const Strings& messages) {
-  if (std::ranges::any_of(messages, says_remote_is_down)) remote_failed_at() = now();
+void note_remote_failure(const RemoteFaults& faults) {
+  if (std::ranges::any_of(faults, &RemoteFault::is_down)) remote_failed_at() = now();
 }
 
 Expected<std::unique_ptr<CacheAccess>> CacheAccess::open(const Environment& environment) {
@@ -33,9 +32,9 @@ Expected<std::unique_ptr<CacheAccess>> CacheAccess::open(const Environment& envi
 }
 
 CacheAccess::~CacheAccess() {
-  const std::string warning = remote ? remote->take_warning() : "";
-  note_remote_failure({warning});
-  write_to_stderr(warning);
+  const RemoteFaults faults = remote ? remote->take_faults() : RemoteFaults();
+  note_remote_failure(faults);
+  for (const RemoteFault& fault : faults) write_to_stderr(fault.warning());
 }
 
 Expected<std::string> find_own_program() {

@@ -8,8 +8,8 @@ namespace kninja::jit {
 
 /// Leaves out the remote for a minute after it has failed, or every call would wait for it anew.
 Environment without_failed_remote(Environment environment);
-/// Starts that minute if one of the messages says that it has failed.
-void note_remote_failure(const Strings& messages);
+/// Starts that minute if the remote is down.
+void note_remote_failure(const RemoteFaults& faults);
 
 class CacheAccess {
  public:

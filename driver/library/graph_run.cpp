@@ -30,7 +30,9 @@ class Collector {
   }
 
   /// The next library to end passes them on.
-  void add_notes(const Strings& notes) { append(notes_, notes); }
+  void add_notes(const JobResult& result) {
+    notes_.add({.messages = result.messages, .remote_faults = result.remote_faults});
+  }
 
   void settle(const std::string& name, const JobResult& link) {
     const auto planned =
@@ -38,7 +40,7 @@ class Collector {
                           [](const PlannedLibrary& library) { return library.job.setup.name; });
     const auto built = std::ranges::find(link.libraries, name, &LibraryResult::name);
     JobResult own{.messages = link.messages, .failures = link.failures};
-    append(own.messages, std::exchange(notes_, {}));
+    own.add(std::exchange(notes_, {}));
     Outcome outcome;
     for (const size_t index : planned->kernels) {
       const auto kernel = kernels_.find(actions_.kernels[index].action.key);
@@ -70,7 +72,7 @@ class Collector {
   const Actions& actions_;
   std::shared_ptr<const Scratch> folder_;
   std::map<RecipeKey, KernelResult> kernels_;
-  Strings notes_;
+  JobResult notes_;
 };
 
 Error build(GraphRun& run) {
@@ -85,19 +87,19 @@ Error build(GraphRun& run) {
   const Plan& plan = pipeline.current_plan();
   for (const Edge& edge : plan.edges) run.graph->total += edge.kernels;
 
-  note_remote_failure(plan.cached.messages);
+  note_remote_failure(plan.cached.remote_faults);
   size_t before_upload = std::ranges::count_if(plan.edges, std::not_fn(&Edge::uploads));
 
   Collector collector(run, pipeline, folder);
   collector.add(plan.cached);
-  collector.add_notes(plan.cached.messages);
+  collector.add_notes(plan.cached);
   for (const LibraryResult& library : plan.cached.libraries)
     collector.settle(library.name, {.libraries = {library}});
   const auto on_result = [&](const Edge& edge, const JobResult& result) {
     run.graph->done += edge.kernels;
     if (edge.uploads()) {
       // No future is left to tell.
-      note_remote_failure(result.messages);
+      note_remote_failure(result.remote_faults);
       MessageWriter(false, write_to_stderr).report(result);
     } else if (--before_upload == 0) {
       run.graph->only_uploads = true;

@@ -45,7 +45,7 @@ Expected<Tuning> tune(const Spec& spec, const TuneOptions& options,
   Tuning tuning;
   MessageWriter messages(false, [&](std::string_view text) { tuning.warnings += text; });
   request.report = [&](const JobResult& result) {
-    note_remote_failure(result.messages);
+    note_remote_failure(result.remote_faults);
     messages.report(result);
   };
   KNINJA_ASSIGN(const TuningReport report, tune_project(request, {root, {std::move(library)}}));

@@ -11,9 +11,6 @@ constexpr uint64_t kPieceSize = 1'000'000;
 /// How much is in flight, and so in memory, at once.
 constexpr uint64_t kWindow = 32 * kPieceSize;
 constexpr uint64_t kLargestDocument = 256 * kPieceSize;
-constexpr std::string_view kWarningStart = "kninja: warning: the remote cache ";
-constexpr std::string_view kDown = "cannot be used: ";
-constexpr std::string_view kDamaged = "has damaged values";
 
 /// A small document is in `packed`, and a large one in pieces.
 struct Envelope {
@@ -107,7 +104,7 @@ class Remote::PieceReader {
       const auto& [address, size] = wanted_[next_];
       const std::optional<std::string> bytes =
           digest_of(*packed) == address ? expand(*packed, size) : std::nullopt;
-      if (!bytes) remote_.note_damage(kDamaged);
+      if (!bytes) remote_.note(RemoteFault::Kind::Damaged);
       if (!bytes || !consume(*bytes)) break;
     }
     return std::exchange(next_, end) == end;
@@ -132,10 +129,6 @@ class Remote::PieceReader {
   size_t next_ = 0;
 };
 
-bool says_remote_is_down(const std::string& message) {
-  return message.starts_with(kWarningStart) && contains(message, kDown);
-}
-
 Remote::Remote(RemoteSettings settings, const std::atomic<bool>* stop)
     : settings_(std::move(settings)), deadline_(settings_.timeout, stop) {}
 
@@ -145,14 +138,14 @@ Expected<std::unique_ptr<Remote>> Remote::open(const Environment& environment,
   return std::unique_ptr<Remote>(settings ? new Remote(std::move(*settings), stop) : nullptr);
 }
 
-void Remote::warn(const std::string& text) {
-  if (!std::exchange(warned_, true))
-    warning_ = cat(kWarningStart, printable(cat(settings_.shown, " ", text)), "\n");
+void Remote::note(RemoteFault::Kind kind, std::string cause) {
+  if (!std::exchange(has_faulted_, true))
+    faults_.push_back({kind, settings_.shown, std::move(cause)});
 }
 
 std::string Remote::check() {
   get_values(Space::Actions, {digest_of(kRemoteLabel)});
-  if (down_) return std::string(trim(take_warning().substr(kWarningStart.size())));
+  if (!faults_.empty()) return std::string(trim(faults_[0].text()));
   return cat(printable(settings_.shown), " answers; ",
              settings_.writes ? "builds write to it" : "builds only read it",
              settings_.secret.empty() ? "" : "; values are signed");
@@ -163,8 +156,6 @@ void Remote::for_saving(double seconds, const std::function<void()>& look_ups) {
   look_ups();
   deadline_.worth = before;
 }
-
-void Remote::note_damage(std::string_view problem) { warn(cat(problem, ", which are ignored")); }
 
 void Remote::call(const std::function<Error(Transport&)>& action) {
   if (down_) return;
@@ -182,7 +173,7 @@ void Remote::call(const std::function<Error(Transport&)>& action) {
   if (!error) return;
   down_ = true;
   transport_.reset();
-  warn(cat(kDown, llvm::toString(std::move(error))));
+  note(RemoteFault::Kind::Down, llvm::toString(std::move(error)));
 }
 
 Values Remote::get_values(Space space, const std::vector<Digest>& addresses) {
@@ -213,11 +204,11 @@ Values Remote::get_documents(std::string_view kind, const std::vector<Digest>& n
                                                   *std::exchange(values[i], std::nullopt));
     if (!envelope || envelope->pieces.size > kLargestDocument ||
         (envelope->packed.empty() && !is_consistent(envelope->pieces))) {
-      note_damage(kDamaged);
+      note(RemoteFault::Kind::Damaged);
     } else if (!settings_.secret.empty() &&
                !same_secretly(envelope->signature,
                               signature_of(settings_.secret, addresses[i], *envelope))) {
-      note_damage("has values that are not signed with KNINJA_REMOTE_SECRET");
+      note(RemoteFault::Kind::Unsigned);
     } else if (envelope->packed.empty()) {
       reader.expect(large[i] = envelope->pieces);
     } else {
@@ -269,7 +260,7 @@ std::set<Digest> Remote::download(const RemoteBlobs& blobs, const Store& store) 
     });
     if (!whole || !file) continue;
     if (hasher.finish() != digest) {
-      note_damage(kDamaged);
+      note(RemoteFault::Kind::Damaged);
     } else if (!llvm::errorToBool(file->commit(store.location().file_mode()))) {
       stored.insert(digest);
     }

@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "driver/remote/fault.h"
 #include "driver/remote/transport.h"
 #include "driver/store/store.h"
 
@@ -19,9 +20,6 @@ struct Pieces {
   KNINJA_FIELDS(size, addresses)
 };
 using RemoteBlobs = std::map<Digest, Pieces>;
-
-/// Whether a message says that the remote cannot be used.
-bool says_remote_is_down(const std::string& message);
 
 class Remote {
  public:
@@ -55,9 +53,9 @@ class Remote {
   /// Asks it something, and says how that went.
   std::string check();
 
-  /// A line, the first time that there is something to say. Otherwise "".
-  std::string take_warning() { return std::exchange(warning_, ""); }
-  bool has_warned() const { return warned_; }
+  /// Only the first fault is ever given, and only once.
+  RemoteFaults take_faults() { return std::exchange(faults_, {}); }
+  bool has_faulted() const { return has_faulted_; }
 
  private:
   class PieceWriter;
@@ -69,15 +67,14 @@ class Remote {
   Values get_values(Space space, const std::vector<Digest>& addresses);
   void put_values(Space space, const Uploads& values);
   void call(const std::function<Error(Transport&)>& action);
-  void note_damage(std::string_view problem);
-  void warn(const std::string& text);
+  void note(RemoteFault::Kind kind, std::string cause = "");
 
   RemoteSettings settings_;
   Deadline deadline_;
   std::unique_ptr<Transport> transport_;
-  std::string warning_;
+  RemoteFaults faults_;
   bool down_ = false;
-  bool warned_ = false;
+  bool has_faulted_ = false;
 };
 
 }  // namespace kninja
