@@ -19,6 +19,7 @@ void JobResult::add(const JobResult& more) {
   append(failures, more.failures);
   append(events, more.events);
   append(links, more.links);
+  append(remote_faults, more.remote_faults);
 }
 
 }  // namespace kninja

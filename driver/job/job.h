@@ -5,6 +5,7 @@
 #pragma once
 
 #include "driver/job/work_file.h"
+#include "driver/remote/fault.h"
 #include "driver/store/digest_cache.h"
 #include "rules/compile/compile.h"
 #include "rules/dispatch/dispatch.h"
@@ -179,10 +180,11 @@ struct JobResult {
   std::vector<Failure> failures;
   std::vector<TraceEvent> events;
   std::vector<KernelResult> links;  ///< The records of `libraries`.
+  RemoteFaults remote_faults;
 
   void add(const JobResult& more);
 
-  KNINJA_FIELDS(kernels, libraries, messages, failures, events, links)
+  KNINJA_FIELDS(kernels, libraries, messages, failures, events, links, remote_faults)
 };
 
 }  // namespace kninja

@@ -14,6 +14,7 @@ void MessageWriter::report(const JobResult& result) {
     for (const std::string& diagnostic : kernel.record.diagnostics) say(diagnostic);
   }
   for (const std::string& message : result.messages) say(message);
+  for (const RemoteFault& fault : result.remote_faults) say(fault.warning());
   for (const Failure& failure : result.failures) {
     say(failure.output);
     if (!failure.command.empty()) say("kninja: to reproduce: " + failure.command);

@@ -256,7 +256,7 @@ Error Planner::add_link_edges(const std::vector<bool>& in_place, const Strings& 
 Error Planner::finish(Plan& plan) {
   append(plan.cached.messages, actions_.notes);
   if (remote_ && remote_->writes()) {
-    UploadJob job{context_, {kCachedJob}, index_name(), shards_ == 0, remote_->has_warned()};
+    UploadJob job{context_, {kCachedJob}, index_name(), shards_ == 0, remote_->has_faulted()};
     Edge edge{std::string(kUploadJob), "to the remote cache"};
     for (const Edge& earlier : plan.edges) edge.after.push_back(earlier.job);
     append(job.sources, edge.after);
@@ -267,7 +267,7 @@ Error Planner::finish(Plan& plan) {
       plan.edges.push_back(std::move(edge));
     }
   }
-  if (remote_ && remote_->has_warned()) plan.cached.messages.push_back(remote_->take_warning());
+  if (remote_) plan.cached.remote_faults = remote_->take_faults();
   if (plan.edges.empty()) {
     collect_if_full(store_);
   } else {
