@@ -30,7 +30,7 @@ Error run_upload_job(const UploadJob& job, const OuterBuild& /*outer*/, JobResul
     if (earlier) all.add(*earlier);
   }
   upload_results(own, all, *remote);
-  if (remote->has_warned() && !job.has_warned) result.messages.push_back(remote->take_warning());
+  if (!job.has_warned) result.remote_faults = remote->take_faults();
   result.events.push_back({"upload", "", begin, now()});
   return Error::success();
 }
