@@ -301,8 +301,8 @@ Expected<TuningReport> tune_project(const TuneRequest& request, const ProjectSpe
   KNINJA_ASSIGN(shop.remote, Remote::open(request.environment));
   // Each build has a connection of its own, and none need wait for a remote that has failed.
   own.report = [&](JobResult result) {
-    if (shop.remote) result.messages.push_back(shop.remote->take_warning());
-    if (std::ranges::any_of(result.messages, says_remote_is_down)) {
+    if (shop.remote) append(result.remote_faults, shop.remote->take_faults());
+    if (std::ranges::any_of(result.remote_faults, &RemoteFault::is_down)) {
       own.environment.erase("KNINJA_REMOTE");
       shop.remote.reset();
     }
