@@ -60,15 +60,17 @@ void CallFinder::explain_miss(Outcome& outcome) {
   constexpr size_t kMostCompared = 3;
   std::vector<Record> records = store_.records(recipe_.key);
   records.resize(std::min(records.size(), kMostCompared));
-  const auto is_about_paths = [&](const std::string& change) {
-    return std::ranges::any_of(recipe_.place.variables(),
-                               [&](const auto& entry) { return change.starts_with(entry.first); });
+  const auto holds_but_for_paths = [&](const Input& input) {
+    return recipe_.place.variables().contains(input.name) || lookup_.holds(input);
   };
   for (const Record& record : records) {
     Strings changes = lookup_.changes(record);
-    if (changes.empty())
+    if (changes.empty()) {
       changes = {saw_paths_ ? cat(kMacroPaths, " changed") : "its result was evicted or damaged"};
-    outcome.missed_for_paths |= std::ranges::all_of(changes, is_about_paths);
+      outcome.missed_for_paths |= saw_paths_;
+    } else if (const std::optional<Inputs> inputs = lookup_.load(record.inputs)) {
+      outcome.missed_for_paths |= std::ranges::all_of(*inputs, holds_but_for_paths);
+    }
     consider(std::move(changes));
   }
   for (const PastCompile& past :

@@ -63,9 +63,7 @@ Strings CallRunner::gpu_flags() const {
   // id out of their names.
   Strings flags = call_.is_nvcc() ? Strings{"--keep", "--keep-dir", scratch_.path()} : Strings();
   if (!recipe_.place.maps() || !is_gpu(call_.language)) return flags;
-  const auto has_part = [&](const KeyPart& part) { return part.name == "flags"; };
-  const std::string seed =
-      make_key(*std::ranges::find_if(recipe_.parts, has_part)).digest.short_hex();
+  const std::string seed = make_key(recipe_.flags).digest.short_hex();
   const std::string path = "--orig_src_path_name=" + seed;
   append(flags,
          call_.is_nvcc() ? Strings{"-Xcudafe", path, "-Xcicc", path} : Strings{"-cuid=" + seed});

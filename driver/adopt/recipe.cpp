@@ -72,12 +72,12 @@ Error add_parts(Recipe& recipe, const Environment& environment, DigestCache& dig
                    {make_key(fixed, roots.hide_all(join(fixed, "/:") + "/")).digest.hex()}});
   recipe.tools = make_key(parts);
 
-  Strings flags;
+  recipe.flags.name = "flags";
   for (const Argument& argument : call.command.arguments()) {
     if (is_depfile_option(argument) || argument.has(kNoEffect) ||
         argument.meaning == Meaning::Color || argument.meaning == Meaning::Output)
       continue;
-    flags.push_back(roots.key_text(argument));
+    recipe.flags.values.push_back(roots.key_text(argument));
     if (!argument.has(kReadsFile)) continue;
     KNINJA_ASSIGN(const FileState state, digests.state_of(argument.value));
     parts.push_back({"file " + roots.hide_path(argument.value), {state.digest.hex()}});
@@ -98,7 +98,7 @@ Error add_parts(Recipe& recipe, const Environment& environment, DigestCache& dig
   }
   append(parts, {{"kninja's rules", {std::string(kCallRules)}},
                  {"language", {std::string(language_name(call.language))}},
-                 {"flags", flags},
+                 recipe.flags,
                  {"$KNINJA_MAP_PATHS", {recipe.place.maps() ? "1" : ""}},
                  {"output", {names_its_output(call) ? roots.hide_path(call.outputs[0]) : ""}},
                  {"the source", {keyed_source.hex()}}});

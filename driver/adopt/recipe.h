@@ -41,6 +41,7 @@ struct Recipe {
   bool adds_colors = false;
 
   KeyParts parts;
+  KeyPart flags;    ///< One of those.
   RecipeKey tools;  ///< Of the toolchain and the variables that it reads.
   RecipeKey key;
   RecipeKey history_name;

@@ -120,7 +120,8 @@ std::string why_no_entries(const Store& store, const EntryKey& key) {
 struct Choice {
   Found found;  ///< Without what is in `body`.
   EntryBody body;
-  Strings verdicts;  ///< On each guard that was tried.
+  Strings verdicts;                ///< On each guard that was tried.
+  std::optional<size_t> decisive;  ///< The verdict that is also the reason, if one is.
 };
 
 Choice choose_stored(const Store& store, const EntryKey& key, const GuardValues& values) {
@@ -132,6 +133,7 @@ Choice choose_stored(const Store& store, const EntryKey& key, const GuardValues&
     Expected<bool> holds = guard_holds(entry.guard, values);
     if (!holds) {
       found.status = Found::Status::Bypass;
+      choice.decisive = choice.verdicts.size();
       found.reason = choice.verdicts.emplace_back(
           cat(guard, " cannot be decided: ", llvm::toString(holds.takeError())));
     } else if (!*holds) {
@@ -144,10 +146,10 @@ Choice choose_stored(const Store& store, const EntryKey& key, const GuardValues&
                .reason = guard + " holds",
                .guard = entry.guard,
                .seconds_saved = entry.seconds};
-      choice.body = std::move(*body);
-      return choice;
+      return {found, std::move(*body), choice.verdicts};
     } else {
       found.reason = guard + " holds, but its entry was evicted or damaged";
+      choice.decisive.reset();
     }
   }
   if (found.reason.empty())
@@ -243,8 +245,8 @@ std::string explain_entry(const EntryKey& key, const GuardValues& values,
   const Choice choice = choose(key, values, environment);
   std::string text =
       cat(kStatuses.at(static_cast<size_t>(choice.found.status)), choice.found.reason, "\n");
-  for (const std::string& verdict : choice.verdicts) {
-    if (verdict != choice.found.reason) text += cat("  ", verdict, "\n");
+  for (size_t i = 0; i < choice.verdicts.size(); ++i) {
+    if (i != choice.decisive) text += cat("  ", choice.verdicts[i], "\n");
   }
   return text;
 }
