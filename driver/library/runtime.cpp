@@ -8,7 +8,7 @@
 
 #include "driver/library/finder.h"
 #include "driver/library/graph_run.h"
-#include "driver/library/spec_text.h"
+#include "driver/library/spec_tree.h"
 
 namespace kninja::jit {
 namespace {

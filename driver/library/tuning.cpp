@@ -4,7 +4,7 @@
 #include "driver/job/messages.h"
 #include "driver/library/access.h"
 #include "driver/library/outcome.h"
-#include "driver/library/spec_text.h"
+#include "driver/library/spec_tree.h"
 #include "driver/plan/tuned_set.h"
 #include "driver/remote/timings.h"
 #include "driver/tune/tuner.h"

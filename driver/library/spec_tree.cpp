@@ -1,4 +1,4 @@
-#include "driver/library/spec_text.h"
+#include "driver/library/spec_tree.h"
 
 #include <llvm/ADT/StringExtras.h>
 
