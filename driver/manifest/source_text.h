@@ -11,12 +11,16 @@ namespace kninja::manifest {
 
 class SourceText {
  public:
+  /// Takes the text as it is.
+  SourceText(std::string path, std::string text) : path_(std::move(path)), text_(std::move(text)) {}
+
   /// Takes UTF-8 or UTF-16, with or without a byte order mark, with any line ends.
   static Expected<SourceText> read(const std::string& path);
 
   /// `name` stands for the path in errors.
   static Expected<SourceText> from_bytes(const std::string& name, std::string bytes);
 
+  const std::string& path() const { return path_; }
   /// UTF-8 with "\n" line ends and no byte order mark. Spans count its bytes.
   std::string_view text() const { return text_; }
 
@@ -32,8 +36,6 @@ class SourceText {
   Error error(Span span, std::string_view message, std::string_view hint = "") const;
 
  private:
-  SourceText(std::string path, std::string text) : path_(std::move(path)), text_(std::move(text)) {}
-
   std::string path_;
   std::string text_;
   bool is_file_ = false;
