@@ -1,83 +1,109 @@
 #include "driver/library/spec_tree.h"
 
-#include <llvm/ADT/StringExtras.h>
-
 #include "driver/base/codec.h"
 #include "driver/manifest/manifest.h"
 
 namespace kninja::jit {
 namespace {
 
-/// For YAML. Unlike a JSON writer it leaves alone what is not UTF-8, as a path may be.
-std::string yaml_string(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\') quoted += '\\';
-    quoted += static_cast<uint8_t>(c) < ' ' ? "\\x" + llvm::toHex(llvm::StringRef(&c, 1))
-                                            : std::string(1, c);
-  }
-  return quoted + '"';
-}
+using manifest::Node;
+using manifest::SourceText;
 
-/// On lines of their own, which is what an error shows.
-std::string merged(const std::string& options) {
-  if (trim(options).empty()) return "";
-  return trim(options).starts_with('{') ? cat("<<:\n", options, "\n,")
-                                        : cat("<<: {\n", options, "\n},");
-}
-
-std::string library_text(const Spec& spec) {
-  std::string text = merged(spec.options);
-  for (const auto& [key, list] : {std::pair("flags", &spec.flags),
-                                  {"include_dirs", &spec.include_dirs},
-                                  {"link", &spec.link}}) {
-    Strings items;
-    std::ranges::transform(*list, std::back_inserter(items), yaml_string);
-    if (!items.empty()) text += cat(key, ": [", join(items, ","), "],");
+/// Makes the nodes that a manifest's library would have. Each value is a text of its own, named
+/// after the Spec's field, so that an error can show it.
+class SpecTree {
+ public:
+  Expected<manifest::Pair> library(const Spec& spec, const std::string& name) {
+    KNINJA_ASSIGN(Node* const library, options("<options>", spec.options));
+    set_list(*library, "flags", spec.flags);
+    set_list(*library, "include_dirs", spec.include_dirs);
+    set_list(*library, "link", spec.link);
+    Node& defines = add(Node::Kind::Map, "<defines>");
+    for (const auto& [macro, value] : spec.defines)
+      defines.pairs.push_back({&scalar("<defines>", macro), &scalar("<defines>", value)});
+    if (!defines.pairs.empty()) set(*library, "defines", defines);
+    Node& kernels = add(Node::Kind::List, "<sources>");
+    for (const Source& source : spec.sources) {
+      KNINJA_ASSIGN(const Node* item, kernel(source, kernels.items.size()));
+      kernels.items.push_back(item);
+    }
+    set(*library, "kernels", kernels);
+    const manifest::Pair pair{&scalar("<name>", name), library};
+    for (const SourceText& source : texts_) {
+      if (const size_t at = source.text().find('\0'); at != std::string_view::npos)
+        return source.error({at, 1}, manifest::kNulRefusal);
+    }
+    return pair;
   }
-  Strings defines;
-  for (const auto& [name, value] : spec.defines)
-    defines.push_back(cat(yaml_string(name), ": ", yaml_string(value)));
-  if (!defines.empty()) text += cat("defines: {", join(defines, ","), "},");
-  text += "kernels: [";
-  for (size_t i = 0; i < spec.sources.size(); ++i) {
-    const Source& source = spec.sources[i];
-    // The code is put in afterwards: it may be large, and need not be UTF-8.
-    const std::string number = std::to_string(i);
+
+ private:
+  Expected<const Node*> kernel(const Source& source, size_t index) {
+    const std::string number = std::to_string(index);
+    const std::string place = cat("<sources[", number, "]>");
+    KNINJA_ASSIGN(Node* const kernel, options(place, source.options));
+    if (!source.file.empty()) set(*kernel, "source", scalar(place, source.file));
+    if (!source.file.empty() && source.code.empty()) return kernel;
+    // Errors do not show the code, which may be large and hold any bytes.
+    Node& code = scalar(place, source.file);
+    code.text = source.code;
+    set(*kernel, "code", code);
     // Messages tell the members of a batch apart by their names.
     const std::string name =
-        cat("kernel_", digest_of(source.code).hex().substr(0, 8), i == 0 ? "" : "_" + number);
-    text +=
-        source.file.empty()
-            ? cat("{code: ", number, ", <<: [{", merged(source.options), "}, {name: ", name, "}]},")
-            : cat("{", merged(source.options), "source: ", yaml_string(source.file), "},");
+        cat("kernel_", digest_of(source.code).hex().substr(0, 8), index == 0 ? "" : "_" + number);
+    if (kernel->find("name") == nullptr) set(*kernel, "name", scalar(place, name));
+    return kernel;
   }
-  return text + "]";
+
+  /// The braces may be left out. They get lines of their own, since an error shows a line.
+  Expected<Node*> options(const std::string& place, std::string_view text) {
+    text = trim(text);
+    KNINJA_ASSIGN(SourceText source,
+                  SourceText::from_bytes(
+                      place, text.starts_with('{') ? std::string(text) : cat("{\n", text, "\n}")));
+    KNINJA_ASSIGN(const Node* map, parse_yaml(texts_.emplace_back(std::move(source)), nodes_));
+    return &nodes_.emplace_back(*map);
+  }
+
+  void set_list(Node& map, const std::string& key, const Strings& values) {
+    Node& list = add(Node::Kind::List, cat("<", key, ">"));
+    for (const std::string& value : values)
+      list.items.push_back(&scalar(cat("<", key, ">"), value));
+    if (!values.empty()) set(map, key, list);
+  }
+
+  /// A field beats the same key in the options.
+  void set(Node& map, const std::string& key, const Node& value) {
+    std::erase_if(map.pairs, [&](const manifest::Pair& pair) { return pair.key->text == key; });
+    map.pairs.push_back({&nodes_.emplace_back(Node{Node::Kind::Scalar, value.span, key}), &value});
+  }
+
+  Node& add(Node::Kind kind, const std::string& place, const std::string& text = "") {
+    return nodes_.emplace_back(
+        Node{kind, {{0, text.size()}, &texts_.emplace_back(place, text)}, text});
+  }
+  Node& scalar(const std::string& place, const std::string& text) {
+    return add(Node::Kind::Scalar, place, text);
+  }
+
+  std::deque<SourceText> texts_;
+  std::deque<Node> nodes_;
+};
+
+std::string name_of(const Spec& spec) {
+  if (!spec.name.empty()) return spec.name;
+  Hasher hasher;
+  hasher.add(encode(spec.flags, spec.include_dirs, spec.defines, spec.link, spec.options));
+  for (const Source& source : spec.sources)
+    hasher.add(encode(source.code, source.file, source.options));
+  return "jit_" + hasher.finish().short_hex();
 }
 
 }  // namespace
 
 Expected<LibrarySpec> library_of(const Spec& spec, const std::string& root) {
-  const std::string text = library_text(spec);
-  std::vector<std::shared_ptr<const std::string>> codes;
-  Hasher hasher;
-  hasher.add(encode(text));
-  for (const Source& source : spec.sources) {
-    if (!source.file.empty() && !source.code.empty())
-      return usage_error(cat("the source '", source.file, "' has both a file and code"));
-    hasher.add(encode(*codes.emplace_back(std::make_shared<const std::string>(source.code))));
-  }
-  const std::string name = spec.name.empty() ? "jit_" + hasher.finish().short_hex() : spec.name;
-  KNINJA_ASSIGN(ProjectSpec project,
-                parse_manifest("<options>",
-                               cat("{libraries: {", yaml_string(name), ": {", text, "}}}"), root));
-  LibrarySpec& library = project.libraries[0];
-  for (KernelSpec& kernel : library.kernels) {
-    const size_t index =
-        kernel.code ? std::strtoul(kernel.code->c_str(), nullptr, 10) : codes.size();
-    if (index < codes.size()) kernel.code = codes[index];
-  }
-  return std::move(library);
+  SpecTree tree;
+  KNINJA_ASSIGN(const manifest::Pair library, tree.library(spec, name_of(spec)));
+  return library_from_nodes(library, root);
 }
 
 }  // namespace kninja::jit

@@ -1,4 +1,4 @@
-// From what a program submits to the same spec that a manifest would give.
+// From what a program submits to the same spec that a manifest would give, by the same rules.
 #pragma once
 
 #include "driver/include/kninja/kninja.h"

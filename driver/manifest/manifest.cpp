@@ -68,6 +68,18 @@ Expected<std::vector<LibrarySpec>> in_link_order(const Reader& reader,
   return ordered;
 }
 
+Expected<std::vector<LibrarySpec>> read_libraries(const Reader& reader,
+                                                  const std::vector<Pair>& pairs,
+                                                  const std::string& build_dir) {
+  OptionPool pool;
+  Budget budget;
+  std::vector<Library> libraries;
+  for (const Pair& pair : pairs) {
+    KNINJA_ASSIGN(libraries.emplace_back(), read_library(reader, pair, build_dir, pool, budget));
+  }
+  return in_link_order(reader, std::move(libraries));
+}
+
 Expected<ProjectSpec> read_project(const Reader& reader, const Node& top,
                                    const std::string& build_dir) {
   KNINJA_TRY(reader.expect(top, Node::Kind::Map, "the manifest"));
@@ -83,23 +95,9 @@ Expected<ProjectSpec> read_project(const Reader& reader, const Node& top,
     return reader.error(*place, "the manifest has no libraries",
                         "the least it needs is 'libraries: {ops: {kernels: [ops.cpp]}}'");
   }
-  OptionPool pool;
-  Budget budget;
-  std::vector<Library> libraries;
-  for (const Pair& pair : map->pairs) {
-    KNINJA_ASSIGN(libraries.emplace_back(), read_library(reader, pair, build_dir, pool, budget));
-  }
   ProjectSpec project{reader.root()};
-  KNINJA_ASSIGN(project.libraries, in_link_order(reader, std::move(libraries)));
+  KNINJA_ASSIGN(project.libraries, read_libraries(reader, map->pairs, build_dir));
   return project;
-}
-
-Expected<ProjectSpec> read_source(const SourceText& source, Roots roots,
-                                  const std::string& build_dir, InputFiles inputs) {
-  std::deque<Node> nodes;
-  KNINJA_ASSIGN(const Node* top, parse_yaml(source, nodes));
-  return read_project(Reader(source, std::move(roots), inputs == InputFiles::MustExist), *top,
-                      build_dir);
 }
 
 }  // namespace
@@ -109,14 +107,16 @@ Expected<ProjectSpec> load_manifest(const std::string& path, const std::string& 
                                     InputFiles inputs, const Environment& environment) {
   KNINJA_ASSIGN(const manifest::SourceText source, manifest::SourceText::read(path));
   KNINJA_ASSIGN(const std::string root, manifest::real_folder(std::string(parent_path(path))));
-  return manifest::read_source(source, find_roots(root, environment), build_dir, inputs);
+  std::deque<manifest::Node> nodes;
+  KNINJA_ASSIGN(const manifest::Node* top, parse_yaml(source, nodes));
+  return manifest::read_project({find_roots(root, environment), inputs == InputFiles::MustExist},
+                                *top, build_dir);
 }
 
-Expected<ProjectSpec> parse_manifest(const std::string& name, std::string text,
-                                     const std::string& root) {
-  KNINJA_ASSIGN(const manifest::SourceText source,
-                manifest::SourceText::from_bytes(name, std::move(text)));
-  return manifest::read_source(source, {root}, root + "/kninja-out", InputFiles::MustExist);
+Expected<LibrarySpec> library_from_nodes(const manifest::Pair& library, const std::string& root) {
+  const manifest::Reader reader({root}, /*needs_files=*/true);
+  KNINJA_ASSIGN(auto libraries, manifest::read_libraries(reader, {library}, root + "/kninja-out"));
+  return std::move(libraries[0]);
 }
 
 Expected<ProjectSpec> project_from_sources(const std::string& root, const Strings& sources,

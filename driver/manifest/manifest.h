@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "driver/manifest/yaml.h"
 #include "rules/spec/spec.h"
 #include "toolchains/support/toolchain.h"
 
@@ -19,9 +20,8 @@ Expected<ProjectSpec> load_manifest(const std::string& path, const std::string& 
                                     InputFiles inputs = InputFiles::MustExist,
                                     const Environment& environment = {});
 
-/// The same for a manifest that is not in a file. `root` is absolute, and `name` is for errors.
-Expected<ProjectSpec> parse_manifest(const std::string& name, std::string text,
-                                     const std::string& root);
+/// The same for one library, from its name and body. `root` is absolute.
+Expected<LibrarySpec> library_from_nodes(const manifest::Pair& library, const std::string& root);
 
 /// One shared library of these source files, named after the first, with its root at `root`.
 Expected<ProjectSpec> project_from_sources(const std::string& root, const Strings& sources,

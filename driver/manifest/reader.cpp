@@ -33,21 +33,23 @@ Span span_in_file(std::string_view file, const Node& scalar, Span part) {
 }  // namespace
 
 Error Reader::locate(const Node& node, Error error) const {
+  const SourceText& source = *node.span.source;
   return llvm::handleErrors(
       std::move(error),
       [&](const SpanError& fault) {
-        return source_.error(span_in_file(source_.text(), node, fault.span), fault.what,
-                             fault.hint);
+        return source.error(span_in_file(source.text(), node, fault.span), fault.what, fault.hint);
       },
       [&](const llvm::ErrorInfoBase& fault) {
         const std::string text = fault.message();
         const auto [message, hint] = llvm::StringRef(text).split('\n');
-        return source_.error(node.span, message, hint);
+        return source.error(node.span, message, hint);
       });
 }
 
 std::string Reader::first_at(const Node& node) const {
-  return cat("the first is on line ", std::to_string(source_.line_number(node.span.offset)));
+  const SourceText& source = *node.span.source;
+  if (!source.is_file()) return "the first is in " + source.path();
+  return cat("the first is on line ", std::to_string(source.line_number(node.span.offset)));
 }
 
 Error Reader::expect(const Node& node, Node::Kind kind, std::string_view what) const {

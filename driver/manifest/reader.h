@@ -14,15 +14,14 @@ namespace kninja::manifest {
 /// Throughout, `what` names a value in messages: "'flags'", "a kernel".
 class Reader {
  public:
-  Reader(const SourceText& source, Roots roots, bool needs_files)
-      : source_(source), roots_(std::move(roots)), needs_files_(needs_files) {}
+  Reader(Roots roots, bool needs_files) : roots_(std::move(roots)), needs_files_(needs_files) {}
 
   const std::string& root() const { return roots_.root; }
   const Roots& roots() const { return roots_; }
   bool needs_files() const { return needs_files_; }
 
   Error error(const Node& node, std::string_view message, std::string_view hint = "") const {
-    return source_.error(node.span, message, hint);
+    return node.span.source->error(node.span, message, hint);
   }
   /// Puts an error that has no place at `node`, with its second line as the hint. A SpanError's
   /// caret lands inside the scalar.
@@ -58,7 +57,6 @@ class Reader {
   Error charge_steps(const Node& node, size_t steps, Budget& budget) const;
 
  private:
-  const SourceText& source_;
   Roots roots_;
   bool needs_files_;
 };

@@ -103,7 +103,7 @@ class TreeBuilder : public YAML::EventHandler {
     check_tag(at, tag);
     const bool plain = tag == "?";
     const Span span{at, plain ? value.size() : quoted_size(at)};
-    if (value.find('\0') != kNone) throw Refusal{span, "a value cannot hold a NUL character"};
+    if (value.find('\0') != kNone) throw Refusal{span, kNulRefusal};
     if (source_.is_file() && !is_utf8(value)) {
       throw Refusal{span, "this text is not valid UTF-8", "save the manifest as UTF-8"};
     }
@@ -205,7 +205,7 @@ class TreeBuilder : public YAML::EventHandler {
 
   Node& create(Node::Kind kind, Span span) {
     charge(span, 1, 0);
-    return nodes_.emplace_back(Node{kind, span});
+    return nodes_.emplace_back(Node{kind, {span, &source_}});
   }
 
   void begin(Node::Kind kind, size_t at, const std::string& tag, YAML::anchor_t anchor) {

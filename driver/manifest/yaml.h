@@ -12,6 +12,13 @@
 
 namespace kninja::manifest {
 
+inline constexpr const char* kNulRefusal = "a value cannot hold a NUL character";
+
+/// The nodes of one tree may come from several texts, as those of a program's Spec do.
+struct TextSpan : Span {
+  const SourceText* source = nullptr;
+};
+
 struct Node;
 
 struct Pair {
@@ -24,7 +31,7 @@ struct Node {
   enum class Kind : uint8_t { Null, Scalar, List, Map };
 
   Kind kind = Kind::Null;
-  Span span;           ///< What an error underlines.
+  TextSpan span;       ///< What an error underlines.
   std::string text;    ///< A scalar as spelt, never converted: UTF-8 if from a file, with no NUL.
   bool plain = false;  ///< A scalar without quotes, which YAML may take for a boolean.
   std::vector<const Node*> items;
