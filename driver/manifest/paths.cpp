@@ -3,7 +3,7 @@
 #include <llvm/ADT/SmallString.h>
 #include <llvm/Support/FileSystem.h>
 
-#include "driver/manifest/glob.h"
+#include "driver/base/files.h"
 #include "rules/spec/expression.h"
 
 namespace kninja::manifest {
@@ -17,11 +17,7 @@ std::optional<std::string> near_path(const std::string& root, const std::string&
   for (const std::string_view part : split(path, "/\\")) {
     const std::string dir = join_path(root, near);
     std::optional<std::string> name(part);
-    if (!fs::exists(join_path(dir, part))) {
-      Strings names;
-      for (FolderItem& item : list_folder(dir)) names.push_back(std::move(item.name));
-      name = closest(part, names);
-    }
+    if (!fs::exists(join_path(dir, part))) name = closest(part, list_directory(dir));
     if (!name) return std::nullopt;
     near = join_path(near, *name);
   }
