@@ -68,10 +68,8 @@ int report(Error error) {
 int main(int argc, char** argv) {
   llvm::Expected<int> status = kninja::run_program(argc, argv);
   if (const int signal = kninja::interrupt_signal(); signal != 0) {
-    // Dying of the signal is what tells a shell or make to stop too.
     llvm::consumeError(status.takeError());
-    std::signal(signal, SIG_DFL);
-    std::raise(signal);
+    kninja::die_of(signal);
     return 128 + signal;
   }
   return status ? *status : kninja::report(status.takeError());

@@ -9,6 +9,7 @@
 #include "driver/adopt/coming_calls.h"
 #include "driver/adopt/real_compiler.h"
 #include "driver/base/interrupt.h"
+#include "rules/adopt/depfile.h"
 #include "toolchains/discovery/discovery.h"
 #include "toolchains/flags/command.h"
 
@@ -97,8 +98,7 @@ CallJob make_call_job(const ListedCall& listed, bool colors) {
   if (const Argument* output = command.last(Meaning::Output)) {
     job.output = from_directory(output->value);
   } else if (command.last(Meaning::Compile) != nullptr) {
-    const std::string_view source = file_name(listed.file);
-    job.output = from_directory(cat(source.substr(0, source.rfind('.')), ".o"));
+    job.output = from_directory(with_suffix(file_name(listed.file), ".o"));
   } else {
     job.output = from_directory(listed.output);
   }

@@ -13,6 +13,13 @@ namespace {
 
 namespace fs = llvm::sys::fs;
 
+struct FolderItem {
+  std::string name;
+  bool is_file = false;  ///< This and `is_folder` describe a link's target.
+  bool is_folder = false;
+  bool is_link = false;
+};
+
 bool matches(const std::string& pattern, const std::string& name) {
   return fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD | FNM_NOESCAPE) == 0;
 }
@@ -173,12 +180,6 @@ Expected<Strings> expand_glob(const std::string& root, std::string_view pattern,
   if (!walker.problem().empty()) return failure(walker.problem());
   sort_unique(files);
   return files;
-}
-
-std::vector<FolderItem> list_folder(const std::string& dir) {
-  std::vector<FolderItem> items;
-  read_folder(dir, items);
-  return items;
 }
 
 }  // namespace kninja::manifest

@@ -3,7 +3,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "toolchains/support/error.h"
 #include "toolchains/support/text.h"
@@ -23,15 +22,5 @@ bool is_glob(std::string_view text);
 /// - Links to folders are followed unless they loop, and a folder with two names is read once.
 Expected<Strings> expand_glob(const std::string& root, std::string_view pattern,
                               const std::string& build_dir);
-
-struct FolderItem {
-  std::string name;
-  bool is_file = false;  ///< This and `is_folder` describe a link's target.
-  bool is_folder = false;
-  bool is_link = false;
-};
-
-/// Sorted by name. Empty if the folder cannot be read.
-std::vector<FolderItem> list_folder(const std::string& dir);
 
 }  // namespace kninja::manifest

@@ -1,6 +1,7 @@
 // The manifest that `kninja init` writes.
 #include <llvm/Support/YAMLParser.h>
 
+#include "driver/base/files.h"
 #include "driver/manifest/glob.h"
 #include "driver/manifest/manifest.h"
 #include "driver/manifest/source_text.h"
@@ -43,15 +44,14 @@ std::string yaml_scalar(const std::string& path) {
 
 std::string starter_manifest(const std::string& dir) {
   std::string kernels;
-  Expected<Strings> found = manifest::expand_glob(dir, "**", join_path(dir, "kninja-out"));
-  if (!found) llvm::consumeError(found.takeError());
-  for (const std::string& path : found ? *found : Strings()) {
+  const auto found = value_of(manifest::expand_glob(dir, "**", join_path(dir, "kninja-out")));
+  for (const std::string& path : found.value_or(Strings())) {
     // CMake and Python's packages leave test programs there, each with a main().
     if (!language_from_path(path) || contains_any(path, {"CMakeFiles/", "/site-packages/"}))
       continue;
     if (manifest::is_utf8(path)) kernels += cat("      - ", yaml_scalar(path), "\n");
   }
-  const bool has_headers = !manifest::list_folder(join_path(dir, "include")).empty();
+  const bool has_headers = !list_directory(join_path(dir, "include")).empty();
   return cat(kHead, kernels.empty() ? kInlineKernel : kernels, kTail,
              has_headers ? "    " : "    # ", "include_dirs: [include]\n");
 }

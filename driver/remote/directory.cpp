@@ -61,11 +61,8 @@ class Directory : public Transport {
     return look(space, addresses, true);
   }
 
-  Expected<std::vector<bool>> has(Space space, const std::vector<Digest>& addresses) override {
-    KNINJA_ASSIGN(const Values values, look(space, addresses, false));
-    std::vector<bool> present;
-    for (const std::optional<std::string>& value : values) present.push_back(value.has_value());
-    return present;
+  Expected<Values> has(Space space, const std::vector<Digest>& addresses) override {
+    return look(space, addresses, false);
   }
 
   Error put(Space space, const Uploads& values) override {

@@ -32,11 +32,8 @@ class Http : public Transport {
     return values;
   }
 
-  Expected<std::vector<bool>> has(Space space, const std::vector<Digest>& addresses) override {
-    KNINJA_ASSIGN(const Values values, perform(Method::Head, space, addresses, {}));
-    std::vector<bool> present;
-    for (const std::optional<std::string>& value : values) present.push_back(value.has_value());
-    return present;
+  Expected<Values> has(Space space, const std::vector<Digest>& addresses) override {
+    return perform(Method::Head, space, addresses, {});
   }
 
   Error put(Space space, const Uploads& values) override {

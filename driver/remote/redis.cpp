@@ -30,21 +30,15 @@ class Redis : public Transport {
     }
     if (!settings_.database.empty()) send({"SELECT", settings_.database});
     // Nothing may be written until the database is known to be the right one.
-    return receive([](const redisReply&) {});
+    return receive().takeError();
   }
 
   Expected<Values> get(Space space, const std::vector<Digest>& addresses) override {
     for (const Digest& address : addresses) send({"GET", key(space, address)});
-    Values values;
-    KNINJA_TRY(receive([&](const redisReply& reply) {
-      values.push_back(reply.type == REDIS_REPLY_STRING
-                           ? std::optional(std::string(reply.str, reply.len))
-                           : std::nullopt);
-    }));
-    return values;
+    return receive();
   }
 
-  Expected<std::vector<bool>> has(Space space, const std::vector<Digest>& addresses) override {
+  Expected<Values> has(Space space, const std::vector<Digest>& addresses) override {
     for (const Digest& address : addresses) {
       if (settings_.expiry == 0) {
         send({"EXISTS", key(space, address)});
@@ -52,9 +46,7 @@ class Redis : public Transport {
         send({"EXPIRE", key(space, address), std::to_string(settings_.expiry)});
       }
     }
-    std::vector<bool> present;
-    KNINJA_TRY(receive([&](const redisReply& reply) { present.push_back(reply.integer == 1); }));
-    return present;
+    return receive();
   }
 
   Error put(Space space, const Uploads& values) override {
@@ -65,7 +57,7 @@ class Redis : public Transport {
         send({"SET", key(space, address), value, "EX", std::to_string(settings_.expiry)});
       }
     }
-    return receive([](const redisReply&) {});
+    return receive().takeError();
   }
 
  private:
@@ -107,8 +99,9 @@ class Redis : public Transport {
     return unparsed_ > 2 * kLargestValue ? failure("an answer is too large") : Error::success();
   }
 
-  template <class Take>
-  Error receive(const Take& take) {
+  /// A value for each command that was sent. A yes is an empty one, and a no is nothing.
+  Expected<Values> receive() {
+    Values values;
     const std::string commands = std::exchange(unsent_, "");
     for (std::string_view unsent = commands; awaited_ > 0;) {
       // No command here has an array for its answer, and hiredis would allocate any that is
@@ -131,12 +124,14 @@ class Redis : public Transport {
         const std::string_view text(reply->str, reply->len);
         return failure("it answered " + in_quotes(text.substr(0, text.find(", with args"))));
       }
-      take(*reply);
+      std::optional<std::string>& value = values.emplace_back();
+      if (reply->type == REDIS_REPLY_STRING) value.emplace(reply->str, reply->len);
+      if (reply->integer == 1) value.emplace();
       --awaited_;
       unparsed_ = 0;
       deadline_.extend(0, 1);
     }
-    return Error::success();
+    return values;
   }
 
   const RemoteSettings& settings_;

@@ -296,7 +296,7 @@ void Remote::keep_present(RemoteBlobs& blobs) {
   std::set<Digest> gone(addresses.begin(), addresses.end());
   if (addresses.empty()) return;
   call([&](Transport& transport) -> Error {
-    KNINJA_ASSIGN(const std::vector<bool> present, transport.has(Space::Content, addresses));
+    KNINJA_ASSIGN(const Values present, transport.has(Space::Content, addresses));
     for (size_t i = 0; i < addresses.size(); ++i) {
       if (present[i]) gone.erase(addresses[i]);
     }

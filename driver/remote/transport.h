@@ -47,8 +47,8 @@ class Transport {
   virtual ~Transport() = default;
   /// Nothing for a value that is not there.
   virtual Expected<Values> get(Space space, const std::vector<Digest>& addresses) = 0;
-  /// Also puts off their expiry.
-  virtual Expected<std::vector<bool>> has(Space space, const std::vector<Digest>& addresses) = 0;
+  /// Likewise, but each value that is there is empty. Also puts off their expiry.
+  virtual Expected<Values> has(Space space, const std::vector<Digest>& addresses) = 0;
   virtual Error put(Space space, const Uploads& values) = 0;
 };
 
