@@ -84,6 +84,30 @@ void failures() {
   CHECK(has(futures[8].warnings(), "mind this") && futures[0].warnings().empty());
 }
 
+void bad_specs() {
+  const auto says = [](const kninja::Spec& spec, const std::string& text) {
+    const std::string error = error_of(kninja::submit(spec));
+    if (!has(error, text)) std::cerr << error << '\n';
+    return has(error, text);
+  };
+  kninja::Spec spec;
+  CHECK(says(spec, "has nothing in it"));
+  spec.sources = {{"", "", "entry: f"}, {"", "", "{entry: f}"}};
+  CHECK(says(spec, "<sources[1]>:1:9: error: duplicate symbol 'f'\n{entry: f}\n"));
+  CHECK(says(spec, "the first is in <sources[0]>"));
+  spec.sources = {{"int a;", "a.c"}};
+  CHECK(says(spec, "'source' or 'code', not both"));
+  spec.sources = {{""}};
+  spec.options = "flags: [";
+  CHECK(says(spec, "<options>:3:1: error: invalid YAML"));
+  // A field takes the place of the same key in the options.
+  spec.options = "defines: {1A: 1}";
+  spec.defines = {{"A", "ends\\"}};
+  CHECK(says(spec, "<defines>:1:1: error: a macro's value cannot end with a backslash\nends"));
+  spec.flags = {std::string("-O\0002", 4)};
+  CHECK(says(spec, "<flags>:1:3: error: a value cannot hold a NUL"));
+}
+
 void reload() {
   std::filesystem::create_directory("it's");
   std::ofstream("it's/k.c")
@@ -189,9 +213,10 @@ void package() { std::cout << kninja::Library::open("ops.tar").function<int()>("
 
 int main(int /*count*/, char** arguments) try {
   const std::map<std::string, void (*)()> scenarios = {
-      {"together", together},     {"failures", failures}, {"reload", reload},
-      {"threads", threads},       {"forked", forked},     {"cancelled", cancelled},
-      {"host_state", host_state}, {"package", package},   {"tuned", tuned}};
+      {"together", together},   {"failures", failures},     {"bad_specs", bad_specs},
+      {"reload", reload},       {"threads", threads},       {"forked", forked},
+      {"cancelled", cancelled}, {"host_state", host_state}, {"package", package},
+      {"tuned", tuned}};
   scenarios.at(arguments[1])();
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

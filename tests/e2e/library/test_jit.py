@@ -46,7 +46,9 @@ def test_one_entry_name_batches_and_a_hit_starts_no_process(project, host):
     assert leftovers(project) == []
 
 
-@pytest.mark.parametrize("scenario", ["failures", "reload", "threads", "host_state", "tuned"])
+@pytest.mark.parametrize(
+    "scenario", ["failures", "bad_specs", "reload", "threads", "host_state", "tuned"]
+)
 def test_scenario(project, host, scenario):
     write_sources(project)
     project.run(host, scenario, env={"MAX_JOBS": 1})
