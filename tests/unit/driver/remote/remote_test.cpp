@@ -1,8 +1,9 @@
+#include "driver/remote/remote.h"
+
 #include <gtest/gtest.h>
 
-#include "driver/base/files.h"
+#include "driver/base/scratch.h"
 #include "driver/remote/action_result.h"
-#include "driver/remote/settings.h"
 #include "tests/unit/mutation.h"
 
 namespace kninja {
@@ -16,6 +17,32 @@ TEST(Remote, SignaturesAreHmacSha256) {
                          "Test Using Larger Than Block-Size Key - Hash Key First")
                 .hex(),
             "60e431591ee0b67f0d8a26aacbf5b77f8e0bc6213728c5140546040f0ee37f54");
+}
+
+TEST(Remote, AFaultIsGivenOnceWithItsKind) {
+  const Scratch folder = llvm::cantFail(Scratch::create(testing::TempDir()));
+  const auto open = [](const std::string& path, const std::string& secret) {
+    return llvm::cantFail(Remote::open({{"KNINJA_REMOTE", "file://" + path},
+                                        {"KNINJA_REMOTE_WRITE", "1"},
+                                        {"KNINJA_REMOTE_SECRET", secret}}));
+  };
+  const auto kinds = [](const std::unique_ptr<Remote>& remote) {
+    std::vector<RemoteFault::Kind> found;
+    for (int turn = 0; turn < 2; ++turn) {
+      remote->get<std::string>("note", {Digest()});
+      for (const RemoteFault& fault : remote->take_faults()) found.push_back(fault.kind);
+    }
+    return found;
+  };
+  open(folder.path(), "one")->put("note", {{Digest(), encode(std::string("text"))}});
+  EXPECT_TRUE(kinds(open(folder.path(), "one")).empty());
+  EXPECT_EQ(kinds(open(folder.path(), "two")), std::vector{RemoteFault::Kind::Unsigned});
+  EXPECT_EQ(kinds(open(folder.path() + "/gone", "")), std::vector{RemoteFault::Kind::Down});
+
+  std::string file = folder.path();
+  for (int depth = 0; depth < 3; ++depth) file += "/" + list_directory(file).at(0);
+  llvm::cantFail(write_file(file, "rubbish"));
+  EXPECT_EQ(kinds(open(folder.path(), "")), std::vector{RemoteFault::Kind::Damaged});
 }
 
 TEST(Remote, ActionResultsComeBackAndAnyBytesAreTaken) {
