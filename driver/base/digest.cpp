@@ -56,21 +56,6 @@ Digest digest_of(std::string_view bytes) {
   return hasher.finish();
 }
 
-// OpenSSL's HMAC() goes through EVP, which would also put all of its providers into the program.
-Digest keyed_digest(std::string_view secret, std::string_view bytes) {
-  const auto raw = [](const Digest& digest) {
-    return std::string(digest.bytes.begin(), digest.bytes.end());
-  };
-  std::string key = secret.size() > SHA256_CBLOCK ? raw(digest_of(secret)) : std::string(secret);
-  key.resize(SHA256_CBLOCK);
-  const auto pass = [&](char pad, std::string_view text) {
-    std::string block = key;
-    for (char& byte : block) byte = static_cast<char>(byte ^ pad);
-    return digest_of(block.append(text));
-  };
-  return pass(0x5c, raw(pass(0x36, bytes)));
-}
-
 bool same_secretly(const Digest& a, const Digest& b) {
   return CRYPTO_memcmp(a.bytes.data(), b.bytes.data(), a.bytes.size()) == 0;
 }

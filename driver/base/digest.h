@@ -46,8 +46,6 @@ class Hasher {
 };
 
 Digest digest_of(std::string_view bytes);
-/// HMAC-SHA-256.
-Digest keyed_digest(std::string_view secret, std::string_view bytes);
 /// Takes the same time wherever they differ.
 bool same_secretly(const Digest& a, const Digest& b);
 
