@@ -97,19 +97,21 @@ class Http : public Transport {
 
   bool is_s3() const { return settings_.kind == RemoteSettings::Kind::S3; }
 
-  void add_credentials(Transfer& transfer, Method method, const std::string& url,
-                       std::string_view body) const {
+  Error add_credentials(Transfer& transfer, Method method, const std::string& url,
+                        std::string_view body) const {
     if (!is_s3() && !settings_.token.empty())
       transfer.add_header("Authorization: Bearer " + settings_.token);
-    if (settings_.user.empty()) return;
+    if (settings_.user.empty()) return Error::success();
     if (is_s3()) {
       const char* verb = method == Method::Put ? "PUT" : method == Method::Head ? "HEAD" : "GET";
-      for (const std::string& header : s3_headers(settings_, verb, url, body, std::time(nullptr)))
-        transfer.add_header(header);
-      return;
+      KNINJA_ASSIGN(const Strings headers,
+                    s3_headers(settings_, verb, url, body, std::time(nullptr)));
+      for (const std::string& header : headers) transfer.add_header(header);
+    } else {
+      transfer.set(CURLOPT_USERNAME, settings_.user.c_str());
+      transfer.set(CURLOPT_PASSWORD, settings_.password.c_str());
     }
-    transfer.set(CURLOPT_USERNAME, settings_.user.c_str());
-    transfer.set(CURLOPT_PASSWORD, settings_.password.c_str());
+    return Error::success();
   }
 
   Error start(Transfer& transfer, Method method, std::string url, std::string_view body) {
@@ -136,7 +138,7 @@ class Http : public Transport {
       transfer.set(CURLOPT_CUSTOMREQUEST, "PUT");
       transfer.add_header("Content-Type: application/octet-stream");
     }
-    add_credentials(transfer, method, url, body);
+    KNINJA_TRY(add_credentials(transfer, method, url, body));
     transfer.set(CURLOPT_HTTPHEADER, transfer.headers);
     return curl_.multi_add_handle(multi_.get(), transfer.easy) == CURLM_OK
                ? Error::success()

@@ -2,6 +2,8 @@
 
 #include <zstd.h>
 
+#include "driver/remote/hmac.h"
+
 namespace kninja {
 namespace {
 
@@ -39,7 +41,8 @@ Digest address_of(std::string_view kind, const Digest& name) {
   return make_key(kRemoteLabel, kind, name).digest;
 }
 
-Digest signature_of(const std::string& secret, const Digest& address, const Envelope& envelope) {
+Expected<Digest> signature_of(const std::string& secret, const Digest& address,
+                              const Envelope& envelope) {
   return secret.empty() ? Digest()
                         : keyed_digest(secret, encode(address, envelope.pieces, envelope.packed));
 }
@@ -170,7 +173,10 @@ void Remote::call(const std::function<Error(Transport&)>& action) {
     }
     return action(*transport_);
   }();
-  if (!error) return;
+  if (error) give_up(std::move(error));
+}
+
+void Remote::give_up(Error error) {
   down_ = true;
   transport_.reset();
   note(RemoteFault::Kind::Down, llvm::toString(std::move(error)));
@@ -205,9 +211,10 @@ Values Remote::get_documents(std::string_view kind, const std::vector<Digest>& n
     if (!envelope || envelope->pieces.size > kLargestDocument ||
         (envelope->packed.empty() && !is_consistent(envelope->pieces))) {
       note(RemoteFault::Kind::Damaged);
-    } else if (!settings_.secret.empty() &&
-               !same_secretly(envelope->signature,
-                              signature_of(settings_.secret, addresses[i], *envelope))) {
+    } else if (auto signature = signature_of(settings_.secret, addresses[i], *envelope);
+               !signature) {
+      give_up(signature.takeError());
+    } else if (!settings_.secret.empty() && !same_secretly(envelope->signature, *signature)) {
       note(RemoteFault::Kind::Unsigned);
     } else if (envelope->packed.empty()) {
       reader.expect(large[i] = envelope->pieces);
@@ -237,7 +244,9 @@ void Remote::put(std::string_view kind, const Uploads& documents) {
           writer.add(std::string_view(bytes).substr(at, kPieceSize), envelope.pieces);
       }
       const Digest address = address_of(kind, name);
-      envelope.signature = signature_of(settings_.secret, address, envelope);
+      Expected<Digest> signature = signature_of(settings_.secret, address, envelope);
+      if (!signature) return give_up(signature.takeError());
+      envelope.signature = *signature;
       values.emplace_back(address, seal(cat(kRemoteLabel, " ", address.hex()), encode(envelope)));
     }
   }

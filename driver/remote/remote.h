@@ -67,6 +67,7 @@ class Remote {
   Values get_values(Space space, const std::vector<Digest>& addresses);
   void put_values(Space space, const Uploads& values);
   void call(const std::function<Error(Transport&)>& action);
+  void give_up(Error error);
   void note(RemoteFault::Kind kind, std::string cause = "");
 
   RemoteSettings settings_;

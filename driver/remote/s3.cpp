@@ -2,7 +2,7 @@
 
 #include <llvm/ADT/StringExtras.h>
 
-#include "driver/base/digest.h"
+#include "driver/remote/hmac.h"
 
 namespace kninja {
 namespace {
@@ -21,8 +21,8 @@ std::string s3_url(std::string_view url) {
   return encoded;
 }
 
-Strings s3_headers(const RemoteSettings& settings, std::string_view method, std::string_view url,
-                   std::string_view body, std::time_t time) {
+Expected<Strings> s3_headers(const RemoteSettings& settings, std::string_view method,
+                             std::string_view url, std::string_view body, std::time_t time) {
   std::tm parts{};
   std::array<char, 32> buffer{};
   std::strftime(buffer.data(), buffer.size(), "%Y%m%dT%H%M%SZ", ::gmtime_r(&time, &parts));
@@ -41,11 +41,12 @@ Strings s3_headers(const RemoteSettings& settings, std::string_view method, std:
   const Strings scope = {moment.substr(0, 8), settings.region, "s3", "aws4_request"};
   std::string key = "AWS4" + settings.password;
   for (const std::string& part : scope) {
-    const Digest next = keyed_digest(key, part);
+    KNINJA_ASSIGN(const Digest next, keyed_digest(key, part));
     key.assign(next.bytes.begin(), next.bytes.end());
   }
-  const Digest signature = keyed_digest(key, cat("AWS4-HMAC-SHA256\n", moment, "\n",
-                                                 join(scope, "/"), "\n", digest_of(request).hex()));
+  KNINJA_ASSIGN(const Digest signature,
+                keyed_digest(key, cat("AWS4-HMAC-SHA256\n", moment, "\n", join(scope, "/"), "\n",
+                                      digest_of(request).hex())));
   for (std::string& header : headers) header.insert(header.find(':') + 1, " ");
   headers.push_back(cat("Authorization: AWS4-HMAC-SHA256 Credential=", settings.user, "/",
                         join(scope, "/"), ", SignedHeaders=", join(names, ";"),

@@ -12,8 +12,8 @@ std::string s3_url(std::string_view url);
 
 /// The headers that sign a request for such a URL with Signature Version 4. libcurl can sign too,
 /// but the one of Ubuntu 22.04 leaves out the x-amz headers, and S3 then refuses the request.
-Strings s3_headers(const RemoteSettings& settings, std::string_view method, std::string_view url,
-                   std::string_view body, std::time_t time);
+Expected<Strings> s3_headers(const RemoteSettings& settings, std::string_view method,
+                             std::string_view url, std::string_view body, std::time_t time);
 
 /// The text of an element of an error's XML, if it is a short name. Else "": the rest of an error
 /// may quote the request, with its credentials.

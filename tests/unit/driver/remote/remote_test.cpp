@@ -4,6 +4,7 @@
 
 #include "driver/base/scratch.h"
 #include "driver/remote/action_result.h"
+#include "driver/remote/hmac.h"
 #include "tests/unit/mutation.h"
 
 namespace kninja {
@@ -11,10 +12,10 @@ namespace {
 
 // Test cases 2 and 6 of RFC 4231.
 TEST(Remote, SignaturesAreHmacSha256) {
-  EXPECT_EQ(keyed_digest("Jefe", "what do ya want for nothing?").hex(),
+  EXPECT_EQ(llvm::cantFail(keyed_digest("Jefe", "what do ya want for nothing?")).hex(),
             "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843");
-  EXPECT_EQ(keyed_digest(std::string(131, '\xaa'),
-                         "Test Using Larger Than Block-Size Key - Hash Key First")
+  EXPECT_EQ(llvm::cantFail(keyed_digest(std::string(131, '\xaa'),
+                                        "Test Using Larger Than Block-Size Key - Hash Key First"))
                 .hex(),
             "60e431591ee0b67f0d8a26aacbf5b77f8e0bc6213728c5140546040f0ee37f54");
 }
