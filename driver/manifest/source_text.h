@@ -11,14 +11,14 @@ namespace kninja::manifest {
 
 class SourceText {
  public:
-  /// Takes the text as it is.
-  SourceText(std::string path, std::string text) : path_(std::move(path)), text_(std::move(text)) {}
-
   /// Takes UTF-8 or UTF-16, with or without a byte order mark, with any line ends.
   static Expected<SourceText> read(const std::string& path);
 
   /// `name` stands for the path in errors.
   static Expected<SourceText> from_bytes(const std::string& name, std::string bytes);
+
+  /// Takes the text as it is.
+  SourceText(std::string path, std::string text) : path_(std::move(path)), text_(std::move(text)) {}
 
   const std::string& path() const { return path_; }
   /// UTF-8 with "\n" line ends and no byte order mark. Spans count its bytes.
