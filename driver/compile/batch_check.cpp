@@ -13,13 +13,13 @@ Expected<std::optional<ObjectFile>> compiled_object(Compiler& compiler) {
 
 }  // namespace
 
-Error check_batch(const CompileJob& job, const Members& members, const Members& includers) {
+Error check_batch(const CompileJob& job, const Members& members) {
   // Optimised code differs by what was inlined, which a batch may change.
   CompileJob unoptimised = job;
   append(unoptimised.setup.flags, {"-O0", "-w"});
   KNINJA_ASSIGN(Compiler together, Compiler::create(unoptimised, {}));
   together.use_batch(*members[0]->kernel, members.size(),
-                     batch_text(members, prelude_text(includers, together.resolver())));
+                     batch_text(members, prelude_text(members, together.resolver())));
   KNINJA_ASSIGN(const std::optional<ObjectFile> batch, compiled_object(together));
   const Owners owners(members);
   for (size_t i = 0; i < members.size(); ++i) {

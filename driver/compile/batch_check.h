@@ -8,6 +8,6 @@ namespace kninja {
 
 /// Fails, and names the kernel and the reference, if a member's code refers to anything else in the
 /// batch than alone. `includers` are those whose preludes the batch has.
-Error check_batch(const CompileJob& job, const Members& members, const Members& includers);
+Error check_batch(const CompileJob& job, const Members& members);
 
 }  // namespace kninja

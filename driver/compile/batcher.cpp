@@ -289,7 +289,7 @@ Error Batcher::compile_batch(const Survey& found, int64_t begin, Turn& turn) {
   // What a survey of this job learned about a member may be used again by a later one.
   Observer observer(job_.context.root, nullptr, members[0]->reading ? started_ : begin);
   compiler.use_batch(*members[0]->kernel, members.size(),
-                     batch_text(members, prelude_text(found.includers, compiler.resolver())));
+                     batch_text(members, prelude_text(members, compiler.resolver())));
   KNINJA_ASSIGN(const ProcessResult run, run_compiler(compiler, members, observer, turn));
   note_event("compile", members, compile_begin);
   const std::string said = run.out + run.err;
@@ -327,7 +327,7 @@ Error Batcher::compile_batch(const Survey& found, int64_t begin, Turn& turn) {
   const AuditContext audit{job_.setup.language, privacy(job_.setup, headers_see_variant),
                            by_prelude.size() == 1 ? found.set_once : OwnedNames()};
   if (auto exports = audit_batch(*object, members, audit)) {
-    if (job_.context.verifies) KNINJA_TRY(check_batch(job_, members, found.includers));
+    if (job_.context.verifies) KNINJA_TRY(check_batch(job_, members));
     return finish(members,
                   {object->serialize(), std::move(*exports), diagnostics_by_member(said, members),
                    run.peak_memory, begin, compiler.usages(), std::move(observers)},

@@ -18,7 +18,6 @@ class Surveyor {
     is_mixed_ = alike.size() > 1;
     if (is_mixed_) KNINJA_TRY(keep_those_that_mix(alike));
     if (members_.size() > 1) {
-      result_.includers = members_;
       prelude_ = prelude_text(members_, compiler_.resolver());
       asked_ = guess_names(members_);
       KNINJA_TRY(look());
@@ -29,6 +28,9 @@ class Surveyor {
     }
     if (result_.failed) return Survey{.failed = std::move(result_.failed)};
     if (members_.size() == 1) leave(std::exchange(members_, {}), Cause::OthersUnfit);
+    // The headers of one that has left must leave with it, and the others be judged without them.
+    if (!members_.empty() && prelude_text(members_, compiler_.resolver()) != prelude_)
+      leave(std::exchange(members_, {}), {});
     if (alike.size() > 1) regroup_the_lonely();
     result_.accepted = members_;
     return std::move(result_);
@@ -83,9 +85,13 @@ class Surveyor {
     for (Member* member : group) member->renamed.clear();
     KNINJA_ASSIGN(const ProcessResult run,
                   preprocess(group, prelude_text(group, compiler_.resolver()), {}));
-    const Preprocessed unit(run.out, {});
+    const Preprocessed unit(run.out, setup_.toolchain.include_dirs);
     const std::optional<SurveyParts> parts = find_parts(unit, group.size());
     if (!run.ok() || !parts) return Error::success();
+    if (pragmas_may_name_macros(unit)) {
+      group[0]->obstacle = Cause::OtherHeaders;
+      return Error::success();
+    }
     Reading reading = catalogue->read(unit, parts->headers_end, parts->bodies);
     reading.catalogue = catalogue;
     reading.files = compiler_.real_paths(entered_files(run.out));
@@ -147,9 +153,10 @@ class Surveyor {
   }
 
   /// Returns whether they were divided.
-  bool divide_by_macros(const HeaderMacros& macros, std::string_view output,
+  bool divide_by_macros(const HeaderMacros& macros, const ProcessResult& run,
                         const OwnedNames& varying) {
-    OwnedNames seen = poison_in_headers(output);
+    OwnedNames seen = poison_in_headers(run.out);
+    seen.merge(poison_in_headers(run.err));
     seen.insert(macros.seen.begin(), macros.seen.end());
     const Reason obstacle =
         seen.contains("__BASE_FILE__") ? Reason(Cause::HeaderBaseFile) : macros.obstacle;
@@ -187,7 +194,7 @@ class Surveyor {
       const bool is_first = scanned.empty();
       append(scanned, files);
       sort_unique(scanned);
-      if (divide_by_macros(macros, run.out, varying)) return Error::success();
+      if (divide_by_macros(macros, run, varying)) return Error::success();
 
       const Preprocessed unit(run.out, setup_.toolchain.include_dirs);
       const std::optional<SurveyParts> parts = find_parts(unit, members_.size());

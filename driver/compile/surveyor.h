@@ -8,8 +8,6 @@ namespace kninja {
 struct Survey {
   /// Those that may stay, with their renamings settled: none, or at least two.
   Members accepted;
-  /// Those whose preludes they are to be compiled after. Some of these may have left since.
-  Members includers;
   /// See HeaderState::set_once().
   OwnedNames set_once;
   /// All the others, as they are to be tried next. One that is by itself has an obstacle.

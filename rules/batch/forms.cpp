@@ -57,12 +57,16 @@ class FormReader {
   }
 
  private:
+  const Declaration* declaration_around(size_t at) const {
+    const auto after = std::ranges::upper_bound(forms_.declarations, at, {}, &Declaration::begin);
+    return after != forms_.declarations.begin() && at < std::prev(after)->end ? &*std::prev(after)
+                                                                              : nullptr;
+  }
+
   /// Whether the token is inside a function, a class or an initialiser.
   bool is_inside(size_t at) const {
-    const auto after = std::ranges::upper_bound(forms_.declarations, at, {}, &Declaration::begin);
-    if (after == forms_.declarations.begin()) return false;
-    const Declaration& declaration = *std::prev(after);
-    return at < declaration.end && has_any(tokens_, declaration.begin, at, {"{"});
+    const Declaration* declaration = declaration_around(at);
+    return declaration != nullptr && has_any(tokens_, declaration->begin, at, {"{"});
   }
 
   Reason check_declaration(const Declaration& declaration) {
@@ -165,7 +169,7 @@ class FormReader {
       if (!tokens_[at].is_identifier()) continue;
       Reason obstacle = headers_.state().reason_to_avoid(word);
       if (is_one_of(word, {"asm", "__asm", "__asm__"})) obstacle = check_assembly(at);
-      if ((word == "extern" || starts_c_prototype(at)) && is_inside(at))
+      if (word == "extern" ? is_inside(at) : starts_inner_prototype(at))
         obstacle = check_inner_extern(at);
       if (word == "friend" && language_ != Language::C) obstacle = check_friend(at);
       if (obstacle) return obstacle;
@@ -178,18 +182,25 @@ class FormReader {
     return at;
   }
 
-  /// Inside a function it needs no "extern". Another member's call with no declaration in sight
-  /// could find it.
-  bool starts_c_prototype(size_t at) const {
-    if (language_ != Language::C || !is_one_of(tokens_[at - 1].text, {";", "{", "}"}) ||
+  /// Inside a function a prototype needs no "extern", and the compiler remembers it afterwards.
+  bool starts_inner_prototype(size_t at) const {
+    if (!is_one_of(tokens_[at - 1].text, {";", "{", "}"}) ||
         is_one_of(tokens_[at].text,
-                  {"extern", "return", "else", "do", "asm", "__asm", "__asm__", "__extension__"}))
+                  {"return", "else", "do", "throw", "delete", "new", "co_return", "co_yield",
+                   "co_await", "asm", "__asm", "__asm__", "__extension__"}))
       return false;
     size_t open = at + 1;
     while (open < body_.end && (tokens_[open].is_identifier() || tokens_[open].is("*"))) ++open;
-    return open > at + 1 && tokens_[open].is("(") && tokens_[open - 1].is_identifier() &&
-           !is_annotation(tokens_[open - 1].text) &&
-           tokens_[skip_brackets(tokens_, open, body_.end)].is(";");
+    if (open == at + 1 || !tokens_[open].is("(") || !tokens_[open - 1].is_identifier() ||
+        is_annotation(tokens_[open - 1].text) ||
+        !tokens_[skip_brackets(tokens_, open, body_.end)].is(";"))
+      return false;
+    const Declaration* declaration = declaration_around(at);
+    const std::string_view first = tokens_[open + 1].text;
+    // In C++ it may also be a variable with an initialiser.
+    return declaration != nullptr && at > declaration->body &&
+           (language_ == Language::C || first == ")" || first.ends_with("_t") ||
+            is_specifier(first) || (is_builtin_type(first) && !tokens_[open + 2].is("(")));
   }
 
   Reason check_inner_extern(size_t at) {

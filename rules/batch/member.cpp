@@ -46,18 +46,22 @@ class CompatibleSet {
       return false;
     }
     const auto clash = std::ranges::find_if(found.mentioned, [&](const std::string& word) {
-      const bool opens = found.namespaces.contains(word);
-      return fixed_.contains(word) || (fixed.contains(word) && namespaces_.contains(word)) ||
-             ((opens || fixed.contains(word)) && mentioned_.contains(word)) ||
-             (!opens && namespaces_.contains(word));
+      const auto opened = found.namespaces.find(word);
+      const bool opens = opened != found.namespaces.end();
+      if (const auto other = namespaces_.find(word); other != namespaces_.end())
+        return !opens || fixed_.contains(word) || fixed.contains(word) || !opened->second ||
+               opened->second != other->second;
+      return fixed_.contains(word) ||
+             ((opens || fixed.contains(word)) && mentioned_.contains(word));
     });
     if (clash != found.mentioned.end()) {
       refusal = {Cause::FixedName, *clash};
       return false;
     }
     members.push_back(member);
+    namespaces_.insert(found.namespaces.begin(), found.namespaces.end());
     for (const std::string& word : found.mentioned) {
-      (found.namespaces.contains(word) ? namespaces_ : mentioned_).insert(word);
+      if (!found.namespaces.contains(word)) mentioned_.insert(word);
       if (fixed.contains(word)) fixed_.insert(word);
     }
     return true;
@@ -68,7 +72,7 @@ class CompatibleSet {
 
  private:
   NameSet fixed_;
-  NameSet namespaces_;
+  decltype(Findings::namespaces) namespaces_;
   NameSet mentioned_;  ///< By a member that does not open it as a namespace.
 };
 

@@ -23,8 +23,10 @@ struct Findings {
   OwnedNames mentioned;
   /// The names that it declares at namespace scope.
   Renamings owned;
-  /// The namespaces that it opens and the headers do not. Members may share these.
-  OwnedNames namespaces;
+  /// The namespaces that it opens and the headers do not, each with its Declaration::scope. Members
+  /// may share one if they open it in the same scope. There is none if it opens the name in
+  /// several, or mentions it before it does.
+  std::map<std::string, std::optional<size_t>, std::less<>> namespaces;
   std::string opening;  ///< See Forms.
   /// Each owned name after its innermost namespace and "::".
   OwnedNames places;

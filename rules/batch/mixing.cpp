@@ -237,6 +237,29 @@ bool Catalogue::fits(const Reading& own, const Reading& all) const {
          (found == own.order || what_each_sees(found) == what_each_sees(own.order));
 }
 
+bool pragmas_may_name_macros(const Preprocessed& unit) {
+  return std::ranges::any_of(unit.pragmas(), [](const Pragma& pragma) {
+    // Those of OpenMP are expanded.
+    if (pragma.from_vendor || starts_with_any(pragma.text, {"omp ", "region", "endregion"}) ||
+        contains(pragma.text, " diagnostic "))
+      return false;
+    return !std::ranges::all_of(identifiers_in(pragma.text), [](std::string_view word) {
+      return is_one_of(word, {"GCC",          "clang",
+                              "once",         "system_header",
+                              "pack",         "push",
+                              "pop",          "visibility",
+                              "default",      "hidden",
+                              "unroll",       "nounroll",
+                              "ivdep",        "loop",
+                              "vectorize",    "vectorize_width",
+                              "interleave",   "interleave_count",
+                              "unroll_count", "enable",
+                              "disable",      "full",
+                              "assume_safety"});
+    });
+  });
+}
+
 std::string body_text(const Body& body) {
   PragmaState pragmas(body.unit.pragmas());
   pragmas.pass(body.begin - 1, false);

@@ -72,6 +72,10 @@ struct Reading {
   Strings files;
 };
 
+/// A preprocessor leaves the macros in most pragmas for the compiler to expand, so the same text
+/// may mean something else after other headers.
+bool pragmas_may_name_macros(const Preprocessed& unit);
+
 /// The tokens and pragmas of a body, to compare.
 std::string body_text(const Body& body);
 

@@ -73,7 +73,7 @@ class OwnNameReader {
     for (const Name& name : names) {
       if (name.kind == NameKind::Opened || name.kind == NameKind::Imported) continue;
       if (name.kind == NameKind::Namespace) {
-        add_namespace(declaration, name.text);
+        add_namespace(declaration, name);
       } else if (!is_members_own(declaration, name) && !repeats_typedef(declaration, name)) {
         if (Reason obstacle = check(declaration, name)) return obstacle;
         add(declaration, name);
@@ -94,14 +94,17 @@ class OwnNameReader {
     }
   }
 
-  void add_namespace(const Declaration& declaration, std::string_view name) {
-    if (forms_.opened.contains(name)) {
-      names_[name].is_type = true;
-    } else if (headers_.has_namespace(name)) {
-      sees_namespaces_ = true;
+  void add_namespace(const Declaration& declaration, const Name& name) {
+    if (forms_.opened.contains(name.text)) {
+      names_[name.text].is_type = true;
+      return;
     }
-    if (!forms_.opened.contains(name) && !headers_.has_namespace(name, declaration.space))
-      member_.found.namespaces.emplace(name);
+    sees_namespaces_ |= headers_.has_namespace(name.text);
+    if (headers_.has_namespace(name.text, declaration.space)) return;
+    const auto [known, is_new] = member_.found.namespaces.emplace(name.text, declaration.scope);
+    if (is_new ? has_any(tokens_, body_.begin, name.at, {name.text})
+               : known->second != declaration.scope)
+      known->second.reset();
   }
 
   /// Whether it is qualified by the member's own classes and namespaces alone, so that the member

@@ -6,7 +6,7 @@
 
 namespace kninja {
 
-/// The poisoned macros that the headers expanded, from a survey's output, even a partial one.
+/// The poisoned macros that the headers expanded, from a survey's output or its errors.
 OwnedNames poison_in_headers(std::string_view output);
 
 /// Guesses from the members' text which names they declare, and sets the renamings to try out.

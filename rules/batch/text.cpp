@@ -28,9 +28,6 @@ std::vector<std::string> macros_in(const std::string& definition, const Definiti
   return names;
 }
 
-/// The '@' is an error in #if, where an unknown identifier would quietly count as 0.
-Macro poisoned(std::string_view name) { return {std::string(name), cat(kPoison, name, " @")}; }
-
 BatchText shared_part(const Member& first, const OwnedNames& varying, const std::string& prelude) {
   BatchText batch;
   for (const Macro& macro : first.kernel->macros()) {
@@ -109,12 +106,16 @@ std::string prelude_text(const Members& members, const IncludeResolver& resolve)
 BatchText survey_text(const Members& members, const std::string& prelude, const OwnedNames& asked) {
   const OwnedNames varying = varying_macros(members);
   BatchText survey = shared_part(*members[0], varying, prelude);
+  // The '@' is an error in #if, where an unknown identifier would quietly count as 0.
   const auto poison = [](std::string_view name) {
-    return cat("#undef ", name, "\n", define_line(poisoned(name)));
+    return cat("#undef ", name, "\n#define ", name, " ", kPoison, name, " @\n");
   };
   survey.text.insert(0, poison("__BASE_FILE__"));
   for (const std::string& name : varying) {
-    survey.macros.push_back(poisoned(name));
+    // It expands to a call with an argument too many. That is an error which names it, even where
+    // another macro then drops the result.
+    survey.macros.push_back({cat(kPoison, name, "()"), ""});
+    survey.macros.push_back({name, cat(kPoison, name, "(1)")});
     survey.text += cat("#undef ", name, "\n");
   }
   for (const char* name : {"__COUNTER__", "__DATE__", "__TIME__", "__TIMESTAMP__"}) {

@@ -96,18 +96,20 @@ std::vector<bool> sections_of_others(const ObjectFile& object,
 }
 
 /// Whether an inline function or variable comes of something that the kernel's source declares. A
-/// copy too many of code or a constant does no harm, but a variable must not be split.
-bool is_own(const std::string& symbol, const SourceNames& own, bool is_mutable) {
+/// copy too many of code does no harm, but data must keep its one address.
+bool is_own(const std::string& symbol, const SourceNames& own, bool is_code) {
   const auto is_named = [&](std::string_view name) { return own.names.contains(name); };
   if (is_named(symbol)) return true;
   if (std::ranges::none_of(mangled_identifiers(symbol), is_named)) return false;
-  const std::string name = is_mutable ? demangled(symbol) : symbol;
+  const std::string name = is_code ? symbol : demangled(symbol);
   if (name == symbol) return true;
   const Tokens tokens = tokenize(name, false);
   for (size_t at = 0; at < tokens.size(); ++at) {
     const bool is_scoped = at > 1 && tokens[at - 1].is("::");
-    if (is_named(tokens[at].text) && (!is_scoped || own.namespaces.contains(tokens[at - 2].text) ||
-                                      (own.has_more && !tokens[at - 2].is(")"))))
+    if (is_named(tokens[at].text) &&
+        (!is_scoped || own.namespaces.contains(tokens[at - 2].text) ||
+         (own.has_more && own.with_inline_data.contains(tokens[at].text) &&
+          !tokens[at - 2].is(")"))))
       return true;
   }
   return false;
@@ -170,7 +172,11 @@ SourceNames read_source_names(std::string_view text) {
     found.has_more |= declaration.unsure;
     for (const Name& name : declaration.names) {
       if (name.kind == NameKind::Namespace) found.namespaces.insert(name.text);
-      if (name.kind <= NameKind::Variable && name.qualifier.empty()) found.names.insert(name.text);
+      if (name.kind > NameKind::Variable || !name.qualifier.empty()) continue;
+      found.names.insert(name.text);
+      if (name.kind == NameKind::Type || declaration.unsure ||
+          (!declaration.internal && (declaration.is_inline || declaration.is_template)))
+        found.with_inline_data.insert(name.text);
     }
     // An unexpanded macro before a function's name hides that name from the reader.
     for (size_t i = declaration.begin; declaration.body < declaration.end && i < declaration.body;
@@ -207,12 +213,15 @@ bool leads_to_code(const ObjectFile& object, const ObjectFile::Symbol& symbol) {
 
 Exposure exposure_of(const ObjectFile& object, const ObjectFile::Symbol& symbol,
                      const Kernel& kernel, const SourceNames& own, Privacy privacy) {
-  if (privacy.above_baseline && leads_to_code(object, symbol)) return Exposure::Kernel;
-  const bool is_mutable = object.sections[symbol.section].is_mutable();
+  const ObjectFile::Section& section = object.sections[symbol.section];
+  const bool is_mutable = section.is_mutable();
+  // A variable must not be split. The linker takes the copy of the lowest ISA that has one.
+  if (privacy.above_baseline && !is_mutable && leads_to_code(object, symbol))
+    return Exposure::Kernel;
   const bool is_private =
       kernel.variant.empty()
-          ? !is_mutable && is_own(symbol.name, own, is_mutable)
-          : is_own(symbol.name, own, is_mutable) ||
+          ? !is_mutable && is_own(symbol.name, own, section.is_code())
+          : is_own(symbol.name, own, section.is_code()) ||
                 (own.has_more && !is_mutable && !symbol.name.starts_with("_ZT")) ||
                 is_private_to_variant(object, symbol, privacy.headers_see_variant);
   if (!is_private) return Exposure::Everyone;

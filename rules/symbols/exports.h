@@ -30,7 +30,8 @@ struct Privacy {
 struct SourceNames {
   NameSet names;
   NameSet namespaces;
-  bool has_more = false;  ///< A macro may declare others.
+  NameSet with_inline_data;  ///< Those of `names` that can be, or hold, an inline variable.
+  bool has_more = false;     ///< A macro may declare others.
 };
 SourceNames read_source_names(std::string_view text);
 

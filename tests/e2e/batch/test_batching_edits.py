@@ -5,7 +5,7 @@ import platform
 
 import pytest
 
-from batching import Twins, alone, use_compiler
+from batching import Twins, alone, use_compiler, values
 
 FIRST = 'extern "C" int k0() { return 1; }\n'
 
@@ -149,7 +149,9 @@ def test_an_old_initialiser_does_not_count(project):
     for types in (["int", "float", "char"], ["int", "float", "int"]):
         for index, name in enumerate(types):
             body = f"return Id<{name}>::value >= 0 ? Family<void>::count : -1;"
-            project.write(f"k{index}.cpp", f'#include "h.h"\nextern "C" int k{index}() {{ {body} }}')
+            project.write(
+                f"k{index}.cpp", f'#include "h.h"\nextern "C" int k{index}() {{ {body} }}'
+            )
         project.build("-j1")
         assert project.value_elsewhere("k0") == len(set(types))
 
@@ -181,7 +183,9 @@ def test_another_file_can_use_a_variants_instance(project):
         "template <int M> __attribute__((noinline)) int impl() { return M; }\n"
         'extern "C" int k() { return impl<N>(); }\n',
     )
-    project.write("user.cpp", 'template <int> int impl();\nextern "C" int u() { return impl<2>(); }')
+    project.write(
+        "user.cpp", 'template <int> int impl();\nextern "C" int u() { return impl<2>(); }'
+    )
     variants = {"source": "k.cpp", "entry": "k", "variants": {"N": [1, 2]}}
     project.manifest([variants, {"source": "user.cpp", "batch": "off"}])
     project.build("-j1")
@@ -197,3 +201,60 @@ def test_a_prototype_inside_a_function_serves_no_other_member(tmp_path):
     twins.manifest([{"source": "scale.c", "batch": "off"}, "*.c"], flags=["-std=gnu89"])
     batched, unbatched = twins.values(["b"])
     assert batched == unbatched == {"b": [42, 42]}
+
+
+def test_a_refused_members_header_is_not_left_in_the_batch(project):
+    for name in "ab":
+        project.write(f"{name}.cpp", f"int {name}() {{ return 1; }}\n")
+    project.write(
+        "c.cpp",
+        '#include "c.h"\nstruct V {}; int operator+(V, V);\nextern "C" int c() { return twice(); }',
+    )
+    project.manifest("*.cpp", flags=["-O0"])
+    for value in (1, 10):
+        project.write(
+            "c.h",
+            f"inline int base() {{ return {value}; }} static int twice() {{ return 2 * base(); }}",
+        )
+        project.build("-j1")
+        assert list(alone(project)) == ["c.cpp"]
+        assert project.value_elsewhere("c") == 2 * value
+
+
+def test_a_prototype_inside_a_function_keeps_its_linkage(project):
+    project.write("a.cpp", "int a() { int outside(int); return outside(1); }\n")
+    project.write("b.cpp", 'extern "C" int b() { int outside(int); return outside(1); }\n')
+    project.write("defined.cc", "int outside(int) { return 5; }\n")
+    project.write("defined.c", "int outside(int x) { return 7; }\n")
+    project.manifest([{"source": "defined.cc", "batch": "off"}, "defined.c", "*.cpp"])
+    project.build("-j1")
+    assert project.value_elsewhere("b") == 7
+
+
+@pytest.mark.parametrize("batch", ["auto", "off"])
+def test_a_variable_that_points_to_code_is_one_for_all_kernels(project, batch):
+    project.write(
+        "h.h",
+        "inline void quiet() {}\ninline struct Config { void (*log)(); int n; } config{quiet, 1};",
+    )
+    project.write("a.cpp", '#include "h.h"\nextern "C" int a() { return config.n = 8; }\n')
+    project.write("b.cpp", '#include "h.h"\nextern "C" int b() { return config.n; }\n')
+    project.manifest("*.cpp", isa="native", batch=batch)
+    project.build("-j1")
+    assert values(project, ["a", "b"]) == {"a": [8, 8], "b": [8, 8]}
+
+
+def test_variants_share_a_headers_variable_that_is_named_like_their_function(project):
+    project.write(
+        "h.h",
+        "#define CHECK(c) static_assert(c)\nstruct Stats { static inline int count; };\n"
+        "inline int bump() { return ++Stats::count; }\n",
+    )
+    project.write(
+        "k.cpp",
+        '#include "h.h"\nCHECK(N > 0);\nstatic int count() { return bump(); }\n'
+        'extern "C" int k() { return count(); }\n',
+    )
+    project.manifest([{"source": "k.cpp", "entry": "k", "variants": {"N": [1, 2]}}], batch="off")
+    project.build()
+    assert values(project, ["k_1", "k_2"]) == {"k_1": [1, 3], "k_2": [2, 4]}

@@ -253,3 +253,17 @@ def test_a_header_that_is_included_twice_fails_as_it_does_alone(project):
     project.write("b.c", '#include "h.h"\n#include "h.h"\nint b(void) { return 1; }\n')
     project.manifest("*.c")
     assert "redefinition" in project.kninja("build", "-j1", status=1).stderr
+
+
+def test_a_macro_in_a_pragma_has_each_members_own_value(project):
+    use_compiler(project, "clang")
+    project.write(
+        "s.h", "#pragma pack(push, PACK)\nstruct s { char c; int i; };\n#pragma pack(pop)\n"
+    )
+    for name, packing in (("a", 1), ("b", 4)):
+        project.write(f"{name}.h", f"#define PACK {packing}\n")
+        includes = f'#include "{name}.h"\n#include "s.h"\n'
+        project.write(f"{name}.c", f"{includes}int {name}(void) {{ return sizeof(struct s); }}\n")
+    project.manifest("*.c")
+    project.build("-j1")
+    assert [project.value(name) for name in "ab"] == [5, 8]

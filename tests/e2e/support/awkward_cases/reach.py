@@ -6,6 +6,31 @@ COUNTER = "static int n; static inline int set(int to) { return n = to; }\n"
 CLIP = "namespace lib { inline int clip(int) { return 9; } }"
 
 CPP = {
+    "header_pastes_the_name_of_a_macro": Case(
+        each("#define CONFIG_FAST `\n@$ { return fast(); }", 1, 0),
+        [1, 0],
+        "#define IS_1 0,\n#define SECOND(a, b, ...) b\n#define PICK(x) SECOND(x 1, 0, 0)\n"
+        "#define PASTE(v) PICK(IS_##v)\n#define ON(x) PASTE(x)\n#define HAS(f) ON(CONFIG_##f)\n"
+        "static inline int fast() { return HAS(FAST); }",
+    ),
+    "headers_constant_named_like_own_function": Case(
+        [
+            "$ { last = key<float>(); return 1; }",
+            "static int id(int x) { return x; } $ { return id(last == key<float>()); }",
+        ],
+        [1, 1],
+        "template <class T> const void* key() { static const char id = 0; return &id; }\n"
+        "inline const void* last;",
+    ),
+    "namespace_of_the_same_name_elsewhere": Case(
+        [
+            "namespace ops::detail { static int one() { return 1; } } " + PLAIN,
+            "namespace ops { static int go() { using namespace detail; return width(1); } }\n"
+            "namespace gemm::detail {} $ { return ops::go(); }",
+        ],
+        [0, 4],
+        "inline int width(double) { return 8; } namespace detail { inline int width(int) { return 4; } }",
+    ),
     "class_from_a_macro": Case(
         each("DEFINE(`) $ { int (*volatile call)() = Op::get; return call(); }"),
         header="#define DEFINE(n) struct Op { static int get() { return n; } };",
