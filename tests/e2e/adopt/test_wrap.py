@@ -11,7 +11,7 @@ import sys
 import pytest
 
 from foreign_builds import answer, cmake_command, counts, set_factor, wrap, write_sources
-from harness import KNINJA, PREFIX, TIMEOUT, Project, need, wait_until
+from harness import KNINJA, PREFIX, Project, need, wait_until
 
 MAKEFILE = """\
 libops.so: one.o two.o
@@ -219,7 +219,7 @@ def test_a_signal_reaches_the_command(sources, number):
     process = sources.start(KNINJA, "wrap", "--", "sh", "-c", script)
     wait_until((sources.root / "ready").exists, "the build")
     process.send_signal(number)
-    assert "1 compiled" in process.communicate(timeout=TIMEOUT)[1]
+    assert "1 compiled" in process.communicate()[1]
     assert process.returncode == -number
     assert not list((sources.base / "tmp").glob("kninja-scratch-*"))
 
@@ -237,7 +237,7 @@ def test_ctrl_c_arrives_once_and_the_command_may_clean_up(project):
     process = project.start(*command, stdin=terminal, stderr=subprocess.DEVNULL)
     wait_until((project.root / "ready").exists, "the command")
     os.write(keyboard, b"\x03")
-    assert process.wait(TIMEOUT) == 3
+    assert process.wait() == 3
 
 
 def test_settings_are_checked_first(sources):

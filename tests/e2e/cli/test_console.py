@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from harness import KNINJA, TIMEOUT, need
+from harness import KNINJA, need
 
 COLOR = re.compile(r"\x1b\[[0-9;]*m")
 SUMMARY = r"(\d+) compiled, (\d+) cached, in [\d.]+ s; the cache saved [\d.]+ s"
@@ -24,7 +24,7 @@ def on_terminal(project, *argv, **env):
         while piece := os.read(ours, 65536):
             output += piece
     os.close(ours)
-    assert process.wait(TIMEOUT) == 0, output
+    assert process.wait() == 0, output
     return output.decode().replace("\r\n", "\n")
 
 

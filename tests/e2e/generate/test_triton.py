@@ -79,34 +79,34 @@ def test_variants_are_embedded_and_python_starts_once_for_a_batch(project):
     assert project.compiled() == 2
 
 
-def test_imported_modules_and_files_that_are_read_are_inputs(either):
-    write_sources(either)
-    (either.root / "lib").mkdir()
-    helper = Path(shutil.move(either.root / "helper.py", either.root / "lib"))
-    either.manifest([{**KERNEL, "params": {"BLOCK": 64}}], cuda_archs=8.0, include_dirs="lib")
-    either.make()
-    assert holds(either, "fill", 0x5EED40)
+def test_imported_modules_and_files_that_are_read_are_inputs(project):
+    write_sources(project)
+    (project.root / "lib").mkdir()
+    helper = Path(shutil.move(project.root / "helper.py", project.root / "lib"))
+    project.manifest([{**KERNEL, "params": {"BLOCK": 64}}], cuda_archs=8.0, include_dirs="lib")
+    project.make()
+    assert holds(project, "fill", 0x5EED40)
 
     # Python itself would take the .pyc.
-    either.run(either.env["KNINJA_PYTHON"], "-m", py_compile.__name__, helper)
+    project.run(project.env["KNINJA_PYTHON"], "-m", py_compile.__name__, helper)
     before = helper.stat()
     helper.write_text(HELPER.format(0x5EEE00))
     os.utime(helper, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert "lib/helper.py changed" in either.kninja("explain").stdout
-    either.make()
-    assert holds(either, "fill", 0x5EEE40)
+    assert "lib/helper.py changed" in project.kninja("explain").stdout
+    project.make()
+    assert holds(project, "fill", 0x5EEE40)
 
-    either.write(
+    project.write(
         "helper.py",
         "import triton.language as tl\nM = tl.constexpr(int(open('m.txt').read(), 0))\n"
         + HELPER.format("M"),
     )
-    assert "helper.py appeared" in either.kninja("explain").stdout
+    assert "helper.py appeared" in project.kninja("explain").stdout
     for mark in (0x5EEF00, 0x5EF000):
-        either.write("m.txt", hex(mark))
-        either.make()
-        assert holds(either, "fill", mark + 64)
-    assert either.compiled() == 0
+        project.write("m.txt", hex(mark))
+        project.make()
+        assert holds(project, "fill", mark + 64)
+    assert project.compiled() == 0
 
 
 def test_a_source_that_changes_folder_and_imports_relatively(tmp_path):

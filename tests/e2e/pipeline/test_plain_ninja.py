@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import KNINJA, TIMEOUT, Project, need
+from harness import KNINJA, Project, need
 
 IDLE = "no work to do"
 
@@ -148,7 +148,7 @@ def test_builds_in_one_directory_take_turns(project):
         project.write("k.c", f"int k(void) {{ return {value}; }}")
         commands = 4 * [["ninja", "-C", project.out]] + [[KNINJA, "build"]]
         for process in [project.start(*command) for command in commands]:
-            output = process.communicate(timeout=TIMEOUT)
+            output = process.communicate()
             assert process.returncode == 0, output
         assert project.value("k") == value
 

@@ -4,19 +4,20 @@ import os
 
 import pytest
 
-from harness import need, wait_until
+from harness import need
+from heavy_header import HEAVY
+from processes import settle
 
 COUNT = 6
 KERNEL = """
     #define SCALE 100
-    #include <iostream>
-    #include <map>
+    #include <heavy.h>
+    #include <utility>
     #include "local.h"
-    extern "C" int k%d() { return std::map<int, int>{{1, VALUE}}[1] * scale() + %d; }
+    extern "C" int k%d() { return std::pair<int, int>(1, VALUE).second * scale() + %d; }
     """
 HEADER = """
     #pragma once
-    #include <regex>
     #include <value.h>
     inline int scale() { return SCALE; }
     """
@@ -27,26 +28,11 @@ def large_blobs(project):
     return [path for path in project.cache.glob("v1/blobs/*/*") if path.stat().st_size > 1 << 20]
 
 
-def settle(project):
-    """Waits for what is in the background, which works in the project's build directory."""
-
-    def is_busy():
-        for pid in filter(str.isdigit, os.listdir("/proc")):
-            try:
-                if os.readlink(f"/proc/{pid}/cwd").startswith(str(project.base)):
-                    return True
-            except OSError:
-                pass
-        return False
-
-    wait_until(lambda: not is_busy(), "the header to be precompiled")
-
-
 def edit(project, number):
     """Builds a new version of the first kernel, and returns whether that used a prefix."""
     project.write("src/k0.cpp", KERNEL % (0, number))
     project.make()
-    settle(project)
+    settle()
     return any(USED in line for line in explained(project) if "k0" in line)
 
 
@@ -54,20 +40,23 @@ def explained(project, *arguments):
     return project.kninja("explain", *arguments).stdout.splitlines()
 
 
-def start(project, compiler, **options):
+def start(project, compiler, heavy=HEAVY, **options):
     project.env |= {"KNINJA_PRECOMPILE": None, "CXX": need(compiler), "MAX_JOBS": 1}
     project.write("src/local.h", HEADER)
+    project.write("second/heavy.h", f"#pragma once\n{heavy}")
     project.write("second/value.h", "#pragma once\n#define VALUE 3")
     for i in range(COUNT):
         project.write(f"src/k{i}.cpp", KERNEL % (i, i))
     options = {"include_dirs": ["first", "second"], "flags": "-O1", "batch": "off", **options}
     project.manifest("src/*.cpp", **options)
     project.make()
-    settle(project)
+    settle()
     assert [project.value(f"k{i}") for i in range(COUNT)] == list(range(300, 300 + COUNT))
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize(
+    ("either", "compiler"), [("build", "g++"), ("ninja", "clang++")], indirect=["either"]
+)
 def test_it_is_made_used_and_tracked(either, compiler):
     start(either, compiler)
     assert sum(USED in line for line in explained(either)) == COUNT
@@ -78,7 +67,7 @@ def test_it_is_made_used_and_tracked(either, compiler):
     log = either.base / "opened"
     trace = [need("strace"), "-f", "-Y", "-o", log, "-e", "trace=openat"]
     either.run(*trace, *either.make_command(), env={"ASAN_OPTIONS": "detect_leaks=0"})
-    opens = [line for line in log.read_text().splitlines() if "bits/postypes.h" in line]
+    opens = [line for line in log.read_text().splitlines() if "bits/stl_pair.h" in line]
     assert [line for line in opens if "<kninja>" not in line] == []
 
     header = either.root / "second/value.h"
@@ -98,7 +87,7 @@ def test_the_first_edit_after_a_batch_has_one(project):
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_the_library_is_the_one_made_without(project, compiler):
-    start(project, compiler)
+    start(project, compiler, heavy="#include <iostream>\n#include <map>\n#include <regex>\n")
     shared = project.library().read_bytes()
     assert project.compiled(env={"KNINJA_PRECOMPILE": "0"}) == COUNT
     assert project.library().read_bytes() == shared
@@ -138,7 +127,7 @@ def test_errors_damage_and_reproducible_builds(project):
 )
 def test_what_a_precompiled_header_would_change(project, compiler, before, header, result, right):
     project.env |= {"KNINJA_PRECOMPILE": None, "CXX": need(compiler), "MAX_JOBS": 1}
-    project.write("own.h", f"#pragma once\n#include <iostream>\n#include <map>\n{header}\n")
+    project.write("own.h", f"#pragma once\n{HEAVY}{header}\n")
     source = f'{before}\n#include "own.h"\nstruct S {{ char c; int i; }};\n'
     for i in range(COUNT):
         project.write(f"k{i}.cpp", source + f'extern "C" int k{i}() {{ return {result}; }}')

@@ -10,14 +10,11 @@ import pytest
 from calls import call, through, value
 from foreign_builds import wrap
 from harness import need
+from heavy_header import HEAVY
 
 compilers = pytest.mark.parametrize("compiler", ["gcc", "clang", "clang-19"])
 SHARED = "compiled, prefix"
 COUNT = 6
-# Heavy enough to repay a prefix, and quick to compile.
-HEAVY = "".join(
-    f"int heavy_function_with_a_long_name_{i}(int, long, char);\n" for i in range(20000)
-)
 # A header that begins so is in the prefix whole, or not at all.
 BEHIND_CODE = "extern int first_code;\n#include <heavy.h>\n"
 
@@ -276,7 +273,7 @@ def test_errors_are_the_plain_compilers(tree, compiler):
     names = write_sources(tree, "#include <heavy.h>\nint k(void) { return @; }")
     compile_all(tree, compiler, names)
     (tree.root / "k.o").unlink()
-    tree.write(names[0], "#include <heavy.h>\nlong heavy_function_with_a_long_name_7;")
+    tree.write(names[0], "#include <heavy.h>\nlong heavy_function;")
     assert compile_all(tree, compiler, names[:1]) == ["compiled, failed"]
 
 

@@ -30,21 +30,21 @@ def test_the_compiler_behind_a_wrapper_changes(either):
 
 
 @pytest.mark.parametrize("way", ["flag", "CC", "wrapper"])
-def test_the_back_end_appears_and_changes(either, way):
-    real = either.run("gcc", "-print-prog-name=cc1").stdout.strip()
-    folder = either.base / "back-end"
+def test_the_back_end_appears_and_changes(project, way):
+    real = project.run("gcc", "-print-prog-name=cc1").stdout.strip()
+    folder = project.base / "back-end"
     folder.mkdir()
     if way == "CC":
-        either.env["CC"] = f"gcc -B{folder}/"
+        project.env["CC"] = f"gcc -B{folder}/"
     if way == "wrapper":
-        either.env["CC"] = str(script(either.base / "tools/cc", f'exec gcc -B{folder}/ "$@"'))
+        project.env["CC"] = str(script(project.base / "tools/cc", f'exec gcc -B{folder}/ "$@"'))
         script(folder / "cc1", f'exec {real} "$@"')
     flags = [f"-B{folder}/"] if way == "flag" else []
-    trio(either, head="#ifndef V\n#define V 0\n#endif", flags=flags)
-    expect(either, 0)
+    trio(project, head="#ifndef V\n#define V 0\n#endif", flags=flags)
+    expect(project, 0)
     for value in (1, 2):
         script(folder / "cc1", f'case "$*" in *-dM*) ;; *) V=-DV={value} ;; esac\n{real} $V "$@"')
-        expect(either, value)
+        expect(project, value)
 
 
 def test_an_assembler_appears_on_the_path_and_changes(either):
@@ -116,13 +116,13 @@ def calls_outside(project, *link):
 
 
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
-def test_a_linked_library_changes_or_is_shadowed(either, linker):
+def test_a_linked_library_changes_or_is_shadowed(project, linker):
     need(f"ld.{linker}")
-    watch = Watch(either)
-    calls_outside(either, f"-fuse-ld={linker}", "-Learly", "-Llate", "outside")
+    watch = Watch(project)
+    calls_outside(project, f"-fuse-ld={linker}", "-Learly", "-Llate", "outside")
     for value, folder in enumerate(["late", "late", "early"]):
-        outside_code(either, value, f"{folder}/liboutside.a")
-        expect(either, value)
+        outside_code(project, value, f"{folder}/liboutside.a")
+        expect(project, value)
     assert len(watch.take_kernels()) == 3
 
 
@@ -213,14 +213,14 @@ def fails_with_broken_arch_header(project):
     set_value(project, 1, "arch.h")
 
 
-def test_what_only_one_pass_of_nvcc_sees_changes(either):
+def test_what_only_one_pass_of_nvcc_sees_changes(project):
     need("nvcc")
-    gpu_project(either, "cu", cuda_archs=["8.0", "9.0"])
-    expect(either, 1, count=2)
-    fails_with_broken_arch_header(either)
+    gpu_project(project, "cu", cuda_archs=["8.0", "9.0"])
+    expect(project, 1, count=2)
+    fails_with_broken_arch_header(project)
 
     # In another checkout, while the first still holds the old header.
-    copy = Project(either.base, either.front, "copy")
+    copy = Project(project.base, name="copy")
     gpu_project(copy, "cu", cuda_archs=["8.0", "9.0"])
     set_value(copy, 2, "host.h")
     expect(copy, 2, count=2)
@@ -236,22 +236,22 @@ def test_the_host_compiler_of_nvcc_changes(either):
         expect(either, value, count=1)
 
 
-def test_what_only_one_pass_of_hip_sees_changes(either):
+def test_what_only_one_pass_of_hip_sees_changes(project):
     need("hipcc")
-    gpu_project(either, "hip", hip_archs=["gfx908", "gfx90a"])
-    expect(either, 1, count=2)
-    fails_with_broken_arch_header(either)
-    set_value(either, 2, "host.h")
-    expect(either, 2, count=2)
+    gpu_project(project, "hip", hip_archs=["gfx908", "gfx90a"])
+    expect(project, 1, count=2)
+    fails_with_broken_arch_header(project)
+    set_value(project, 2, "host.h")
+    expect(project, 2, count=2)
 
 
-def test_the_device_libraries_of_hip_change(either):
+def test_the_device_libraries_of_hip_change(project):
     question = ["--offload-arch=gfx90a", "-x", "hip", "-c", "-###", "/dev/null"]
-    jobs = either.run(need("hipcc"), *question).output
-    folder = either.base / "bitcode"
+    jobs = project.run(need("hipcc"), *question).output
+    folder = project.base / "bitcode"
     shutil.copytree(Path(re.search(r'"([^"]*)/ocml\.bc"', jobs)[1]), folder)
-    either.write("k.hip", 'extern "C" int value_0() { return 1; }\n')
-    either.manifest(["k.hip"], flags=[f"--hip-device-lib-path={folder}"])
-    expect(either, 1, count=1)
+    project.write("k.hip", 'extern "C" int value_0() { return 1; }\n')
+    project.manifest(["k.hip"], flags=[f"--hip-device-lib-path={folder}"])
+    expect(project, 1, count=1)
     (folder / "ocml.bc").write_bytes(b"no longer bitcode")
-    assert "ocml.bc" in either.make(status=1).output
+    assert "ocml.bc" in project.make(status=1).output

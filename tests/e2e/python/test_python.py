@@ -226,26 +226,24 @@ def test_it_shares_a_process_with_triton_and_halide(project):
 
 @pytest.mark.skipif(
     os.environ.get("KNINJA_TEST_WHEEL") != "1",
-    reason="builds kninja twice more; set KNINJA_TEST_WHEEL=1",
+    reason="builds kninja once more; set KNINJA_TEST_WHEEL=1",
 )
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_installed_in_a_new_environment(project, source):
+@pytest.mark.timeout(1800)
+def test_installed_in_a_new_environment(project):
     """pip gets this process's environment, which may name its index and a compiler cache."""
     copy = project.base / "checkout"
     for name in project.run(need("git"), "-C", ROOT, "ls-files", "-z").stdout.split("\0")[:-1]:
         (copy / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, copy / name)
     project.run(sys.executable, "-m", "venv", "venv")
-    pip, wanted = project.root / "venv/bin/pip", f"git+file://{copy}"
-    if source == "wheel":
-        project.run(pip, "wheel", "--no-deps", copy, env=os.environ)
-        (wanted,) = project.root.glob("kninja-*.whl")
-    else:
-        commit = ["-c", "user.name=test", "-c", "user.email=test@invalid", "commit", "-m", "all"]
-        for command in (["init"], ["add", "."], commit):
-            project.run("git", "-C", copy, *command)
-    project.run(pip, "install", wanted, "numpy", env=os.environ)
+    commit = ["-c", "user.name=test", "-c", "user.email=test@invalid", "commit", "-m", "all"]
+    for command in (["init"], ["add", "."], commit):
+        project.run("git", "-C", copy, *command)
+    # To install from a git URL, pip makes just such a wheel.
+    project.run("venv/bin/pip", "wheel", "--no-deps", f"git+file://{copy}", env=os.environ)
     shutil.rmtree(copy)
+    (wheel,) = project.root.glob("kninja-*.whl")
+    project.run("venv/bin/pip", "install", wheel, "numpy", env=os.environ)
 
     # Compilers, and no Ninja but the package's own.
     for tool in ("cc", "c++", "as", "ld"):

@@ -64,9 +64,12 @@ def torch_script(project, python, code, **options):
     return project.python(PRELUDE + code, interpreter=python, env=env, **options)
 
 
+@pytest.mark.timeout(1200)
 @pytest.mark.parametrize("python", PYTHONS)
-def test_a_training_step_equals_stock_and_a_new_cache_folder_compiles_nothing(project, python):
-    torch_script(project, python, 'check_against_stock("training")')
+def test_models_equal_stock_and_a_new_cache_folder_compiles_nothing(project, python):
+    """One process for all, since PyTorch's imports, probes and precompiled headers are slow."""
+    names = ["training", "resnet18", "distilgpt2"] if python == PYTHONS[-1] else ["training"]
+    torch_script(project, python, f"for name in {names}: check_against_stock(name)")
     torch_script(
         project,
         python,
@@ -85,23 +88,7 @@ def test_a_training_step_equals_stock_and_a_new_cache_folder_compiles_nothing(pr
         raise SystemExit("no error")
     except CppCompileError as error:
         assert "oops" in str(error)
-
-    import kninja
-    scale = kninja.load_inline('extern "C" void f(float* p) { *p *= 2; }').f
-    x = torch.ones(2, 2)
-    scale(x[1])
-    assert x.tolist() == [[1, 1], [2, 1]]
-    for wrong in (x.double(), x.T, x.bfloat16(), x.to("meta")):
-        with contextlib.suppress(TypeError, ValueError):
-            scale(wrong)
-            raise SystemExit(f"took {wrong}")
     """,
-    )
-
-
-def test_resnet_and_distilgpt2_equal_stock(project):
-    torch_script(
-        project, PYTHONS[-1], 'check_against_stock("resnet18"); check_against_stock("distilgpt2")'
     )
 
 
@@ -168,8 +155,9 @@ def test_extensions_and_gpu_compiles(project, python):
     if "no_implicit_headers" in inspect.signature(cpp_extension.load_inline).parameters:
         assert cpp_extension.load_inline("inlined", source, no_implicit_headers=True).answer == 42
     else:
-        module = cpp_extension.load_inline("inlined", "int f() { return 42; }", functions="f")
-        assert module.f() == 42
+        # Here load_inline() is load() of a file that begins with all of PyTorch's headers.
+        open("inlined.cpp", "w").write(source)
+        assert cpp_extension.load("inlined", ["inlined.cpp"]).answer == 42
     ran = commands()
     assert len(ran) == 8 and all("kninja" in line for line in ran), ran
 

@@ -14,11 +14,9 @@ import pytest
 from cache_tools import (
     Gate,
     Watch,
-    descendants,
     entries,
     expect,
     finish,
-    is_running,
     quoted,
     script,
     set_value,
@@ -27,6 +25,7 @@ from cache_tools import (
     write_kernels,
 )
 from harness import Project, need, wait_until
+from processes import descendants, is_running
 
 CORES = os.cpu_count()
 # Long enough that compiles which are allowed to overlap do.

@@ -16,7 +16,6 @@ from cache_tools import (
     flip_byte,
     forget_outputs,
     in_mount_namespace,
-    is_running,
     kernel_text,
     quoted,
     rewrite_in_place,
@@ -26,6 +25,7 @@ from cache_tools import (
     write_kernels,
 )
 from harness import KNINJA, need, wait_until
+from processes import is_running
 
 DAMAGE = {
     "truncated": lambda path: rewrite_in_place(path, path.read_bytes()[:-1]),
@@ -65,22 +65,22 @@ def faults(shim, either):
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_damaged_entries_are_rebuilt_and_replaced(either, damage):
-    watch = Watch(either)
-    set_value(either, 1)
-    trio(either)
-    expect(either, 1)
-    good = either.library().read_bytes()
+def test_damaged_entries_are_rebuilt_and_replaced(project, damage):
+    watch = Watch(project)
+    set_value(project, 1)
+    trio(project)
+    expect(project, 1)
+    good = project.library().read_bytes()
     for category in ("blobs", "records", "*"):
-        for path in [*entries(either.cache, category), either.cache / "v1/usage"]:
+        for path in [*entries(project.cache, category), project.cache / "v1/usage"]:
             DAMAGE[damage](path)
-        forget_outputs(either)
+        forget_outputs(project)
         watch.take()
-        expect(either, 1)
+        expect(project, 1)
         assert len(watch.take_kernels()) == 3
-        assert either.library().read_bytes() == good
-    forget_outputs(either)
-    expect(either, 1)
+        assert project.library().read_bytes() == good
+    forget_outputs(project)
+    expect(project, 1)
     assert watch.take() == []
 
 

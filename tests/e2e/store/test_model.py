@@ -22,8 +22,9 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from cache_tools import descendants, entries, flip_byte, rewrite_in_place
-from harness import KNINJA, Project, need, wait_until
+from cache_tools import entries, flip_byte, rewrite_in_place
+from harness import KNINJA, Project, need
+from processes import descendants
 
 STEPS = int(os.environ.get("KNINJA_MODEL_STEPS", "60"))
 FIRST_SEED = int(os.environ.get("KNINJA_MODEL_SEED", "1"))
@@ -339,14 +340,8 @@ class Model:
         project.run(self.compiler, *flags, *self.tree.kernels, "-o", project.base / "plain.so")
         return values_in(project.base / "plain.so", project.base)
 
-    def is_at_rest(self):
-        for pid in filter(str.isdigit, os.listdir("/proc")):
-            with contextlib.suppress(OSError):
-                if os.readlink(f"/proc/{pid}/cwd").startswith(f"{self.project.base}/"):
-                    return False
-        return True
 
-
+@pytest.mark.timeout(10 * max(STEPS, 60))
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_build_equals_a_build_from_nothing(tmp_path, seed):
     model = Model(tmp_path, seed)
@@ -362,7 +357,6 @@ def test_every_build_equals_a_build_from_nothing(tmp_path, seed):
             model.count_kernels_with_a_prefix()
         if step % CONFIRM_EVERY == 0 or step == STEPS - 1:
             assert model.build_from_nothing() == model.tree.values(), f"the model errs at {where}"
-    wait_until(model.is_at_rest, "the processes in the background to end")
     print(f"seed {seed}:", dict(model.seen))
     # So that a long run cannot pass on what its first steps did.
     for what in ("prefixes made by calls", "calls with a prefix", "kernels with a prefix"):

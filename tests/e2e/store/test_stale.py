@@ -39,14 +39,14 @@ def test_a_header_changes_behind_its_mtime(either):
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_a_header_changes_however_it_is_reached(either, compiler):
-    either.env["CC"] = need(compiler)
+def test_a_header_changes_however_it_is_reached(project, compiler):
+    project.env["CC"] = need(compiler)
     headers = ["src/deep/nested.h", "system/angled.h", "src/named.h", "forced.h", "next/again.h"]
     for index, header in enumerate(headers):
-        either.write(header, f"#define V{index} 0\n")
-    either.write("src/deep/outer.h", '#include "nested.h"\n')
-    either.write("system/again.h", "#include_next <again.h>\n")
-    either.write(
+        project.write(header, f"#define V{index} 0\n")
+    project.write("src/deep/outer.h", '#include "nested.h"\n')
+    project.write("system/again.h", "#include_next <again.h>\n")
+    project.write(
         "src/v.h",
         """
         #include "deep/outer.h"
@@ -57,38 +57,38 @@ def test_a_header_changes_however_it_is_reached(either, compiler):
         """,
     )
     flags = "-isystem system -idirafter next -include forced.h"
-    trio(either, value="V0 + V1 + V2 + V3 + V4", flags=flags)
-    expect(either, 0)
+    trio(project, value="V0 + V1 + V2 + V3 + V4", flags=flags)
+    expect(project, 0)
     for index, header in enumerate(headers):
-        either.write(header, f"#define V{index} 1\n")
-        expect(either, index + 1)
+        project.write(header, f"#define V{index} 1\n")
+        expect(project, index + 1)
 
 
-def test_a_link_on_the_way_to_a_header_is_repointed(either):
+def test_a_link_on_the_way_to_a_header_is_repointed(project):
     for value in (1, 2):
-        set_value(either, value, f"version{value}/v.h")
-        either.write(f"version{value}/include/outer.h", '#include "../v.h"\n')
-    link = either.root / "include"
+        set_value(project, value, f"version{value}/v.h")
+        project.write(f"version{value}/include/outer.h", '#include "../v.h"\n')
+    link = project.root / "include"
     link.symlink_to("version1/include")
-    trio(either, head="#include <outer.h>", include_dirs=["include"])
-    expect(either, 1)
+    trio(project, head="#include <outer.h>", include_dirs=["include"])
+    expect(project, 1)
     link.unlink()
     link.symlink_to("version2/include")
-    expect(either, 2)
+    expect(project, 2)
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_a_new_header_shadows_the_one_used(either, compiler):
-    either.env["CC"] = need(compiler)
-    set_value(either, 0, "system/v.h")
-    either.write("early/unrelated.h", "")
-    trio(either, flags="-iquote quoted -Iearly -Imissing -isystem system")
-    expect(either, 0)
+def test_a_new_header_shadows_the_one_used(project, compiler):
+    project.env["CC"] = need(compiler)
+    set_value(project, 0, "system/v.h")
+    project.write("early/unrelated.h", "")
+    trio(project, flags="-iquote quoted -Iearly -Imissing -isystem system")
+    expect(project, 0)
     for value, folder in enumerate(["missing", "early", "quoted", "src"], 1):
-        header = set_value(either, value, f"{folder}/v.h")
-        expect(either, value)
+        header = set_value(project, value, f"{folder}/v.h")
+        expect(project, value)
     header.unlink()
-    expect(either, 3)
+    expect(project, 3)
 
 
 @pytest.mark.parametrize(
@@ -102,28 +102,28 @@ def test_a_new_header_shadows_the_one_used(either, compiler):
     ],
     ids=["beside-a-header", "over-a-system-header", "through-a-macro", "probed", "probed-deeper"],
 )
-def test_a_header_appears(either, head, shadow):
-    set_value(either, 1, "include/v.h")
-    either.write("include/lib/outer.h", '#include "v.h"\n')
-    either.write(
+def test_a_header_appears(project, head, shadow):
+    set_value(project, 1, "include/v.h")
+    project.write("include/lib/outer.h", '#include "v.h"\n')
+    project.write(
         "include/optional.h",
         "#if __has_include(<sub/extra.h>)\n#define V 2\n#else\n#define V 1\n#endif\n",
     )
-    trio(either, head=head, include_dirs=["include"])
-    expect(either, 1)
-    header = either.write(shadow, "#undef V\n#define V 2\n")
-    expect(either, 2)
+    trio(project, head=head, include_dirs=["include"])
+    expect(project, 1)
+    header = project.write(shadow, "#undef V\n#define V 2\n")
+    expect(project, 2)
     header.unlink()
-    expect(either, 1)
+    expect(project, 1)
 
 
-def test_a_header_changes_that_was_skipped_as_a_copy_of_another(either):
+def test_a_header_changes_that_was_skipped_as_a_copy_of_another(project):
     for folder in ("one", "two"):
-        os.utime(either.write(f"src/{folder}/v.h", "#pragma once\n#define V 1\n"), (1e9, 1e9))
-    trio(either, head='#include "one/v.h"\n#include "two/v.h"')
-    expect(either, 1)
-    either.write("src/two/v.h", "#pragma once\n#undef V\n#define V 2\n")
-    expect(either, 2)
+        os.utime(project.write(f"src/{folder}/v.h", "#pragma once\n#define V 1\n"), (1e9, 1e9))
+    trio(project, head='#include "one/v.h"\n#include "two/v.h"')
+    expect(project, 1)
+    project.write("src/two/v.h", "#pragma once\n#undef V\n#define V 2\n")
+    expect(project, 2)
 
 
 def test_a_precompiled_header_is_made_again(either):
@@ -176,15 +176,15 @@ def test_a_file_is_edited_while_it_compiles(either, edited, moment):
     ],
     ids=["edit", "shadow", "probed"],
 )
-def test_a_change_comes_and_goes_during_a_compile(either, before, after):
-    armed = either.write("armed", "")
-    Watch(either, f"if [ -e armed ]; then {before}; fi", f"if [ -e armed ]; then {after}; fi")
-    set_value(either, 1, "include/v.h")
+def test_a_change_comes_and_goes_during_a_compile(project, before, after):
+    armed = project.write("armed", "")
+    Watch(project, f"if [ -e armed ]; then {before}; fi", f"if [ -e armed ]; then {after}; fi")
+    set_value(project, 1, "include/v.h")
     head = '#include "v.h"\n#if __has_include("extra.h")\n#undef V\n#define V 2\n#endif'
-    trio(either, head=head, include_dirs=["include"])
-    either.make(status=None)
+    trio(project, head=head, include_dirs=["include"])
+    project.make(status=None)
     armed.unlink()
-    expect(either, 1)
+    expect(project, 1)
 
 
 @pytest.mark.parametrize("macro", ["__DATE__[10]", "__TIME__[7]", "__TIMESTAMP__[23]"])
@@ -208,14 +208,14 @@ def test_the_clock_is_pinned_or_not_cached(either, macro):
             assert watch.take_kernels() == compiled
 
 
-def test_the_clock_in_a_header_counts_only_where_it_is_used(either):
-    watch = Watch(either)
-    either.write("src/v.h", "#define V 1\n#define NOW __TIME__\n")
-    trio(either)
-    either.write("src/k1.c", kernel_text(1, value="NOW[7]"))
-    either.make()
+def test_the_clock_in_a_header_counts_only_where_it_is_used(project):
+    watch = Watch(project)
+    project.write("src/v.h", "#define V 1\n#define NOW __TIME__\n")
+    trio(project)
+    project.write("src/k1.c", kernel_text(1, value="NOW[7]"))
+    project.make()
     watch.take()
-    either.make()
+    project.make()
     compiled = watch.take_kernels()
     assert "value_1" in compiled and "value_2" not in compiled
 

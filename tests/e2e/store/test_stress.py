@@ -9,8 +9,11 @@ import random
 import signal
 import time
 
-from cache_tools import descendants, entries, finish, is_running, kernel_text, set_value
-from harness import TIMEOUT, Project, wait_until
+import pytest
+
+from cache_tools import entries, finish, kernel_text, set_value
+from harness import Project, wait_until
+from processes import descendants, is_running
 
 SECONDS = float(os.environ.get("KNINJA_STRESS_SECONDS", "8"))
 PROCESSES = 16
@@ -39,7 +42,6 @@ class Builder:
         self.project.manifest([f"src/k{index}.c" for index in sorted(own)])
         self.expected = {index: 10 * shared + digit for index, digit in own.items()}
         self.was_attacked = False
-        self.started = time.monotonic()
         self.log.unlink(missing_ok=True)
         with self.log.open("w") as log:
             self.process = self.project.start(*self.project.make_command(), stdout=log, stderr=log)
@@ -56,7 +58,6 @@ class Builder:
         return family
 
     def has_ended(self):
-        assert time.monotonic() < self.started + TIMEOUT, f"a hang:\n{self.log.read_text()}"
         return self.process.poll() is not None
 
     def check(self):
@@ -73,6 +74,7 @@ class Builder:
         self.successes += 1
 
 
+@pytest.mark.timeout(600 + SECONDS)
 def test_survivors_succeed_and_no_library_is_wrong(tmp_path):
     chance = random.Random(0)
     victims = [lambda family: family, lambda family: family[:1], lambda f: [chance.choice(f)]]

@@ -1,6 +1,5 @@
 """What the tests of the cache share: small libraries, and ways to watch and stop compilers."""
 
-import contextlib
 import json
 import os
 import shlex
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import TIMEOUT, need, wait_until
+from harness import need, wait_until
 
 
 def kernel_text(index, head='#include "v.h"', value="V"):
@@ -59,28 +58,12 @@ def quoted(path):
 def finish(process, status=0):
     """Waits for a process from Project.start(), and returns what it printed."""
     try:
-        output = "".join(stream or "" for stream in process.communicate(timeout=TIMEOUT))
+        output = "".join(stream or "" for stream in process.communicate())
     finally:
         process.kill()
     assert "Sanitizer" not in output and ": runtime error: " not in output, output
     assert status in (None, process.returncode), f"{process.returncode}\n{output}"
     return output
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] not in "ZX"
-    except OSError:
-        return False
-
-
-def descendants(pid):
-    """Parents first."""
-    children = []
-    with contextlib.suppress(OSError):
-        for task in Path(f"/proc/{pid}/task").iterdir():
-            children += map(int, (task / "children").read_text().split())
-    return [member for child in children for member in (child, *descendants(child))]
 
 
 def entries(cache, category="*"):

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from calls import KNINJA_CC, value
-from harness import PREFIX, TIMEOUT, missing
+from harness import PREFIX, missing
 
 SERVER = """
     import sys, kninja
@@ -66,7 +66,7 @@ class Front:
 
     def close(self):
         if self.server is not None:
-            self.server.communicate(timeout=TIMEOUT)
+            self.server.communicate()
 
 
 def fronts(*names):

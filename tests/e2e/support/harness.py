@@ -17,8 +17,6 @@ import pytest
 
 KNINJA = os.environ.get("KNINJA", str(Path(__file__).parents[3] / "build/bin/kninja"))
 PREFIX = Path(KNINJA).resolve().parents[1]
-# Only a guard against a hang: no test measures speed.
-TIMEOUT = 600
 INHERITED = ("PATH", "CUDA_HOME", "ROCM_PATH", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "UBSAN_OPTIONS")
 
 _copies = itertools.count()
@@ -60,9 +58,8 @@ def need(*tools):
 
 
 def wait_until(condition, what):
-    deadline = time.monotonic() + TIMEOUT
+    """If the test's time limit ends the wait, the report shows `what`."""
     while not condition():
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.01)
 
 
@@ -118,7 +115,7 @@ class Project:
         """Checks the exit status, unless `status` is None. `.output` is both streams."""
         process = self.start(*argv, **options)
         try:
-            stdout, stderr = process.communicate(timeout=TIMEOUT)
+            stdout, stderr = process.communicate()
         finally:
             process.kill()
         result = subprocess.CompletedProcess(argv, process.returncode, stdout, stderr)

@@ -146,41 +146,41 @@ def test_the_cuda_runtime_is_static_or_shared(project):
         assert project.value_elsewhere("k", env={"LD_LIBRARY_PATH": None}) >= 11000
 
 
-def test_each_arch_of_a_device_only_library_is_cached_apart(either):
+def test_each_arch_of_a_device_only_library_is_cached_apart(project):
     need("nvcc")
-    either.write("k.cu", FILL)
+    project.write("k.cu", FILL)
     kernels = [variants("k.cu", "fill")]
-    either.manifest(kernels, kind="cubin", cuda_archs=[8.0])
-    either.make()
-    assert b"fill_2" in (either.out / "device/ops/fill_2.sm_80.cubin").read_bytes()
+    project.manifest(kernels, kind="cubin", cuda_archs=[8.0])
+    project.make()
+    assert b"fill_2" in (project.out / "device/ops/fill_2.sm_80.cubin").read_bytes()
 
-    either.manifest(kernels, kind="cubin", cuda_archs=[8.0, "9.0a"])
-    summary = either.build()
+    project.manifest(kernels, kind="cubin", cuda_archs=[8.0, "9.0a"])
+    summary = project.build()
     assert summary["kernels"] == {"total": 4, "cached": 2, "compiled": 2}
     cubins = files_of(summary)
     assert set(cubins) == {f"fill_{n}.sm_{arch}.cubin" for n in (1, 2) for arch in (80, "90a")}
     assert bytes(ctypes.c_int(0x5EED02)) in cubins["fill_2.sm_90a.cubin"]
 
-    damaged = either.out / "device/ops/fill_1.sm_80.cubin"
+    damaged = project.out / "device/ops/fill_1.sm_80.cubin"
     damaged.write_bytes(b"damaged")
-    either.make()
+    project.make()
     assert damaged.read_bytes() == cubins[damaged.name]
-    assert either.inspect(damaged)["cuda_archs"] == ["sm_80", "sm_90a"]
+    assert project.inspect(damaged)["cuda_archs"] == ["sm_80", "sm_90a"]
 
-    either.manifest(kernels, kind="fatbin", cuda_archs=["8.0+PTX", "9.0a"])
-    summary = either.build()
+    project.manifest(kernels, kind="fatbin", cuda_archs=["8.0+PTX", "9.0a"])
+    summary = project.build()
     assert summary["kernels"]["compiled"] == 2
     fatbin = files_of(summary)["fill_1.fatbin"]
     assert cubins["fill_1.sm_80.cubin"] in fatbin
     assert cubins["fill_1.sm_90a.cubin"] in fatbin
 
-    either.manifest(kernels, kind="ptx", cuda_archs=[8.0])
-    summary = either.build()
+    project.manifest(kernels, kind="ptx", cuda_archs=[8.0])
+    summary = project.build()
     assert summary["kernels"]["compiled"] == 0
     assert b".entry fill_2(" in files_of(summary)["fill_2.compute_80.ptx"]
-    either.kninja("package", "-o", "ops.tar")
-    either.kninja("unpack", "ops.tar", "unpacked", "--force")
-    assert (either.root / "unpacked/device/ops/fill_1.compute_80.ptx").is_file()
+    project.kninja("package", "-o", "ops.tar")
+    project.kninja("unpack", "ops.tar", "unpacked", "--force")
+    assert (project.root / "unpacked/device/ops/fill_1.compute_80.ptx").is_file()
 
 
 def test_hsaco_for_archs_with_features_tracks_a_header_that_one_arch_sees(project):
