@@ -17,7 +17,7 @@ namespace kninja {
 namespace {
 
 /// Changes whenever a probe's answer means something new.
-constexpr int kProbeVersion = 2;
+constexpr int kProbeVersion = 3;
 
 bool is_dynamic_program(const std::string& path) {
   const std::string head = read_start(path, 4096);
@@ -39,8 +39,9 @@ struct ToolchainFinder::Answer {
   std::vector<Stamp> path_folders;
   TriedPaths tried;
   Environment mentioned;
+  size_t named_files = 0;  ///< The toolchain's files past these were found by watching.
 
-  KNINJA_FIELDS(toolchain, contents, path_folders, tried, mentioned)
+  KNINJA_FIELDS(toolchain, contents, path_folders, tried, mentioned, named_files)
 };
 
 ToolchainFinder::ToolchainFinder(const JobContext& context, const Environment& environment,
@@ -159,6 +160,7 @@ Expected<ToolchainFinder::Answer> ToolchainFinder::ask(const ToolRequest& reques
   }
   if (runs_a_compiler(request)) add_named_files(request, toolchain);
   sort_unique(files);
+  answer.named_files = files.size();
   toolchain.identity = digest_of(toolchain.identity).hex();
   return answer;
 }
@@ -187,18 +189,19 @@ Expected<ToolchainFinder::Answer> ToolchainFinder::ask_watching(const ToolReques
 }
 
 /// Paths are left out, so the same toolchain has the same fingerprint wherever it is.
-Expected<Tool> ToolchainFinder::fingerprint(const Toolchain& toolchain,
-                                            std::vector<Digest>& contents) {
+Expected<Tool> ToolchainFinder::fingerprint(const Answer& answer, std::vector<Digest>& contents) {
+  const Toolchain& toolchain = answer.toolchain;
   Tool tool{toolchain};
   std::set<std::pair<std::string, Digest>> files;
   for (const std::string& file : toolchain.files) {
     const std::string path = locate(file);
     KNINJA_ASSIGN(const FileState state, digests_.state_of_tool(path));
+    const std::string_view kind = contents.size() < answer.named_files ? "tool " : kWatchedFilePart;
     contents.push_back(state.digest);
-    files.emplace(file_name(path), state.digest);
+    files.emplace(cat(kind, file_name(path)), state.digest);
     tool.declared[path] = state.stamp;
   }
-  for (const auto& [name, digest] : files) tool.parts.push_back({"tool " + name, {digest.hex()}});
+  for (const auto& [name, digest] : files) tool.parts.push_back({name, {digest.hex()}});
   tool.parts.push_back({"the compiler's target or built-in settings", {toolchain.identity}});
   return tool;
 }
@@ -212,13 +215,13 @@ Expected<Tool> ToolchainFinder::recall_or_ask(const ToolRequest& request, bool w
   std::optional<Tool> tool;
   if (answer && answer->path_folders == path_folders_ && answer->tried.are_unchanged()) {
     std::vector<Digest> contents;
-    tool = value_of(fingerprint(answer->toolchain, contents));
+    tool = value_of(fingerprint(*answer, contents));
     if (contents != answer->contents) tool.reset();
     store_.mark_used(Category::Probes, key.digest);
   }
   if (!tool) {
     KNINJA_ASSIGN(answer, watches ? ask_watching(request) : ask(request));
-    KNINJA_ASSIGN(tool, fingerprint(answer->toolchain, answer->contents));
+    KNINJA_ASSIGN(tool, fingerprint(*answer, answer->contents));
     answer->path_folders = path_folders_;
     // An answer that was not watched does not say when it ends.
     const bool is_unseen = watches && answer->tried.stamps.empty();

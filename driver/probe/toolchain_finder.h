@@ -6,6 +6,9 @@
 
 namespace kninja {
 
+/// How a key part's name begins if only watching a wrapper has shown that the file is read.
+inline constexpr std::string_view kWatchedFilePart = "the wrapper's file ";
+
 /// A toolchain, ready to go into keys and jobs.
 struct Tool {
   Toolchain toolchain;
@@ -52,7 +55,7 @@ class ToolchainFinder : private Prober {
   Expected<Answer> ask_watching(const ToolRequest& request);
   Expected<Tool> recall_or_ask(const ToolRequest& request, bool watches);
   void add_named_files(const ToolRequest& request, Toolchain& toolchain) const;
-  Expected<Tool> fingerprint(const Toolchain& toolchain, std::vector<Digest>& contents);
+  Expected<Tool> fingerprint(const Answer& answer, std::vector<Digest>& contents);
   Strings shared_libraries_of(const std::string& program);
   std::string locate(const std::string& file);
   std::vector<Stamp> stamp_path() const;
