@@ -10,11 +10,28 @@
 namespace kninja {
 namespace {
 
+// Stored timings must go on matching, so a problem's key stays as kninja 0.1.0 made it.
+
 /// A toolchain's headers for generated stubs, and its copier of objects, change no kernel's speed.
-/// Stored timings do not have them in their keys, and must go on matching.
-bool only_packs_code(const KeyPart& part) {
-  return part.name.starts_with("tool ") &&
-         (part.name.ends_with(".h") || part.name.ends_with("objcopy"));
+/// What a wrapper such as hipcc reads counts by the command and the macros that come of it.
+bool is_left_out(const KeyPart& part) {
+  return part.name.starts_with(kWatchedFilePart) ||
+         (part.name.starts_with("tool ") &&
+          (part.name.ends_with(".h") || part.name.ends_with("objcopy")));
+}
+
+/// With the default -O3, which a compile leaves out if the compiler brings its own, as hipcc does.
+Strings flags_with_default_level(const CompileSetup& setup) {
+  const Command own = command_of(setup);
+  const Command whole = whole_command_of(setup);
+  const Argument* level = whole.last(Meaning::Optimize);
+  if (own.last(Meaning::Optimize) || !level || level->value != "3") return setup.flags;
+  Strings flags;
+  for (bool is_placed = false; const Argument& argument : own.arguments()) {
+    if (argument.name == "-fPIC" && !std::exchange(is_placed, true)) flags.emplace_back("-O3");
+    append(flags, argument.words);
+  }
+  return flags;
 }
 
 /// Leaves out the version of kninja's rules, which changes objects but not what they compute or how
@@ -23,8 +40,10 @@ Error add_identity(const KernelSpec& kernel, SetupMaker& setups, KeyParts& conte
                    KeyParts& tools) {
   KNINJA_ASSIGN(const std::vector<Build>* builds, setups.builds_of(kernel, LibraryKind::Shared));
   for (const Build& build : *builds) {
-    for (const KeyPart& part : setups.setups[build.setup].setup_parts) {
-      if (part.name != kRulesPart && !only_packs_code(part))
+    const CompileJob& job = setups.setups[build.setup];
+    for (KeyPart part : job.setup_parts) {
+      if (part.name == "flags") part.values = flags_with_default_level(job.setup);
+      if (part.name != kRulesPart && !is_left_out(part))
         (starts_with_any(part.name, {"tool ", "the compiler's "}) ? tools : content)
             .push_back(part);
     }
