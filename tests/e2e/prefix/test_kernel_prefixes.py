@@ -40,14 +40,19 @@ def explained(project, *arguments):
     return project.kninja("explain", *arguments).stdout.splitlines()
 
 
+def write_heavy(project, text=HEAVY):
+    """Returns its folder. That is not the project's, since clang++ needs an absolute path to it."""
+    return str(project.write(project.base / "library/heavy.h", f"#pragma once\n{text}").parent)
+
+
 def start(project, compiler, heavy=HEAVY, **options):
     project.env |= {"KNINJA_PRECOMPILE": None, "CXX": need(compiler), "MAX_JOBS": 1}
     project.write("src/local.h", HEADER)
-    project.write("second/heavy.h", f"#pragma once\n{heavy}")
     project.write("second/value.h", "#pragma once\n#define VALUE 3")
     for i in range(COUNT):
         project.write(f"src/k{i}.cpp", KERNEL % (i, i))
-    options = {"include_dirs": ["first", "second"], "flags": "-O1", "batch": "off", **options}
+    folders = ["first", "second", write_heavy(project, heavy)]
+    options = {"include_dirs": folders, "flags": "-O1", "batch": "off", **options}
     project.manifest("src/*.cpp", **options)
     project.make()
     settle()
@@ -127,12 +132,12 @@ def test_errors_damage_and_reproducible_builds(project):
 )
 def test_what_a_precompiled_header_would_change(project, compiler, before, header, result, right):
     project.env |= {"KNINJA_PRECOMPILE": None, "CXX": need(compiler), "MAX_JOBS": 1}
-    project.write("own.h", f"#pragma once\n{HEAVY}{header}\n")
+    project.write("own.h", f"#pragma once\n#include <heavy.h>\n{header}\n")
     source = f'{before}\n#include "own.h"\nstruct S {{ char c; int i; }};\n'
     for i in range(COUNT):
         project.write(f"k{i}.cpp", source + f'extern "C" int k{i}() {{ return {result}; }}')
     hidden = ["-fvisibility=hidden"] if "visibility" in header else []
-    project.manifest("k*.cpp", batch="off", flags=hidden)
+    project.manifest("k*.cpp", batch="off", flags=hidden, include_dirs=write_heavy(project))
     project.make()
     shared = project.library().read_bytes()
     assert [project.value(f"k{i}") for i in range(COUNT)] == [right] * COUNT
