@@ -286,12 +286,15 @@ def test_verifying_catches_an_input_that_no_cache_could_know(sources):
 
 
 GPU_SOURCE = """
+    #ifdef __HIP__
+    #include <hip/hip_runtime.h>
+    #endif
     #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
     #include "device.h"
     #else
     #define ON_DEVICE 0
     #endif
-    __attribute__((global)) void fill(int* out) { *out = ON_DEVICE; }
+    __global__ void fill(int* out) { *out = ON_DEVICE; }
     extern "C" int k() { return 7; }
     """
 
