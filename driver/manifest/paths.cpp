@@ -3,8 +3,9 @@
 #include <llvm/ADT/SmallString.h>
 #include <llvm/Support/FileSystem.h>
 
-#include "driver/manifest/glob.h"
+#include "driver/base/files.h"
 #include "rules/spec/expression.h"
+#include "toolchains/generators/generator.h"
 
 namespace kninja::manifest {
 namespace {
@@ -17,11 +18,7 @@ std::optional<std::string> near_path(const std::string& root, const std::string&
   for (const std::string_view part : split(path, "/\\")) {
     const std::string dir = join_path(root, near);
     std::optional<std::string> name(part);
-    if (!fs::exists(join_path(dir, part))) {
-      Strings names;
-      for (FolderItem& item : list_folder(dir)) names.push_back(std::move(item.name));
-      name = closest(part, names);
-    }
+    if (!fs::exists(join_path(dir, part))) name = closest(part, list_directory(dir));
     if (!name) return std::nullopt;
     near = join_path(near, *name);
   }
@@ -52,8 +49,6 @@ std::string project_path(const Roots& roots, std::string_view path) {
   return cat(starts_with_any(relative, {"-", "@"}) ? "./" : "", relative);
 }
 
-bool is_file(const std::string& path) { return fs::is_regular_file(path); }
-
 Error check_file(const std::string& root, const std::string& path, std::string_view what) {
   fs::file_status status;
   const std::error_code code = fs::status(join_path(root, path), status);
@@ -75,10 +70,15 @@ Error check_file(const std::string& root, const std::string& path, std::string_v
 
 Expected<Language> source_language(const std::string& path) {
   if (const std::optional<Language> language = language_from_path(path)) return *language;
+  Strings choices;
+  for (const Language language : llvm::reverse(kGenerators)) {
+    if (is_python(language))
+      choices.push_back(cat("'language: ", generator_package(language).name, "'"));
+  }
   return usage_error(
       cat("cannot tell the language of ", in_quotes(path), " from its suffix\n",
           path.ends_with(".py")
-              ? "give the kernel 'language: triton' or 'language: halide'"
+              ? "give the kernel " + join(choices, " or ")
               : "use .c, .cc, .cpp, .cxx, .cu, .hip, .S or .s, or give the kernel a 'language'"));
 }
 
