@@ -41,7 +41,7 @@ Expected<Tensor> read_member(const ZipFile& zip, const ZipMember& member) {
   if (member.is_stored()) {
     tensor->offset += member.start;
   } else {
-    tensor->zip_position = {member.entry};
+    tensor->zip_position = {member.listed_at};
   }
   return std::move(*tensor);
 }
@@ -51,11 +51,11 @@ Expected<Tensor> read_member(const ZipFile& zip, const ZipMember& member) {
 Expected<std::vector<Tensor>> read_npz(const std::string& path) {
   std::vector<Tensor> tensors;
   KNINJA_ASSIGN(const ZipFile zip, ZipFile::open(path));
-  for (uint64_t entry = zip.first_entry();
+  for (uint64_t at = zip.list_start();
        tensors.size() < zip.count() && tensors.size() <= kMaxTensors;) {
-    KNINJA_ASSIGN(const ZipMember member, zip.member_at(entry));
+    KNINJA_ASSIGN(const ZipMember member, zip.member_at(at));
     KNINJA_ASSIGN(tensors.emplace_back(), read_member(zip, member));
-    entry = member.next_entry;
+    at = member.next_listed_at;
   }
   return tensors;
 }

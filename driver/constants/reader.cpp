@@ -207,14 +207,14 @@ KeyParts constants_key_parts(const Constants& constants) {
     if (!tensor.side)
       by_file[tensor.file].add(encode(type_of(tensor), tensor.content, tensor.symbol));
   }
-  Encoder binaries;
+  std::string binaries;
   for (const DeviceBinary& binary : constants.binaries)
-    binaries.bytes += encode(binary.spec, binary.bytes.content);
+    binaries += encode(binary.spec, binary.bytes.content);
   KeyParts parts = {{"the tensor functions", {constants.has_tensor_files ? "yes" : "no"}}};
   for (auto& [file, hasher] : by_file)
     parts.push_back({"constants in " + file, {hasher.finish().hex()}});
   if (!constants.binaries.empty())
-    parts.push_back({"a device binary", {digest_of(binaries.bytes).hex()}});
+    parts.push_back({"a device binary", {digest_of(binaries).hex()}});
   if (!constants.side_signature.empty())
     parts.push_back({"a name or shape in the side file", {constants.side_signature}});
   return parts;

@@ -13,7 +13,7 @@ namespace {
 constexpr uint64_t kEndRecord = 22;
 constexpr uint64_t kEndLocator = 20;
 constexpr uint64_t kLongEndRecord = 56;
-constexpr uint64_t kListEntry = 46;
+constexpr uint64_t kListHeader = 46;
 constexpr uint64_t kLocalHeader = 30;
 
 Error damaged_list() { return usage_error("its list of members is damaged"); }
@@ -80,31 +80,31 @@ Expected<ZipFile> ZipFile::open(const std::string& path) {
   if (end == std::string::npos || !fits(tail, end + kEndRecord, number_at(tail, end + 20, 2)))
     return usage_error("it is not a zip file, or is truncated");
   zip.count_ = number_at(tail, end + 10, 2);
-  zip.first_entry_ = number_at(tail, end + 16, 4);
+  zip.list_start_ = number_at(tail, end + 16, 4);
   if (end >= kEndLocator && tail.substr(end - kEndLocator, 4) == "PK\6\7") {
     const std::string record = zip.bytes_at(number_at(tail, end - kEndLocator + 8), kLongEndRecord);
     if (!record.starts_with("PK\6\6")) return damaged_list();
     zip.count_ = number_at(record, 32);
-    zip.first_entry_ = number_at(record, 48);
+    zip.list_start_ = number_at(record, 48);
   }
   return zip;
 }
 
-Expected<ZipMember> ZipFile::member_at(uint64_t entry) const {
-  const std::string head = bytes_at(entry, kListEntry);
-  if (head.size() < kListEntry || !head.starts_with("PK\1\2")) return damaged_list();
+Expected<ZipMember> ZipFile::member_at(uint64_t listed_at) const {
+  const std::string head = bytes_at(listed_at, kListHeader);
+  if (head.size() < kListHeader || !head.starts_with("PK\1\2")) return damaged_list();
   const uint64_t name_size = number_at(head, 28, 2);
   const uint64_t extras_size = number_at(head, 30, 2);
   ZipMember member{
-      .name = bytes_at(entry + kListEntry, name_size),
-      .entry = entry,
-      .next_entry = entry + kListEntry + name_size + extras_size + number_at(head, 32, 2),
+      .name = bytes_at(listed_at + kListHeader, name_size),
+      .listed_at = listed_at,
+      .next_listed_at = listed_at + kListHeader + name_size + extras_size + number_at(head, 32, 2),
       .packed_size = number_at(head, 20, 4),
       .size = number_at(head, 24, 4),
       .checksum = static_cast<uint32_t>(number_at(head, 16, 4)),
       .method = static_cast<uint16_t>(number_at(head, 10, 2))};
   uint64_t local = number_at(head, 42, 4);
-  widen(bytes_at(entry + kListEntry + name_size, extras_size),
+  widen(bytes_at(listed_at + kListHeader + name_size, extras_size),
         {&member.size, &member.packed_size, &local});
   const std::string header = bytes_at(local, kLocalHeader);
   if (header.size() < kLocalHeader || !header.starts_with("PK\3\4")) return damaged_list();

@@ -10,8 +10,8 @@ namespace kninja {
 
 struct ZipMember {
   std::string name;
-  uint64_t entry = 0;  ///< Where the list of members has it.
-  uint64_t next_entry = 0;
+  uint64_t listed_at = 0;  ///< Where the list of members has it.
+  uint64_t next_listed_at = 0;
   uint64_t start = 0;  ///< Of its bytes.
   uint64_t packed_size = 0;
   uint64_t size = 0;
@@ -26,8 +26,8 @@ class ZipFile {
   static Expected<ZipFile> open(const std::string& path);
 
   uint64_t count() const { return count_; }
-  uint64_t first_entry() const { return first_entry_; }
-  Expected<ZipMember> member_at(uint64_t entry) const;
+  uint64_t list_start() const { return list_start_; }
+  Expected<ZipMember> member_at(uint64_t listed_at) const;
 
   /// Hands over its contents, a piece at a time. Returns whether they were whole and right.
   Expected<bool> read(const ZipMember& member,
@@ -41,7 +41,7 @@ class ZipFile {
   FileDescriptor file_;
   uint64_t size_ = 0;
   uint64_t count_ = 0;
-  uint64_t first_entry_ = 0;
+  uint64_t list_start_ = 0;
 };
 
 }  // namespace kninja

@@ -24,8 +24,7 @@ class BundleWriter {
 
   Error add(const std::string& name, std::string_view bytes) {
     all_.add(encode(name, digest_of(bytes)));
-    KNINJA_TRY(tar_.begin({name, bytes.size()}));
-    return tar_.write(bytes);
+    return tar_.add(name, bytes);
   }
 
   Expected<uint64_t> add_blob(const Digest& digest, const std::string& path) {
@@ -51,9 +50,7 @@ class BundleWriter {
   }
 
   Error finish() {
-    const std::string sum = all_.finish().hex();
-    KNINJA_TRY(tar_.begin({std::string(kBundleEnd), sum.size()}));
-    KNINJA_TRY(tar_.write(sum));
+    KNINJA_TRY(tar_.add(kBundleEnd, all_.finish().hex()));
     return tar_.commit();
   }
 
@@ -82,7 +79,8 @@ class BundleReader {
         KNINJA_TRY(take_blob(*header, *name));
         continue;
       }
-      KNINJA_ASSIGN(const std::string bytes, read_whole(*header));
+      if (header->size > kLargestFile) return damaged_bundle(header->name);
+      KNINJA_ASSIGN(const std::string bytes, tar_.read_whole());
       if (header->name == kBundleEnd) {
         if (bytes != all_.finish().hex()) return failure("it is damaged: its checksum is wrong");
         return counts_;
@@ -97,28 +95,14 @@ class BundleReader {
   }
 
  private:
-  Expected<std::string> read_whole(const TarHeader& header) {
-    if (header.size > kLargestFile) return damaged_bundle(header.name);
-    std::string bytes;
-    KNINJA_TRY(tar_.read([&](std::string_view piece) {
-      bytes += piece;
-      return Error::success();
-    }));
-    return bytes;
-  }
-
   Error take_blob(const TarHeader& header, const Digest& digest) {
     std::optional<AtomicFile> file;
     if (store_ != nullptr) {
       KNINJA_ASSIGN(AtomicFile begun, store_->begin_blob(digest, header.size));
       file.emplace(std::move(begun));
     }
-    Hasher hasher;
-    KNINJA_TRY(tar_.read([&](std::string_view piece) {
-      hasher.add(piece);
-      return file ? file->write(piece) : Error::success();
-    }));
-    if (hasher.finish() != digest) return damaged_bundle(header.name);
+    KNINJA_ASSIGN(const Digest found, tar_.read_into(file));
+    if (found != digest) return damaged_bundle(header.name);
     all_.add(encode(header.name, digest));
     ++counts_.blobs;
     counts_.bytes += header.size;

@@ -41,10 +41,10 @@ class Packer {
       return failure("the libraries have too many exports and tensors for one package");
     KNINJA_TRY(make_directories(std::string(parent_path(path))));
     KNINJA_ASSIGN(tar_, TarWriter::create(path));
-    KNINJA_TRY(write_text(kIndexName, index));
+    KNINJA_TRY(tar_->add(kIndexName, index));
     for (const auto& [name, file] : index_.files)
-      KNINJA_TRY(texts_.contains(name) ? write_text(name, texts_[name]) : write_output(name, file));
-    KNINJA_TRY(write_text(kSumsName, sums_text(index_, digest_of(index).hex())));
+      KNINJA_TRY(texts_.contains(name) ? tar_->add(name, texts_[name]) : write_output(name, file));
+    KNINJA_TRY(tar_->add(kSumsName, sums_text(index_, digest_of(index).hex())));
     KNINJA_TRY(tar_->commit());
     return warnings_;
   }
@@ -113,11 +113,6 @@ class Packer {
       texts_[path] = text;
     }
     return Error::success();
-  }
-
-  Error write_text(std::string_view name, std::string_view text) {
-    KNINJA_TRY(tar_->begin({std::string(name), text.size()}));
-    return tar_->write(text);
   }
 
   Error write_output(const std::string& name, const PackageIndex::File& file) {

@@ -25,10 +25,7 @@ Expected<PackageReader> PackageReader::open(const std::string& path) {
   if (!first || first->name != kIndexName || !first->is_plain_file)
     return failure(cat("it is not a package: it does not start with ", kIndexName));
   if (first->size > kLargestIndex) return bad_file(kIndexName, "is too large");
-  KNINJA_TRY(reader.tar_->read([&](std::string_view piece) {
-    reader.index_text_ += piece;
-    return Error::success();
-  }));
+  KNINJA_ASSIGN(reader.index_text_, reader.tar_->read_whole());
   KNINJA_ASSIGN(reader.index_, parse_index(reader.index_text_));
   return reader;
 }
@@ -42,12 +39,8 @@ Error PackageReader::read_listed(const std::string& name, const PackageIndex::Fi
     KNINJA_ASSIGN(AtomicFile created, AtomicFile::create(place));
     file.emplace(std::move(created));
   }
-  Hasher hasher;
-  KNINJA_TRY(tar_->read([&](std::string_view piece) -> Error {
-    hasher.add(piece);
-    return file ? file->write(piece) : Error::success();
-  }));
-  if (hasher.finish().hex() != expected.sha256) {
+  KNINJA_ASSIGN(const Digest digest, tar_->read_into(file));
+  if (digest.hex() != expected.sha256) {
     return name == kSumsName ? bad_file(kIndexName, cat("does not agree with ", kSumsName))
                              : bad_file(name, "does not have the digest that the index gives");
   }

@@ -159,9 +159,9 @@ class Exporter {
   /// Links are not kept, so "link/../a.h" and "a.h" would land in one place.
   Error add_copy(const std::string& place, const std::string& file) {
     const std::string path = join_path(project_.root, file);
-    const auto [entry, is_new] = copies_.emplace(place, path);
-    if (is_new || absolute_path(entry->second) == absolute_path(path)) return Error::success();
-    return usage_error(cat("cannot export both '", entry->second, "' and '", path,
+    const auto [copy, is_new] = copies_.emplace(place, path);
+    if (is_new || absolute_path(copy->second) == absolute_path(path)) return Error::success();
+    return usage_error(cat("cannot export both '", copy->second, "' and '", path,
                            "': only a symbolic link tells them apart"));
   }
 

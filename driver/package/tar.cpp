@@ -62,6 +62,11 @@ Error TarWriter::write(std::string_view bytes) {
   return check_interrupt();
 }
 
+Error TarWriter::add(std::string_view name, std::string_view bytes) {
+  KNINJA_TRY(begin({std::string(name), bytes.size()}));
+  return write(bytes);
+}
+
 Error TarWriter::commit() {
   if (archive_write_close(archive_) != ARCHIVE_OK || !write_error_.empty()) return last_error();
   return file_.commit();
@@ -109,6 +114,24 @@ Error TarReader::read(const std::function<Error(std::string_view)>& consume) {
     KNINJA_TRY(check_interrupt());
     KNINJA_TRY(consume({static_cast<const char*>(bytes), size}));
   }
+}
+
+Expected<std::string> TarReader::read_whole() {
+  std::string bytes;
+  KNINJA_TRY(read([&](std::string_view piece) {
+    bytes += piece;
+    return Error::success();
+  }));
+  return bytes;
+}
+
+Expected<Digest> TarReader::read_into(std::optional<AtomicFile>& copy) {
+  Hasher hasher;
+  KNINJA_TRY(read([&](std::string_view piece) {
+    hasher.add(piece);
+    return copy ? copy->write(piece) : Error::success();
+  }));
+  return hasher.finish();
 }
 
 }  // namespace kninja

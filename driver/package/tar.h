@@ -24,6 +24,8 @@ class TarWriter {
   /// Starts a plain file, whose bytes must follow.
   Error begin(const TarHeader& file);
   Error write(std::string_view bytes);
+  /// A whole file at once.
+  Error add(std::string_view name, std::string_view bytes);
   Error commit();
 
  private:
@@ -42,11 +44,14 @@ class TarReader {
 
   /// Nothing at the end.
   Expected<std::optional<TarHeader>> next();
-  /// Hands over the current file's bytes, a piece at a time.
-  Error read(const std::function<Error(std::string_view)>& consume);
+  /// The current file's bytes.
+  Expected<std::string> read_whole();
+  /// Their digest. They are written to `copy`, if there is one.
+  Expected<Digest> read_into(std::optional<AtomicFile>& copy);
 
  private:
   explicit TarReader(FileDescriptor file);
+  Error read(const std::function<Error(std::string_view)>& consume);
   Error last_error() const;
 
   FileDescriptor file_;

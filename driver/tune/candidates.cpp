@@ -127,8 +127,8 @@ Expected<Candidates> build_candidates(const TuneRequest& request, const ProjectS
       is_harness_cached &= add_to(harness);
     }
   }
-  std::erase_if(built.headers, [&](const auto& entry) {
-    return !is_harness_cached || uncached.contains(entry.first);
+  std::erase_if(built.headers, [&](const auto& variant) {
+    return !is_harness_cached || uncached.contains(variant.first);
   });
   for (auto& [variant, headers] : built.headers) headers.insert(harness.begin(), harness.end());
 

@@ -70,12 +70,10 @@ class IdleWatch {
 std::string describe_end(const ProcessResult& run) {
   constexpr size_t kLongest = 200;
   const std::vector<std::string_view> lines = split(run.err, "\n");
-  return cat(run.signal != 0 ? ::strsignal(run.signal)
-                             : "it exited with status " + std::to_string(run.status),
-             lines.empty()
-                 ? ""
-                 : cat(", after: ", lines.back().substr(lines.back().size() -
-                                                        std::min(lines.back().size(), kLongest))));
+  return cat(
+      run.signal != 0 ? ::strsignal(run.signal)
+                      : "it exited with status " + std::to_string(run.status),
+      lines.empty() ? "" : cat(", after: ", llvm::StringRef(lines.back()).take_back(kLongest)));
 }
 
 Expected<Attempt> run_attempt(const Trial& trial, const TrialHost& host) {
@@ -89,6 +87,7 @@ Expected<Attempt> run_attempt(const Trial& trial, const TrialHost& host) {
   auto heard = std::chrono::steady_clock::now();
   IdleWatch watch;
   const double longest_idle = std::max(2 * host.time_limit, 5.0);
+  const auto time_limit = [&] { return host.time_limit * (attempt.ready ? 1 : kLimitsForSetUp); };
   Process command = host.command;
   append(command.argv, {"trial", host.file});
   command.stop = &stop;
@@ -100,8 +99,7 @@ Expected<Attempt> run_attempt(const Trial& trial, const TrialHost& host) {
     for (const std::string_view line : split(std::string_view(unread).substr(0, end), "\n"))
       attempt.read_line(line, trial.contenders.size());
     unread.erase(0, end);
-    attempt.hung |= std::chrono::duration<double>(present - heard).count() >
-                    host.time_limit * (attempt.ready ? 1 : kLimitsForSetUp);
+    attempt.hung |= std::chrono::duration<double>(present - heard).count() > time_limit();
     if (!attempt.ready && watch.idle_seconds(attempt.process) > longest_idle) {
       attempt.hung = true;
       attempt.fault =
@@ -113,10 +111,8 @@ Expected<Attempt> run_attempt(const Trial& trial, const TrialHost& host) {
   KNINJA_ASSIGN(const ProcessResult run, run_process(command));
   if (cancelled) return failure("the tuning was cancelled");
   if (attempt.fault.empty())
-    attempt.fault = attempt.hung
-                        ? formatted("it ran past the time limit of %g s",
-                                    host.time_limit * (attempt.ready ? 1 : kLimitsForSetUp))
-                        : describe_end(run);
+    attempt.fault = attempt.hung ? formatted("it ran past the time limit of %g s", time_limit())
+                                 : describe_end(run);
   attempt.output = run.err;
   return attempt;
 }

@@ -13,8 +13,8 @@ namespace kninja {
 namespace {
 
 /// What the sets of one project share.
-struct Workshop {
-  Workshop(const TuneRequest& request, const ProjectSpec& project, JobContext made)
+struct SharedState {
+  SharedState(const TuneRequest& request, const ProjectSpec& project, JobContext made)
       : request(request),
         project(project),
         context(std::move(made)),
@@ -47,25 +47,29 @@ std::string first_error_line(const std::string& output, const std::string& other
 
 class SetTuner {
  public:
-  SetTuner(Workshop& shop, const LibrarySpec& library, const VariantSet& set)
-      : shop_(shop), library_(library), set_(set), tune_(*set.tune), shapes_(tune_.shapes.size()) {}
+  SetTuner(SharedState& shared, const LibrarySpec& library, const VariantSet& set)
+      : shared_(shared),
+        library_(library),
+        set_(set),
+        tune_(*set.tune),
+        shapes_(tune_.shapes.size()) {}
 
   Error run() {
-    device_ = local_device(set_, shop_.request.environment);
-    const bool recalls = shop_.request.mode == TuneMode::Recall;
+    device_ = local_device(set_, shared_.request.environment);
+    const bool recalls = shared_.request.mode == TuneMode::Recall;
     if (device_.empty() && recalls) return Error::success();
     if (device_.empty())
       return failure(
           cat("cannot tune ", set_.name, ": its harness is for a GPU, and there is none here"));
     KNINJA_ASSIGN(tuned_, identify());
-    if (shop_.remote) pull_tables(*shop_.remote, shop_.store, tuned_.problems);
+    if (shared_.remote) pull_tables(*shared_.remote, shared_.store, tuned_.problems);
     for (size_t i = 0; i < shapes_.size(); ++i) {
       shapes_[i].standings.resize(set_.count);
       add_stored(i);
     }
     Error error = recalls ? Error::success() : search();
-    if (shop_.remote) push_tables(*shop_.remote, shop_.store, tuned_.problems);
-    for (size_t i = 0; i < shapes_.size(); ++i) shop_.report.shapes.push_back(report_of(i));
+    if (shared_.remote) push_tables(*shared_.remote, shared_.store, tuned_.problems);
+    for (size_t i = 0; i < shapes_.size(); ++i) shared_.report.shapes.push_back(report_of(i));
     return error;
   }
 
@@ -79,21 +83,21 @@ class SetTuner {
   };
 
   Expected<TunedSet> identify() const {
-    return TunedSet::create(library_, set_, device_, shop_.setups, shop_.context.root,
-                            shop_.request.environment);
+    return TunedSet::create(library_, set_, device_, shared_.setups, shared_.context.root,
+                            shared_.request.environment);
   }
 
   void add_stored(size_t shape) {
-    if (shop_.request.mode == TuneMode::Force) return;
-    Lookup lookup = make_lookup(shop_.context, shop_.store, shop_.digests);
-    Standings stored = tuned_.standings(shape, shop_.store, lookup, headers_);
+    if (shared_.request.mode == TuneMode::Force) return;
+    Lookup lookup = make_lookup(shared_.context, shared_.store, shared_.digests);
+    Standings stored = tuned_.standings(shape, shared_.store, lookup, headers_);
     for (size_t i = 0; i < stored.size(); ++i) {
       if (!shapes_[shape].standings[i]) shapes_[shape].standings[i] = std::move(stored[i]);
     }
   }
 
   Error search() {
-    const Search way = shop_.request.search.value_or(tune_.search);
+    const Search way = shared_.request.search.value_or(tune_.search);
     while (true) {
       std::vector<size_t> all;
       for (size_t i = 0; i < shapes_.size(); ++i) {
@@ -104,7 +108,7 @@ class SetTuner {
       }
       sort_unique(all);
       if (all.empty()) return Error::success();
-      shop_.request.say(cat("building ", counted(all.size(), "variant"), " of ", set_.name));
+      shared_.request.say(cat("building ", counted(all.size(), "variant"), " of ", set_.name));
       KNINJA_TRY(try_variants(std::move(all)));
     }
   }
@@ -118,8 +122,8 @@ class SetTuner {
     std::string problem;
     {
       KNINJA_ASSIGN(Candidates built,
-                    build_candidates(shop_.request, shop_.project, library_, set_, variants));
-      shop_.report.compiled += built.compiled;
+                    build_candidates(shared_.request, shared_.project, library_, set_, variants));
+      shared_.report.compiled += built.compiled;
       KNINJA_ASSIGN(const TunedSet again, identify());
       if (again.problems != tuned_.problems)
         return failure(
@@ -156,7 +160,7 @@ class SetTuner {
 
   void note_unbuilt(size_t variant, const Failure& fault) {
     const std::string output = without_colors(fault.output);
-    if (!std::exchange(has_shown_failure_, true)) shop_.request.report({.failures = {fault}});
+    if (!std::exchange(has_shown_failure_, true)) shared_.request.report({.failures = {fault}});
     // These may pass with no file that is known here having changed.
     if (!output.empty() &&
         !contains_any(fault.summary,
@@ -167,7 +171,7 @@ class SetTuner {
         const std::string path(contains(place, " from ") ? place.substr(place.find(" from ") + 6)
                                                          : place);
         if (const auto state =
-                value_of(shop_.digests.state_of(join_path(shop_.context.root, path))))
+                value_of(shared_.digests.state_of(join_path(shared_.context.root, path))))
           named[tidy_path(path)] = state->digest.hex();
       }
     }
@@ -191,7 +195,7 @@ class SetTuner {
   void save(size_t index) {
     ShapeState& shape = shapes_[index];
     const std::optional<size_t> winner = winner_of(shape.standings);
-    const bool voids = shop_.request.mode == TuneMode::Force && shape.measured > 0 &&
+    const bool voids = shared_.request.mode == TuneMode::Force && shape.measured > 0 &&
                        !std::exchange(shape.has_voided, true);
     if (!voids && (!winner || shape.unsaved.empty())) return;
     TimingTable table{tuned_.problems[index]};
@@ -211,20 +215,20 @@ class SetTuner {
       }
       table.measurements.push_back(measurement);
     }
-    if (Error error = add_table(shop_.store, std::move(table), voids))
-      shop_.request.report({.messages = {unstored_warning(std::move(error))}});
+    if (Error error = add_table(shared_.store, std::move(table), voids))
+      shared_.request.report({.messages = {unstored_warning(std::move(error))}});
   }
 
   /// Returns why the library cannot be loaded, or "".
   Expected<std::string> measure_shapes(Candidates& built, const std::vector<size_t>& variants) {
     own_headers_.insert(built.headers.begin(), built.headers.end());
     const JobContext& context = built.pipeline.planner().context();
-    TrialHost host{{{shop_.request.program}, context.root, shop_.request.environment},
+    TrialHost host{{{shared_.request.program}, context.root, shared_.request.environment},
                    cat(context.build_dir, "/", kPrivateFolder, "/trial"),
                    tune_.time_limit,
-                   shop_.request.is_cancelled};
+                   shared_.request.is_cancelled};
     std::erase_if(host.command.environment,
-                  [](const auto& entry) { return is_remote_variable(entry.first); });
+                  [](const auto& setting) { return is_remote_variable(setting.first); });
     const OuterBuild outer;
     KNINJA_ASSIGN(const Slot quiet, Slots(context, outer).acquire_quiet());
     for (size_t i = 0; i < shapes_.size(); ++i) {
@@ -246,7 +250,7 @@ class SetTuner {
       if (chosen.empty() && (i > 0 || !variants.empty())) continue;
       const std::string title = ShapeReport{"", set_.name, tune_.shapes[i]}.title();
       if (!chosen.empty())
-        shop_.request.say(cat("timing ", counted(chosen.size(), "variant"), " of ", title));
+        shared_.request.say(cat("timing ", counted(chosen.size(), "variant"), " of ", title));
       Expected<Measured> measured = measure(trial, host);
       if (!measured)
         return failure(
@@ -277,7 +281,7 @@ class SetTuner {
             shapes_[index].measured};
   }
 
-  Workshop& shop_;
+  SharedState& shared_;
   const LibrarySpec& library_;
   const VariantSet& set_;
   const TuneSpec& tune_;
@@ -297,14 +301,14 @@ Expected<TuningReport> tune_project(const TuneRequest& request, const ProjectSpe
   KNINJA_ASSIGN(JobContext context,
                 make_context(request.request, project.root, request.environment));
   TuneRequest own = request;
-  Workshop shop(own, project, std::move(context));
-  KNINJA_ASSIGN(shop.remote, Remote::open(request.environment));
+  SharedState shared(own, project, std::move(context));
+  KNINJA_ASSIGN(shared.remote, Remote::open(request.environment));
   // Each build has a connection of its own, and none need wait for a remote that has failed.
   own.report = [&](JobResult result) {
-    if (shop.remote) append(result.remote_faults, shop.remote->take_faults());
+    if (shared.remote) append(result.remote_faults, shared.remote->take_faults());
     if (std::ranges::any_of(result.remote_faults, &RemoteFault::is_down)) {
       own.environment.erase("KNINJA_REMOTE");
-      shop.remote.reset();
+      shared.remote.reset();
     }
     request.report(result);
   };
@@ -314,15 +318,15 @@ Expected<TuningReport> tune_project(const TuneRequest& request, const ProjectSpe
   };
   for (const LibrarySpec& library : project.libraries) {
     for (const VariantSet& set : library.variant_sets) {
-      if (set.tune) KNINJA_TRY(SetTuner(shop, library, set).run());
+      if (set.tune) KNINJA_TRY(SetTuner(shared, library, set).run());
     }
   }
   own.report({});
-  if (shop.report.shapes.empty() && request.mode != TuneMode::Recall)
+  if (shared.report.shapes.empty() && request.mode != TuneMode::Recall)
     return usage_error(
         "no kernel has a 'tune' key, so there is nothing to tune\ngive one a harness and shapes: "
         "see docs/tuning.md");
-  return std::move(shop.report);
+  return std::move(shared.report);
 }
 
 }  // namespace kninja

@@ -1,5 +1,7 @@
 #include "rules/constants/embed.h"
 
+#include "rules/elf/elf_bytes.h"
+
 namespace kninja {
 namespace {
 
@@ -18,12 +20,6 @@ std::string bounds(const Tensor& tensor, const std::string& base, uint64_t offse
   return cat(define(tensor.symbol + "_start", offset, tensor.size),
              define(tensor.symbol + "_end", offset + tensor.size, 1), ".protected ", tensor.symbol,
              "_start,", tensor.symbol, "_end\n");
-}
-
-std::string word(uint64_t value) {
-  std::string bytes;
-  for (int shift = 0; shift < 64; shift += 8) bytes += static_cast<char>(value >> shift);
-  return bytes;
 }
 
 }  // namespace
@@ -84,10 +80,10 @@ std::string constants_assembly(const std::string& library, const Constants& cons
 SideFile side_file(const Constants& constants) {
   const size_t count = std::ranges::count(constants.tensors, true, &Tensor::side);
   SideFile file{.layout = lay_out(constants, Area::Side, kSideHeadSize + sizeof(uint64_t) * count)};
-  file.head = cat("KNINJAW\n", word(kSideVersion), word(file.layout.size), word(count),
+  file.head = cat("KNINJAW\n", pack<uint64_t>({kSideVersion, file.layout.size, count}),
                   constants.side_signature);
   for (const Tensor& tensor : constants.tensors) {
-    if (tensor.side) file.head += word(file.layout.offsets.at(&tensor));
+    if (tensor.side) file.head += pack<uint64_t>({file.layout.offsets.at(&tensor)});
   }
   return file;
 }

@@ -126,11 +126,11 @@ Expected<uint64_t> safetensors_header_size(std::string_view first_bytes, uint64_
 
 Expected<std::vector<Tensor>> parse_safetensors(std::string_view json, uint64_t file_size) {
   KNINJA_ASSIGN(const llvm::json::Value header, parse_json_object(json));
-  std::map<std::string, const llvm::json::Value*> entries;
-  for (const auto& entry : *header.getAsObject()) entries[entry.first.str()] = &entry.second;
-  entries.erase("__metadata__");
+  std::map<std::string, const llvm::json::Value*> by_name;
+  for (const auto& [name, value] : *header.getAsObject()) by_name[name.str()] = &value;
+  by_name.erase("__metadata__");
   std::vector<Tensor> tensors;
-  for (const auto& [name, value] : entries) {
+  for (const auto& [name, value] : by_name) {
     KNINJA_ASSIGN(tensors.emplace_back(), read_safetensor(name, *value, 8 + json.size()));
   }
   std::ranges::stable_sort(
@@ -150,10 +150,10 @@ Expected<std::map<std::string, Strings>> parse_safetensors_index(std::string_vie
   const llvm::json::Object* map = index.getAsObject()->getObject("weight_map");
   if (map == nullptr) return usage_error("it has no \"weight_map\"");
   std::map<std::string, Strings> shards;
-  for (const auto& entry : *map) {
-    const auto shard = entry.second.getAsString();
-    if (!shard || shard->empty()) return tensor_error(entry.first.str(), "is mapped to no file");
-    shards[shard->str()].push_back(entry.first.str());
+  for (const auto& [name, file] : *map) {
+    const auto shard = file.getAsString();
+    if (!shard || shard->empty()) return tensor_error(name.str(), "is mapped to no file");
+    shards[shard->str()].push_back(name.str());
   }
   for (auto& [shard, names] : shards) std::ranges::sort(names);
   return shards;

@@ -20,7 +20,7 @@ void add_extents(const Layout& layout, uint64_t start, Assembly& assembly) {
     assembly.extents.push_back({tensor, start + layout.offsets.at(tensor)});
 }
 
-/// Loaders want PT_LOAD entries in the order of their addresses.
+/// Loaders want PT_LOAD headers in the order of their addresses.
 Error add_load(std::vector<Elf64_Phdr>& segments, const Elf64_Shdr& note, const Elf64_Phdr& load) {
   for (const Elf64_Phdr& segment : segments) {
     if (segment.p_type == PT_LOAD &&

@@ -112,8 +112,8 @@ Error add_list(const std::string& library, const Strings& isas, const std::vecto
     }
   }
 
-  for (const auto& [name, entry] : all) {
-    const auto& [definition, builds] = entry;
+  for (const auto& [name, seen] : all) {
+    const auto& [definition, builds] = seen;
     if (definition.is_inline && !needed.contains(name)) continue;
     if (definition.is_function && builds == isas.size()) {
       list.functions.push_back({name, definition.hidden || definition.is_inline});

@@ -18,12 +18,8 @@ bool stands_alone(const ObjectFile::Section& section) {
 }
 
 std::optional<Strings> without_debug_info(std::string_view bytes) {
-  Expected<ObjectFile> object = ObjectFile::parse(bytes);
-  if (!object) {
-    llvm::consumeError(object.takeError());
-    return std::nullopt;
-  }
-  if (std::ranges::none_of(object->sections, holds_debug_info)) return std::nullopt;
+  const auto object = llvm::expectedToOptional(ObjectFile::parse(bytes));
+  if (!object || std::ranges::none_of(object->sections, holds_debug_info)) return std::nullopt;
   const auto described = [&](const ObjectFile::Symbol& symbol) {
     return cat(symbol.name, " in ", object->sections[symbol.section].name, " ",
                std::to_string(symbol.entry.st_info), " ", std::to_string(symbol.entry.st_other),

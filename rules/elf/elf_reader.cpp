@@ -16,7 +16,7 @@ Expected<Elf64> open_elf(std::string_view bytes) {
   return Elf64::create(bytes);
 }
 
-/// LLVM reads notes and dynamic entries without making sure that their segment is in the file.
+/// LLVM reads notes and dynamic tags without making sure that their segment is in the file.
 template <class Elf>
 Expected<typename Elf::Elf_Phdr_Range> whole_segments(const Elf& elf) {
   KNINJA_ASSIGN(const auto segments, elf.program_headers());
@@ -92,12 +92,12 @@ Expected<std::vector<ObjectFile::Symbol>> elf_symbols(std::string_view bytes, ui
   }
   std::vector<ObjectFile::Symbol> symbols;
   if (table == nullptr) return symbols;
-  KNINJA_ASSIGN(const auto entries, elf.symbols(table));
+  KNINJA_ASSIGN(const auto listed, elf.symbols(table));
   KNINJA_ASSIGN(const llvm::StringRef names, elf.getStringTableForSymtab(*table, sections));
-  for (const auto& entry : entries) {
-    KNINJA_ASSIGN(const llvm::StringRef name, entry.getName(names));
-    KNINJA_ASSIGN(const uint32_t section, elf.getSectionIndex(entry, entries, wide_indices));
-    symbols.push_back({std::bit_cast<Elf64_Sym>(entry), name.str(), section});
+  for (const auto& symbol : listed) {
+    KNINJA_ASSIGN(const llvm::StringRef name, symbol.getName(names));
+    KNINJA_ASSIGN(const uint32_t section, elf.getSectionIndex(symbol, listed, wide_indices));
+    symbols.push_back({std::bit_cast<Elf64_Sym>(symbol), name.str(), section});
   }
   return symbols;
 }
@@ -105,17 +105,17 @@ Expected<std::vector<ObjectFile::Symbol>> elf_symbols(std::string_view bytes, ui
 Expected<DynamicStrings> elf_dynamic_strings(std::string_view bytes) {
   KNINJA_ASSIGN(const Elf64 elf, open_elf(bytes));
   KNINJA_TRY(whole_segments(elf).takeError());
-  KNINJA_ASSIGN(const auto entries, elf.dynamicEntries());
-  const auto table = std::ranges::find(entries, DT_STRTAB, &Elf64::Elf_Dyn::getTag);
+  KNINJA_ASSIGN(const auto dynamic, elf.dynamicEntries());
+  const auto table = std::ranges::find(dynamic, DT_STRTAB, &Elf64::Elf_Dyn::getTag);
   DynamicStrings strings;
-  if (table == entries.end()) return strings;
+  if (table == dynamic.end()) return strings;
   KNINJA_ASSIGN(const uint8_t* start, elf.toMappedAddr(table->getPtr()));
   const llvm::StringRef texts = llvm::StringRef(bytes).substr(start - elf.base());
-  for (const auto& entry : entries) {
-    const int64_t tag = entry.getTag();
+  for (const auto& item : dynamic) {
+    const int64_t tag = item.getTag();
     if (tag == DT_NULL) break;
     if (tag == DT_SONAME || tag == DT_NEEDED || tag == DT_RUNPATH || tag == DT_RPATH)
-      strings.emplace_back(tag, texts.substr(entry.getVal()).split('\0').first);
+      strings.emplace_back(tag, texts.substr(item.getVal()).split('\0').first);
   }
   return strings;
 }

@@ -1,5 +1,7 @@
 #include "rules/elf/object_file.h"
 
+#include <llvm/Support/MathExtras.h>
+
 #include <cstring>
 #include <numeric>
 
@@ -122,15 +124,15 @@ std::string ObjectFile::serialize() const {
   const uint32_t string_table = sections[symbol_table_].header.sh_link;
   std::string strings = sections[string_table].data;
   std::vector<uint32_t> new_index(symbols.size());
-  std::vector<Elf64_Sym> entries;
+  std::vector<Elf64_Sym> table;
   std::vector<uint32_t> wide_indices;
   for (const uint32_t old_index : order) {
     const Symbol& symbol = symbols[old_index];
-    new_index[old_index] = entries.size();
-    entries.push_back(symbol.entry);
+    new_index[old_index] = table.size();
+    table.push_back(symbol.entry);
     wide_indices.push_back(symbol.entry.st_shndx == SHN_XINDEX ? symbol.section : 0);
     if (name_at(strings, symbol.entry.st_name) == symbol.name) continue;
-    entries.back().st_name = strings.size();
+    table.back().st_name = strings.size();
     strings.append(symbol.name).push_back('\0');
   }
 
@@ -146,7 +148,7 @@ std::string ObjectFile::serialize() const {
   }
 
   std::string bytes(sizeof(Elf64_Ehdr), '\0');
-  const auto align = [&] { bytes.resize((bytes.size() + 7) / 8 * 8); };
+  const auto align = [&] { bytes.resize(llvm::alignTo(bytes.size(), 8)); };
   std::vector<Elf64_Shdr> headers;
   for (const Section& section : sections) {
     Elf64_Shdr& header = headers.emplace_back(section.header);
@@ -158,7 +160,7 @@ std::string ObjectFile::serialize() const {
     if (header.sh_type == SHT_NOBITS) continue;
     if (header.sh_type == SHT_SYMTAB) {
       header.sh_info = globals - order.begin();
-      bytes += pack(entries);
+      bytes += pack(table);
     } else if (header.sh_type == SHT_SYMTAB_SHNDX) {
       bytes += pack(wide_indices);
     } else if (header.sh_type == SHT_RELA) {

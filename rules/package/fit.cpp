@@ -10,12 +10,8 @@ namespace {
 bool is_amd(std::string_view arch) { return arch.starts_with("gfx"); }
 
 std::optional<CudaArch> cuda_arch(std::string_view text) {
-  auto archs = parse_cuda_archs(text);
-  if (!archs) {
-    llvm::consumeError(archs.takeError());
-    return std::nullopt;
-  }
-  return archs->size() == 1 ? std::optional(archs->front()) : std::nullopt;
+  const auto archs = llvm::expectedToOptional(parse_cuda_archs(text));
+  return archs && archs->size() == 1 ? std::optional(archs->front()) : std::nullopt;
 }
 
 /// Jetson parts share machine code with no other GPU.

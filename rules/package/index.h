@@ -1,4 +1,4 @@
-// A package's index: the first entry of its archive, and the only word on what else may be there.
+// A package's index: the first file of its archive, and the only word on what else may be there.
 #pragma once
 
 #include <map>
@@ -8,7 +8,7 @@
 namespace kninja {
 
 inline constexpr std::string_view kIndexName = "kninja-package.json";
-/// The last entry, for sha256sum. It is what guards the index itself against damage.
+/// The last file, for sha256sum. It is what guards the index itself against damage.
 inline constexpr std::string_view kSumsName = "kninja-package.sha256";
 inline constexpr uint64_t kLargestIndex = uint64_t{128} << 20;
 

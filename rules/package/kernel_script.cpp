@@ -114,10 +114,8 @@ Error add_kernel_script(const ExportedKernel& exported, const std::string& stem,
 
   std::string source = layout.relocated(kernel.source);
   if (kernel.is_inline) {
-    std::string_view text = kernel.text;
-    text = without_bom(text);
-    source = add_file(language_suffix(language),
-                      cat("#line 1 ", c_quote(kernel.source), "\n", text, "\n"));
+    source = add_file(language_suffix(language), cat("#line 1 ", c_quote(kernel.source), "\n",
+                                                     without_bom(kernel.text), "\n"));
   } else if (is_gpu(language) && !is_safe_for_gpu(source) && !contains(source, "\"")) {
     source = add_file(language_suffix(language),
                       cat("#include \"../../", layout.place(kernel.source), "\"\n"));

@@ -32,11 +32,7 @@ static bool fromJSON(const llvm::json::Value& value, LibraryInfo::GpuKernel& ker
 }
 // NOLINTEND(readability-identifier-naming)
 
-namespace {
-
 constexpr std::string_view kWhat = "the library's description";
-
-}  // namespace
 
 Expected<LibraryInfo> library_info_from_note(std::string_view text, const std::string& machine) {
   KNINJA_ASSIGN(llvm::json::Value value, parse_json(kWhat, text));

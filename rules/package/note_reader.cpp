@@ -14,6 +14,24 @@ constexpr uint32_t kDescriptionType = 1;
 
 Error damaged() { return failure("it is damaged or cut short"); }
 
+/// As uname spells it.
+std::string machine_name(unsigned elf_machine) {
+  switch (elf_machine) {
+    case EM_X86_64:
+      return "x86_64";
+    case EM_386:
+      return "i686";
+    case EM_AARCH64:
+      return "aarch64";
+    case EM_PPC64:
+      return "ppc64le";
+    case EM_RISCV:
+      return "riscv64";
+    default:
+      return "ELF machine " + std::to_string(elf_machine);
+  }
+}
+
 /// Passes over what is not ELF, such as an archive's symbol table.
 Error read_elf(std::string_view bytes, std::vector<LibraryInfo>& found) {
   if (!bytes.starts_with(ELFMAG)) return Error::success();
@@ -46,23 +64,6 @@ Error read_archive(std::string_view bytes, std::vector<LibraryInfo>& found) {
 }  // namespace
 
 bool starts_like_library(std::string_view start) { return starts_with_any(start, {ELFMAG, ARMAG}); }
-
-std::string machine_name(unsigned elf_machine) {
-  switch (elf_machine) {
-    case EM_X86_64:
-      return "x86_64";
-    case EM_386:
-      return "i686";
-    case EM_AARCH64:
-      return "aarch64";
-    case EM_PPC64:
-      return "ppc64le";
-    case EM_RISCV:
-      return "riscv64";
-    default:
-      return "ELF machine " + std::to_string(elf_machine);
-  }
-}
 
 Expected<std::vector<LibraryInfo>> read_descriptions(std::string_view bytes) {
   std::vector<LibraryInfo> found;

@@ -92,7 +92,7 @@ Demand::Source Demand::add(Source source) {
   if (static_cast<size_t>(std::ranges::count(sources, false, &Source::is_waiting)) > kMostCompiled)
     sources.erase(std::ranges::find(sources, false, &Source::is_waiting));
   if (facts.size() > kMostFacts)
-    std::erase_if(facts, [](const auto& entry) { return !entry.second.was_made; });
+    std::erase_if(facts, [](const auto& head) { return !head.second.was_made; });
   if (facts.size() > kMostFacts) facts.clear();
   if (folders.size() > kMostFolders) folders.clear();
   return source;

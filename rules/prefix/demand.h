@@ -91,7 +91,7 @@ class Demand {
   KNINJA_FIELDS(sources, facts, folders, jobs, announced_at)
 
  private:
-  /// Gives the source the past of an earlier entry for it, which it replaces.
+  /// Gives the source the past of its earlier self in `sources`, which it replaces.
   void inherit(Source& source);
   double users_in_time(const Source& source, uint64_t head, const Moment& moment) const;
   bool is_light(uint64_t head) const;

@@ -199,7 +199,7 @@ Rehearsal read_rehearsal(std::string_view output) { return RehearsalReader().rea
 std::string header_obstacle(std::string_view text) {
   for (const char* word :
        {"__INCLUDE_LEVEL__", "__BASE_FILE__", "__DATE__", "__TIME__", "__TIMESTAMP__"}) {
-    if (occurrences(text, word) > 0) return cat("it uses ", word);
+    if (has_word(text, word)) return cat("it uses ", word);
   }
   // The preprocessor's output does not show these, and clang does not keep what they saved.
   return occurrences(text, "push_macro") > occurrences(text, "pop_macro")

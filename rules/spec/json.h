@@ -1,6 +1,7 @@
 // What kninja adds to LLVM's JSON.
 #pragma once
 
+#include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/JSON.h>
 
 #include "toolchains/support/error.h"
@@ -20,10 +21,7 @@ inline llvm::json::Array json_strings(const std::vector<std::string>& strings) {
 }
 
 inline std::string json_line(const llvm::json::Value& value) {
-  std::string text;
-  llvm::raw_string_ostream out(text);
-  out << value << '\n';
-  return out.str();
+  return llvm::formatv("{0}\n", value);
 }
 
 /// Refuses deep nesting, on which LLVM's parser would overflow the stack. Skips a byte order mark.

@@ -63,11 +63,11 @@ class Chooser {
 
   Expected<std::string> condition(size_t variant) {
     KNINJA_ASSIGN(const std::string body, guard_.code(variants_[variant]));
-    const auto [entry, is_new] =
+    const auto [named, is_new] =
         guards_.emplace(body, cat("kninja_guard_", std::to_string(guards_.size())));
     if (is_new)
-      functions_ += cat("static int ", entry->second, "(const int64_t* v) {\n", body, "}\n\n");
-    return entry->second + "(v) > 0";
+      functions_ += cat("static int ", named->second, "(const int64_t* v) {\n", body, "}\n\n");
+    return named->second + "(v) > 0";
   }
 
   const KernelSpec* variants_;

@@ -6,7 +6,6 @@
 namespace kninja {
 namespace {
 
-double billions_per_second(double amount, const Measurement& m) { return amount / m.seconds / 1e9; }
 bool is_timed(const Measurement& m) { return m.verdict == Verdict::Ok && m.seconds > 0; }
 
 size_t display_width(std::string_view text) {
@@ -68,7 +67,7 @@ std::vector<Strings> report_rows(const ShapeReport& shape) {
              {duration_text(m.seconds), m.samples > 1 ? formatted("%.1f%%", 100 * m.spread) : "",
               std::to_string(m.samples)});
       for (const double amount : {shape.shape.flops, shape.shape.bytes}) {
-        const double rate = billions_per_second(amount, m);
+        const double rate = amount / m.seconds / 1e9;
         if (amount > 0) row.push_back(formatted(rate < 10 ? "%.2f" : "%.1f", rate));
       }
     }

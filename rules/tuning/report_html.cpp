@@ -67,14 +67,9 @@ std::string ranking_plot(const ShapeReport& shape, const std::vector<const Measu
 std::string macro_plots(const std::vector<const Measurement*>& timed) {
   std::map<std::string, std::map<std::pair<int64_t, std::string>, double>> macros;
   for (const Measurement* m : timed) {
-    llvm::json::Value config = nullptr;
-    if (auto parsed = llvm::json::parse(m->config)) {
-      config = std::move(*parsed);
-    } else {
-      llvm::consumeError(parsed.takeError());
-    }
-    if (config.getAsObject() == nullptr) continue;
-    for (const auto& [name, value] : *config.getAsObject()) {
+    const auto config = llvm::expectedToOptional(llvm::json::parse(m->config));
+    if (!config || config->getAsObject() == nullptr) continue;
+    for (const auto& [name, value] : *config->getAsObject()) {
       const auto text = value.getAsString();
       const auto number = value.getAsInteger();
       macros[name.str()].emplace(
