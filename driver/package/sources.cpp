@@ -64,8 +64,8 @@ class Exporter {
     Strings headers;
     for (const auto& [path, names] : headers_) headers.push_back(layout.place(path));
     KNINJA_ASSIGN(texts_["CMakeLists.txt"], cmake_lists_text(libraries_, headers, layout));
-    texts_["cmake/project.cmake"] = project_module();
-    texts_["cmake/object.cmake"] = object_module();
+    texts_["cmake/project.cmake"] = kProjectModule;
+    texts_["cmake/object.cmake"] = kObjectModule;
     texts_[std::string(kMark)];
     for (const auto& [name, text] : actions_.kernel_headers) texts_["cmake/include/" + name] = text;
 
