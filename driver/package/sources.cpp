@@ -64,8 +64,8 @@ class Exporter {
     Strings headers;
     for (const auto& [path, names] : headers_) headers.push_back(layout.place(path));
     KNINJA_ASSIGN(texts_["CMakeLists.txt"], cmake_lists_text(libraries_, headers, layout));
-    texts_["cmake/project.cmake"] = project_module();
-    texts_["cmake/object.cmake"] = object_module();
+    texts_["cmake/project.cmake"] = kProjectModule;
+    texts_["cmake/object.cmake"] = kObjectModule;
     texts_[std::string(kMark)];
     for (const auto& [name, text] : actions_.kernel_headers) texts_["cmake/include/" + name] = text;
 
@@ -159,9 +159,9 @@ class Exporter {
   /// Links are not kept, so "link/../a.h" and "a.h" would land in one place.
   Error add_copy(const std::string& place, const std::string& file) {
     const std::string path = join_path(project_.root, file);
-    const auto [entry, is_new] = copies_.emplace(place, path);
-    if (is_new || absolute_path(entry->second) == absolute_path(path)) return Error::success();
-    return usage_error(cat("cannot export both '", entry->second, "' and '", path,
+    const auto [copy, is_new] = copies_.emplace(place, path);
+    if (is_new || absolute_path(copy->second) == absolute_path(path)) return Error::success();
+    return usage_error(cat("cannot export both '", copy->second, "' and '", path,
                            "': only a symbolic link tells them apart"));
   }
 
