@@ -55,9 +55,9 @@ class Encoder {
     for (const T& item : items) put(item);
   }
   template <class K, class V, class C>
-  void put(const std::map<K, V, C>& entries) {
-    put(entries.size());
-    for (const auto& [key, value] : entries) {
+  void put(const std::map<K, V, C>& pairs) {
+    put(pairs.size());
+    for (const auto& [key, value] : pairs) {
       put(key);
       put(value);
     }
@@ -124,12 +124,12 @@ class Decoder {
     return good;
   }
   template <class K, class V, class C>
-  bool get(std::map<K, V, C>& entries) {
+  bool get(std::map<K, V, C>& pairs) {
     size_t size = 0;
     bool good = get_size(size);
     for (; good && size > 0; --size) {
       K key;
-      good = get(key) && get(entries.try_emplace(entries.end(), std::move(key))->second);
+      good = get(key) && get(pairs.try_emplace(pairs.end(), std::move(key))->second);
     }
     return good;
   }

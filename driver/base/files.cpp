@@ -86,9 +86,7 @@ bool errno_means_absent() {
 }
 
 int64_t now() {
-  timespec time{};
-  ::clock_gettime(CLOCK_REALTIME, &time);
-  return nanoseconds(time);
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
 Error read_pieces(const std::string& path, const std::function<Error(std::string_view)>& consume) {
@@ -315,9 +313,9 @@ Error make_directories(const std::string& path, std::optional<mode_t> mode) {
 Strings list_directory(const std::string& path) {
   Strings names;
   std::error_code error;
-  for (std::filesystem::directory_iterator entry(path, error);
-       !error && entry != std::filesystem::directory_iterator(); entry.increment(error)) {
-    names.push_back(entry->path().filename());
+  for (std::filesystem::directory_iterator item(path, error);
+       !error && item != std::filesystem::directory_iterator(); item.increment(error)) {
+    names.push_back(item->path().filename());
   }
   std::ranges::sort(names);
   return names;
@@ -337,9 +335,7 @@ std::string absolute_path(const std::string& path) {
 
 std::string random_name() {
   Digest random;
-  if (::getrandom(random.bytes.data(), random.bytes.size(), 0) < 0) {
-    random = digest_of(cat(std::to_string(now()), " ", std::to_string(::gettid())));
-  }
+  std::ignore = ::getrandom(random.bytes.data(), random.bytes.size(), 0);
   return random.short_hex();
 }
 

@@ -24,10 +24,8 @@ std::string ask_nvidia_smi(const Environment& environment, const Strings& argume
 /// Nothing if the variable is not set. One that is set and empty hides every GPU.
 std::optional<Strings> listed_gpus(const Environment& environment, const char* name) {
   if (!environment.contains(name)) return std::nullopt;
-  Strings entries;
-  for (const std::string_view entry : split(environment.at(name), ", "))
-    entries.emplace_back(entry);
-  return entries;
+  const std::vector<std::string_view> items = split(environment.at(name), ", ");
+  return Strings(items.begin(), items.end());
 }
 
 Strings gpus_from_nvidia_smi(const Environment& environment) {
@@ -116,17 +114,17 @@ std::vector<AmdGpu> read_amd_nodes(const std::string& nodes, const Environment& 
   return gpus;
 }
 
-/// An entry is an index, or "GPU-" and the start of an id. The first that names none ends the list.
-std::vector<AmdGpu> visible_among(const std::vector<AmdGpu>& gpus, const Strings& entries) {
+/// An item is an index, or "GPU-" and the start of an id. The first that names none ends the list.
+std::vector<AmdGpu> visible_among(const std::vector<AmdGpu>& gpus, const Strings& items) {
   std::vector<AmdGpu> visible;
-  for (const std::string& entry : entries) {
+  for (const std::string& item : items) {
     const auto has_id = [&](const AmdGpu& gpu) {
       const std::string digits = llvm::utohexstr(gpu.id);
       return llvm::StringRef(cat("GPU-", std::string(16 - digits.size(), '0'), digits))
-          .startswith_insensitive(entry);
+          .startswith_insensitive(item);
     };
     size_t index = 0;
-    if (llvm::StringRef(entry).getAsInteger(10, index))
+    if (llvm::StringRef(item).getAsInteger(10, index))
       index = std::ranges::find_if(gpus, has_id) - gpus.begin();
     if (index >= gpus.size()) break;
     visible.push_back(gpus[index]);
@@ -165,8 +163,8 @@ std::string first_nvidia_gpu(const Environment& environment) {
 
 std::string first_amd_gpu(const Environment& environment, const std::string& nodes) {
   std::vector<AmdGpu> gpus = read_amd_nodes(nodes, environment);
-  if (const auto entries = listed_gpus(environment, "ROCR_VISIBLE_DEVICES"))
-    gpus = visible_among(gpus, *entries);
+  if (const auto items = listed_gpus(environment, "ROCR_VISIBLE_DEVICES"))
+    gpus = visible_among(gpus, *items);
   // HIP chooses among those that the runtime beneath it has left.
   for (const char* name : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}) {
     if (variable(environment, name).empty()) continue;

@@ -94,8 +94,7 @@ uint64_t LockFile::read_word(size_t index) const {
 }
 
 void LockFile::write_word(size_t index, uint64_t value) const {
-  [[maybe_unused]] const ssize_t written =
-      ::pwrite(fd(), &value, sizeof(value), static_cast<off_t>(index * sizeof(value)));
+  std::ignore = ::pwrite(fd(), &value, sizeof(value), static_cast<off_t>(index * sizeof(value)));
 }
 
 }  // namespace kninja

@@ -139,11 +139,8 @@ Digest host_identity() {
 
 std::string machine_folder() {
   std::string folder = "/tmp/kninja-" + std::to_string(::geteuid());
-  std::optional<Stamp> stamp = stamp_of(folder, Links::Keep);
-  if (!stamp) {
-    ::mkdir(folder.c_str(), 0700);
-    stamp = stamp_of(folder, Links::Keep);
-  }
+  ::mkdir(folder.c_str(), 0700);
+  const std::optional<Stamp> stamp = stamp_of(folder, Links::Keep);
   return stamp && stamp->is_directory() && stamp->owner == ::geteuid() ? folder : "";
 }
 

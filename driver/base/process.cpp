@@ -30,13 +30,6 @@ Expected<Pipe> make_pipe() {
   return Pipe{FileDescriptor(ends[0]), FileDescriptor(ends[1])};
 }
 
-std::vector<char*> pointers_to(Strings& strings) {
-  std::vector<char*> pointers;
-  for (std::string& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 struct Child {
   const Process& command;
   std::vector<char*> argv;
@@ -76,12 +69,10 @@ int become(const Child& child) {
 /// posix_spawn cannot tie a child's life to its parent's, and fork would copy a large host process.
 Expected<pid_t> spawn(const Process& command, int out, int err) {
   Strings argv = command.argv;
-  Strings environment;
-  for (const auto& [name, value] : command.environment)
-    environment.push_back(cat(name, "=", value));
+  Strings environment = assignments_of(command.environment);
   const FileDescriptor nothing = open_file("/dev/null", O_RDONLY);
   const Child child{
-      command, pointers_to(argv), pointers_to(environment), {nothing.get(), out, err}, ::getpid()};
+      command, null_ended(argv), null_ended(environment), {nothing.get(), out, err}, ::getpid()};
 
   sigset_t all;
   sigset_t before;
@@ -191,13 +182,26 @@ std::optional<std::string> find_program(const std::string& name, const std::stri
 
 Environment current_environment() {
   Environment environment;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
+  for (char** assignment = environ; *assignment != nullptr; ++assignment) {
+    const std::string_view text = *assignment;
     const size_t equals = text.find('=');
     if (equals != std::string_view::npos)
       environment.emplace(text.substr(0, equals), text.substr(equals + 1));
   }
   return environment;
+}
+
+Strings assignments_of(const Environment& environment) {
+  Strings assignments;
+  for (const auto& [name, value] : environment) assignments.push_back(cat(name, "=", value));
+  return assignments;
+}
+
+std::vector<char*> null_ended(Strings& strings) {
+  std::vector<char*> pointers;
+  for (std::string& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
 }
 
 }  // namespace kninja

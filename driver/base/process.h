@@ -52,4 +52,9 @@ std::optional<std::string> find_program(const std::string& name, const std::stri
 
 Environment current_environment();
 
+/// "NAME=VALUE" for each variable.
+Strings assignments_of(const Environment& environment);
+/// The list as exec takes it. It points into `strings`.
+std::vector<char*> null_ended(Strings& strings);
+
 }  // namespace kninja

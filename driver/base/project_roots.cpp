@@ -23,7 +23,7 @@ Environment with_search_paths_from(const std::string& root, Environment environm
   for (const char* name : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"}) {
     const auto found = environment.find(name);
     if (found == environment.end()) continue;
-    // An empty entry stays, since it stands for the working directory.
+    // An empty item stays, since it stands for the working directory.
     llvm::SmallVector<llvm::StringRef> given;
     llvm::StringRef(found->second).split(given, ':');
     Strings folders;

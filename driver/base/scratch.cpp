@@ -37,16 +37,14 @@ Scratch::~Scratch() {
 }
 
 void Scratch::sweep(const std::string& temp_dir) {
-  constexpr time_t kDay = time_t{24} * 60 * 60;
+  constexpr int64_t kDay = std::chrono::nanoseconds(std::chrono::days(1)).count();
   const std::string parent = usable_parent(temp_dir);
   for (const std::string& name : list_directory(parent)) {
+    if (!name.starts_with(kPrefix)) continue;
     const std::string path = join_path(parent, name);
-    struct stat status {};
-    if (!name.starts_with(kPrefix) || ::lstat(path.c_str(), &status) != 0 ||
-        !S_ISDIR(status.st_mode) || status.st_uid != ::geteuid()) {
-      continue;
-    }
-    bool abandoned = status.st_mtime + kDay < ::time(nullptr);
+    const std::optional<Stamp> stamp = stamp_of(path, Links::Keep);
+    if (!stamp || !stamp->is_directory() || stamp->owner != ::geteuid()) continue;
+    bool abandoned = stamp->modified < now() - kDay;
     if (is_file(cat(path, kLockName))) {
       const LockFile lock(cat(path, kLockName));
       abandoned = (abandoned || lock.read_word(0) == 1) && !lock.is_held_by_another(0);

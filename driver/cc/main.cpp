@@ -38,12 +38,9 @@ int complain(Error error) {
 }
 
 int become(Strings argv) {
-  std::vector<char*> words;
-  for (std::string& word : argv) words.push_back(word.data());
-  words.push_back(nullptr);
   ::setenv(kNestedVariable, "1", 1);
   // execvp also runs a script that has no "#!" line.
-  ::execvp(words[0], words.data());
+  ::execvp(argv[0].c_str(), null_ended(argv).data());
   return complain(system_failure("run", argv[0]));
 }
 

@@ -19,29 +19,20 @@ bool Invoker::colors() const {
 
 void write_to_stdout(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
 
-Expected<std::optional<JobResult>> run_build(const Invoker& invoker, Pipeline& pipeline,
-                                             const BuildOutput& output, int64_t start) {
-  KNINJA_TRY(pipeline.remember(invoker.environment));
-  KNINJA_TRY(pipeline.plan());
-  KNINJA_TRY(pipeline.write_graph(/*with_edges=*/false).takeError());
-  std::vector<TraceEvent> events = {{"plan", "", start, now()}};
-
+Expected<bool> run_build(const Invoker& invoker, Pipeline& pipeline, const BuildOutput& output,
+                         int64_t start) {
+  KNINJA_TRY(pipeline.plan_and_write(invoker.environment, /*with_edges=*/false).takeError());
   const Plan& plan = pipeline.current_plan();
   Progress progress(invoker, plan, start);
-  Error error = pipeline.run(
-      {[&](const Edge& edge, const JobResult& result) { progress.on_result(edge, result); },
-       [&] { progress.redraw(); }});
+  Error error = pipeline.run(progress.listener());
   progress.clear();
   if (error) return error;
   progress.summarize(output.names_outputs ? pipeline.planner().context().build_dir : "");
   const JobResult& results = progress.results();
-  if (!output.trace.empty()) {
-    append(events, results.events);
-    KNINJA_TRY(write_file(absolute_path(output.trace), trace_text(events, start)));
-  }
-  if (!results.failures.empty()) return std::nullopt;
+  if (!output.trace.empty()) KNINJA_TRY(write_trace(output.trace, results.events, start));
+  if (!results.failures.empty()) return false;
   if (output.json) write_to_stdout(json_summary(results, plan.total_kernels, progress.compiled()));
-  return results;
+  return true;
 }
 
 Expected<int> build_command(const Invoker& invoker, const Request& request,
@@ -54,17 +45,14 @@ Expected<int> build_command(const Invoker& invoker, const Request& request,
         "them\n");
   KNINJA_ASSIGN(Pipeline pipeline,
                 Pipeline::prepare(request, invoker.environment, invoker.program));
-  KNINJA_ASSIGN(const std::optional<JobResult> results,
-                run_build(invoker, pipeline, output, start));
-  return results ? 0 : 1;
+  KNINJA_ASSIGN(const bool built, run_build(invoker, pipeline, output, start));
+  return built ? 0 : kFailed;
 }
 
 Expected<int> gen_command(const Invoker& invoker, const Request& request) {
   KNINJA_ASSIGN(Pipeline pipeline,
                 Pipeline::prepare(request, invoker.environment, invoker.program));
-  KNINJA_TRY(pipeline.remember(invoker.environment));
-  KNINJA_TRY(pipeline.plan());
-  KNINJA_TRY(pipeline.write_graph(/*with_edges=*/true).takeError());
+  KNINJA_TRY(pipeline.plan_and_write(invoker.environment, /*with_edges=*/true).takeError());
   write_to_stderr(cat("kninja: wrote build.ninja; build with: ninja -C ",
                       shell_quote(request.build_dir), "\n"));
   return 0;
@@ -81,9 +69,8 @@ Expected<int> replan_command(const Invoker& invoker) {
   }
   KNINJA_ASSIGN(Pipeline pipeline, Pipeline::prepare(saved.request, environment, invoker.program));
   KNINJA_TRY(claim_for_parent_ninja(saved.request.build_dir));
-  KNINJA_TRY(pipeline.remember(saved.environment));
-  KNINJA_TRY(pipeline.plan());
-  KNINJA_ASSIGN(const bool changed, pipeline.write_graph(/*with_edges=*/true));
+  KNINJA_ASSIGN(const bool changed,
+                pipeline.plan_and_write(saved.environment, /*with_edges=*/true));
   // Ninja reads a changed graph and then runs this again.
   if (!changed)
     MessageWriter(pipeline.planner().context().colors, write_to_stderr)

@@ -58,15 +58,11 @@ Expected<int> build_database_command(const Invoker& invoker, const Request& requ
     jobs.push_back(make_call_job(listed, invoker.colors()));
   KNINJA_ASSIGN(const Plan plan,
                 plan_calls(std::move(jobs), context.build_dir, environment, context.jobs));
-  std::vector<TraceEvent> events = {{"plan", "", start, now()}};
 
   Progress progress(invoker, plan, start, "source");
-  const Listener listener{
-      [&](const Edge& edge, const JobResult& result) { progress.on_result(edge, result); },
-      [&] { progress.redraw(); }};
-  Error error = plan.edges.empty()
-                    ? Error::success()
-                    : run_ninja(plan, context, invoker.program, environment, lock, listener);
+  Error error = plan.edges.empty() ? Error::success()
+                                   : run_ninja(plan, context, invoker.program, environment, lock,
+                                               progress.listener());
   progress.clear();
   remove_tree(work_folder);
   if (error) return error;
@@ -79,10 +75,7 @@ Expected<int> build_database_command(const Invoker& invoker, const Request& requ
   const JobResult& results = progress.results();
   for (const Failure& failed : results.failures)
     write_to_stderr(cat("kninja: error: ", failed.summary, "\n"));
-  if (!output.trace.empty()) {
-    append(events, results.events);
-    KNINJA_TRY(write_file(absolute_path(output.trace), trace_text(events, start)));
-  }
+  if (!output.trace.empty()) KNINJA_TRY(write_trace(output.trace, results.events, start));
   if (!results.failures.empty()) return kFailed;
   if (output.json) write_to_stdout(database_json(tally, listed_calls.size()));
   return 0;

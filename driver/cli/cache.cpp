@@ -33,7 +33,7 @@ bool is_as_stored(Planner& planner, const Record& stored, const Digest& rebuilt)
          (used_prefix(planner.lookup(), stored) && same_but_for_debug_info(before, after));
 }
 
-/// Returns whether all came out the same. An entry that did not is removed.
+/// Returns whether all came out the same. A record that did not is removed.
 Expected<bool> rebuild_and_compare(const Invoker& invoker, Request request) {
   KNINJA_ASSIGN(const Scratch scratch, Scratch::create(variable(invoker.environment, "TMPDIR")));
   request.build_dir = scratch.path() + "/build";
@@ -99,16 +99,15 @@ Expected<int> cache_stats_command(const Invoker& invoker, bool json) {
   const size_t tuned = problem_names(store).size();
   const CallTally calls(recent_outcomes(location));
   if (json) {
-    const auto number = [](uint64_t value) { return static_cast<int64_t>(value); };
     write_to_stdout(json_line(llvm::json::Object{{"path", json_string(location.writable)},
-                                                 {"bytes", number(stats.usage.bytes)},
-                                                 {"max_bytes", number(location.max_size)},
-                                                 {"files", number(stats.usage.files)},
-                                                 {"max_files", number(location.max_files)},
-                                                 {"recipes", number(stats.recipes)},
-                                                 {"tuned", number(tuned)},
+                                                 {"bytes", stats.usage.bytes},
+                                                 {"max_bytes", location.max_size},
+                                                 {"files", stats.usage.files},
+                                                 {"max_files", location.max_files},
+                                                 {"recipes", stats.recipes},
+                                                 {"tuned", tuned},
                                                  {"calls", calls.json()},
-                                                 {"blobs", number(stats.blobs)}}));
+                                                 {"blobs", stats.blobs}}));
     return 0;
   }
   write_to_stdout(

@@ -18,9 +18,8 @@ Expected<bool> add_project(Invoker invoker, Request request, BundleList& list) {
   request.build_dir = scratch.path() + "/build";
   KNINJA_ASSIGN(Pipeline pipeline,
                 Pipeline::prepare(request, project, invoker.environment, invoker.program));
-  KNINJA_ASSIGN(const std::optional<JobResult> results,
-                run_build(invoker, pipeline, {.names_outputs = false}));
-  if (!results) return false;
+  KNINJA_ASSIGN(const bool built, run_build(invoker, pipeline, {.names_outputs = false}));
+  if (!built) return false;
   KNINJA_TRY(
       tune_project({request, invoker.environment, invoker.program, {}, TuneMode::Recall}, project)
           .takeError());

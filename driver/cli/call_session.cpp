@@ -27,7 +27,6 @@ std::string project_folder(const std::string& here) {
 }
 
 void anchor_settings(Environment& environment) {
-  const std::string here = working_folder(environment);
   const auto anchored = [&](std::string_view path) {
     return path.starts_with('/') ? std::string(path) : absolute_path(std::string(path));
   };
@@ -41,7 +40,7 @@ void anchor_settings(Environment& environment) {
       value = anchored(value);
     }
   }
-  environment.emplace("KNINJA_BASE_DIR", project_folder(here));
+  environment.emplace("KNINJA_BASE_DIR", project_folder(working_folder(environment)));
 }
 
 /// What keeps results out of the cache that the user chose, or "".

@@ -157,26 +157,24 @@ std::string CallTally::summary(std::string_view path_switch) const {
 
 llvm::json::Object CallTally::json() const {
   using llvm::json::Object;
-  const auto number = [](size_t value) { return static_cast<int64_t>(value); };
   const auto by_key = [&](const Reasons& reasons) {
     Object object;
-    for (const auto& [value, reason] : reasons) object[words_for(value).key] = number(reason.count);
+    for (const auto& [value, reason] : reasons) object[words_for(value).key] = reason.count;
     return object;
   };
   return Object{
-      {"compiles", Object{{"total", number(total())},
-                          {"cached", number(cached_)},
-                          {"compiled", number(compiled_)},
-                          {"passed", number(passed_)}}},
+      {"compiles",
+       Object{
+           {"total", total()}, {"cached", cached_}, {"compiled", compiled_}, {"passed", passed_}}},
       {"stages", Object()},
-      {"prefixes", Object{{"made", number(prefixes_made_)}, {"used", number(prefixes_used_)}}},
+      {"prefixes", Object{{"made", prefixes_made_}, {"used", prefixes_used_}}},
       {"reasons", Object{{"passed", by_key(passed_for_)},
                          {"not_stored", by_key(unstored_for_)},
                          {"other_calls", by_key(other_calls_)}}},
-      {"paths", Object{{"held", number(holding_paths_)}, {"missed", number(missed_for_paths_)}}},
-      {"failed", number(failed_)},
-      {"from_remote", number(from_remote_)},
-      {"saved_ms", number(saved_microseconds_ / 1000)}};
+      {"paths", Object{{"held", holding_paths_}, {"missed", missed_for_paths_}}},
+      {"failed", failed_},
+      {"from_remote", from_remote_},
+      {"saved_ms", saved_microseconds_ / 1000}};
 }
 
 }  // namespace kninja

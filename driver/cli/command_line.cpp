@@ -139,13 +139,6 @@ struct TuneCommands {
       command->add_option("path", arguments.file)->type_name("PATH")->required();
     save->add_flag("--inductor", arguments.for_inductor, "PATH is Inductor's cache folder");
   }
-
-  std::optional<Expected<int>> run_on_store(const Invoker& invoker) const {
-    if (save->parsed()) return timings_export_command(invoker, arguments);
-    if (load->parsed()) return timings_import_command(invoker, arguments.file);
-    if (clear->parsed()) return timings_clear_command(invoker);
-    return std::nullopt;
-  }
 };
 
 struct CacheCommands {
@@ -176,14 +169,6 @@ struct CacheCommands {
       command->add_option("bundle", file)->type_name("BUNDLE")->required();
     save->add_option("--used", use_log, "Only what a run with KNINJA_USE_LOG=FILE used")
         ->type_name("FILE");
-  }
-
-  std::optional<Expected<int>> run_on_store(const Invoker& invoker, bool json) const {
-    if (stats->parsed()) return cache_stats_command(invoker, json);
-    if (gc->parsed()) return cache_gc_command(invoker);
-    if (clear->parsed()) return cache_clear_command(invoker);
-    if (load->parsed()) return cache_import_command(invoker, file);
-    return std::nullopt;
   }
 };
 
@@ -296,8 +281,13 @@ Expected<int> run_command_line(const Invoker& invoker, int argc, char** argv) {
   if (init->parsed()) return init_command(init_dir);
   if (doctor->parsed()) return doctor_command(invoker);
   if (completion->parsed()) return completion_command(shell, completions);
-  if (auto status = cache.run_on_store(invoker, output.json)) return std::move(*status);
-  if (auto status = tuning.run_on_store(invoker)) return std::move(*status);
+  if (cache.stats->parsed()) return cache_stats_command(invoker, output.json);
+  if (cache.gc->parsed()) return cache_gc_command(invoker);
+  if (cache.clear->parsed()) return cache_clear_command(invoker);
+  if (cache.load->parsed()) return cache_import_command(invoker, cache.file);
+  if (tuning.save->parsed()) return timings_export_command(invoker, tuning.arguments);
+  if (tuning.load->parsed()) return timings_import_command(invoker, tuning.arguments.file);
+  if (tuning.clear->parsed()) return timings_clear_command(invoker);
   if (packages.inspect->parsed())
     return inspect_command(invoker, packages.arguments.file, output.json);
   if (packages.unpack->parsed()) return unpack_command(invoker, packages.arguments);

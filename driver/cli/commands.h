@@ -26,9 +26,9 @@ struct BuildOutput {
 
 Expected<int> run_command_line(const Invoker& invoker, int argc, char** argv);
 
-/// Plans and builds, showing progress and a summary. Nothing if a step failed.
-Expected<std::optional<JobResult>> run_build(const Invoker& invoker, Pipeline& pipeline,
-                                             const BuildOutput& output, int64_t start = now());
+/// Plans and builds, showing progress and a summary. False if a step failed.
+Expected<bool> run_build(const Invoker& invoker, Pipeline& pipeline, const BuildOutput& output,
+                         int64_t start = now());
 
 Expected<int> build_command(const Invoker& invoker, const Request& request,
                             const BuildOutput& output);

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "driver/base/process.h"
 #include "driver/cli/calls.h"
 #include "driver/job/messages.h"
 
@@ -14,13 +15,6 @@ namespace kninja {
 namespace {
 
 constexpr int kCannotRun = 126;
-
-std::vector<char*> null_ended(Strings& strings) {
-  std::vector<char*> pointers;
-  for (std::string& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 Ending wait_and_relay(pid_t child, const sigset_t& watched) {
   sigset_t received;
@@ -47,8 +41,7 @@ Ending wait_and_relay(pid_t child, const sigset_t& watched) {
 }  // namespace
 
 Expected<Ending> run_in_foreground(Strings argv, const Environment& environment) {
-  Strings settings;
-  for (const auto& [name, value] : environment) settings.push_back(cat(name, "=", value));
+  Strings settings = assignments_of(environment);
   sigset_t watched;
   sigset_t before;
   ::sigemptyset(&watched);

@@ -59,20 +59,18 @@ Error unpack(const Invoker& invoker, const PackageArguments& arguments) {
 
 }  // namespace
 
-Expected<int> package_command(const Invoker& invoker, Request request,
-                              const PackageArguments& given) {
-  KNINJA_ASSIGN(const Metadata metadata, parse_metadata(given.metadata));
+Expected<int> package_command(const Invoker& invoker, Request request, PackageArguments arguments) {
+  KNINJA_ASSIGN(const Metadata metadata, parse_metadata(arguments.metadata));
   request.reproducible = true;
   KNINJA_ASSIGN(const ProjectSpec project, load_project(request, invoker.environment));
-  PackageArguments arguments = given;
   if (arguments.file.empty())
     arguments.file =
         cat(request.build_dir, "/", project.libraries[0].name, arguments.sources ? "-src" : ".tar");
   KNINJA_TRY(check_output(arguments));
   KNINJA_ASSIGN(Pipeline pipeline,
-                Pipeline::prepare(request, invoker.environment, invoker.program));
-  KNINJA_ASSIGN(const std::optional<JobResult> built, run_build(invoker, pipeline, {}));
-  if (!built) return 1;
+                Pipeline::prepare(request, project, invoker.environment, invoker.program));
+  KNINJA_ASSIGN(const bool built, run_build(invoker, pipeline, {}));
+  if (!built) return kFailed;
   if (arguments.sources) {
     // The pipeline's own planner still knows the cache as it was before the build.
     KNINJA_ASSIGN(const std::unique_ptr<Planner> planner,

@@ -13,8 +13,7 @@ struct PackageArguments {
   bool force = false;
 };
 
-Expected<int> package_command(const Invoker& invoker, Request request,
-                              const PackageArguments& given);
+Expected<int> package_command(const Invoker& invoker, Request request, PackageArguments arguments);
 Expected<int> inspect_command(const Invoker& invoker, const std::string& file, bool json);
 Expected<int> unpack_command(const Invoker& invoker, const PackageArguments& arguments);
 

@@ -26,11 +26,16 @@ Progress::Progress(const Invoker& invoker, const Plan& plan, int64_t start, std:
       start_(start),
       messages_(invoker.colors(), [this](std::string_view text) { print(text); }) {
   for (const Edge& edge : plan.edges) to_compile_ += edge.kernels;
+  results_.events.push_back({"plan", "", start, now()});
   add(plan.cached);
   if (to_compile_ > 0 && !terminal_)
     print(cat("kninja: compiling ", std::to_string(to_compile_), " of ",
               counted(plan.total_kernels, noun), "\n"));
   if (!plan.edges.empty()) redraw();
+}
+
+Listener Progress::listener() {
+  return {std::bind_front(&Progress::on_result, this), [this] { redraw(); }};
 }
 
 void Progress::clear() {

@@ -13,12 +13,11 @@ std::string seconds_text(int64_t microseconds);
 /// On a terminal, one line that is redrawn. In a log, a line for each job that ends.
 class Progress {
  public:
-  /// `noun` is what the plan compiles.
+  /// Planning has lasted from `start` until now. `noun` is what the plan compiles.
   Progress(const Invoker& invoker, const Plan& plan, int64_t start,
            std::string_view noun = "kernel");
 
-  void on_result(const Edge& edge, const JobResult& result);
-  void redraw();
+  Listener listener();
   void clear();
   /// The failures, first one first, or else the outputs in `build_dir` if one is given, the counts
   /// and the times.
@@ -29,6 +28,8 @@ class Progress {
   size_t compiled() const { return compiled_; }
 
  private:
+  void on_result(const Edge& edge, const JobResult& result);
+  void redraw();
   void print(std::string_view text);
   void add(const JobResult& result);
 

@@ -14,34 +14,34 @@ std::string json_summary(const JobResult& results, size_t total, size_t compiled
   }
   llvm::json::Object summary{
       {"libraries", std::move(libraries)},
-      {"kernels", llvm::json::Object{{"total", static_cast<int64_t>(total)},
-                                     {"cached", static_cast<int64_t>(total - compiled)},
-                                     {"compiled", static_cast<int64_t>(compiled)}}}};
+      {"kernels",
+       llvm::json::Object{{"total", total}, {"cached", total - compiled}, {"compiled", compiled}}}};
   return json_line(std::move(summary));
 }
 
-std::string trace_text(std::vector<TraceEvent> events, int64_t start) {
+Error write_trace(const std::string& path, std::vector<TraceEvent> events, int64_t start) {
   std::ranges::sort(events, {}, &TraceEvent::begin);
   std::vector<int64_t> track_ends;
-  llvm::json::Array entries;
+  llvm::json::Array spans;
   for (const TraceEvent& event : events) {
     const size_t track =
         std::ranges::find_if(track_ends, [&](int64_t end) { return end <= event.begin; }) -
         track_ends.begin();
     track_ends.resize(std::max(track_ends.size(), track + 1));
     track_ends[track] = event.end;
-    entries.push_back(
+    spans.push_back(
         llvm::json::Object{{"name", json_string(event.name)},
                            {"cat", "kninja"},
                            {"ph", "X"},
                            {"pid", 1},
-                           {"tid", static_cast<int64_t>(track + 1)},
+                           {"tid", track + 1},
                            {"ts", (event.begin - start) / 1000},
                            {"dur", (event.end - event.begin) / 1000},
                            {"args", llvm::json::Object{{"kernels", json_string(event.detail)}}}});
   }
-  return json_line(
-      llvm::json::Object{{"traceEvents", std::move(entries)}, {"displayTimeUnit", "ms"}});
+  const llvm::json::Value trace =
+      llvm::json::Object{{"traceEvents", std::move(spans)}, {"displayTimeUnit", "ms"}};
+  return write_file(absolute_path(path), json_line(trace));
 }
 
 }  // namespace kninja

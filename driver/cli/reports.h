@@ -9,6 +9,6 @@ namespace kninja {
 std::string json_summary(const JobResult& results, size_t total, size_t compiled);
 
 /// Chrome's trace event format, which Perfetto opens. Events that overlap get a track each.
-std::string trace_text(std::vector<TraceEvent> events, int64_t start);
+Error write_trace(const std::string& path, std::vector<TraceEvent> events, int64_t start);
 
 }  // namespace kninja

@@ -49,8 +49,8 @@ Expected<Strings> argv_of_call(const llvm::json::Object& listed) {
 }
 
 /// Fills in `listed.file` first, for the error.
-Error read_entry(const llvm::json::Value& value, const std::string& database_folder,
-                 ListedCall& listed) {
+Error read_listed_call(const llvm::json::Value& value, const std::string& database_folder,
+                       ListedCall& listed) {
   const llvm::json::Object* object = value.getAsObject();
   if (object == nullptr) return failure("it is not an object");
   KNINJA_ASSIGN(listed.file, required_string(*object, "file"));
@@ -90,7 +90,7 @@ Expected<std::vector<ListedCall>> read_database(const std::string& path) {
   std::vector<ListedCall> listed_calls;
   for (const llvm::json::Value& value : *json->getAsArray()) {
     ListedCall& listed = listed_calls.emplace_back();
-    if (Error error = read_entry(value, folder, listed)) {
+    if (Error error = read_listed_call(value, folder, listed)) {
       return usage_error(cat(name, ", call ", std::to_string(listed_calls.size()),
                              listed.file.empty() ? "" : cat(" (", printable(listed.file), ")"),
                              ": ", llvm::toString(std::move(error))));

@@ -8,20 +8,17 @@ namespace kninja::jit {
 namespace {
 
 /// Nanoseconds on the wall clock. The remote is the process's, so this is too.
-std::atomic<int64_t>& remote_failed_at() {
-  static std::atomic<int64_t> time = 0;
-  return time;
-}
+std::atomic<int64_t> remote_failed_at = 0;
 
 }  // namespace
 
 Environment without_failed_remote(Environment environment) {
-  if (std::abs(now() - remote_failed_at()) < kRemoteRetryAfter) environment.erase("KNINJA_REMOTE");
+  if (std::abs(now() - remote_failed_at) < kRemoteRetryAfter) environment.erase("KNINJA_REMOTE");
   return environment;
 }
 
 void note_remote_failure(const RemoteFaults& faults) {
-  if (std::ranges::any_of(faults, &RemoteFault::is_down)) remote_failed_at() = now();
+  if (std::ranges::any_of(faults, &RemoteFault::is_down)) remote_failed_at = now();
 }
 
 Expected<std::unique_ptr<CacheAccess>> CacheAccess::open(const Environment& environment) {

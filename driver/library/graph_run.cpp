@@ -23,15 +23,14 @@ Outcome copy_of(Outcome outcome) {
 class Collector {
  public:
   Collector(GraphRun& run, Pipeline& pipeline, std::shared_ptr<const Scratch> folder)
-      : run_(run), actions_(pipeline.planner().actions()), folder_(std::move(folder)) {}
+      : run_(run), actions_(pipeline.planner().actions()), folder_(std::move(folder)) {
+    const JobResult& cached = pipeline.current_plan().cached;
+    add(cached);
+    notes_.add({.messages = cached.messages, .remote_faults = cached.remote_faults});
+  }
 
   void add(const JobResult& result) {
     for (const KernelResult& kernel : result.kernels) kernels_[kernel.key] = kernel;
-  }
-
-  /// The next library to end passes them on.
-  void add_notes(const JobResult& result) {
-    notes_.add({.messages = result.messages, .remote_faults = result.remote_faults});
   }
 
   void settle(const std::string& name, const JobResult& link) {
@@ -62,8 +61,8 @@ class Collector {
       outcome.files = folder_;
     }
     const auto [first, end] = run_.promises.equal_range(name);
-    for (auto entry = std::next(first); entry != end; ++entry)
-      entry->second->settle(copy_of(outcome));
+    for (auto equal = std::next(first); equal != end; ++equal)
+      equal->second->settle(copy_of(outcome));
     first->second->settle(outcome);
   }
 
@@ -72,7 +71,7 @@ class Collector {
   const Actions& actions_;
   std::shared_ptr<const Scratch> folder_;
   std::map<RecipeKey, KernelResult> kernels_;
-  JobResult notes_;
+  JobResult notes_;  ///< The plan's. The first library to end passes them on.
 };
 
 Error build(GraphRun& run) {
@@ -91,8 +90,6 @@ Error build(GraphRun& run) {
   size_t before_upload = std::ranges::count_if(plan.edges, std::not_fn(&Edge::uploads));
 
   Collector collector(run, pipeline, folder);
-  collector.add(plan.cached);
-  collector.add_notes(plan.cached);
   for (const LibraryResult& library : plan.cached.libraries)
     collector.settle(library.name, {.libraries = {library}});
   const auto on_result = [&](const Edge& edge, const JobResult& result) {

@@ -75,7 +75,7 @@ class LoadedCopies {
 
   std::shared_ptr<const Image> find(const RecipeKey& key) {
     const std::lock_guard lock(mutex_);
-    std::erase_if(images_, [](const auto& entry) { return entry.second.expired(); });
+    std::erase_if(images_, [](const auto& copy) { return copy.second.expired(); });
     return images_[key].lock();
   }
 
@@ -100,12 +100,12 @@ class Image::Loader {
   }
 
   Expected<Shared> load(const std::string& path) {
-    const auto [entry, is_new] = images_.try_emplace(path);
+    const auto [known, is_new] = images_.try_emplace(path);
     if (is_new) {
-      KNINJA_ASSIGN(entry->second, load_anew(path));
+      KNINJA_ASSIGN(known->second, load_anew(path));
     }
-    if (!entry->second) return failure(cat("'", path, "' needs itself through other libraries"));
-    return entry->second;
+    if (!known->second) return failure(cat("'", path, "' needs itself through other libraries"));
+    return known->second;
   }
 
  private:

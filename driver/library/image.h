@@ -13,7 +13,7 @@ class Image {
  public:
   /// `linked` are files that it was linked with. They count before what its run path holds.
   static Expected<std::shared_ptr<const Image>> load(const std::string& path,
-                                                     const Strings& linked = {});
+                                                     const Strings& linked);
 
   Image(const Image&) = delete;
   Image& operator=(const Image&) = delete;

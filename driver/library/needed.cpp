@@ -32,13 +32,13 @@ std::string empty_library(uint16_t machine, const Strings& needed) {
   constexpr uint64_t kDynamic = kSymbols + sizeof(Elf64_Sym);
   constexpr uint64_t kLargestPage = uint64_t{64} << 10;
   std::string strings("\0$ORIGIN\0", 9);
-  std::vector<Elf64_Dyn> entries = {{DT_RUNPATH, {1}}, {DT_SYMTAB, {kSymbols}}};
+  std::vector<Elf64_Dyn> dynamic = {{DT_RUNPATH, {1}}, {DT_SYMTAB, {kSymbols}}};
   for (const std::string& name : needed) {
-    entries.push_back({DT_NEEDED, {strings.size()}});
+    dynamic.push_back({DT_NEEDED, {strings.size()}});
     strings += name + '\0';
   }
-  const uint64_t dynamic_size = (entries.size() + 3) * sizeof(Elf64_Dyn);
-  append(entries,
+  const uint64_t dynamic_size = (dynamic.size() + 3) * sizeof(Elf64_Dyn);
+  append(dynamic,
          {{DT_STRTAB, {kDynamic + dynamic_size}}, {DT_STRSZ, {strings.size()}}, {DT_NULL, {0}}});
   const uint64_t size = kDynamic + dynamic_size + strings.size();
   const Elf64_Ehdr header{
@@ -55,7 +55,7 @@ std::string empty_library(uint16_t machine, const Strings& needed) {
                                {PT_DYNAMIC, PF_R | PF_W, kDynamic, kDynamic, kDynamic, dynamic_size,
                                 dynamic_size, alignof(Elf64_Dyn)},
                                {PT_GNU_STACK, PF_R | PF_W}}),
-             pack<Elf64_Sym>({Elf64_Sym()}), pack(entries), strings);
+             pack<Elf64_Sym>({Elf64_Sym()}), pack(dynamic), strings);
 }
 
 }  // namespace kninja::jit

@@ -32,8 +32,8 @@ struct Graph {
   std::atomic<size_t> total = 0;
   std::atomic<size_t> awaited = 0;  ///< Libraries that have no outcome yet.
   std::atomic<bool> stop = false;
-  std::atomic<bool> only_uploads =
-      false;  ///< All else has ended. The process waits for this at exit.
+  /// All else has ended. The process waits for this at exit.
+  std::atomic<bool> only_uploads = false;
 };
 
 class Promise {

@@ -25,11 +25,13 @@ std::string ninja_file(const std::string& build_dir) {
   return cat(build_dir, "/", kPrivateFolder, "/ninja");
 }
 
-bool another_ninja_is_here(const std::string& build_dir) {
+/// The plain Ninja that has taken the directory, unless that is this process's parent. Else 0.
+pid_t other_ninja(const std::string& build_dir) {
   const Strings words = split_words(read_if_present(ninja_file(build_dir)).value_or(""));
-  if (words.size() != 2 || words[0] == std::to_string(::getppid())) return false;
+  if (words.size() != 2 || words[0] == std::to_string(::getppid())) return 0;
   const ProcessInfo info = process_info(words[0]);
-  return !info.ended && info.is_ninja() && info.started == words[1];
+  return !info.ended && info.is_ninja() && info.started == words[1] ? std::atoi(words[0].c_str())
+                                                                    : 0;
 }
 
 bool is_remembered(std::string_view name) {
@@ -58,13 +60,12 @@ Expected<LockFile> lock_build_dir(const std::string& build_dir) {
   const int64_t speak_at = now() + 2'000'000'000;
   for (bool said = false;;) {
     if (lock.try_lock(0)) {
-      if (!another_ninja_is_here(build_dir)) return lock;
+      if (other_ninja(build_dir) == 0) return lock;
       lock.unlock(0);  // It may be about to plan again.
     }
     if (now() > speak_at && !std::exchange(said, true)) {
-      std::vector<pid_t> holders = lock.holders(0, 0);
-      if (another_ninja_is_here(build_dir))
-        holders = {std::atoi(read_if_present(ninja_file(build_dir)).value_or("").c_str())};
+      const pid_t ninja = other_ninja(build_dir);
+      const std::vector<pid_t> holders = ninja != 0 ? std::vector{ninja} : lock.holders(0, 0);
       say_at_once(
           cat(kWaitingPrefix, "for another build in ", build_dir, ": ", describe_holders(holders)));
     }

@@ -51,11 +51,9 @@ Error Pipeline::plan_comparison() {
   return Error::success();
 }
 
-Error Pipeline::remember(const Environment& environment) const {
-  return save_request(request_, project_, environment);
-}
-
-Expected<bool> Pipeline::write_graph(bool with_edges) const {
+Expected<bool> Pipeline::plan_and_write(const Environment& remembered, bool with_edges) {
+  KNINJA_TRY(save_request(request_, project_, remembered));
+  KNINJA_TRY(plan());
   Plan finished{.targets = plan_.targets};
   for (Target& target : finished.targets) target.job.clear();
   return write_if_changed(

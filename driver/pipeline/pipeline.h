@@ -23,11 +23,10 @@ class Pipeline {
   const Plan& current_plan() const { return plan_; }
   Planner& planner() { return *planner_; }
 
-  /// Records the request for plain `ninja`, with the tool choices in `environment`.
-  Error remember(const Environment& environment) const;
-  /// Writes build.ninja with the plan's edges, or without them if this process will run them.
-  /// Returns whether it differs from what was there.
-  Expected<bool> write_graph(bool with_edges) const;
+  /// As plan(), for a directory where plain `ninja` is to work. It records the request, with the
+  /// tool choices in `remembered`, and writes build.ninja with the plan's edges, or without them if
+  /// this process will run them. Returns whether build.ninja differs from what was there.
+  Expected<bool> plan_and_write(const Environment& remembered, bool with_edges);
 
   /// Starts Ninja only if the plan has edges.
   Error run(const Listener& listener) const;

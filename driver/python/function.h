@@ -35,7 +35,7 @@ class Function {
   void trust_tensors(uintptr_t data_pointer) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): PyTorch gives the address as a number.
     data_pointer_ = reinterpret_cast<void* (*)(PyObject*)>(data_pointer);
-  }  // NOLINT(performance-no-int-to-ptr)
+  }
 
   nanobind::object call(const nanobind::args& arguments);
 

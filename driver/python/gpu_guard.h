@@ -9,8 +9,6 @@ namespace kninja::python {
 struct Gpu {
   bool is_amd = false;
   int index = 0;
-
-  bool operator==(const Gpu&) const = default;
 };
 
 /// The GPU is the thread's current one for as long as this lives.

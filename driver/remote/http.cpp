@@ -58,8 +58,8 @@ class Http : public Transport {
     }
 
     template <class T>
-    bool set(CURLoption option, T value) {
-      return http.curl_.easy_setopt(easy, option, value) == CURLE_OK;
+    void set(CURLoption option, T value) {
+      http.curl_.easy_setopt(easy, option, value);
     }
     void add_header(const std::string& line) {
       headers = http.curl_.slist_append(headers, line.c_str());

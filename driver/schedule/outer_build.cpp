@@ -72,9 +72,7 @@ bool parent_takes_tokens(const std::string& makeflags) {
 
 JobToken::~JobToken() {
   if (in_use_ != nullptr) *in_use_ = false;
-  if (fd_ >= 0) {
-    [[maybe_unused]] const ssize_t written = ::write(fd_, &token_, 1);
-  }
+  if (fd_ >= 0) std::ignore = ::write(fd_, &token_, 1);
 }
 
 OuterBuild OuterBuild::detect(const Environment& environment) {

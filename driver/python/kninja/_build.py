@@ -70,14 +70,14 @@ class Spec:
         **options: Any,
     ) -> None:
         shared = {key: options.pop(key) for key in _KERNEL_KEYS if key in options}
-        entries = []
+        kernels = []
         for source in [sources] if isinstance(sources, (str, os.PathLike, Mapping)) else sources:
             keys = shared | (dict(source) if isinstance(source, Mapping) else {"source": source})
             code, file = keys.pop("code", ""), to_core(keys.pop("source", ""))
             if not isinstance(code, str):
                 raise TypeError(f"a kernel's code must be a str, not {type(code).__name__}")
-            entries.append((code, file, _yaml(keys)))
-        self._tuple = (entries, _yaml(options), name, to_core(directory))
+            kernels.append((code, file, _yaml(keys)))
+        self._tuple = (kernels, _yaml(options), name, to_core(directory))
 
 
 class Future:

@@ -32,7 +32,7 @@ def store_module(code: str, origins: Mapping[int, tuple[str, int]] | None = None
     """Returns the key by which any process with this cache can load the module.
 
     `origins` maps a line of `code` to the file and line that it, and those after it up to the next
-    entry, came from. Tracebacks show them.
+    one given, came from. Tracebacks show them.
     """
     lines = sorted([int(line), str(file), int(at)] for line, (file, at) in (origins or {}).items())
     return _put(json.dumps({"kninja module": _FORMAT, "code": code, "origins": lines}).encode())[0]
