@@ -32,7 +32,7 @@ Definitions definitions_in(const Objects& objects) {
       const bool is_inline =
           section.group != 0 || (!symbol.is_strong() && symbol.name.starts_with("_Z"));
       const Definition definition{section.is_code(), is_inline,
-                                  ELF64_ST_VISIBILITY(symbol.entry.st_other) == STV_HIDDEN};
+                                  ELF64_ST_VISIBILITY(symbol.header.st_other) == STV_HIDDEN};
       if (!found.emplace(symbol.name, definition).second && !is_inline)
         found[symbol.name] = definition;
     }
@@ -46,7 +46,7 @@ void add_suffix(ObjectFile& object, const Definitions& definitions, const std::s
     Symbol& symbol = object.symbols[i];
     if (symbol.is_local() || !definitions.contains(symbol.name)) continue;
     symbol.make_visible();
-    symbol.entry.st_other |= STV_HIDDEN;
+    symbol.header.st_other |= STV_HIDDEN;
     renamed.insert(i);
     // A linker tells copies apart by the symbol that names their section group.
     if (const uint32_t group = object.sections[symbol.section].group; group != 0)
@@ -69,7 +69,7 @@ void take_calls(ObjectFile& object, const std::string& prefix, Dispatch::Build& 
     section.name = ".data.rel.ro.kninja";
     section.header.sh_type = SHT_PROGBITS;
     Symbol start{{0, ELF64_ST_INFO(STB_WEAK, STT_OBJECT), STV_HIDDEN,
-                  static_cast<uint16_t>(std::min<size_t>(i, SHN_LORESERVE) == i ? i : SHN_XINDEX)},
+                  static_cast<uint16_t>(i < SHN_LORESERVE ? i : SHN_XINDEX)},
                  calls.symbol,
                  static_cast<uint32_t>(i)};
     object.symbols.push_back(std::move(start));

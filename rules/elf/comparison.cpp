@@ -22,9 +22,9 @@ std::optional<Strings> without_debug_info(std::string_view bytes) {
   if (!object || std::ranges::none_of(object->sections, holds_debug_info)) return std::nullopt;
   const auto described = [&](const ObjectFile::Symbol& symbol) {
     return cat(symbol.name, " in ", object->sections[symbol.section].name, " ",
-               std::to_string(symbol.entry.st_info), " ", std::to_string(symbol.entry.st_other),
-               " ", std::to_string(symbol.entry.st_value), " ",
-               std::to_string(symbol.entry.st_size));
+               std::to_string(symbol.header.st_info), " ", std::to_string(symbol.header.st_other),
+               " ", std::to_string(symbol.header.st_value), " ",
+               std::to_string(symbol.header.st_size));
   };
   Strings parts;
   for (const ObjectFile::Section& section : object->sections) {

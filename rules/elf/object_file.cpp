@@ -129,9 +129,9 @@ std::string ObjectFile::serialize() const {
   for (const uint32_t old_index : order) {
     const Symbol& symbol = symbols[old_index];
     new_index[old_index] = table.size();
-    table.push_back(symbol.entry);
-    wide_indices.push_back(symbol.entry.st_shndx == SHN_XINDEX ? symbol.section : 0);
-    if (name_at(strings, symbol.entry.st_name) == symbol.name) continue;
+    table.push_back(symbol.header);
+    wide_indices.push_back(symbol.header.st_shndx == SHN_XINDEX ? symbol.section : 0);
+    if (name_at(strings, symbol.header.st_name) == symbol.name) continue;
     table.back().st_name = strings.size();
     strings.append(symbol.name).push_back('\0');
   }

@@ -30,17 +30,17 @@ class ObjectFile {
   };
 
   struct Symbol {
-    Elf64_Sym entry{};
+    Elf64_Sym header{};
     std::string name;
     uint32_t section = 0;  ///< 0 if it is undefined, absolute or common.
 
-    int binding() const { return ELF64_ST_BIND(entry.st_info); }
-    int type() const { return ELF64_ST_TYPE(entry.st_info); }
+    int binding() const { return ELF64_ST_BIND(header.st_info); }
+    int type() const { return ELF64_ST_TYPE(header.st_info); }
     bool is_local() const { return binding() == STB_LOCAL; }
-    bool is_defined() const { return entry.st_shndx != SHN_UNDEF; }
+    bool is_defined() const { return header.st_shndx != SHN_UNDEF; }
     bool is_strong() const { return binding() == STB_GLOBAL && is_defined(); }
-    void make_visible() { entry.st_other &= ~0x3; }
-    void set_binding(int binding) { entry.st_info = ELF64_ST_INFO(binding, type()); }
+    void make_visible() { header.st_other &= ~0x3; }
+    void set_binding(int binding) { header.st_info = ELF64_ST_INFO(binding, type()); }
   };
 
   static Expected<ObjectFile> parse(std::string_view bytes);

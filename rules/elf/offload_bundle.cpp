@@ -31,7 +31,8 @@ std::optional<std::string> expand_bundle(std::string_view bundle) {
     return status == Z_OK && written == size ? std::optional(std::move(contents)) : std::nullopt;
   }
   const size_t frame = ZSTD_findFrameCompressedSize(packed.data(), packed.size());
-  if (ZSTD_isError(frame) != 0) return std::nullopt;
+  if (ZSTD_isError(frame) != 0 || ZSTD_getFrameContentSize(packed.data(), frame) != size)
+    return std::nullopt;
   std::string contents(size, '\0');
   return ZSTD_decompress(contents.data(), contents.size(), packed.data(), frame) == size
              ? std::optional(std::move(contents))

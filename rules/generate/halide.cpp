@@ -45,7 +45,7 @@ struct Place {
   }
   Place target(const Elf64_Rela& relocation) const {
     const ObjectFile::Symbol& symbol = object.target(relocation);
-    return {object, symbol.section, symbol.entry.st_value + relocation.r_addend};
+    return {object, symbol.section, symbol.header.st_value + relocation.r_addend};
   }
 };
 

@@ -31,7 +31,7 @@ std::vector<bool> shorten_unwind_entries(ObjectFile& object, const std::vector<b
       const uint32_t type = ELF64_R_TYPE(relocation.r_info);
       const uint32_t length = 1;
       if ((type == R_X86_64_PC32 || type == R_AARCH64_PREL32) &&
-          start.entry.st_value + relocation.r_addend == 0 &&
+          start.header.st_value + relocation.r_addend == 0 &&
           relocation.r_offset + 2 * sizeof(length) <= section.data.size()) {
         std::memcpy(&section.data[relocation.r_offset + sizeof(length)], &length, sizeof(length));
       } else {
@@ -309,14 +309,14 @@ void keep_only(ObjectFile& object, const std::vector<MemberExport>& wanted) {
       // Under its name it would still give a definition its visibility, or clash with its type.
       symbol.name = cat("kninja.unused.", std::to_string(symbol.type()));
       symbol.set_binding(STB_WEAK);
-      symbol.entry.st_other = STV_HIDDEN;
+      symbol.header.st_other = STV_HIDDEN;
     }
     if (symbol.type() == STT_SECTION ||
         (!dead[symbol.section] && !std::ranges::binary_search(unwanted, i)))
       continue;
     object.make_local(i);
     symbol.name = "kninja.unused";
-    if (dead[symbol.section]) symbol.entry.st_value = symbol.entry.st_size = 0;
+    if (dead[symbol.section]) symbol.header.st_value = symbol.header.st_size = 0;
   }
 }
 

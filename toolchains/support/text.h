@@ -35,7 +35,11 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 inline bool is_one_of(std::string_view text, Words words) {
-  return std::find(words.begin(), words.end(), text) != words.end();
+  // It is asked of every token of megabytes of headers, and the first byte spares most calls of
+  // memcmp.
+  return std::ranges::any_of(words, [&](std::string_view word) {
+    return word.size() == text.size() && (word.empty() || word[0] == text[0]) && word == text;
+  });
 }
 bool contains_any(std::string_view text, Words parts);
 bool starts_with_any(std::string_view text, Words prefixes);
