@@ -213,12 +213,17 @@ Error CallInputs::add_compile(const Strings& files, bool shows_paths, CallResult
   const Toolchain& toolchain = recipe_.tool.toolchain;
   scans_ = observe_headers(observer_, all, toolchain);
   if (!is_gpu(call_.language)) result.user_headers = user_headers(files).value_or(Strings());
-  scans_[kCommandLine] = scan_includes(as_directives(call_.command));
+  const std::string command_line = as_directives(call_.command);
+  scans_[kCommandLine] = scan_includes(command_line);
+  observe_probes(observer_, call_.directory, {{kCommandLine, command_line}}, scans_);
   observe_resolved_links(observer_, call_.directory, toolchain, search_, scans_);
   observe_search(observer_, scans_, search_);
   KNINJA_TRY(add_expanded());
   KNINJA_TRY(add_place(shows_paths, result));
   KNINJA_TRY(runner_.watch().add_unlisted(observer_, call_.directory, recipe_.keyed_files()));
+  Strings outputs = call_.outputs;
+  if (!call_.depfile.path.empty()) outputs.push_back(call_.depfile.path);
+  runner_.watch().check_outputs(observer_, outputs);
 
   std::string changed = first_changed(recipe_.declared);
   if (!observer_.has_content(tidy_path(call_.source), recipe_.source)) changed = call_.source;

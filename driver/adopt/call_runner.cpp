@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "driver/inputs/header_inputs.h"
 #include "rules/source/preprocessed.h"
 
 namespace kninja {
@@ -127,6 +128,7 @@ Expected<Strings> CallRunner::files_read() {
   const std::string list = read_if_present(own_file(kHeaderList)).value_or("");
   for (const std::string_view line : split(list, "\n"))
     files.push_back(string_value(cat("\"", line, "\"")));
+  std::erase_if(files, is_made_up_file);
   sort_unique(files);
   if (!files.empty()) files.insert(files.begin(), call_.source);
   return files;

@@ -3,6 +3,7 @@
 #include "driver/adopt/launcher.h"
 #include "driver/job/settings.h"
 #include "driver/prefix/prefixes.h"
+#include "rules/source/tokens.h"
 #include "toolchains/discovery/discovery.h"
 #include "toolchains/flags/choices.h"
 
@@ -17,6 +18,29 @@ constexpr std::string_view kAlsoKeyed =
     "GCC_EXEC_PREFIX COMPILER_PATH CLANG_NO_DEFAULT_CONFIG NVCC_CCBIN CUDAFE_FLAGS PTXAS_FLAGS "
     "HIP_PLATFORM HIP_COMPILER HIP_RUNTIME HIP_ROCCLR_HOME HCC_AMDGPU_TARGET "
     "GCC_EXTRA_DIAGNOSTIC_OUTPUT ";
+
+/// nvcc adds these to its steps' commands. Its nvcc.profile may extend them, and use others.
+Environment nvcc_profile_variables(const Toolchain& toolchain, const Environment& environment) {
+  if (toolchain.family != Family::Nvcc) return {};
+  std::string text = "INCLUDES SYSTEM_INCLUDES\n";
+  for (const std::string& file : toolchain.files) {
+    if (file_name(file) == "nvcc.profile") text += read_if_present(file).value_or("");
+  }
+  Environment used;
+  NameSet hidden = {"PATH", "LD_LIBRARY_PATH", "LIBRARIES"};
+  for (const std::string_view line : split(text, "\n")) {
+    // "NAME = value" hides the caller's variable from there on, but "+=" and "=+" do not.
+    const std::string_view name = trim(line.substr(0, line.find('=')));
+    const bool assigns = contains(line, "=") && !contains(line, "=+") && is_identifier(name);
+    for (const std::string_view word :
+         split(line.substr(assigns ? line.find('=') : 0), " \t\r=+?$()\"/:")) {
+      const auto set = environment.find(std::string(word));
+      if (set != environment.end() && !hidden.contains(word)) used.insert(*set);
+    }
+    if (assigns) hidden.insert(name);
+  }
+  return used;
+}
 
 Expected<Tool> find_tool(const Call& call, JobContext& context, const Environment& environment,
                          const Store& store, DigestCache& digests) {
@@ -68,6 +92,11 @@ Error add_parts(Recipe& recipe, const Environment& environment, DigestCache& dig
   Strings fixed = recipe.tool.toolchain.include_dirs;
   for (const std::string& name : compiler_variables(call.language))
     fixed.push_back(variable(environment, name));
+  for (const auto& [name, value] : nvcc_profile_variables(recipe.tool.toolchain, environment)) {
+    parts.push_back({"$" + name, {value}});
+    for (const std::string& word : split_words(value))
+      fixed.push_back(word.starts_with("-I") ? word.substr(2) : word);
+  }
   parts.push_back({"the folders that the compiler searches by itself",
                    {make_key(fixed, roots.hide_all(join(fixed, "/:") + "/")).digest.hex()}});
   recipe.tools = make_key(parts);

@@ -34,19 +34,29 @@ struct PathCall {
 };
 
 constexpr PathCall kPathCalls[] = {
-    {SYS_openat, Traced::Opened, 0, 1, 2},          {SYS_openat2, Traced::Opened, 0, 1},
-    {SYS_execve, Traced::Opened, kNoArgument, 0},   {SYS_execveat, Traced::Opened, 0, 1},
-    {SYS_newfstatat, Traced::Examined, 0, 1},       {SYS_statx, Traced::Examined, 0, 1},
-    {SYS_faccessat, Traced::Examined, 0, 1},        {SYS_faccessat2, Traced::Examined, 0, 1},
-    {SYS_renameat2, Traced::Written, 2, 3},         {SYS_linkat, Traced::Written, 2, 3},
+    {SYS_openat, Traced::Opened, 0, 1, 2},
+    {SYS_openat2, Traced::Opened, 0, 1},
+    {SYS_execve, Traced::Opened, kNoArgument, 0},
+    {SYS_execveat, Traced::Opened, 0, 1},
+    {SYS_newfstatat, Traced::Examined, 0, 1},
+    {SYS_statx, Traced::Examined, 0, 1},
+    {SYS_faccessat, Traced::Examined, 0, 1},
+    {SYS_faccessat2, Traced::Examined, 0, 1},
+    {SYS_renameat2, Traced::Written, 2, 3},
+    {SYS_linkat, Traced::Written, 2, 3},
+    {SYS_readlinkat, Traced::Examined, 0, 1},
 #ifdef SYS_renameat
     {SYS_renameat, Traced::Written, 2, 3},
 #endif
 #ifdef SYS_open
-    {SYS_open, Traced::Opened, kNoArgument, 0, 1},  {SYS_creat, Traced::Written, kNoArgument, 0},
-    {SYS_stat, Traced::Examined, kNoArgument, 0},   {SYS_lstat, Traced::Examined, kNoArgument, 0},
-    {SYS_access, Traced::Examined, kNoArgument, 0}, {SYS_rename, Traced::Written, kNoArgument, 1},
+    {SYS_open, Traced::Opened, kNoArgument, 0, 1},
+    {SYS_creat, Traced::Written, kNoArgument, 0},
+    {SYS_stat, Traced::Examined, kNoArgument, 0},
+    {SYS_lstat, Traced::Examined, kNoArgument, 0},
+    {SYS_access, Traced::Examined, kNoArgument, 0},
+    {SYS_rename, Traced::Written, kNoArgument, 1},
     {SYS_link, Traced::Written, kNoArgument, 1},
+    {SYS_readlink, Traced::Examined, kNoArgument, 0},
 #endif
 };
 
@@ -76,7 +86,10 @@ class Tracer {
     constexpr int kSystemCall = SIGTRAP | 0x80;
     if (signal == kSystemCall) on_system_call(pid);
     // The kernel opens a script's interpreter by itself.
-    if (event == PTRACE_EVENT_EXEC) note(Traced::Opened, "", link_of(pid, "exe"));
+    if (event == PTRACE_EVENT_EXEC) {
+      note_program(pid);
+      note(Traced::Opened, "", link_of(pid, "exe"));
+    }
     const bool stays_stopped = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
     trace_request(stays_stopped ? PTRACE_LISTEN : PTRACE_SYSCALL, pid, 0,
                   event != 0 || signal == kSystemCall ? 0 : signal);
@@ -110,6 +123,7 @@ class Tracer {
     if (size < 0) return note_missed();
     std::string_view path(path_.data(), ::strnlen(path_.data(), size));
     if (path.empty()) return;
+    if (pid != last_) note_program(pid);
 
     std::array<char, 32> link{};
     constexpr std::string_view kSelf = "/proc/self/";
@@ -119,14 +133,27 @@ class Tracer {
       path.copy(link.data(), end - kSelf.size(), kSelf.size());
       path.remove_prefix(end + 1);
     } else if (path.starts_with('/')) {
-      return note(use, "", path);
+      return note_path(use, "", path);
     } else if (folder == AT_FDCWD) {
       std::strcpy(link.data(), "cwd");  // NOLINT
     } else {
       std::snprintf(link.data(), link.size(), "fd/%d", folder);
     }
     if (const std::string_view start = link_of(pid, link.data()); start.starts_with('/'))
-      note(use, start, path);
+      note_path(use, start, path);
+  }
+
+  void note_program(pid_t pid) {
+    note(Traced::Program, "", link_of(pid, "exe"));
+    last_ = pid;
+  }
+
+  void note_path(Traced use, std::string_view folder, std::string_view path) {
+    note(use, folder, path);
+    if (use == Traced::Written) return;
+    std::snprintf(whole_.data(), whole_.size(), "%.*s/%.*s", static_cast<int>(folder.size()),
+                  folder.empty() ? "" : folder.data(), static_cast<int>(path.size()), path.data());
+    if (::access(whole_.data(), F_OK) != 0) note(Traced::Lacking, "", "");
   }
 
   std::string_view link_of(pid_t pid, const char* name) {
@@ -157,6 +184,8 @@ class Tracer {
   uint32_t arch_ = 0;
   Path path_{};
   Path target_{};
+  std::array<char, 2 * PATH_MAX + 2> whole_{};
+  pid_t last_ = 0;  ///< The process that the log last named the program of.
 };
 
 }  // namespace

@@ -10,7 +10,9 @@ enum class Traced : char {
   Opened = 'o',
   Written = 'w',
   Examined = 'e',
-  Missed = 'm',  ///< Something could not be seen. It has no path, and nor has the next.
+  Program = 'p',  ///< What made the calls that follow.
+  Lacking = 'l',  ///< Nothing was at the path of the entry before. It has no path of its own.
+  Missed = 'm',   ///< Something could not be seen. It has no path, and nor has the next.
   Ended = 'z',
 };
 

@@ -76,17 +76,32 @@ pid_t start_tracer(int log, std::span<char> stack) {
   return tracer;
 }
 
+/// Going by its name. Any other program counts as a part of a wrapper.
+bool is_compilers_own(std::string_view program) {
+  const std::string_view name = file_name(program);
+  return name == "as" || name.ends_with("-as") ||
+         contains_any(name, {"gcc", "g++", "cc1", "clang", "lld", "nvcc", "cudafe", "cicc", "ptxas",
+                             "fatbinary"});
+}
+
 void read_trace(std::string_view log, FileUses& uses) {
   bool has_ended = false;
+  bool by_compiler = false;
+  std::string path;
   for (const std::string_view entry : split(log, {"\0", 1})) {
     const auto use = static_cast<Traced>(entry[0]);
     has_ended |= use == Traced::Ended;
     uses.is_complete &= use != Traced::Missed;
-    if (entry.size() == 1) continue;
+    if (use == Traced::Program) by_compiler = is_compilers_own(entry.substr(1));
+    if (use == Traced::Lacking && !by_compiler) uses.seen_by_wrapper[path] = false;
+    if (entry.size() == 1 || use == Traced::Program) continue;
+    path = tidy_path(entry.substr(1));
+    if (by_compiler && use == Traced::Written) uses.written_by_compiler.insert(path);
+    if (!by_compiler && use != Traced::Written) uses.seen_by_wrapper[path] = true;
     (use == Traced::Opened    ? uses.opened
      : use == Traced::Written ? uses.written
                               : uses.examined)
-        .insert(tidy_path(entry.substr(1)));
+        .insert(path);
   }
   uses.is_complete &= has_ended;
 }
@@ -123,10 +138,20 @@ Strings FileUses::paths_tried() const {
   sort_unique(paths);
   const Strings read = files_read();
   std::erase_if(paths, [&](const std::string& path) {
+    // Where a link points may matter apart from what is read through it.
     return is_background(path) || written.contains(path) || contains(path, "/__pycache__") ||
-           std::ranges::binary_search(read, path);
+           (std::ranges::binary_search(read, path) && link_target(path).empty());
   });
   return paths;
+}
+
+Strings FileUses::files_left() const {
+  Strings files;
+  for (const std::string& path : written) {
+    if (!starts_with_any(path, {"/proc/", "/sys/", "/dev/fd/", "/dev/std"}) && is_file(path))
+      files.push_back(path);
+  }
+  return files;
 }
 
 Expected<ProcessResult> run_watched(Process command, FileUses& uses) {

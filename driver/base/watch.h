@@ -1,6 +1,7 @@
 // Runs a program, and notes which files it and its children use.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "driver/base/process.h"
@@ -12,6 +13,10 @@ struct FileUses {
   std::set<std::string> opened;    ///< To be read or run.
   std::set<std::string> written;   ///< Or made by a rename or a link.
   std::set<std::string> examined;  ///< Only asked about.
+  /// What programs other than a compiler's own opened or asked about, and whether anything was
+  /// there when they last did.
+  std::map<std::string, bool> seen_by_wrapper;
+  std::set<std::string> written_by_compiler;
   /// False if a run went unseen: the system forbids ptrace, or a debugger was there first.
   bool is_complete = true;
 
@@ -20,6 +25,8 @@ struct FileUses {
   Strings files_read() const;
   /// The other paths whose presence the program could have acted on.
   Strings paths_tried() const;
+  /// The regular files that were written, and are still there.
+  Strings files_left() const;
 };
 
 /// As run_process(), adding to `uses`. Each system call then takes some microseconds longer.

@@ -240,6 +240,7 @@ std::optional<Strings> Compiler::listed_files() const {
         files.push_back(string_value(cat("\"", line, "\"")));
     }
   }
+  std::erase_if(files, is_made_up_file);
   sort_unique(files);
   return files.empty() ? std::nullopt : std::optional(files);
 }
@@ -304,10 +305,17 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
   for (const Macro& macro : macros_) command_line += define_line(macro);
   scans[kCommandLine] = scan_includes(command_line);
   scans[tidy_path(kernel_->source)] = scan_includes(kernel_->text);
+  observe_probes(
+      observer, job_.context.root,
+      {{kCommandLine, command_line}, {tidy_path(kernel_->source), std::string(kernel_->text)}},
+      scans);
   observe_search(observer, scans, search_, own_headers);
   has_own_pch_ = unlisted_.add_own_pch(observer, search_, scans);
   if (has_own_pch_ || needs_expansion(scans)) KNINJA_TRY(observe_expansion(observer));
-  KNINJA_TRY(unlisted_.add_rest(observer, files_of_member_.empty() ? Strings() : real_paths(all)));
+  Strings others = files_of_member_.empty() ? Strings() : real_paths(all);
+  // Inline code may have been written into the kernel's folder.
+  others.push_back(tidy_path(invocation_.source()));
+  KNINJA_TRY(unlisted_.add_rest(observer, std::move(others), invocation_.object()));
   return !macros.seen.empty();
 }
 

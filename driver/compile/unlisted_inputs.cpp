@@ -56,12 +56,16 @@ bool UnlistedInputs::add_own_pch(Observer& observer, const SearchReport& search,
   return true;
 }
 
-Error UnlistedInputs::add_rest(Observer& observer, Strings others) const {
+Error UnlistedInputs::add_rest(Observer& observer, Strings others,
+                               const std::string& object) const {
   Strings keyed = std::move(others);
   for (const KernelAction& action : job_.actions) keyed.push_back(tidy_path(action.kernel.source));
   if (job_.setup.toolchain.host == Family::Gcc) observe_quoted_files(observer, diagnostics_, keyed);
   for (const auto& [path, stamp] : job_.declared) keyed.push_back(path);
   Error error = watch_.add_unlisted(observer, job_.context.root, keyed);
+  Strings outputs = {object};
+  if (!kernel_->aux_folder.empty()) outputs.push_back(kernel_->aux_folder);
+  watch_.check_outputs(observer, outputs);
   if (!error) return error;
   return failure(cat("the compile of ", kernel_->name, " ", llvm::toString(std::move(error))));
 }

@@ -20,9 +20,9 @@ class UnlistedInputs {
   /// After the compile, which listed `scans`. Returns whether the project has a precompiled header
   /// for it, whose text the scans then lack.
   bool add_own_pch(Observer& observer, const SearchReport& search, const Scans& scans) const;
-  /// Call it when the observer has all other inputs. See CompileWatch. `others` are the headers
-  /// that a batch read for its other members.
-  Error add_rest(Observer& observer, Strings others) const;
+  /// Call it when the observer has all other inputs. See CompileWatch. `others` are files that
+  /// are no inputs: kninja's own, and the headers that a batch read for its other members.
+  Error add_rest(Observer& observer, Strings others, const std::string& object) const;
 
  private:
   const CompileJob& job_;

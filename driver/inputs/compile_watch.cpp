@@ -1,5 +1,8 @@
 #include "driver/inputs/compile_watch.h"
 
+#include "rules/adopt/depfile.h"
+#include "rules/source/preprocessed.h"
+
 namespace kninja {
 
 CompileWatch::CompileWatch(const Toolchain& toolchain, const Command& command, bool verifies)
@@ -54,7 +57,48 @@ Error CompileWatch::add_unlisted(Observer& observer, const std::string& root,
     // It may hold flags that the prefix was made without.
     if (read_start(path, 4) != "\177ELF") observer.distrust_prefix();
   }
+  if (learns()) add_tested(observer, root, keyed);
   return Error::success();
+}
+
+void CompileWatch::add_tested(Observer& observer, const std::string& root,
+                              const Strings& keyed) const {
+  const std::string inside = absolute_path(root) + "/";
+  std::set<std::string> known;
+  for (const std::string& path : keyed) known.insert(absolute_path(join_path(root, path)));
+  for (const std::string& path : uses_.written) known.insert(absolute_path(path));
+  for (const std::string& path : uses_.paths_tried()) {
+    const auto seen = uses_.seen_by_wrapper.find(path);
+    if (seen == uses_.seen_by_wrapper.end()) continue;
+    const std::string real = absolute_path(path);
+    // Every shell looks at its working directory, which may be another one next time.
+    if (inside.starts_with(join_path(real, "")) ||
+        (known.contains(real) && link_target(path).empty()))
+      continue;
+    observer.add_entry(path, seen->second);
+    if (path.starts_with(inside)) observer.add_entry(path.substr(inside.size()), seen->second);
+    if (is_file(path) && !known.contains(real) && read_start(path, 4) != "\177ELF")
+      observer.distrust_prefix();
+  }
+}
+
+void CompileWatch::check_outputs(Observer& observer, const Strings& outputs) const {
+  if (uses_.written.empty()) return;
+  Strings known;
+  for (const std::string& path : outputs) known.push_back(absolute_path(path));
+  const std::string stem = with_suffix(known[0], ".");
+  for (const std::string& spelled : uses_.files_left()) {
+    const std::string path = absolute_path(spelled);
+    if (std::ranges::count(known, path) > 0 || is_under_any(path, known)) continue;
+    // A scratch folder is full of temporary files, and a wrapper may keep a log of its own.
+    const bool is_output =
+        is_in_scratch(path) ? path.starts_with(stem) &&
+                                  is_one_of(path.substr(stem.size()), {"gcno", "su", "dwo", "ci"})
+                            : path.starts_with(stem) || uses_.written_by_compiler.contains(spelled);
+    if (is_output)
+      observer.refuse(cat("it writes ", printable(file_name(path)),
+                          ", which no flag that kninja knows asks for"));
+  }
 }
 
 std::string unlisted_complaint(const Strings& files) {

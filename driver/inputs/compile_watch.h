@@ -24,11 +24,16 @@ class CompileWatch {
   /// and `root` is the observer's.
   Error add_unlisted(Observer& observer, const std::string& root, const Strings& keyed) const;
 
+  /// Refuses a result that lacks a file which the compile wrote. `outputs` are the object, and then
+  /// the other files and folders that are stored with it.
+  void check_outputs(Observer& observer, const Strings& outputs) const;
+
   /// The files that were read, and are neither among `inputs` nor `keyed`.
   Strings unlisted(const Inputs& inputs, const std::string& root, const Strings& keyed) const;
   bool saw_all() const { return uses_.is_complete; }
 
  private:
+  void add_tested(Observer& observer, const std::string& root, const Strings& keyed) const;
   bool learns() const { return has_odd_option_ || !reason_.empty(); }
 
   std::string untracked_;

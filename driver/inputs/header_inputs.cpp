@@ -6,6 +6,7 @@
 
 #include "driver/base/watch.h"
 #include "rules/source/preprocessed.h"
+#include "rules/source/probes.h"
 
 namespace kninja {
 namespace {
@@ -105,6 +106,16 @@ void observe_resolved_links(Observer& observer, const std::string& root, const T
     }
   }
   scans.merge(observe_headers(observer, reached, toolchain));
+}
+
+void observe_probes(Observer& observer, const std::string& root,
+                    const std::map<std::string, std::string>& texts, Scans& scans) {
+  const std::string file = follow_probes(scans, [&](const std::string& path) {
+    const auto text = texts.find(path);
+    return text != texts.end() ? text->second : read_if_present(join_path(root, path)).value_or("");
+  });
+  if (!file.empty())
+    observer.refuse(cat(file, " gives __has_include a name that kninja cannot work out"));
 }
 
 void observe_search(Observer& observer, const Scans& scans, SearchReport search,

@@ -6,11 +6,13 @@
 
 namespace kninja {
 
-/// What stands for the command line among the scans.
-inline constexpr const char* kCommandLine = "<command line>";
-
 /// The macros and forced includes of a command, as if written in a file in the working directory.
 std::string as_directives(const Command& command);
+
+/// Such as "<built-in>", which clang lists among the headers when it reads its own kept output.
+inline bool is_made_up_file(std::string_view name) {
+  return name.starts_with('<') && name.ends_with('>');
+}
 
 /// Adds the files, and returns their scans.
 Scans observe_headers(Observer& observer, const Strings& files, const Toolchain& toolchain);
@@ -19,6 +21,11 @@ Scans observe_headers(Observer& observer, const Strings& files, const Toolchain&
 /// was reached, so that a link that is pointed elsewhere is noticed. `root` is the observer's.
 void observe_resolved_links(Observer& observer, const std::string& root, const Toolchain& toolchain,
                             const SearchReport& search, Scans& scans);
+
+/// Adds to the scans the names that macros give to __has_include, for observe_search(). `texts` has
+/// the text of each scan that is of no file, and `root` is the observer's.
+void observe_probes(Observer& observer, const std::string& root,
+                    const std::map<std::string, std::string>& texts, Scans& scans);
 
 /// Adds the paths where the headers were looked for first, and those that were only asked about.
 /// Paths in `own_folder`, if one is given, are kninja's, and left out.

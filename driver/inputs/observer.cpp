@@ -131,6 +131,13 @@ void Observer::add_probe(const std::string& path) {
     refuse(cat("it asks whether ", path, " exists, and that folder changed during the build"));
 }
 
+void Observer::add_entry(const std::string& path, bool was_there) {
+  const std::string full = join_path(root_, path);
+  inputs_[cat("\t", path)] = {Input::Kind::Entry, path, {entry_digest(full)}};
+  if (stamp_of(full).has_value() != was_there) refuse(cat(path, " changed during the build"));
+  if (!link_target(full).empty()) check_unchanged(path);
+}
+
 void Observer::add_if_copy(const std::string& path) {
   if (inputs_.contains(path) && inputs_[path].kind != Input::Kind::Present) return;
   if (!has_folder_of(join_path(root_, path))) return;
@@ -153,8 +160,12 @@ void Observer::add_variable(const std::string& name, const std::string& value) {
 }
 
 void Observer::add_all(const Inputs& inputs) {
-  for (const Input& input : inputs)
-    inputs_[cat(input.kind == Input::Kind::Variable ? "\n" : "", input.name)] = input;
+  for (const Input& input : inputs) {
+    const char* mark = input.kind == Input::Kind::Variable ? "\n"
+                       : input.kind == Input::Kind::Entry  ? "\t"
+                                                           : "";
+    inputs_[cat(mark, input.name)] = input;
+  }
 }
 
 uint64_t Observer::text_size() const {

@@ -31,7 +31,9 @@ Strings observe_head(Observer& observer, const PrefixSetting& setting, const Hea
   std::ranges::transform(files, files.begin(), without_here);
   Scans scans = observe_headers(observer, files, setting.toolchain);
   const std::string text = replace_all(head.text(), kHere, "");
-  scans[kCommandLine] = scan_includes(as_directives(setting.command) + text);
+  const std::string command_line = as_directives(setting.command) + text;
+  scans[kCommandLine] = scan_includes(command_line);
+  observe_probes(observer, setting.directory, {{kCommandLine, command_line}}, scans);
   if (setting.toolchain.family == Family::Gcc) {
     // gcc would load it into the prefix, even for a source that would not take it.
     const std::optional<Strings> first = first_includes(text);

@@ -17,7 +17,7 @@ namespace kninja {
 namespace {
 
 /// Changes whenever a probe's answer means something new.
-constexpr int kProbeVersion = 2;
+constexpr int kProbeVersion = 3;
 
 bool is_dynamic_program(const std::string& path) {
   const std::string head = read_start(path, 4096);

@@ -32,14 +32,18 @@ bool is_script(const std::string& program) { return read_start(program, 2) == "#
 
 TriedPaths TriedPaths::of(const FileUses& uses) {
   TriedPaths tried;
-  for (const std::string& path : uses.paths_tried())
+  for (const std::string& path : uses.paths_tried()) {
     tried.stamps[path] = state_as_tried(path, uses.opened.contains(path));
+    if (std::string target = link_target(path); !target.empty())
+      tried.links[path] = std::move(target);
+  }
   return tried;
 }
 
 bool TriedPaths::are_unchanged() const {
-  return std::ranges::all_of(stamps, [](const auto& entry) {
-    return state_as_tried(entry.first, entry.second.inode != 0) == entry.second;
+  return std::ranges::all_of(stamps, [this](const auto& entry) {
+    return state_as_tried(entry.first, entry.second.inode != 0) == entry.second &&
+           link_target(entry.first) == variable(links, entry.first);
   });
 }
 

@@ -12,11 +12,12 @@ bool is_script(const std::string& program);
 /// send the wrapper another way, so it is then probed again.
 struct TriedPaths {
   std::map<std::string, Stamp> stamps;
+  std::map<std::string, std::string> links;  ///< Where those of them that are links point.
 
   static TriedPaths of(const FileUses& uses);
   bool are_unchanged() const;
 
-  KNINJA_FIELDS(stamps)
+  KNINJA_FIELDS(stamps, links)
 };
 
 /// For each name that may be a variable's, a script among `files` that mentions it. An

@@ -1,5 +1,7 @@
 #include "driver/store/digest_cache.h"
 
+#include <sys/stat.h>
+
 #include "driver/base/machine.h"
 #include "driver/store/tool_digest.h"
 
@@ -13,6 +15,13 @@ std::string local_label(const Digest& host) { return "digests 1 " + host.hex(); 
 bool is_settled(const Stamp& stamp, int64_t read_at) {
   constexpr int64_t kSecond = 1'000'000'000;
   return stamp.changed + (stamp.changed % kSecond == 0 ? 3 * kSecond : kSecond / 20) < read_at;
+}
+
+Digest entry_digest(const std::string& path) {
+  const Stamp stamp = stamp_of(path).value_or(Stamp());
+  return make_key(stamp.mode & (S_IFMT | S_IXUSR), stamp.is_file() && stamp.size > 0,
+                  link_target(path))
+      .digest;
 }
 
 std::string first_changed(const DeclaredFiles& files) {

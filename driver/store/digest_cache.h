@@ -20,6 +20,10 @@ using DeclaredFiles = std::map<std::string, Stamp>;
 /// The first that is not as it was, or "".
 std::string first_changed(const DeclaredFiles& files);
 
+/// Of what a script can learn of a path without reading it: whether it is nothing, a folder or a
+/// file, whether that is empty or can be run, and where it points if it is a link.
+Digest entry_digest(const std::string& path);
+
 struct FileState {
   Stamp stamp;
   Digest digest;

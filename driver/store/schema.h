@@ -13,11 +13,12 @@ struct Input {
     Present,   ///< Some file is.
     Content,   ///< A file with this digest is.
     Variable,  ///< The environment variable `name` has a value with this digest.
+    Entry,     ///< What a test of the path shows has this digest: see entry_digest().
   };
 
   Kind kind = Kind::Content;
   std::string name;            ///< A path is absolute or from the project's root.
-  std::vector<Digest> digest;  ///< One for Content and Variable, else none.
+  std::vector<Digest> digest;  ///< None for Absent and Present, else one.
 
   KNINJA_FIELDS(kind, name, digest)
 };

@@ -6,13 +6,6 @@
 namespace kninja {
 namespace {
 
-/// The name inside the "..." or <...> that starts `text`.
-std::string_view header_name(std::string_view text) {
-  if (!text.starts_with('"') && !text.starts_with('<')) return {};
-  const size_t end = text.find(text[0] == '"' ? '"' : '>', 1);
-  return end == std::string_view::npos ? std::string_view() : text.substr(1, end - 1);
-}
-
 void scan_probes(const Directive& directive, IncludeScan& scan) {
   const std::string_view rest = directive.rest;
   const bool defines = directive.keyword == "define";
@@ -25,10 +18,13 @@ void scan_probes(const Directive& directive, IncludeScan& scan) {
     // In a macro's body most quoted arguments are messages and pragmas.
     const bool plausible = !defines || direct || argument.starts_with('<') || contains(name, ".h");
     if (!name.empty() && plausible) scan.probed.emplace_back(name);
-    scan.computed_probe |= direct && name.empty();
+    // "#define __has_include(x) 0" asks nothing.
+    scan.computed_probe |= direct && name.empty() && !(defines && callee == directive.macro());
+    scan.probe_in_macro |= direct && defines && !name.empty();
   }
   if (!defines) return;
   const std::string_view value = trim(rest.substr(directive.macro().size()));
+  scan.computed_probe |= is_one_of(value, {"__has_include", "__has_include_next", "__has_embed"});
   const std::string_view name = header_name(value);
   if (!name.empty() && name.size() + 2 == value.size() &&
       (value[0] == '<' || contains(name, "."))) {
@@ -62,6 +58,12 @@ std::string_view name_under(std::string_view path, const std::string& dir) {
 }
 
 }  // namespace
+
+std::string_view header_name(std::string_view text) {
+  if (!text.starts_with('"') && !text.starts_with('<')) return {};
+  const size_t end = text.find(text[0] == '"' ? '"' : '>', 1);
+  return end == std::string_view::npos ? std::string_view() : text.substr(1, end - 1);
+}
 
 IncludeScan scan_includes(std::string_view text) {
   IncludeScan scan;
@@ -117,8 +119,6 @@ SearchedPaths searched_paths(const Scans& files, const SearchReport& search) {
   }
   sort_unique(all_dirs);
 
-  const bool computed_probe =
-      std::ranges::any_of(files, [](const auto& file) { return file.second.computed_probe; });
   for (const auto& [path, scan] : files) {
     const std::string_view beside = parent_path(path);
     for (const std::string& name : scan.quoted) {
@@ -131,15 +131,13 @@ SearchedPaths searched_paths(const Scans& files, const SearchReport& search) {
     if (scan.computed_include) {
       for (const std::string& name : found_names) paths.probed.push_back(join_path(beside, name));
     }
-    Strings probed = scan.probed;
-    if (computed_probe) append(probed, scan.named);
     const auto look_everywhere = [&](const Strings& names, Strings& found) {
       for (const std::string& name : names) {
         found.push_back(join_path(beside, name));
         for (const std::string& dir : all_dirs) found.push_back(join_path(dir, name));
       }
     };
-    look_everywhere(probed, scan.from_vendor ? paths.probed : paths.probed_by_user);
+    look_everywhere(scan.probed, scan.from_vendor ? paths.probed : paths.probed_by_user);
     if (scan.from_vendor) continue;
     look_everywhere(scan.quoted, paths.named);
     look_everywhere(scan.angled, paths.named);

@@ -17,7 +17,8 @@ struct IncludeScan {
   Strings probed;                 ///< Names given to __has_include or to a macro around it.
   Strings named;                  ///< Macro values that look like header names.
   bool computed_include = false;  ///< Has "#include MACRO".
-  bool computed_probe = false;    ///< Has "__has_include(MACRO)".
+  bool computed_probe = false;    ///< Has "__has_include(MACRO)", or another name for it.
+  bool probe_in_macro = false;    ///< Has "#define A __has_include(<a.h>)".
   bool mentions_clock = false;
   bool mentions_assembler_file = false;
   bool computed_assembly = false;  ///< Has "asm(MACRO)".
@@ -28,14 +29,19 @@ struct IncludeScan {
 
   KNINJA_FIELDS(quoted, angled, probed, named, computed_include, computed_probe, mentions_clock,
                 mentions_assembler_file, mentions_own_path, mentions_system_header,
-                undefines_ndebug, computed_assembly)
+                undefines_ndebug, computed_assembly, probe_in_macro)
 };
 IncludeScan scan_includes(std::string_view text);
 /// Changes whenever scan_includes() would say something else of a text.
-inline constexpr int kScanVersion = 2;
+inline constexpr int kScanVersion = 3;
+
+/// The name inside the "..." or <...> that starts `text`.
+std::string_view header_name(std::string_view text);
 
 /// Every file that a compile read, by tidy path.
 using Scans = std::map<std::string, IncludeScan>;
+/// What stands for the command line among them.
+inline constexpr const char* kCommandLine = "<command line>";
 
 /// Paths that were not read, but would have changed the compile if they had been different.
 struct SearchedPaths {
