@@ -54,7 +54,9 @@ bool add_headers(const Store& store, const CompileSetup& setup, const Record& re
       is_own_name[file_name(input.name)] |= !is_vendors(input);
   }
   for (const Input& input : *inputs) {
-    if (input.kind == Input::Kind::Variable || is_vendors(input)) continue;
+    if (input.kind == Input::Kind::Variable || input.kind == Input::Kind::Entry ||
+        is_vendors(input))
+      continue;
     if (input.kind != Input::Kind::Absent) {
       headers[input.name] = input.digest.empty() ? "present" : input.digest[0].hex();
     } else if (is_own_name.try_emplace(file_name(input.name), true).first->second &&
