@@ -12,7 +12,7 @@ bool is_script(const std::string& program);
 /// send the wrapper another way, so it is then probed again.
 struct TriedPaths {
   std::map<std::string, Stamp> stamps;
-  std::map<std::string, std::string> links;  ///< Where those of them that are links point.
+  Environment links;  ///< Where those of them that are links point.
 
   static TriedPaths of(const FileUses& uses);
   bool are_unchanged() const;
