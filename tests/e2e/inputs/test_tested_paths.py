@@ -102,6 +102,11 @@ def test_inline_code_in_its_own_folder_is_verified_and_cached(project, flags):
 
 def test_hip_with_kept_temporaries_is_cached(project):
     need("hipcc")
-    project.write("k.hip", 'extern "C" int k() { return 5; }\n')
+    project.write("v.h", "#define V 5\n")
+    device = '#ifdef __HIP_DEVICE_COMPILE__\n#include "device.h"\n#endif\n'
+    project.write("device.h", "")
+    project.write("k.hip", device + '#include "v.h"\nextern "C" int k() { return V; }\n')
     project.manifest(["k.hip"], flags=["-nogpuinc", "-save-temps"])
     assert [project.compiled(), project.compiled(), project.value("k")] == [1, 0, 5]
+    project.write("device.h", "#error edited\n")
+    assert "edited" in project.kninja("build", status=1).output
