@@ -10,6 +10,7 @@
 #include <linux/ptrace.h>
 
 #include <array>
+#include <cerrno>
 #include <climits>
 #include <csignal>
 #include <cstdint>
