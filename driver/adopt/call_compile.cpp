@@ -54,7 +54,7 @@ class CallCompiler {
     if (prefixes_ && !prefix_) prefixes_->note_size(inputs_.text_size());
     if (const std::string said = made_.run.out + made_.run.err; !said.empty())
       inputs_.add_diagnostics(said);
-    store(is_whole ? inputs_.refusal() : "the compiler did not write every file that was expected");
+    store(is_whole ? inputs_.refusal() : Reason(Cause::OutputMissing));
     return std::move(made_);
   }
 
@@ -118,18 +118,17 @@ class CallCompiler {
                       depfile_text(request, result_.headers(request), recipe_.tool.toolchain));
   }
 
-  void store(std::string refusal) {
+  void store(Reason refusal) {
     const CallRoots& roots = recipe_.place.roots();
     const std::string said = made_.run.out + made_.run.err;
-    if (refusal.empty() && said.find('\0') != std::string::npos)
-      refusal = "its diagnostics are no text";
+    if (!refusal && said.find('\0') != std::string::npos) refusal = Cause::BinaryDiagnostics;
     best_effort(store_.add_history(
         recipe_.history_name,
-        {recipe_.key, {}, recipe_.parts, refusal, microseconds_, made_.run.peak_memory}));
+        {recipe_.key, {}, recipe_.parts, describe(refusal), microseconds_, made_.run.peak_memory}));
     outcome_.holds_paths = result_.holds_paths;
-    if (!refusal.empty()) {
+    if (refusal) {
       outcome_.reason = PassReason::Inputs;
-      outcome_.detail = refusal;
+      outcome_.detail = describe(refusal);
       return;
     }
     result_.out = roots.hide_in_message(made_.run.out);

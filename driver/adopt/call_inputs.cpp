@@ -22,7 +22,7 @@ bool CallInputs::add_own_pch(std::string_view source_text) {
   const Family family = recipe_.tool.toolchain.family;
   const std::optional<Strings> names =
       precompilable_names(command, family, cat(as_directives(command), without_bom(source_text)));
-  if (!names) observer_.refuse("its first #include is computed, and might be precompiled");
+  if (!names) observer_.refuse(Cause::ComputedPch);
   const bool is_forced = command.last(Meaning::ForcedInclude) != nullptr;
   Strings paths = pch_paths(names.value_or(Strings()), family,
                             is_forced ? "." : parent_path(call_.source), search_);
@@ -51,7 +51,7 @@ Error CallInputs::add_pch_headers(Strings& files) {
       KNINJA_ASSIGN(within, runner_.ask_for_headers(true, text));
       best_effort(store.write(Category::Hosts, key, encode(*within)));
     }
-    if (within->empty()) observer_.refuse(cat("the headers within ", pch, " are not known"));
+    if (within->empty()) observer_.refuse({Cause::PchHeadersUnknown, pch});
     append(files, *within);
   }
   return Error::success();
@@ -62,7 +62,7 @@ Expected<const std::string*> CallInputs::expansion() {
     KNINJA_ASSIGN(expansion_, runner_.expansion());
   }
   if (!expansion_) {
-    observer_.refuse("it could not be preprocessed to see what it uses");
+    observer_.refuse(Cause::NotExpanded);
     expansion_ = "";
   }
   return &*expansion_;
@@ -82,11 +82,11 @@ Error CallInputs::add_expanded() {
   const Toolchain& toolchain = recipe_.tool.toolchain;
   constexpr int kFirstClangToPin = 16;
   if (use == ClockUse::FileTime) {
-    observer_.refuse("it uses __TIMESTAMP__");
+    observer_.refuse(Cause::UsesFileTime);
   } else if (toolchain.host != Family::Gcc && major_version(toolchain) < kFirstClangToPin) {
-    observer_.refuse("it uses __DATE__ or __TIME__");
+    observer_.refuse(Cause::UsesDate);
   } else if (recipe_.context.source_date_epoch.empty()) {
-    observer_.refuse("it uses __DATE__ or __TIME__; set SOURCE_DATE_EPOCH to pin them");
+    observer_.refuse(Cause::UsesUnpinnedDate);
   }
   return Error::success();
 }
@@ -199,7 +199,7 @@ std::optional<Strings> CallInputs::user_headers(const Strings& files) const {
 
 Error CallInputs::add_compile(const Strings& files, bool shows_paths, CallResult& result) {
   if (files.empty() || search_.lists.empty()) {
-    observer_.refuse("the compiler did not say which headers it used");
+    observer_.refuse(Cause::HeadersUnlisted);
     return Error::success();
   }
   Strings all = files;
@@ -227,7 +227,7 @@ Error CallInputs::add_compile(const Strings& files, bool shows_paths, CallResult
 
   std::string changed = first_changed(recipe_.declared);
   if (!observer_.has_content(tidy_path(call_.source), recipe_.source)) changed = call_.source;
-  if (!changed.empty()) observer_.refuse(cat(changed, " changed during the build"));
+  if (!changed.empty()) observer_.refuse({Cause::ChangedMeanwhile, changed});
   return Error::success();
 }
 

@@ -21,8 +21,8 @@ class CallInputs {
   void add_diagnostics(std::string_view text);
   void add_variable(const std::string& name);
 
-  /// Why the result must not be stored, or "".
-  const std::string& refusal() const { return observer_.refusal(); }
+  /// Why the result must not be stored, if there is a reason.
+  const Reason& refusal() const { return observer_.refusal(); }
   bool saw_twin() const { return observer_.saw_twin(); }
   uint64_t text_size() const { return observer_.text_size(); }
   /// With their roots hidden.

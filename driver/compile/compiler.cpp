@@ -261,7 +261,7 @@ Error Compiler::observe_assembly(Observer& observer) {
   std::string text(kernel_->text);
   if (input_language(job_.setup) != "assembler") {
     KNINJA_ASSIGN(ProcessResult expansion, preprocess({}));
-    if (!expansion.ok()) observer.refuse("it could not be preprocessed to see what it uses");
+    if (!expansion.ok()) observer.refuse(Cause::NotExpanded);
     text = std::move(expansion.out);
   }
   // The assembler searches the -I folders, whether or not a preprocessor has reported them.
@@ -276,7 +276,7 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
   const std::string language = input_language(job_.setup);
   const std::optional<Strings> listed = listed_files();
   if (language != "assembler" && (!listed || search_.lists.empty()))
-    observer.refuse("the compiler did not say which headers it used");
+    observer.refuse(Cause::HeadersUnlisted);
 
   // As the search report spells it, once the scratch folder's name is taken out.
   const std::string own_headers(file_name(invocation_.header_folder()));
@@ -327,11 +327,11 @@ Error Compiler::observe_expansion(Observer& observer) {
   invocation_.set_macros(macros);
   for (const Strings& pass : preprocessor_passes(job_.setup)) {
     KNINJA_ASSIGN(const ProcessResult expansion, preprocess(pass));
-    if (!expansion.ok()) observer.refuse("it could not be preprocessed to see what it uses");
+    if (!expansion.ok()) observer.refuse(Cause::NotExpanded);
     if (contains(expansion.out, kClockMark)) {
       observer.add_variable("SOURCE_DATE_EPOCH", job_.context.source_date_epoch);
       if (job_.context.source_date_epoch.empty()) {
-        observer.refuse(std::string(kClockRefusal));
+        observer.refuse(Cause::UsesClock);
       }
     }
     observe_assembler_files(observer, job_.context.root, command_of(job_.setup), search_,

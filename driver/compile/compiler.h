@@ -14,9 +14,6 @@
 
 namespace kninja {
 
-inline constexpr std::string_view kClockRefusal =
-    "it uses __DATE__, __TIME__ or __TIMESTAMP__; set SOURCE_DATE_EPOCH to pin them";
-
 class Compiler {
  public:
   /// `seed` names what is compiled; see Invocation.

@@ -10,8 +10,8 @@ Expected<JobResult> record_compiled(const CompileJob& job, const Store& store, C
   compiled.observers.resize(compiled.actions.size(), &observer);
   const std::string changed = first_changed(job.declared);
   for (Observer* own : compiled.observers) {
-    if (!changed.empty()) own->refuse(cat(changed, " changed during the build"));
-    if (!job.uncached_reason.empty()) own->refuse(job.uncached_reason);
+    if (!changed.empty()) own->refuse({Cause::ChangedMeanwhile, changed});
+    if (job.uncached_reason) own->refuse(job.uncached_reason);
   }
   if (const std::string& folder = compiled.actions[0]->kernel.aux_folder; !folder.empty())
     compiled.object = pack_output(compiled.object, read_aux_folder(folder));
@@ -37,11 +37,11 @@ Expected<JobResult> record_compiled(const CompileJob& job, const Store& store, C
   std::map<const Observer*, std::vector<std::pair<RecipeKey, Record*>>> records;
   for (size_t i = 0; i < count; ++i) {
     const Observer* own = compiled.observers[i];
-    if (own->refusal().empty()) {
+    if (!own->refusal()) {
       records[own].emplace_back(result.kernels[i].key, &result.kernels[i].record);
     } else {
       result.messages.push_back(cat("kninja: ", compiled.actions[i]->kernel.name,
-                                    " is not cached: ", own->refusal(), "\n"));
+                                    " is not cached: ", describe(own->refusal()), "\n"));
     }
   }
   for (const auto& [own, alike] : records) {
@@ -55,9 +55,9 @@ Expected<JobResult> record_compiled(const CompileJob& job, const Store& store, C
   best_effort(store.put_blob(setup_digest, setup));
   for (size_t i = 0; i < count; ++i) {
     const KernelAction& action = *compiled.actions[i];
-    best_effort(store.add_history(action.history_name,
-                                  {action.key, setup_digest, action.parts,
-                                   compiled.observers[i]->refusal(), share, compiled.peak_memory}));
+    best_effort(store.add_history(action.history_name, {action.key, setup_digest, action.parts,
+                                                        describe(compiled.observers[i]->refusal()),
+                                                        share, compiled.peak_memory}));
   }
   return result;
 }

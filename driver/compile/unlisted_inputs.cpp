@@ -33,7 +33,7 @@ void UnlistedInputs::speak_for(const Kernel& kernel, const std::vector<Macro>& m
   for (const Macro& macro : macros) text += define_line(macro);
   text += without_bom(kernel.text);
   pch_names_ = precompilable_names(flags, job_.setup.toolchain.family, text);
-  if (!pch_names_) watch_.require("its first #include is computed, and might be precompiled");
+  if (!pch_names_) watch_.require(Cause::UnwatchedPch);
   const bool is_here = kernel.is_inline || flags.last(Meaning::ForcedInclude) != nullptr;
   beside_ = is_here ? "." : parent_path(kernel.source);
 }

@@ -189,7 +189,7 @@ class GeneratorRun {
   Error observe_python(const std::string& folder, Observer& observer) const {
     KNINJA_ASSIGN(const std::string report, read_file(folder + "/inputs.json"));
     KNINJA_ASSIGN(const PythonInputs inputs, parse_python_inputs(report));
-    if (!inputs.refusal.empty()) observer.refuse(inputs.refusal);
+    if (!inputs.refusal.empty()) observer.refuse({Cause::GeneratorRefuses, inputs.refusal});
     for (const std::string& path : inputs.paths) {
       if (!job_.declared.contains(join_path(job_.context.root, path)))
         observer.add(path, Input::Kind::Content);
@@ -215,7 +215,7 @@ class GeneratorRun {
     if (kernels.empty()) return "";
     warnings_ = kernels[0].record.diagnostics;
     const auto inputs = decode<Inputs>(store_.read_blob(kernels[0].record.inputs).value_or(""));
-    if (!inputs) observer.refuse("its generator is not cached");
+    if (!inputs) observer.refuse(Cause::GeneratorUncached);
     observer.add_all(inputs.value_or(Inputs()));
     return join_path(job_.context.build_dir, object_file(kernels[0].record.output));
   }

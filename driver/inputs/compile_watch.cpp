@@ -6,14 +6,14 @@
 namespace kninja {
 
 CompileWatch::CompileWatch(const Toolchain& toolchain, const Command& command, bool verifies)
-    : untracked_(toolchain.untracked),
-      reason_(toolchain.is_wrapped ? "its compiler is a wrapper" : ""),
+    : is_untracked_(!toolchain.untracked.empty()),
+      if_unseen_(toolchain.is_wrapped ? Cause::UnwatchedWrapper : Cause::None),
       has_odd_option_(command.first_with(kUntracked) != nullptr ||
                       !std::ranges::all_of(command.arguments(), &Argument::known)),
       verifies_(verifies) {}
 
 Expected<ProcessResult> CompileWatch::run(Process command) {
-  if (!untracked_.empty() || (!learns() && !verifies_)) return run_process(command);
+  if (is_untracked_ || (!learns() && !verifies_)) return run_process(command);
   // Its own files would pass for inputs, and its result might be stale.
   command.environment["CCACHE_DISABLE"] = "1";
   return run_watched(std::move(command), uses_);
@@ -42,11 +42,10 @@ Strings CompileWatch::unlisted(const Inputs& inputs, const std::string& root,
 
 Error CompileWatch::add_unlisted(Observer& observer, const std::string& root,
                                  const Strings& keyed) const {
-  if (!untracked_.empty()) observer.refuse(untracked_);
-  if (!saw_all() && (verifies_ || !reason_.empty()))
-    observer.refuse(
-        cat(reason_.empty() ? "KNINJA_VERIFY is set" : reason_, ", and ", kCannotWatch));
-  if (!observer.refusal().empty() || uses_.opened.empty()) return Error::success();
+  if (is_untracked_) observer.refuse(Cause::UnwatchedWrapper);
+  if (!saw_all() && if_unseen_) observer.refuse(if_unseen_);
+  if (!saw_all() && verifies_) observer.refuse(Cause::UnwatchedCheck);
+  if (observer.refusal() || uses_.opened.empty()) return Error::success();
   const Strings files = unlisted(observer.inputs(), root, keyed);
   if (!learns() && !files.empty()) return failure(unlisted_complaint(files));
   const std::string inside = absolute_path(root) + "/";
@@ -95,9 +94,7 @@ void CompileWatch::check_outputs(Observer& observer, const Strings& outputs) con
         is_in_scratch(path) ? path.starts_with(stem) &&
                                   is_one_of(path.substr(stem.size()), {"gcno", "su", "dwo", "ci"})
                             : path.starts_with(stem) || uses_.written_by_compiler.contains(spelled);
-    if (is_output)
-      observer.refuse(cat("it writes ", printable(file_name(path)),
-                          ", which no flag that kninja knows asks for"));
+    if (is_output) observer.refuse({Cause::UnknownOutput, printable(file_name(path))});
   }
 }
 

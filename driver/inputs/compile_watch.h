@@ -14,8 +14,8 @@ class CompileWatch {
  public:
   CompileWatch(const Toolchain& toolchain, const Command& command, bool verifies);
 
-  /// Adds a reason to doubt, without which the result must not be stored. Call it before run().
-  void require(std::string reason) { reason_ = std::move(reason); }
+  /// Has the compile watched, and refused for this cause if it cannot be. Call it before run().
+  void require(Cause if_unseen) { if_unseen_ = if_unseen; }
 
   /// What several runs read adds up.
   Expected<ProcessResult> run(Process command);
@@ -34,10 +34,10 @@ class CompileWatch {
 
  private:
   void add_tested(Observer& observer, const std::string& root, const Strings& keyed) const;
-  bool learns() const { return has_odd_option_ || !reason_.empty(); }
+  bool learns() const { return has_odd_option_ || if_unseen_; }
 
-  std::string untracked_;
-  std::string reason_;
+  bool is_untracked_;  ///< Its wrapper could not be watched when it was probed.
+  Reason if_unseen_;
   bool has_odd_option_;  ///< One that no table knows, or whose files none can name.
   bool verifies_;
   FileUses uses_;

@@ -14,8 +14,7 @@ namespace {
 void observe_pulled_in(const std::string& root, const Strings& dirs, std::string_view assembly,
                        std::set<std::string>& seen, Observer& observer) {
   const std::optional<Strings> names = assembler_files(assembly);
-  if (!names)
-    return observer.refuse("its assembly includes a file whose name kninja cannot work out");
+  if (!names) return observer.refuse(Cause::ComputedAssemblyFile);
   for (const std::string& name : *names) {
     if (!seen.insert(name).second) continue;
     bool found = false;
@@ -27,8 +26,7 @@ void observe_pulled_in(const std::string& root, const Strings& dirs, std::string
       if (contains(llvm::StringRef(assembly).lower(), ".include"))
         observe_pulled_in(root, dirs, observer.add_text(path), seen, observer);
     }
-    if (!found)
-      observer.refuse(cat("its assembly includes '", name, "', which kninja cannot find"));
+    if (!found) observer.refuse({Cause::AssemblyFileMissing, name});
   }
 }
 
@@ -114,8 +112,7 @@ void observe_probes(Observer& observer, const std::string& root,
     const auto text = texts.find(path);
     return text != texts.end() ? text->second : read_if_present(join_path(root, path)).value_or("");
   });
-  if (!file.empty())
-    observer.refuse(cat(file, " gives __has_include a name that kninja cannot work out"));
+  if (!file.empty()) observer.refuse({Cause::ComputedProbe, file});
 }
 
 void observe_search(Observer& observer, const Scans& scans, SearchReport search,

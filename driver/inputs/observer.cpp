@@ -34,8 +34,8 @@ int64_t next_tick(int64_t present) {
 Observer::Observer(std::string root, DigestCache* digests, int64_t since)
     : root_(std::move(root)), digests_(digests), start_(next_tick(since)) {}
 
-void Observer::refuse(const std::string& reason) {
-  if (refusal_.empty()) refusal_ = reason;
+void Observer::refuse(const Reason& reason) {
+  if (!refusal_) refusal_ = reason;
 }
 
 /// Whole seconds suggest a file system that rounds its times down, by as much as two.
@@ -59,13 +59,12 @@ bool Observer::was_swapped(const std::string& path) {
 }
 
 void Observer::check_unchanged(const std::string& path) {
-  if (was_swapped(join_path(root_, path)))
-    refuse(cat(path, " changed during the build, or its time lies in the future"));
+  if (was_swapped(join_path(root_, path))) refuse({Cause::ChangedOrAhead, path});
 }
 
 std::string Observer::add_text(const std::string& path) {
   std::optional<std::string> text = read_if_present(join_path(root_, path));
-  if (!text) refuse(cat(path, " was used, but cannot be read now"));
+  if (!text) refuse({Cause::InputVanished, path});
   check_unchanged(path);
   inputs_[path] = {Input::Kind::Content, path, {digest_of(text.value_or(""))}};
   texts_.emplace(text ? text->size() : 0, inputs_[path].digest[0]);
@@ -88,7 +87,7 @@ IncludeScan Observer::add_header(const std::string& path) {
     return std::move(known->scan);
   }
   IncludeScan scan = scan_includes(add_text(path));
-  if (refusal_.empty() && stamp && is_settled(*stamp, read_at) && stamp_of(full) == stamp)
+  if (!refusal_ && stamp && is_settled(*stamp, read_at) && stamp_of(full) == stamp)
     scans_->put(key, encode(ScannedFile{inputs_[path].digest[0], scan}));
   return scan;
 }
@@ -107,7 +106,7 @@ void Observer::add(const std::string& path, Input::Kind if_present) {
   const std::string full = join_path(root_, path);
   if (!has_folder_of(full)) return;
   const auto stamp = stamp_of(full);
-  if (!stamp && !errno_means_absent()) refuse(cat(path, " cannot be examined"));
+  if (!stamp && !errno_means_absent()) refuse({Cause::InputUnexamined, path});
   if (!stamp || !stamp->is_file()) return;
   entry->second.kind = if_present;
   if (if_present == Input::Kind::Content) {
@@ -117,7 +116,7 @@ void Observer::add(const std::string& path, Input::Kind if_present) {
     } else if (const auto state = value_of(digests_->state_of(full))) {
       digest = state->digest;
     }
-    if (!digest) refuse(cat(path, " cannot be read"));
+    if (!digest) refuse({Cause::InputUnreadable, path});
     entry->second.digest = {digest.value_or(Digest())};
   }
   check_unchanged(path);
@@ -127,14 +126,13 @@ void Observer::add_probe(const std::string& path) {
   add(path, Input::Kind::Present);
   if (inputs_[path].kind != Input::Kind::Absent) return;
   const auto folder = stamp_of(std::string(parent_path(join_path(root_, path))));
-  if (folder && is_recent(*folder))
-    refuse(cat("it asks whether ", path, " exists, and that folder changed during the build"));
+  if (folder && is_recent(*folder)) refuse({Cause::FolderChanged, path});
 }
 
 void Observer::add_entry(const std::string& path, bool was_there) {
   const std::string full = join_path(root_, path);
   inputs_[cat("\t", path)] = {Input::Kind::Entry, path, {entry_digest(full)}};
-  if (stamp_of(full).has_value() != was_there) refuse(cat(path, " changed during the build"));
+  if (stamp_of(full).has_value() != was_there) refuse({Cause::ChangedMeanwhile, path});
   if (!link_target(full).empty()) check_unchanged(path);
 }
 

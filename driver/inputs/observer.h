@@ -6,6 +6,7 @@
 
 #include "driver/store/digest_cache.h"
 #include "rules/source/includes.h"
+#include "rules/spec/reason.h"
 
 namespace kninja {
 
@@ -39,9 +40,9 @@ class Observer {
   /// Adds what an earlier action, whose output this one used, depended on.
   void add_all(const Inputs& inputs);
 
-  void refuse(const std::string& reason);
-  /// Why the action's result must not be stored, or "".
-  const std::string& refusal() const { return refusal_; }
+  void refuse(const Reason& reason);
+  /// Why the action's result must not be stored, if there is a reason.
+  const Reason& refusal() const { return refusal_; }
 
   bool has_content(const std::string& path, const Digest& digest) const;
   bool has_variable(const std::string& name) const { return inputs_.contains("\n" + name); }
@@ -64,7 +65,7 @@ class Observer {
   std::shared_ptr<const Memo> scans_;
   Digest host_;
   std::multimap<uint64_t, Digest> texts_;  ///< By size.
-  std::string refusal_;
+  Reason refusal_;
   bool saw_twin_ = false;
 };
 

@@ -69,7 +69,7 @@ Strings observe_own_pch(Observer& observer, const std::string& root, const Strin
     const std::optional<Stamp> stamp = stamp_of(join_path(root, path));
     if (stamp) found.push_back(path);
     // gcc tries every file in it.
-    if (stamp && !stamp->is_file()) observer.refuse(cat(path, " is a folder"));
+    if (stamp && !stamp->is_file()) observer.refuse({Cause::PchFolder, path});
   }
   return found;
 }

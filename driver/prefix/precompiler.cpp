@@ -24,7 +24,7 @@ Strings observe_head(Observer& observer, const PrefixSetting& setting, const Hea
                      const std::string& depfile, const SearchReport& search) {
   Strings files = parse_depfile(read_if_present(depfile).value_or(""));
   if (files.empty() || search.lists.empty()) {
-    observer.refuse("the compiler did not say which headers it used");
+    observer.refuse(Cause::HeadersUnlisted);
     return {};
   }
   files.erase(files.begin());
@@ -40,7 +40,7 @@ Strings observe_head(Observer& observer, const PrefixSetting& setting, const Hea
     if (!first ||
         !observe_own_pch(observer, setting.directory, pch_paths(*first, Family::Gcc, ".", search))
              .empty())
-      observer.refuse("it may begin with a precompiled header of the project's own");
+      observer.refuse(Cause::PchInPrefix);
   }
   observe_resolved_links(observer, setting.directory, setting.toolchain, search, scans);
   observe_search(observer, scans, search);
@@ -183,7 +183,7 @@ Expected<Rehearsed> Precompiler::rehearse(const Head& head, const Strings& macro
   if (made.obstacle.empty()) made.obstacle = compilers_obstacle(setting_, found, made.files);
   made.left_files = found.left_files;
   made.code_sizes = found.code_sizes;
-  if (!observer.refusal().empty()) return failure(observer.refusal());
+  if (observer.refusal()) return failure(describe(observer.refusal()));
   Record record;
   KNINJA_TRY(publish_bytes(store_, observer.inputs(), encode(made), key, record));
   return made;
@@ -330,7 +330,7 @@ Expected<std::optional<Prefix>> Precompiler::make(const Head& head, const Rehear
   Record record{.exports = observe_head(observer, setting_, head, output + ".d", search),
                 .prototypes = text_path,
                 .microseconds = static_cast<uint64_t>(now() - begin) / 1000};
-  if (!observer.refusal().empty()) return failure(observer.refusal());
+  if (observer.refusal()) return failure(describe(observer.refusal()));
   Prefix prefix = described(head, rehearsed, record.exports);
   prefix.text_path = text_path;
   if (is_clang) {

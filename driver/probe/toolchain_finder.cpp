@@ -5,10 +5,10 @@
 #include "driver/base/machine.h"
 #include "driver/base/process.h"
 #include "driver/base/scratch.h"
-#include "driver/inputs/compile_watch.h"
 #include "driver/job/failure_summary.h"
 #include "driver/job/settings.h"
 #include "rules/adopt/depfile.h"
+#include "rules/spec/reason.h"
 #include "toolchains/discovery/discovery.h"
 #include "toolchains/discovery/packages.h"
 #include "toolchains/flags/choices.h"
@@ -170,8 +170,7 @@ Expected<ToolchainFinder::Answer> ToolchainFinder::ask_watching(const ToolReques
   // A wrapper may also fail only when it is watched, as one that calls sudo does.
   if (!watched || !uses.is_complete) {
     KNINJA_ASSIGN(Answer answer, watched ? std::move(*watched) : ask(request));
-    if (answer.toolchain.is_wrapped)
-      answer.toolchain.untracked = cat("its compiler is a wrapper, and ", kCannotWatch);
+    if (answer.toolchain.is_wrapped) answer.toolchain.untracked = describe(Cause::UnwatchedWrapper);
     return answer;
   }
   Strings& files = watched->toolchain.files;

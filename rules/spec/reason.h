@@ -1,4 +1,5 @@
-// Why a short cut is not taken, as a value. Only what people read is put into words.
+// Why a short cut is not taken or a result not cached, as a value. Only what people read is put
+// into words.
 #pragma once
 
 #include <cstdint>
