@@ -219,8 +219,7 @@ Error Batcher::run_alone(const Task& task, Turn& turn) {
     Observer source = observer;
     kernel.text = source.add_text(kernel.source);
     const bool same = kernel.text == member->kernel->text;
-    if (!same || !source.refusal().empty())
-      observer.refuse(cat(kernel.source, " changed during the build"));
+    if (!same || source.refusal()) observer.refuse({Cause::ChangedMeanwhile, kernel.source});
   }
   KNINJA_ASSIGN(const bool headers_see_variant,
                 compiler.observe(observer, variant_macros(task.members)));

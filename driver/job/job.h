@@ -85,7 +85,7 @@ struct CompileJob {
 
   /// Those of `setup_parts` that a C++ generator's own compile depends on.
   KeyParts generator_parts;
-  std::string uncached_reason;  ///< If its flags forbid storing any result.
+  Reason uncached_reason;  ///< If its flags forbid storing any result.
 
   KNINJA_FIELDS(context, setup, setup_parts, declared, mode, actions, kernel_headers,
                 generator_parts, uncached_reason)

@@ -303,22 +303,22 @@ class Linker {
 
   void observe() {
     if (const std::string changed = first_changed(job_.declared); !changed.empty()) {
-      observer_.refuse(cat(changed, " changed during the build"));
+      observer_.refuse({Cause::ChangedMeanwhile, changed});
     }
     if (!is_linked(job_.setup.kind)) return;
     Strings read = parse_linker_depfile(read_if_present(in_scratch("deps")).value_or(""));
-    if (read.empty()) observer_.refuse("the linker did not say which files it read");
+    if (read.empty()) observer_.refuse(Cause::LinkInputsUnlisted);
     // Link-time optimisation adds temporary files of its own, also in the scratch folder.
     std::erase_if(read, [&](const std::string& path) { return path.starts_with(scratch_); });
     sort_unique(read);
     for (std::string& path : read) {
       if (!is_file(join_path(job_.context.root, path))) path = join(parse_depfile(":" + path), " ");
       if (!is_file(join_path(job_.context.root, path)))
-        observer_.refuse(cat(path, " was used, but cannot be read now"));
+        observer_.refuse({Cause::InputVanished, path});
       path = tidy_path(path);
       if (path.ends_with(".a") &&
           read_start(join_path(job_.context.root, path), 8) == "!<thin>\n") {
-        observer_.refuse(cat(path, " is a thin archive, whose members the linker does not list"));
+        observer_.refuse({Cause::ThinArchive, path});
       }
       observer_.add(path, Input::Kind::Content);
     }
@@ -331,9 +331,9 @@ class Linker {
     observe();
     append(result_.messages, record_.diagnostics);
     const RecipeKey key = link_key(job_, inputs_);
-    if (!observer_.refusal().empty()) {
-      result_.messages.push_back(
-          cat("kninja: ", job_.setup.name, " is not cached: ", observer_.refusal(), "\n"));
+    if (observer_.refusal()) {
+      result_.messages.push_back(cat("kninja: ", job_.setup.name, " is not cached: ",
+                                     kninja::describe(observer_.refusal()), "\n"));
     } else if (Error error = publish(store_, observer_, output, {{key, &record_}})) {
       result_.messages.push_back(unstored_warning(std::move(error)));
     }

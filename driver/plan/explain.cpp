@@ -96,7 +96,7 @@ class Explainer {
     Strings reasons = nearest.value_or(Strings{"the cache has nothing like it"});
     if (planner_.context().source_date_epoch.empty() &&
         scan_includes(kernel.action.kernel.text).mentions_clock) {
-      reasons.push_back(cat("not cached: ", kClockRefusal));
+      reasons.push_back(cat("not cached: ", describe(Cause::UsesClock)));
     }
     return reasons;
   }

@@ -88,12 +88,11 @@ Strings possible_inputs(const Argument& argument) {
   return paths;
 }
 
-std::string hidden_inputs_reason(const Command& command, const std::string& root) {
+Reason hidden_inputs_reason(const Command& command, const std::string& root) {
   for (const Argument& argument : command.arguments()) {
-    if (hides_inputs(argument, root))
-      return cat("kninja cannot tell which files its flag ", shell_join(argument.words), " reads");
+    if (hides_inputs(argument, root)) return {Cause::HiddenInputs, shell_join(argument.words)};
   }
-  return "";
+  return {};
 }
 
 }  // namespace kninja

@@ -18,7 +18,7 @@ void reduce_nvcc_variables(const std::string& root, Environment& environment);
 /// No table knows what a linker's or a plugin's options read, so any piece of a word may be a file.
 Strings possible_inputs(const Argument& argument);
 
-/// Why a compile with these flags may read files that kninja cannot name, or "".
-std::string hidden_inputs_reason(const Command& command, const std::string& root);
+/// Why a compile with these flags may read files that kninja cannot name, if it may.
+Reason hidden_inputs_reason(const Command& command, const std::string& root);
 
 }  // namespace kninja

@@ -214,7 +214,7 @@ Expected<size_t> SetupMaker::add_setup(CompileJob job) {
   const Command whole = whole_command_of(setup);
   job.uncached_reason = hidden_inputs_reason(whole, context_.root);
   for (const KeyPart& part :
-       KeyParts{{"why it is not cached", {job.uncached_reason}},
+       KeyParts{{"why it is not cached", {describe(job.uncached_reason)}},
                 {"the depfile", {shell_join(setup.depfile_flags)}},
                 {"the project's folder", {depends_on_place(whole) ? context_.root : ""}},
                 {"the folder in debug information",
