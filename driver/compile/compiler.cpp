@@ -240,6 +240,7 @@ std::optional<Strings> Compiler::listed_files() const {
         files.push_back(string_value(cat("\"", line, "\"")));
     }
   }
+  std::erase_if(files, is_made_up_file);
   sort_unique(files);
   return files.empty() ? std::nullopt : std::optional(files);
 }
@@ -260,7 +261,7 @@ Error Compiler::observe_assembly(Observer& observer) {
   std::string text(kernel_->text);
   if (input_language(job_.setup) != "assembler") {
     KNINJA_ASSIGN(ProcessResult expansion, preprocess({}));
-    if (!expansion.ok()) observer.refuse("it could not be preprocessed to see what it uses");
+    if (!expansion.ok()) observer.refuse(Cause::NotExpanded);
     text = std::move(expansion.out);
   }
   // The assembler searches the -I folders, whether or not a preprocessor has reported them.
@@ -275,7 +276,7 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
   const std::string language = input_language(job_.setup);
   const std::optional<Strings> listed = listed_files();
   if (language != "assembler" && (!listed || search_.lists.empty()))
-    observer.refuse("the compiler did not say which headers it used");
+    observer.refuse(Cause::HeadersUnlisted);
 
   // As the search report spells it, once the scratch folder's name is taken out.
   const std::string own_headers(file_name(invocation_.header_folder()));
@@ -304,10 +305,17 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
   for (const Macro& macro : macros_) command_line += define_line(macro);
   scans[kCommandLine] = scan_includes(command_line);
   scans[tidy_path(kernel_->source)] = scan_includes(kernel_->text);
+  observe_probes(
+      observer, job_.context.root,
+      {{kCommandLine, command_line}, {tidy_path(kernel_->source), std::string(kernel_->text)}},
+      scans);
   observe_search(observer, scans, search_, own_headers);
   has_own_pch_ = unlisted_.add_own_pch(observer, search_, scans);
   if (has_own_pch_ || needs_expansion(scans)) KNINJA_TRY(observe_expansion(observer));
-  KNINJA_TRY(unlisted_.add_rest(observer, files_of_member_.empty() ? Strings() : real_paths(all)));
+  Strings others = files_of_member_.empty() ? Strings() : real_paths(all);
+  // Inline code may have been written into the kernel's folder.
+  others.push_back(tidy_path(invocation_.source()));
+  KNINJA_TRY(unlisted_.add_rest(observer, std::move(others), invocation_.object()));
   return !macros.seen.empty();
 }
 
@@ -319,11 +327,11 @@ Error Compiler::observe_expansion(Observer& observer) {
   invocation_.set_macros(macros);
   for (const Strings& pass : preprocessor_passes(job_.setup)) {
     KNINJA_ASSIGN(const ProcessResult expansion, preprocess(pass));
-    if (!expansion.ok()) observer.refuse("it could not be preprocessed to see what it uses");
+    if (!expansion.ok()) observer.refuse(Cause::NotExpanded);
     if (contains(expansion.out, kClockMark)) {
       observer.add_variable("SOURCE_DATE_EPOCH", job_.context.source_date_epoch);
       if (job_.context.source_date_epoch.empty()) {
-        observer.refuse(std::string(kClockRefusal));
+        observer.refuse(Cause::UsesClock);
       }
     }
     observe_assembler_files(observer, job_.context.root, command_of(job_.setup), search_,

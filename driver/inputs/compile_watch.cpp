@@ -1,16 +1,19 @@
 #include "driver/inputs/compile_watch.h"
 
+#include "rules/adopt/depfile.h"
+#include "rules/source/preprocessed.h"
+
 namespace kninja {
 
 CompileWatch::CompileWatch(const Toolchain& toolchain, const Command& command, bool verifies)
-    : untracked_(toolchain.untracked),
-      reason_(toolchain.is_wrapped ? "its compiler is a wrapper" : ""),
+    : is_untracked_(!toolchain.untracked.empty()),
+      if_unseen_(toolchain.is_wrapped ? Cause::UnwatchedWrapper : Cause::None),
       has_odd_option_(command.first_with(kUntracked) != nullptr ||
                       !std::ranges::all_of(command.arguments(), &Argument::known)),
       verifies_(verifies) {}
 
 Expected<ProcessResult> CompileWatch::run(Process command) {
-  if (!untracked_.empty() || (!learns() && !verifies_)) return run_process(command);
+  if (is_untracked_ || (!learns() && !verifies_)) return run_process(command);
   // Its own files would pass for inputs, and its result might be stale.
   command.environment["CCACHE_DISABLE"] = "1";
   return run_watched(std::move(command), uses_);
@@ -39,11 +42,10 @@ Strings CompileWatch::unlisted(const Inputs& inputs, const std::string& root,
 
 Error CompileWatch::add_unlisted(Observer& observer, const std::string& root,
                                  const Strings& keyed) const {
-  if (!untracked_.empty()) observer.refuse(untracked_);
-  if (!saw_all() && (verifies_ || !reason_.empty()))
-    observer.refuse(
-        cat(reason_.empty() ? "KNINJA_VERIFY is set" : reason_, ", and ", kCannotWatch));
-  if (!observer.refusal().empty() || uses_.opened.empty()) return Error::success();
+  if (is_untracked_) observer.refuse(Cause::UnwatchedWrapper);
+  if (!saw_all() && if_unseen_) observer.refuse(if_unseen_);
+  if (!saw_all() && verifies_) observer.refuse(Cause::UnwatchedCheck);
+  if (observer.refusal() || uses_.opened.empty()) return Error::success();
   const Strings files = unlisted(observer.inputs(), root, keyed);
   if (!learns() && !files.empty()) return failure(unlisted_complaint(files));
   const std::string inside = absolute_path(root) + "/";
@@ -54,7 +56,46 @@ Error CompileWatch::add_unlisted(Observer& observer, const std::string& root,
     // It may hold flags that the prefix was made without.
     if (read_start(path, 4) != "\177ELF") observer.distrust_prefix();
   }
+  if (learns()) add_tested(observer, root, keyed);
   return Error::success();
+}
+
+void CompileWatch::add_tested(Observer& observer, const std::string& root,
+                              const Strings& keyed) const {
+  const std::string inside = absolute_path(root) + "/";
+  std::set<std::string> known;
+  for (const std::string& path : keyed) known.insert(absolute_path(join_path(root, path)));
+  for (const std::string& path : uses_.written) known.insert(absolute_path(path));
+  for (const std::string& path : uses_.paths_tried()) {
+    const auto seen = uses_.seen_by_wrapper.find(path);
+    if (seen == uses_.seen_by_wrapper.end()) continue;
+    const std::string real = absolute_path(path);
+    // Every shell looks at its working directory, which may be another one next time.
+    if (inside.starts_with(join_path(real, "")) ||
+        (known.contains(real) && link_target(path).empty()))
+      continue;
+    observer.add_entry(path, seen->second);
+    if (path.starts_with(inside)) observer.add_entry(path.substr(inside.size()), seen->second);
+    if (is_file(path) && !known.contains(real) && read_start(path, 4) != "\177ELF")
+      observer.distrust_prefix();
+  }
+}
+
+void CompileWatch::check_outputs(Observer& observer, const Strings& outputs) const {
+  if (uses_.written.empty()) return;
+  Strings known;
+  for (const std::string& path : outputs) known.push_back(absolute_path(path));
+  const std::string stem = with_suffix(known[0], ".");
+  for (const std::string& spelled : uses_.files_left()) {
+    const std::string path = absolute_path(spelled);
+    if (std::ranges::count(known, path) > 0 || is_under_any(path, known)) continue;
+    // A scratch folder is full of temporary files, and a wrapper may keep a log of its own.
+    const bool is_output =
+        is_in_scratch(path) ? path.starts_with(stem) &&
+                                  is_one_of(path.substr(stem.size()), {"gcno", "su", "dwo", "ci"})
+                            : path.starts_with(stem) || uses_.written_by_compiler.contains(spelled);
+    if (is_output) observer.refuse({Cause::UnknownOutput, printable(file_name(path))});
+  }
 }
 
 std::string unlisted_complaint(const Strings& files) {

@@ -6,6 +6,7 @@
 
 #include "driver/base/watch.h"
 #include "rules/source/preprocessed.h"
+#include "rules/source/probes.h"
 
 namespace kninja {
 namespace {
@@ -13,8 +14,7 @@ namespace {
 void observe_pulled_in(const std::string& root, const Strings& dirs, std::string_view assembly,
                        std::set<std::string>& seen, Observer& observer) {
   const std::optional<Strings> names = assembler_files(assembly);
-  if (!names)
-    return observer.refuse("its assembly includes a file whose name kninja cannot work out");
+  if (!names) return observer.refuse(Cause::ComputedAssemblyFile);
   for (const std::string& name : *names) {
     if (!seen.insert(name).second) continue;
     bool found = false;
@@ -26,8 +26,7 @@ void observe_pulled_in(const std::string& root, const Strings& dirs, std::string
       if (contains(llvm::StringRef(assembly).lower(), ".include"))
         observe_pulled_in(root, dirs, observer.add_text(path), seen, observer);
     }
-    if (!found)
-      observer.refuse(cat("its assembly includes '", name, "', which kninja cannot find"));
+    if (!found) observer.refuse({Cause::AssemblyFileMissing, name});
   }
 }
 
@@ -105,6 +104,15 @@ void observe_resolved_links(Observer& observer, const std::string& root, const T
     }
   }
   scans.merge(observe_headers(observer, reached, toolchain));
+}
+
+void observe_probes(Observer& observer, const std::string& root,
+                    const std::map<std::string, std::string>& texts, Scans& scans) {
+  const std::string file = follow_probes(scans, [&](const std::string& path) {
+    const auto text = texts.find(path);
+    return text != texts.end() ? text->second : read_if_present(join_path(root, path)).value_or("");
+  });
+  if (!file.empty()) observer.refuse({Cause::ComputedProbe, file});
 }
 
 void observe_search(Observer& observer, const Scans& scans, SearchReport search,

@@ -24,21 +24,23 @@ Strings observe_head(Observer& observer, const PrefixSetting& setting, const Hea
                      const std::string& depfile, const SearchReport& search) {
   Strings files = parse_depfile(read_if_present(depfile).value_or(""));
   if (files.empty() || search.lists.empty()) {
-    observer.refuse("the compiler did not say which headers it used");
+    observer.refuse(Cause::HeadersUnlisted);
     return {};
   }
   files.erase(files.begin());
   std::ranges::transform(files, files.begin(), without_here);
   Scans scans = observe_headers(observer, files, setting.toolchain);
   const std::string text = replace_all(head.text(), kHere, "");
-  scans[kCommandLine] = scan_includes(as_directives(setting.command) + text);
+  const std::string command_line = as_directives(setting.command) + text;
+  scans[kCommandLine] = scan_includes(command_line);
+  observe_probes(observer, setting.directory, {{kCommandLine, command_line}}, scans);
   if (setting.toolchain.family == Family::Gcc) {
     // gcc would load it into the prefix, even for a source that would not take it.
     const std::optional<Strings> first = first_includes(text);
     if (!first ||
         !observe_own_pch(observer, setting.directory, pch_paths(*first, Family::Gcc, ".", search))
              .empty())
-      observer.refuse("it may begin with a precompiled header of the project's own");
+      observer.refuse(Cause::PchInPrefix);
   }
   observe_resolved_links(observer, setting.directory, setting.toolchain, search, scans);
   observe_search(observer, scans, search);
@@ -181,7 +183,7 @@ Expected<Rehearsed> Precompiler::rehearse(const Head& head, const Strings& macro
   if (made.obstacle.empty()) made.obstacle = compilers_obstacle(setting_, found, made.files);
   made.left_files = found.left_files;
   made.code_sizes = found.code_sizes;
-  if (!observer.refusal().empty()) return failure(observer.refusal());
+  if (observer.refusal()) return failure(describe(observer.refusal()));
   Record record;
   KNINJA_TRY(publish_bytes(store_, observer.inputs(), encode(made), key, record));
   return made;
@@ -328,7 +330,7 @@ Expected<std::optional<Prefix>> Precompiler::make(const Head& head, const Rehear
   Record record{.exports = observe_head(observer, setting_, head, output + ".d", search),
                 .prototypes = text_path,
                 .microseconds = static_cast<uint64_t>(now() - begin) / 1000};
-  if (!observer.refusal().empty()) return failure(observer.refusal());
+  if (observer.refusal()) return failure(describe(observer.refusal()));
   Prefix prefix = described(head, rehearsed, record.exports);
   prefix.text_path = text_path;
   if (is_clang) {
