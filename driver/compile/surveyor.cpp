@@ -212,6 +212,11 @@ class Surveyor {
       if (is_first) result_.set_once = set_once;
       std::erase_if(result_.set_once, [&](const auto& name) { return !set_once.contains(name); });
     }
+    for (const std::string& macro : macros.that_ask_for_files()) {
+      for (Member* member : members_) {
+        if (has_word(member->kernel->text, macro)) member->obstacle = {Cause::UsesWord, macro};
+      }
+    }
     for (Member* member : others) {
       member->obstacle = {};
       std::erase(members_, member);

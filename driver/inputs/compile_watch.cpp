@@ -74,8 +74,8 @@ void CompileWatch::add_tested(Observer& observer, const std::string& root,
     if (inside.starts_with(join_path(real, "")) ||
         (known.contains(real) && link_target(path).empty()))
       continue;
-    observer.add_entry(path, seen->second);
-    if (path.starts_with(inside)) observer.add_entry(path.substr(inside.size()), seen->second);
+    observer.add_status(path, seen->second);
+    if (path.starts_with(inside)) observer.add_status(path.substr(inside.size()), seen->second);
     if (is_file(path) && !known.contains(real) && read_start(path, 4) != "\177ELF")
       observer.distrust_prefix();
   }

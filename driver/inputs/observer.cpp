@@ -129,9 +129,9 @@ void Observer::add_probe(const std::string& path) {
   if (folder && is_recent(*folder)) refuse({Cause::FolderChanged, path});
 }
 
-void Observer::add_entry(const std::string& path, bool was_there) {
+void Observer::add_status(const std::string& path, bool was_there) {
   const std::string full = join_path(root_, path);
-  inputs_[cat("\t", path)] = {Input::Kind::Entry, path, {entry_digest(full)}};
+  inputs_[cat("\t", path)] = {Input::Kind::Status, path, {status_digest(full)}};
   if (stamp_of(full).has_value() != was_there) refuse({Cause::ChangedMeanwhile, path});
   if (!link_target(full).empty()) check_unchanged(path);
 }
@@ -160,7 +160,7 @@ void Observer::add_variable(const std::string& name, const std::string& value) {
 void Observer::add_all(const Inputs& inputs) {
   for (const Input& input : inputs) {
     const char* mark = input.kind == Input::Kind::Variable ? "\n"
-                       : input.kind == Input::Kind::Entry  ? "\t"
+                       : input.kind == Input::Kind::Status ? "\t"
                                                            : "";
     inputs_[cat(mark, input.name)] = input;
   }

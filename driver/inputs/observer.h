@@ -27,7 +27,7 @@ class Observer {
   /// As add() by presence, for a file that may have come and gone while the action ran.
   void add_probe(const std::string& path);
   /// Adds a path that the action tested, and at which it last found something or nothing.
-  void add_entry(const std::string& path, bool was_there);
+  void add_status(const std::string& path, bool was_there);
   /// Adds the file only if it has the bytes of one that the action read.
   void add_if_copy(const std::string& path);
   /// Whether that found one which gcc would have read, unless the other was in a shared prefix. It

@@ -17,7 +17,7 @@ bool is_settled(const Stamp& stamp, int64_t read_at) {
   return stamp.changed + (stamp.changed % kSecond == 0 ? 3 * kSecond : kSecond / 20) < read_at;
 }
 
-Digest entry_digest(const std::string& path) {
+Digest status_digest(const std::string& path) {
   const Stamp stamp = stamp_of(path).value_or(Stamp());
   return make_key(stamp.mode & (S_IFMT | S_IXUSR), stamp.is_file() && stamp.size > 0,
                   link_target(path))

@@ -22,7 +22,7 @@ std::string first_changed(const DeclaredFiles& files);
 
 /// Of what a script can learn of a path without reading it: whether it is nothing, a folder or a
 /// file, whether that is empty or can be run, and where it points if it is a link.
-Digest entry_digest(const std::string& path);
+Digest status_digest(const std::string& path);
 
 struct FileState {
   Stamp stamp;

@@ -27,7 +27,7 @@ bool Lookup::holds(const Input& input) {
     return input.digest == std::vector{digest_of(variable(environment_, input.name))};
   }
   const std::string path = join_path(root_, name_of(input));
-  if (input.kind == Input::Kind::Entry) return input.digest == std::vector{entry_digest(path)};
+  if (input.kind == Input::Kind::Status) return input.digest == std::vector{status_digest(path)};
   if (input.kind != Input::Kind::Content)
     return has_file(path) == (input.kind == Input::Kind::Present);
   const auto [file, is_new] = files_.try_emplace(path);
@@ -75,7 +75,7 @@ Strings Lookup::changes(const Record& record) {
   Strings changes;
   for (const Input& input : *inputs) {
     if (holds(input)) continue;
-    const bool gone = input.kind != Input::Kind::Variable && input.kind != Input::Kind::Entry &&
+    const bool gone = input.kind != Input::Kind::Variable && input.kind != Input::Kind::Status &&
                       has_file(join_path(root_, name_of(input))) == false;
     changes.push_back(cat(name_of(input), input.kind == Input::Kind::Absent ? " appeared"
                                           : gone                            ? " is gone"

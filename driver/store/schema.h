@@ -13,7 +13,7 @@ struct Input {
     Present,   ///< Some file is.
     Content,   ///< A file with this digest is.
     Variable,  ///< The environment variable `name` has a value with this digest.
-    Entry,     ///< What a test of the path shows has this digest: see entry_digest().
+    Status,    ///< What a test of the path shows has this digest: see status_digest().
   };
 
   Kind kind = Kind::Content;

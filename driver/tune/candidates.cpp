@@ -54,7 +54,7 @@ bool add_headers(const Store& store, const CompileSetup& setup, const Record& re
       is_own_name[file_name(input.name)] |= !is_vendors(input);
   }
   for (const Input& input : *inputs) {
-    if (input.kind == Input::Kind::Variable || input.kind == Input::Kind::Entry ||
+    if (input.kind == Input::Kind::Variable || input.kind == Input::Kind::Status ||
         is_vendors(input))
       continue;
     if (input.kind != Input::Kind::Absent) {

@@ -17,6 +17,9 @@ void HeaderMacros::scan(std::string_view text, bool vendor, const OwnedNames& wa
         contains_any(directive.rest, {"__has_include(\"", "push_macro", "pop_macro"})) {
       obstacle = {Cause::HeaderMacro, directive.macro()};
     }
+    for (const std::string_view word :
+         defines && !vendor ? identifiers_in(directive.rest) : NameSet())
+      macros_that_mention_.emplace(word, directive.macro());
     if (watched.empty() || is_one_of(directive.keyword, {"error", "warning"}) ||
         (directive.includes() && directive.rest.starts_with('<')) ||
         (defines && vendor && !contains(directive.rest, "defined"))) {
@@ -30,6 +33,19 @@ void HeaderMacros::scan(std::string_view text, bool vendor, const OwnedNames& wa
       if (!parameters.contains(name)) note(name);
     }
   }
+}
+
+OwnedNames HeaderMacros::that_ask_for_files() const {
+  OwnedNames found;
+  for (Strings pending = {"__has_include", "__has_include_next", "__has_embed"};
+       !pending.empty();) {
+    const auto [first, last] = macros_that_mention_.equal_range(pending.back());
+    pending.pop_back();
+    for (auto user = first; user != last; ++user) {
+      if (found.insert(user->second).second) pending.push_back(user->second);
+    }
+  }
+  return found;
 }
 
 }  // namespace kninja

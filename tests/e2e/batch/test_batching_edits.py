@@ -258,3 +258,17 @@ def test_variants_share_a_headers_variable_that_is_named_like_their_function(pro
     project.manifest([{"source": "k.cpp", "entry": "k", "variants": {"N": [1, 2]}}], batch="off")
     project.build()
     assert values(project, ["k_1", "k_2"]) == {"k_1": [1, 3], "k_2": [2, 4]}
+
+
+def test_a_member_that_asks_for_a_file_through_a_headers_macro(project):
+    project.write("src/h.h", "#define ASK(name) __has_include(name)\n#define HAS(name) ASK(name)\n")
+    project.write("src/a.c", '#include "h.h"\nint a(void) { return 0; }\n')
+    project.write(
+        "src/b.c",
+        '#include "h.h"\nint b(void) {\n#if HAS("extra.h")\nreturn 2;\n#endif\nreturn 1; }\n',
+    )
+    project.manifest("src/*.c")
+    for value in (1, 2):
+        project.build("-j1")
+        assert project.value("b") == value
+        project.write("src/extra.h", "")
