@@ -45,6 +45,10 @@ class CompatibleSet {
       refusal = Cause::OtherUsings;
       return false;
     }
+    if (!members.empty() && found.launch_alignments != members[0]->found.launch_alignments) {
+      refusal = Cause::OtherAlignment;
+      return false;
+    }
     const auto clash = std::ranges::find_if(found.mentioned, [&](const std::string& word) {
       const auto opened = found.namespaces.find(word);
       const bool opens = opened != found.namespaces.end();

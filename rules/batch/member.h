@@ -28,6 +28,8 @@ struct Findings {
   /// several, or mentions it before it does.
   std::map<std::string, std::optional<size_t>, std::less<>> namespaces;
   std::string opening;  ///< See Forms.
+  /// What it says of the alignment of dynamic shared memory. The largest holds for a whole file.
+  OwnedNames launch_alignments;
   /// Each owned name after its innermost namespace and "::".
   OwnedNames places;
   bool runs_code = false;  ///< See may_run_code().

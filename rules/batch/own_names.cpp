@@ -182,9 +182,15 @@ class OwnNameReader {
       classes_.insert(name.text);
     own.is_function |= name.kind == NameKind::Function;
     own.is_type |= name.kind == NameKind::Type || name.kind == NameKind::Enumerator;
-    own.is_launch_memory =
-        declaration.is_extern &&
-        attributes_in(tokens_, declaration.begin, declaration.end).contains("shared");
+    const NameSet attributes = attributes_in(tokens_, declaration.begin, declaration.end);
+    own.is_launch_memory = declaration.is_extern && attributes.contains("shared");
+    if (own.is_launch_memory &&
+        (attributes.contains("aligned") ||
+         has_any(tokens_, declaration.begin, declaration.end, {"alignas"}))) {
+      std::string text;
+      for (size_t at = declaration.begin; at < declaration.end; ++at) text += tokens_[at].text;
+      member_.found.launch_alignments.insert(text);
+    }
   }
 
   bool starts_lambda(size_t at) const {

@@ -63,6 +63,7 @@ KNINJA_CAUSE(PerFileState, "it reaches '{0}', which a header gives each file a c
 KNINJA_CAUSE(PerFileStatic, "it reaches a static variable in '{0}', which a header gives each file a copy of")
 KNINJA_CAUSE(InitialiserWrites, "one of its initialisers could change a variable that a header gives each file a copy of")
 KNINJA_CAUSE(OtherUsings, "no other kernel with its headers begins with the same 'using' lines")
+KNINJA_CAUSE(OtherAlignment, "no other kernel with its headers aligns dynamic shared memory as it does")
 KNINJA_CAUSE(FixedName, "another kernel also has the name '{0}', which cannot be changed")
 KNINJA_CAUSE(SpelledName, "another kernel has one of its names, and a macro depends on the spelling")
 

@@ -67,9 +67,10 @@ std::vector<bool> sections_of_others(const ObjectFile& object,
   std::vector<uint32_t> roots;
   for (size_t i = 0; i < object.symbols.size(); ++i) {
     const ObjectFile::Symbol& symbol = object.symbols[i];
-    // A weak definition outside a group is a header's, and every member would have it alone.
-    const bool is_kept =
-        symbol.is_strong() || (!symbol.is_local() && object.sections[symbol.section].group == 0);
+    // A weak definition that is not inline is a header's, and every member would have it alone. An
+    // inline one keeps this flag even once it is a member's own.
+    const bool is_inline = (object.sections[symbol.section].header.sh_flags & SHF_GROUP) != 0;
+    const bool is_kept = symbol.is_strong() || (!symbol.is_local() && !is_inline);
     if (is_kept && !std::ranges::binary_search(unwanted, i)) roots.push_back(symbol.section);
   }
   std::vector<bool> dead(object.sections.size());

@@ -272,3 +272,48 @@ def test_a_member_that_asks_for_a_file_through_a_headers_macro(project):
         project.build("-j1")
         assert project.value("b") == value
         project.write("src/extra.h", "")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_members_own_template_goes_when_it_is_cut_out(project, compiler):
+    use_compiler(project, compiler)
+    template = "template <int N> __attribute__((noinline)) int f() {{ return N * {}; }}\n"
+    caller = 'extern "C" int k1() { return f<1>(); }\n'
+    project.write("k0.cpp", FIRST)
+    project.write("f.h", template.format(20))
+    project.manifest("*.cpp")
+    for start, value in ((template.format(10), 10), ('#include "f.h"\n', 20)):
+        project.write("k1.cpp", start + caller)
+        project.build("-j1")
+        assert "k0.cpp" not in alone(project)
+        assert project.value_elsewhere("k1") == value
+
+
+def test_no_member_guesses_at_anothers_virtual_function(project):
+    use_compiler(project, "gcc")
+    project.write("op.h", "#pragma once\nstruct Op { virtual int apply(int) const = 0; };\n")
+    project.write(
+        "k0.cpp",
+        '#include "scale.h"\nint run(const Op&);\nextern "C" int k0() { return run(Scale()); }\n',
+    )
+    project.write("k1.cpp", '#include "op.h"\nint run(const Op& op) { return op.apply(10); }\n')
+    project.manifest("*.cpp")
+    for factor in (2, 3):
+        project.write(
+            "scale.h",
+            '#include "op.h"\n'
+            f"struct Scale : Op {{ int apply(int x) const override {{ return x * {factor}; }} }};\n",
+        )
+        project.build("-j1")
+        assert project.value_elsewhere("k0") == 10 * factor
+
+
+def test_a_flag_that_keeps_inline_functions_holds_after_a_kernel_is_removed(project):
+    use_compiler(project, "gcc")
+    project.write("h.h", 'extern "C" inline int version() { return 7; }\n')
+    for name in "abc":
+        project.write(f"{name}.cpp", f'#include "h.h"\nint {name}() {{ return 1; }}\n')
+    for kernels in ("*.cpp", "[ab].cpp"):
+        project.manifest(kernels, flags=["-fkeep-inline-functions"])
+        project.build("-j1")
+        assert project.value_elsewhere("version") == 7

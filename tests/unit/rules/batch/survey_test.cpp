@@ -94,6 +94,15 @@ TEST(Survey, MembersThatShareANameWhichBecomesTextArePutApart) {
   EXPECT_EQ(all[1]->obstacle.cause, Cause::FixedName);
 }
 
+TEST(Survey, MembersMustAgreeOnTheAlignmentOfDynamicSharedMemory) {
+  const std::string plain = "extern __attribute__((shared)) float memory[];";
+  const std::string aligned =
+      "extern __attribute__((shared)) __attribute__((aligned(1024))) float memory[];";
+  const Surveyed surveyed("", {plain, aligned, plain}, Language::Cuda);
+  const Members& all = surveyed.members;
+  EXPECT_THAT(compatible_sets(all), ElementsAre(Members{all[0], all[2]}, Members{all[1]}));
+}
+
 TEST(Survey, OutputWithAMarkMissingIsNotRead) {
   const std::string output = cat(kMemberBegin, " int x; ", kMemberEnd, " ", kMemberBegin);
   EXPECT_FALSE(find_parts(Preprocessed(output, {}), 1));
