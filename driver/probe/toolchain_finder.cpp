@@ -275,13 +275,17 @@ Expected<bool> ToolchainFinder::is_nvcc(Language language) {
   return !is_clang_command(command);
 }
 
+Expected<Strings> ToolchainFinder::command_for(Language language) {
+  return locate_compiler(language, environment_, *this);
+}
+
 Expected<const Tool*> ToolchainFinder::get(Role role, Language language, const Strings& flags,
-                                           const std::string& isa) {
-  ToolRequest request{role, language, {}, tool_choosing_flags(flags), {}, isa};
+                                           const std::string& isa, const Strings& command) {
+  ToolRequest request{role, language, command, tool_choosing_flags(flags), {}, isa};
   const std::string name = encode(request);
   auto known = tools_.find(name);
   if (known == tools_.end()) {
-    KNINJA_ASSIGN(request.command, locate_compiler(language, environment_, *this));
+    KNINJA_ASSIGN(request.command, command.empty() ? command_for(language) : command);
     if (role == Role::Linker) request.linkers = locate_fast_linkers(*this);
     KNINJA_ASSIGN(Tool tool, load(request));
     known = tools_.emplace(name, std::move(tool)).first;

@@ -24,7 +24,9 @@ class ToolchainFinder : private Prober {
 
   /// The result lives as long as the toolchains. A linker is the language's compiler driver.
   Expected<const Tool*> get(Role role, Language language, const Strings& flags,
-                            const std::string& isa = "");
+                            const std::string& isa = "", const Strings& command = {});
+  /// What get() runs, unless it is given another `command`.
+  Expected<Strings> command_for(Language language);
   /// For a compiler that the caller has found.
   Expected<Tool> load(const ToolRequest& request);
   /// See toolchains/discovery/packages.h.
