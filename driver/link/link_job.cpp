@@ -12,6 +12,7 @@
 #include "rules/constants/tables.h"
 
 #include "driver/job/fetch.h"
+#include "rules/link/link_flags.h"
 #include "rules/source/includes.h"
 #include "rules/symbols/mangling.h"
 
@@ -178,12 +179,15 @@ class Linker {
 
   /// A linker lets a shared library keep undefined symbols.
   bool has_all_device_links(const std::string& output) {
-    if (job_.requirements.cuda_archs.empty() ||
+    const bool has_cuda = !job_.requirements.cuda_archs.empty();
+    if ((!has_cuda && job_.requirements.hip_archs.empty()) ||
         !lacks_device_link(read_if_present(output).value_or("")))
       return true;
     result_.failures.push_back(
-        {cat("linking ", job_.setup.name, ": it has relocatable CUDA code that no device link has ",
-             "taken in; compile its CUDA kernels with -rdc=true")});
+        {cat("linking ", job_.setup.name, ": it has relocatable ", has_cuda ? "CUDA" : "HIP",
+             " code that no device link has taken in; ",
+             has_cuda ? "compile its CUDA kernels with -rdc=true"
+                      : "list the sources of such archives and objects among its kernels")});
     return false;
   }
 
@@ -306,6 +310,8 @@ class Linker {
       observer_.refuse(cat(changed, " changed during the build"));
     }
     if (!is_linked(job_.setup.kind)) return;
+    for (const std::string& path : linker_side_files({kLinkDialect, job_.setup.flags}))
+      observer_.refuse(cat("its link also writes ", path));
     Strings read = parse_linker_depfile(read_if_present(in_scratch("deps")).value_or(""));
     if (read.empty()) observer_.refuse("the linker did not say which files it read");
     // Link-time optimisation adds temporary files of its own, also in the scratch folder.

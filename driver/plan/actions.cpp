@@ -5,10 +5,12 @@
 #include "driver/manifest/budget.h"
 #include "driver/plan/choices.h"
 #include "driver/plan/flag_inputs.h"
+#include "driver/plan/presets.h"
 #include "rules/constants/segments.h"
 #include "rules/constants/tables.h"
 #include "rules/embedded/embedded.h"
 #include "rules/generate/generator.h"
+#include "rules/link/link_flags.h"
 #include "rules/symbols/c_header.h"
 #include "toolchains/flags/choices.h"
 #include "toolchains/generators/generator.h"
@@ -52,6 +54,14 @@ Error check_one_copy(const CompileJob& job, const std::string& library,
                          ", so that both use Python's"));
 }
 
+/// Empty if it is not installed.
+std::string counts_runtime(const Toolchain& toolchain) {
+  for (const std::string& place : places_of_counts_runtime(toolchain)) {
+    if (is_file(place)) return absolute_path(place);
+  }
+  return "";
+}
+
 class ActionMaker {
  public:
   ActionMaker(const ProjectSpec& project, const JobContext& context, const Environment& environment,
@@ -82,6 +92,7 @@ class ActionMaker {
     Requirements requirements;
     bool cpp = false;
     std::set<size_t> device_links;  ///< The setups of its relocatable device code.
+    std::set<size_t> counting;      ///< Those of its code for coverage or a profile.
   };
 
   /// It depends on no flag and no text, so a build that uses a profile has the folder of the build
@@ -148,6 +159,8 @@ class ActionMaker {
       needs.requirements.add(requirements_of(setup));
     if (setup.device_only) return;
     if (build.needs_device_link) needs.device_links.insert(build.setup);
+    if (std::ranges::any_of(Command(kLinkDialect, build.link_flags).arguments(), asks_for_counts))
+      needs.counting.insert(build.setup);
     for (const Strings& flags : {build.link_flags, build.runtime_flags}) {
       if (std::ranges::count(added, flags) > 0) continue;
       added.push_back(flags);
@@ -248,6 +261,7 @@ class ActionMaker {
       append(needs.siblings, needs_[index].siblings);
       append(needs.flags, needs_[index].flags);
       needs.cpp |= needs_[index].cpp;
+      needs.counting.insert(needs_[index].counting.begin(), needs_[index].counting.end());
       needs.device_links.insert(needs_[index].device_links.begin(),
                                 needs_[index].device_links.end());
     }
@@ -275,6 +289,40 @@ class ActionMaker {
     return Error::success();
   }
 
+  /// The driver that links adds its own runtime for counts, and no other compiler's.
+  Error add_counts_runtimes(const LibrarySpec& library, Needs& needs) {
+    if (needs.counting.empty() || !is_linked(library.kind)) return Error::success();
+    const Language language = needs.cpp ? Language::Cpp : Language::C;
+    KNINJA_ASSIGN(const Strings command, toolchains_.command_for(language));
+    KNINJA_ASSIGN(const Tool* driver, toolchains_.get(Role::Compiler, language, needs.flags, "",
+                                                      command_for_link(command)));
+    const Toolchain& own = driver->toolchain;
+    std::map<Family, std::string> runtimes;
+    bool has_foreign = false;
+    for (const size_t index : needs.counting) {
+      const Toolchain& toolchain = setups_.setups[index].setup.toolchain;
+      const std::string runtime = counts_runtime(toolchain);
+      has_foreign |= toolchain.host != own.host || runtime != counts_runtime(own);
+      if (runtimes.emplace(toolchain.host, runtime).first->second != runtime) {
+        return usage_error(cat("the kernels of ", library.name, " need the coverage or profile ",
+                               "runtimes of two versions of a compiler, and a link can have one\n",
+                               "use one version, or give the flag to the kernels of only one"));
+      }
+    }
+    if (!has_foreign) return Error::success();
+    Strings paths;
+    for (const auto& [family, path] : runtimes) {
+      if (path.empty()) {
+        return usage_error(cat(library.name, " needs ", family == Family::Gcc ? "gcc" : "clang",
+                               "'s runtime for coverage and profiles, which was not found\n",
+                               "install it (on Debian: libclang-rt-dev, or libgcc-dev)"));
+      }
+      paths.push_back(path);
+    }
+    needs.flags = with_counts_runtimes(needs.flags, paths);
+    return Error::success();
+  }
+
   Error add_linker(const LibrarySpec& library, const Needs& needs, PlannedLibrary& planned) {
     LinkJob& job = planned.job;
     const CompileJob* first = planned.kernels.empty()
@@ -287,7 +335,9 @@ class ActionMaker {
       return Error::success();
     }
     const Language driver = needs.cpp ? Language::Cpp : Language::C;
-    KNINJA_ASSIGN(const Tool* linker, toolchains_.get(Role::Linker, driver, needs.flags));
+    KNINJA_ASSIGN(const Strings command, toolchains_.command_for(driver));
+    KNINJA_ASSIGN(const Tool* linker, toolchains_.get(Role::Linker, driver, needs.flags, "",
+                                                      command_for_link(command)));
     job.setup.linker = linker->toolchain;
     if (first != nullptr) job.setup.linker.machine = first->setup.toolchain.machine;
     job.parts = linker->parts;
@@ -305,7 +355,10 @@ class ActionMaker {
     PlannedLibrary planned{{context_, {library.name, library.kind}}};
     LinkJob& job = planned.job;
     Needs& needs = needs_.emplace_back(needs_of_links(library));
+    KNINJA_TRY(check_flag_values({kLinkDialect, needs.flags}, library.name));
     KNINJA_TRY(add_members(library, planned, needs));
+    needs.flags = without_repeated_inputs(needs.flags);
+    KNINJA_TRY(add_counts_runtimes(library, needs));
     KNINJA_TRY(add_linker(library, needs, planned));
     KNINJA_TRY(add_device_links(library, needs, job));
     job.setup.flags = needs.flags;

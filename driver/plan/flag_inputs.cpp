@@ -1,6 +1,9 @@
 #include "driver/plan/flag_inputs.h"
 
+#include <set>
+
 #include "toolchains/flags/choices.h"
+#include "toolchains/flags/lists.h"
 
 namespace kninja {
 namespace {
@@ -46,8 +49,24 @@ bool hides_inputs(const Argument& argument, const std::string& root) {
 
 Strings open_flag_files(Dialect dialect, const Strings& flags, const std::string& root) {
   const Command command(dialect, flags, reader_in(root));
-  if (command.opened_files().empty()) return flags;
-  return command.words_where([](const Argument&) { return true; });
+  Strings configured;
+  Strings given;
+  for (const Argument& argument : command.arguments()) {
+    // clang looks for a bare name in folders of its own.
+    const bool is_config = argument.meaning == Meaning::ConfigFile && argument.is_own() &&
+                           contains(argument.value, "/");
+    if (const auto text = is_config ? reader_in(root)(argument.value) : std::nullopt) {
+      append(configured, options::split_config_file(*text, parent_path(argument.value)));
+    } else {
+      append(given, argument.words);
+    }
+  }
+  if (command.opened_files().empty() && !command.last(Meaning::ConfigFile)) return flags;
+  Strings all = Command(dialect, configured, reader_in(root)).words_where([](const Argument&) {
+    return true;
+  });
+  append(all, given);
+  return all;
 }
 
 Strings with_nvcc_variables(const Strings& flags, const std::string& root,
@@ -69,6 +88,20 @@ void reduce_nvcc_variables(const std::string& root, Environment& environment) {
   }
 }
 
+Error check_flag_values(const Command& command, const std::string& owner) {
+  std::set<std::string> later;
+  for (size_t i = command.arguments().size(); i-- > 0;) {
+    const Argument& argument = command.arguments()[i];
+    // One that is handed on gets its value from the next word that goes the same way.
+    if (later.insert(argument.via).second && argument.lacks_value &&
+        is_one_of(argument.via, {"", "-Xcompiler"})) {
+      return usage_error(cat(owner, ": the flag ", shell_join(argument.words),
+                             " lacks its value\nadd one after it, or remove the flag"));
+    }
+  }
+  return Error::success();
+}
+
 Strings possible_inputs(const Argument& argument) {
   const Meaning meaning = argument.meaning;
   // The program writes the file that -fprofile-instr-generate names.
@@ -80,7 +113,6 @@ Strings possible_inputs(const Argument& argument) {
     return {};
   Strings paths;
   for (const std::string& word : argument.words) {
-    if (contains(word, "-Map")) return {};  // The linker writes it.
     for (const std::string_view piece : split(word, "=,@")) paths.emplace_back(piece);
     append(paths, {word, word.substr(word.find_first_of("=@") + 1)});
   }
@@ -91,7 +123,8 @@ Strings possible_inputs(const Argument& argument) {
 std::string hidden_inputs_reason(const Command& command, const std::string& root) {
   for (const Argument& argument : command.arguments()) {
     if (hides_inputs(argument, root))
-      return cat("kninja cannot tell which files its flag ", shell_join(argument.words), " reads");
+      return cat("kninja cannot tell which files its flag ", shell_join(argument.words),
+                 argument.has(kBesideObject) ? " writes" : " reads");
   }
   return "";
 }

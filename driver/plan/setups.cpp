@@ -3,7 +3,9 @@
 #include "driver/base/gpus.h"
 #include "driver/base/project_roots.h"
 #include "driver/plan/flag_inputs.h"
+#include "driver/plan/presets.h"
 #include "rules/generate/generator.h"
+#include "rules/link/link_flags.h"
 #include "toolchains/cpu/isa.h"
 #include "toolchains/flags/choices.h"
 #include "toolchains/generators/generator.h"
@@ -56,10 +58,13 @@ Expected<Digest> SetupMaker::digest_of_source(const std::string& path) {
 
 Error SetupMaker::declare_named_files(const Command& command, KeyParts& parts,
                                       DeclaredFiles& declared) {
+  const Strings written = linker_side_files(command);
   for (const Argument& argument : command.arguments()) {
     for (const std::string& path : possible_inputs(argument)) {
       const std::string full = join_path(context_.root, path);
-      if (path.starts_with('-') || declared.contains(full) || !is_file(full)) continue;
+      if (path.starts_with('-') || std::ranges::count(written, path) > 0 ||
+          declared.contains(full) || !is_file(full))
+        continue;
       KNINJA_ASSIGN(const FileState state, digests_.state_of(full));
       parts.push_back({"file " + path, {state.digest.hex()}});
       declared[full] = state.stamp;
@@ -73,8 +78,8 @@ Error SetupMaker::declare_named_files(const Command& command, KeyParts& parts,
 }
 
 /// With all that its flags stand for written out, so that the rules see every flag.
-Expected<CompileOptions> SetupMaker::full_options(const KernelSpec& kernel) {
-  CompileOptions options = *kernel.options;
+Expected<SetupMaker::FullOptions> SetupMaker::full_options(const KernelSpec& kernel) {
+  FullOptions options{*kernel.options};
   for (const std::string& name : options.packages) {
     KNINJA_ASSIGN(const Tool* package, toolchains_.get_package(name));
     append(options.include_dirs, package->toolchain.include_dirs);
@@ -83,9 +88,16 @@ Expected<CompileOptions> SetupMaker::full_options(const KernelSpec& kernel) {
   const auto opened = [&](const Strings& flags) {
     return open_flag_files(likely_dialect(flags), flags, context_.root);
   };
-  options.flags = nvcc ? with_nvcc_variables(options.flags, context_.root, environment_)
-                       : opened(options.flags);
+  if (!nvcc) options.flags = opened(options.flags);
+  if (!is_generator(kernel.language)) {
+    KNINJA_ASSIGN(options.command, toolchains_.command_for(kernel.language));
+    settle_presets(kernel.language, environment_, context_.root, options.command, options.flags);
+  }
+  if (nvcc) options.flags = with_nvcc_variables(options.flags, context_.root, environment_);
   options.generator_flags = opened(options.generator_flags);
+  for (const Strings& flags : {options.flags, options.generator_flags})
+    KNINJA_TRY(
+        check_flag_values({nvcc ? Dialect::Nvcc : likely_dialect(flags), flags}, kernel.name));
   // First, so that the user's -x assembler-with-cpp prevails over the suffix.
   if (const std::string_view assembly = assembly_of(kernel); !assembly.empty())
     options.flags.insert(options.flags.begin(), {"-x", std::string(assembly)});
@@ -93,7 +105,7 @@ Expected<CompileOptions> SetupMaker::full_options(const KernelSpec& kernel) {
 }
 
 /// A list may name the ISAs of several machines. Only the compiler knows which it builds for.
-Expected<Strings> SetupMaker::isas_of(const KernelSpec& kernel, const CompileOptions& options) {
+Expected<Strings> SetupMaker::isas_of(const KernelSpec& kernel, const FullOptions& options) {
   Strings isas = options.isas;
   if (isas.empty()) return Strings{""};
   if (isas.size() == 1 && find_isa(isas[0])->machine.empty()) return isas;
@@ -114,7 +126,7 @@ Expected<Strings> SetupMaker::isas_of(const KernelSpec& kernel, const CompileOpt
   return isas;
 }
 
-Expected<CompileJob> SetupMaker::make_job(const KernelSpec& kernel, const CompileOptions& options,
+Expected<CompileJob> SetupMaker::make_job(const KernelSpec& kernel, const FullOptions& options,
                                           const std::string& isa) {
   // What goes with a generator's output is C.
   const Language language = is_generator(kernel.language) ? Language::C : kernel.language;
@@ -132,7 +144,7 @@ Expected<CompileJob> SetupMaker::make_job(const KernelSpec& kernel, const Compil
   KNINJA_ASSIGN(const Tool* tool,
                 toolchains_.get(Role::Compiler, language,
                                 flags_for(nvcc ? Dialect::Nvcc : likely_dialect(options.flags), {}),
-                                is_gpu(language) ? "" : isa));
+                                is_gpu(language) ? "" : isa, options.command));
   // Only now is it known whether gcc or clang reads them, and which flags come with its name.
   const Dialect dialect = dialect_of(tool->toolchain);
   Strings flags =
@@ -241,7 +253,7 @@ Expected<const std::vector<Build>*> SetupMaker::builds_of(const KernelSpec& kern
   std::vector<Build>& builds = entry->second;
   if (!is_new) return &builds;
 
-  KNINJA_ASSIGN(const CompileOptions options, full_options(kernel));
+  KNINJA_ASSIGN(const FullOptions options, full_options(kernel));
   KNINJA_ASSIGN(Strings isas, isas_of(kernel, options));
   // Device code is the same whatever the CPU, so its host code takes the least demanding ISA.
   const bool dispatched =

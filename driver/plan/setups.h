@@ -43,9 +43,13 @@ class SetupMaker {
   std::vector<RecipeKey> keys;
 
  private:
-  Expected<CompileOptions> full_options(const KernelSpec& kernel);
-  Expected<Strings> isas_of(const KernelSpec& kernel, const CompileOptions& options);
-  Expected<CompileJob> make_job(const KernelSpec& kernel, const CompileOptions& options,
+  struct FullOptions : CompileOptions {
+    Strings command;  ///< The compiler's. Empty for a generator, whose C takes it as it is.
+  };
+
+  Expected<FullOptions> full_options(const KernelSpec& kernel);
+  Expected<Strings> isas_of(const KernelSpec& kernel, const FullOptions& options);
+  Expected<CompileJob> make_job(const KernelSpec& kernel, const FullOptions& options,
                                 const std::string& isa);
   Error add_generator(const KernelSpec& kernel, const CompileOptions& options, CompileJob& job);
   Expected<size_t> add_setup(CompileJob job);

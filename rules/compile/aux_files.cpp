@@ -38,10 +38,14 @@ bool is_named_output(const Argument& argument) {
          is_ordinary_file(argument.value) && argument.words.back().ends_with(argument.value);
 }
 
+std::string named_output(const Argument& argument) {
+  return argument.name == "-fdevice-time-trace" ? argument.value + ".json" : argument.value;
+}
+
 Strings named_outputs(const Command& command) {
   Strings paths;
   for (const Argument& argument : command.arguments()) {
-    if (is_named_output(argument)) paths.push_back(argument.value);
+    if (is_named_output(argument)) paths.push_back(named_output(argument));
   }
   sort_unique(paths);
   return paths;

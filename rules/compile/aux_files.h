@@ -26,6 +26,8 @@ bool depends_on_place(const Command& command);
 
 /// Whether it has the compile write a file that it names, as -fopt-info=FILE does.
 bool is_named_output(const Argument& argument);
+/// That file. It is the argument's value, unless the compiler adds a suffix.
+std::string named_output(const Argument& argument);
 /// Those files, each once.
 Strings named_outputs(const Command& command);
 /// What the kernel's own copy of one is called in its folder.

@@ -8,10 +8,14 @@ namespace kninja {
 namespace {
 
 /// A manifest may give nvcc's flags to every language. gcc and clang would take these for
-/// libraries.
-bool only_looks_like_library(const Argument& argument) {
-  return argument.meaning == Meaning::Library &&
-         is_one_of(argument.words[0], {"-lineinfo", "-lto", "-link"});
+/// libraries, or for an entry point.
+bool only_looks_like_link_flag(const Argument& argument) {
+  if (argument.meaning == Meaning::Library)
+    return is_one_of(argument.words[0], {"-lineinfo", "-lto", "-link"});
+  if (argument.name != "-e") return false;
+  const Command as_nvcc(Dialect::Nvcc, argument.words);
+  const Argument& other = as_nvcc.arguments()[0];
+  return other.known && other.is_own() && other.name != argument.name;
 }
 
 bool is_linkers_input(const Argument& argument) {
@@ -23,7 +27,7 @@ bool is_linkers_input(const Argument& argument) {
 bool is_for_link(const Argument& argument) {
   if (is_linkers_input(argument)) return true;
   return argument.has(kReachesLink) && argument.reaches_host_driver() &&
-         !only_looks_like_library(argument);
+         !only_looks_like_link_flag(argument);
 }
 
 bool is_link_only(const Argument& argument) {
@@ -38,8 +42,8 @@ Strings host_link_words(const Argument& argument) {
                                               : Strings{argument.name + argument.value};
   }
   Strings words;
-  for (const std::string& item : options::split_nvcc_list(argument.value))
-    append(words, {"-Xlinker", options::nvcc_item_value(item)});
+  for (const std::string& item : options::nvcc_tool_words(argument.value))
+    append(words, {"-Xlinker", item});
   return words;
 }
 

@@ -136,7 +136,8 @@ std::string Invocation::without_aliases(std::string_view text) const {
 std::string Invocation::stand_in_for(const std::string& path) const {
   const Strings all = named_outputs(command_of(setup_));
   const auto index = std::ranges::find(all, path) - all.begin();
-  return cat(scratch_, "/kninja.named", std::to_string(index));
+  return cat(scratch_, "/kninja.named", std::to_string(index),
+             path.ends_with(".json") ? ".json" : "");
 }
 
 std::string Invocation::keep_folder() const {
@@ -196,12 +197,16 @@ Strings Invocation::words_of(const Argument& argument, Purpose purpose) const {
     if (purpose == Purpose::Preprocess || (nvcc && argument.is_own())) return {};
     words.clear();
     add_host_flags({"-save-temps=obj"}, words);
+  } else if (argument.name == "-save-stats") {
+    words.clear();
+    if (purpose == Purpose::Compile) add_host_flags({"-save-stats=obj"}, words);
   } else if (purpose == Purpose::Preprocess) {
     if (argument.meaning == Meaning::SideFile || is_named_output(argument)) return {};
   } else if (is_named_output(argument) && !aux_folder_.empty()) {
     std::string& last = words.back();
-    last.replace(last.size() - argument.value.size(), std::string::npos,
-                 stand_in_for(argument.value));
+    const std::string path = named_output(argument);
+    last.replace(last.size() - argument.value.size(), std::string::npos, stand_in_for(path));
+    last.resize(last.size() - (path.size() - argument.value.size()));
   }
   return words;
 }
@@ -229,7 +234,12 @@ void Invocation::add_nvcc_flags(Purpose purpose, Strings& argv) {
   }
   for (const Macro& macro : macros_) macros += define_line(macro);
   // First, since a header that the host compiler is told to include sees the command's macros.
-  if (!macros.empty()) add_host_flags({"-include", add_file("kninja.macros.h", macros)}, argv);
+  // nvcc's last step compiles text that is preprocessed already. It gets this file too, but none of
+  // nvcc's own macros.
+  if (!macros.empty()) {
+    const std::string text = cat("#ifdef __CUDACC_VER_MAJOR__\n", macros, "#endif\n");
+    add_host_flags({"-imacros", add_file("kninja.macros.h", text)}, argv);
+  }
   append(argv, flags);
 }
 

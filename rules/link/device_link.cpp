@@ -81,7 +81,8 @@ bool lacks_device_link(std::string_view library) {
   auto symbols = elf_symbols(library, SHT_DYNSYM);
   if (llvm::errorToBool(symbols.takeError())) return false;
   return std::ranges::any_of(*symbols, [](const ObjectFile::Symbol& symbol) {
-    return !symbol.is_defined() && symbol.name.starts_with("__cudaRegisterLinkedBinary");
+    return !symbol.is_defined() &&
+           starts_with_any(symbol.name, {"__cudaRegisterLinkedBinary", "__hip_fatbin"});
   });
 }
 

@@ -37,7 +37,8 @@ void settle_device_link(const DeviceLink& link, ObjectFile& object);
 /// The section of an object that holds CUDA device code which is still to be linked.
 inline constexpr std::string_view kRelocatableCudaSection = "__nv_relfatbin";
 
-/// Whether a shared library has such code and no device link, so that it could not be loaded.
+/// Whether a shared library has such code, or HIP's, and no device link, so that it could not be
+/// loaded.
 bool lacks_device_link(std::string_view library);
 
 /// Whether an object holds HIP device code that is still to be linked.

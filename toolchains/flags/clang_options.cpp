@@ -34,6 +34,7 @@ constexpr Row kClangRows[] = {
     {"-ftime-trace=* -foptimization-record-file=* "
      "--serialize-diagnostics>|-serialize-diagnostics>",
      M::SideFile, kWrites},
+    {"-save-stats|-save-stats=*|--save-stats|--save-stats=*", M::Other, kBeside | kUntracked},
     {"-dependency-file>", M::Other, kShapesDepfile | kWrites | kUntracked},
     {"-MV", M::Other, kShapesDepfile | kUntracked},
     {"-working-directory=> -working-directory*", M::Other, kHidesInputs | kUntracked | kStaysHere},
@@ -41,7 +42,7 @@ constexpr Row kClangRows[] = {
      "-fproc-stat-report=* -arcmt-migrate-report-output> -dsym-dir*>",
      M::Other, kWrites | kUntracked},
     {"-frecord-command-line -grecord-command-line|-grecord-gcc-switches -fproc-stat-report "
-     "-save-stats~ --save-stats~ -foptimization-record-passes=* -- "
+     "-foptimization-record-passes=* -- "
      "--analyze -Xanalyzer> --analyzer-output*> -emit-ast -extract-api "
      "-emit-interface-stubs -emit-merged-ifs -module-file-info -verify-pch -fuse-cuid=random "
      "-rewrite-~ --migrate -ccc-arcmt-migrate> -ccc-objcmt-migrate> "
@@ -68,7 +69,7 @@ constexpr Row kClangRows[] = {
     {"-fpass-plugin=* --hipspv-pass-plugin=* -fthinlto-index=* "
      "-fopenmp-host-ir-file-path>",
      M::Other, kReads | kUntracked},
-    {"--config=>", M::Other, kReads | kChoosesTools | kUntracked, R::Driver},
+    {"--config=>", M::ConfigFile, kReads | kChoosesTools | kUntracked, R::Driver},
     {"--config-system-dir=* --config-user-dir=*", M::Other, kChoosesTools | kUntracked, R::Driver},
     // It writes no file, but its tool needs the sources' real paths, as gcov does.
     {"-fcoverage-mapping", M::Profile, kBeside | kEmbedsPaths},
@@ -143,8 +144,8 @@ constexpr Row kFrontEndRows[] = {
 constexpr Row kHipccRows[] = {
     {"--genco", M::CompileText, 0, R::Driver},
     {"--short-version --cxxflags --ldflags", M::Query, 0, R::Driver},
-    {"-use_fast_math --amdhsa-code-object-version=* --hipcc-~"},
-    {"-use-staticlib -use-sharedlib", M::Other, 0, R::Linker},
+    {"-use_fast_math --amdhsa-code-object-version=* --hipcc-~", M::ForHipcc},
+    {"-use-staticlib -use-sharedlib", M::ForHipcc, 0, R::Linker},
 };
 
 }  // namespace

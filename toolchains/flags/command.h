@@ -31,6 +31,8 @@ struct Argument {
   bool for_host = false;
   /// Whether a variable such as NVCC_APPEND_FLAGS holds it.
   bool from_environment = false;
+  /// Whether the words ended where its value should be.
+  bool lacks_value = false;
 
   bool has(Trait trait) const { return (traits & trait) != 0; }
   /// Whether the program that is called reads it, and does not just hand it on.

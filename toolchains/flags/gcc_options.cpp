@@ -5,7 +5,9 @@ namespace kninja::options {
 namespace {
 
 constexpr Row kGccRows[] = {
-    {"-imultiarch*> -remap", M::SearchRule, 0, R::Preprocessor},
+    {"-imultiarch*>", M::SearchRule, 0, R::Preprocessor},
+    // It looks for a header.gcc in every folder that it searches.
+    {"-remap", M::SearchRule, kHidesInputs | kUntracked, R::Preprocessor},
     {"--no-sysroot-suffix", M::SearchRule, kChoosesTools, R::Driver},
     {"-fdeps-~ -Mmodules -Mno-modules", M::Modules, kModules},
     {"--completion=* -fhelp~ -fversion", M::Query, 0, R::Driver},
@@ -25,6 +27,7 @@ constexpr Row kGccRows[] = {
     {"-dumpbase>|--dumpbase> -dumpbase-ext>|--dumpbase-ext>", M::Other,
      kHidesInputs | kUntracked | kWholeFile | kStaysHere},
     {"--dump=> -fsave-optimization-record", M::Other, kBeside | kUntracked},
+    {"-fdump-ada-spec~", M::Other, kBeside | kHidesInputs | kUntracked},
     {"--output-pch=*> --output-pch> -fprofile-report -fcompare-debug~ -fmem-report~ -fstats -Q "
      "-time=* "
      "-fpre-ipa-mem-report -fpost-ipa-mem-report -flto-report~ -fdbg-cnt~ -gtoggle -fself-test=* "

@@ -1,5 +1,7 @@
 #include "toolchains/flags/lists.h"
 
+#include <utility>
+
 namespace kninja::options {
 
 Strings split_response_file(std::string_view text) {
@@ -23,6 +25,29 @@ Strings split_response_file(std::string_view text) {
     } else {
       words.back() += c;
     }
+  }
+  return words;
+}
+
+Strings split_config_file(std::string_view text, std::string_view folder) {
+  Strings words;
+  bool goes_on = false;
+  std::string whole;
+  const std::string lines = replace_all(without_bom(text), "\r\n", "\n");
+  for (size_t at = 0; at <= lines.size();) {
+    const size_t end = std::min(lines.find('\n', at), lines.size());
+    const std::string_view line = std::string_view(lines).substr(at, end - at);
+    at = end + 1;
+    if (!goes_on && trim(line).starts_with('#')) continue;
+    // An odd number of backslashes ends it.
+    goes_on = end < lines.size() && (line.size() - (line.find_last_not_of('\\') + 1)) % 2 == 1;
+    whole += line.substr(0, line.size() - (goes_on ? 1 : 0));
+    if (!goes_on) append(words, split_response_file(std::exchange(whole, "")));
+  }
+  for (std::string& word : words) {
+    if (word.starts_with('@') && !contains(word, "<CFGDIR>"))
+      word = cat("@", join_path(folder, word.substr(1)));
+    word = replace_all(word, "<CFGDIR>", folder);
   }
   return words;
 }

@@ -9,6 +9,9 @@ namespace kninja::options {
 /// between single quotes too.
 Strings split_response_file(std::string_view text);
 
+/// The words of clang's configuration file in `folder`, with its response files named from there.
+Strings split_config_file(std::string_view text, std::string_view folder);
+
 /// The words of nvcc's option file. Nothing if it has quoting whose meaning is in doubt.
 std::optional<Strings> split_option_file(std::string_view text);
 

@@ -48,6 +48,8 @@ enum class Meaning : uint8_t {
   Modules,        ///< C++ or clang modules
   MakePch,        ///< -Xclang -emit-pch
   ResponseFile,   ///< One that was not opened: @FILE, or nvcc's --options-file
+  ConfigFile,     ///< clang's --config
+  ForHipcc,       ///< Only hipcc knows it, and makes other options of it: -use_fast_math
   Optimize,       ///< -O
   Standard,       ///< -std
   OpenMp,         ///< -fopenmp, and the options that start with it
@@ -91,7 +93,8 @@ enum Trait : uint16_t {
   /// It writes or reads files that are named after the object: -fstack-usage, -save-temps. With
   /// kEmbedsPaths, the output depends on where the object is: --coverage, -gsplit-dwarf.
   kBesideObject = 1U << 13,
-  /// Neither its value nor a depfile names all that it reads: modules, -ivfsoverlay.
+  /// Neither its value nor a depfile names all that it reads: modules, -ivfsoverlay. With
+  /// kBesideObject, it also writes files that nothing names, elsewhere.
   kHidesInputs = 1U << 14,
 };
 

@@ -261,7 +261,8 @@ class Parser {
       for (; wanted > 0 && at < words.size(); --wanted)
         argument.value = argument.words.emplace_back(words[at++]);
       judge_value(argument);
-      if (wanted > 0) give_up_on(argument);
+      argument.lacks_value = wanted > 0;
+      if (argument.lacks_value) give_up_on(argument);
     } else if (word.starts_with('@')) {
       argument.meaning = M::ResponseFile;
       argument.receiver = R::Driver;

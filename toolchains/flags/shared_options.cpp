@@ -100,7 +100,7 @@ constexpr Row kSharedRows[] = {
     {"-std=*|--std=> -ansi|--ansi", M::Standard},
     {"-flto|-flto=* -flto-~", M::Lto, kEmbedsPaths | kReachesLink},
     {"-fopenmp|-fopenmp=* -fopenmp-~", M::OpenMp, kReachesLink},
-    {"-pthread -fsplit-stack -p|--profile -pg", M::Other, kReachesLink},
+    {"-pthread -fsplit-stack -p|--profile -pg -gz|-gz=*", M::Other, kReachesLink},
     {"-march=* -mcpu=* -mtune=* -m~", M::Other, kChoosesCpu},
     {"-m32 -mx32 -m16", M::Other, kChoosesCpu | kChoosesTools | kReachesLink},
     {"-f~ -W~ -g~ -G*> --param=> -w|--no-warnings -pedantic|--pedantic -Qy "
@@ -121,9 +121,9 @@ constexpr Row kSharedRows[] = {
     {"-static~ --static -shared-~ -rdynamic -s -z*> -u*>|--force-link=> -Tbss=> -Tdata=> -Ttext=>",
      M::Other, kReachesLink, R::Linker},
     {"-pie|--pie -no-pie", M::Pie, kReachesLink, R::Linker},
-    {"-shared|--shared -r -e*>|--entry=> -nostdlib -nostdlib++ "
-     "-nodefaultlibs -nostartfiles -nolibc -symbolic",
-     M::Other, 0, R::Linker},
+    {"-e*>|--entry=> -nostdlib -nostdlib++ -nodefaultlibs -nostartfiles -nolibc", M::Other,
+     kReachesLink, R::Linker},
+    {"-shared|--shared -r -symbolic", M::Other, 0, R::Linker},
 };
 
 constexpr Row kPreprocessorRows[] = {

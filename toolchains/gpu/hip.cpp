@@ -44,7 +44,7 @@ Expected<Strings> clang_behind(const Strings& command, const std::string& arch, 
     Strings clang = split_words(line.substr(line.find(' ')));
     std::erase_if(clang, [&](const std::string& word) {
       return is_one_of(word, {arch, "-x", "hip", "-c", "-E", "--cuda-host-only", "-###",
-                              "/dev/null", "-std=c++11"});
+                              "/dev/null", "-std=c++11", "-use_fast_math"});
     });
     if (!clang.empty()) return clang;
   }

@@ -119,7 +119,7 @@ TEST(Arguments, Compiles) {
             "object -MF /s/kninja.deps -Xclang -sys-header-deps -c -o /s/kninja.o");
   EXPECT_EQ(shell_join(compile_words(
                 setup_for(kNvcc, "-DA '-Ia b' -isystem 'c d' -include e.h -Xcompiler -DH -t2"))),
-            "nvcc -Xcompiler -include -Xcompiler /s/kninja.macros.h "
+            "nvcc -Xcompiler -imacros -Xcompiler /s/kninja.macros.h "
             "-forward-unknown-to-host-compiler -O3 -Xcompiler -fPIC -Iinc -I/s/kninja.1.alias "
             "-isystem /s/kninja.2.alias -include e.h -Xcompiler -DH -Xcompiler "
             "-fno-canonical-system-headers -Xcompiler -ffile-prefix-map=/s=. -Xcompiler "
@@ -129,7 +129,7 @@ TEST(Arguments, Compiles) {
             "-Xcompiler -Xpreprocessor -Xcompiler -v -Xcudafe --orig_src_path_name=seed -Xcicc "
             "--orig_src_path_name=seed --keep --keep-dir /s -Xptxas -v -c -o /s/kninja.o");
   EXPECT_EQ(shell_join(compile_words(setup_for(kNvcc, "-lineinfo"))),
-            "nvcc -Xcompiler -include -Xcompiler /proc/self/fd/99/kninja.macros.h "
+            "nvcc -Xcompiler -imacros -Xcompiler /proc/self/fd/99/kninja.macros.h "
             "-forward-unknown-to-host-compiler -O3 -Xcompiler -fPIC -Iinc -lineinfo -Xcompiler "
             "-fno-canonical-system-headers -Xcompiler -ffile-prefix-map=/s=. -Xcompiler "
             "-fdebug-prefix-map=/proc/self/cwd=. -Xcompiler -ffile-prefix-map=/proc/self/fd/99=. "
@@ -163,8 +163,9 @@ TEST(Arguments, Batches) {
 TEST(Arguments, NvccsMacros) {
   EXPECT_EQ(macro_file(setup_for(
                 kNvcc, R"(-DA -D B=2 -UC '-DD=1\,2' '-DE=f<a,b,c>' '-DF="x\n"' -DG=1,2)")),
-            "#define A 1\n#define B 2\n#undef C\n#define D 1,2\n#define E f<a,b,c>\n#define F "
-            "\"x\\n\"\n#define G 1,2\n#define V 1\n");
+            "#ifdef __CUDACC_VER_MAJOR__\n#define A 1\n#define B 2\n#undef C\n#define D "
+            "1,2\n#define E f<a,b,c>\n#define F "
+            "\"x\\n\"\n#define G 1,2\n#define V 1\n#endif\n");
 }
 
 TEST(Arguments, StepsForALauncher) {
@@ -195,7 +196,7 @@ TEST(Arguments, Preprocessing) {
             "-w -E");
   EXPECT_EQ(
       shell_join(invocation_for(setup_for(kNvcc, "")).preprocess_command({"-arch=sm_80"})),
-      "nvcc -Xcompiler -include -Xcompiler /s/kninja.macros.h -forward-unknown-to-host-compiler "
+      "nvcc -Xcompiler -imacros -Xcompiler /s/kninja.macros.h -forward-unknown-to-host-compiler "
       "-O3 -Xcompiler -fPIC -Iinc -Xcompiler -fno-canonical-system-headers -Xcompiler "
       "-ffile-prefix-map=/s=. -Xcompiler -fdebug-prefix-map=/proc/self/cwd=. -Xcompiler "
       "-ffile-prefix-map=/proc/self/cwd/= -x cu k.src -arch=sm_80 -Xcompiler -w -E");
@@ -332,7 +333,7 @@ TEST(Arguments, NvccsProbeGetsTheHostsToolsThroughXcompiler) {
 TEST(Arguments, NvccsListsAreOpened) {
   EXPECT_EQ(flags_for(kNvcc, "-U X"), flags_for(kNvcc, "-UX"));
   EXPECT_EQ(macro_file(setup_for(kNvcc, "-D X -U X -DA=1,B=2 --define-macro=C")),
-            "#define X 1\n#undef X\n#define A 1\n#define B 2\n#define C 1\n#define V 1\n");
+            "#define X 1\n#undef X\n#define A 1\n#define B 2\n#define C 1\n#define V 1\n#endif\n");
   EXPECT_EQ(shell_join(tool_choosing_flags(flags_for(kNvcc, "-Xcompiler=-Wall,-march=native"))),
             "-Xcompiler -march=native");
   EXPECT_EQ(shell_join(link_flags_for(kNvcc, "-Xlinker=-z,now --library a,b")),
