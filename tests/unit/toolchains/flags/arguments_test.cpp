@@ -333,7 +333,8 @@ TEST(Arguments, NvccsProbeGetsTheHostsToolsThroughXcompiler) {
 TEST(Arguments, NvccsListsAreOpened) {
   EXPECT_EQ(flags_for(kNvcc, "-U X"), flags_for(kNvcc, "-UX"));
   EXPECT_EQ(macro_file(setup_for(kNvcc, "-D X -U X -DA=1,B=2 --define-macro=C")),
-            "#define X 1\n#undef X\n#define A 1\n#define B 2\n#define C 1\n#define V 1\n#endif\n");
+            "#ifdef __CUDACC_VER_MAJOR__\n#define X 1\n#undef X\n#define A 1\n#define B 2\n#define "
+            "C 1\n#define V 1\n#endif\n");
   EXPECT_EQ(shell_join(tool_choosing_flags(flags_for(kNvcc, "-Xcompiler=-Wall,-march=native"))),
             "-Xcompiler -march=native");
   EXPECT_EQ(shell_join(link_flags_for(kNvcc, "-Xlinker=-z,now --library a,b")),
