@@ -109,6 +109,8 @@ KNINJA_CAUSE(UsesClock, "it uses __DATE__, __TIME__ or __TIMESTAMP__; set SOURCE
 KNINJA_CAUSE(UsesFileTime, "it uses __TIMESTAMP__")
 KNINJA_CAUSE(UsesDate, "it uses __DATE__ or __TIME__")
 KNINJA_CAUSE(UsesUnpinnedDate, "it uses __DATE__ or __TIME__; set SOURCE_DATE_EPOCH to pin them")
+KNINJA_CAUSE(LinkWrites, "its link also writes {0}")
+KNINJA_CAUSE(HiddenOutputs, "kninja cannot tell which files its flag {0} writes")
 KNINJA_CAUSE(HiddenInputs, "kninja cannot tell which files its flag {0} reads")
 KNINJA_CAUSE(UnwatchedWrapper, "its compiler is a wrapper, and kninja cannot watch it here with ptrace")
 KNINJA_CAUSE(UnwatchedPch, "its first #include is computed, and might be precompiled, and kninja cannot watch it here with ptrace")
