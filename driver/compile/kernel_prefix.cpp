@@ -31,7 +31,7 @@ std::unique_ptr<KernelPrefixes> KernelPrefixes::create(const CompileJob& job,
       fixed.last(Meaning::Define) != nullptr)
     return nullptr;
   KeyParts tools = job.setup_parts;
-  std::erase_if(tools, [](const KeyPart& part) { return part.name == "flags"; });
+  std::erase_if(tools, [](const KeyPart& part) { return part.name == kFlagsPart; });
   Environment environment = context.tool_environment;
   environment["PWD"] = context.root;
   return std::make_unique<KernelPrefixes>(

@@ -45,7 +45,7 @@ Error check_one_copy(const CompileJob& job, const std::string& library,
   const Package& package = generator_package(job.setup.language);
   if (package.library.empty()) return Error::success();
   const auto found = std::ranges::find_if(job.generator_parts, [&](const KeyPart& part) {
-    return part.name.starts_with(cat("tool ", package.library));
+    return part.name.starts_with(cat(kToolPart, package.library));
   });
   const Strings copy = found == job.generator_parts.end() ? Strings() : found->values;
   if (copies.emplace(package.name, copy).first->second == copy) return Error::success();

@@ -40,7 +40,13 @@ bool stays_with_name(Dialect dialect, const Argument& argument) {
     case Meaning::IncludeDir:
     case Meaning::SystemDir:
     case Meaning::Optimize:
+    case Meaning::Debug:
       return true;
+    case Meaning::Other:
+      // Such as -Wall and -pthread. But kninja's own -fPIC would come after -fpic.
+      return (argument.traits & ~(dialect == Dialect::Hip ? 0 : kReachesLink)) == 0 &&
+             !argument.lacks_value &&
+             !contains_any(llvm::StringRef(argument.name).lower(), {"pic", "pie"});
     case Meaning::Standard:
       return dialect != Dialect::Hip;  // It could not be told from hipcc's default.
     case Meaning::GpuArch:

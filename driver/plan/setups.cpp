@@ -218,7 +218,7 @@ Expected<size_t> SetupMaker::add_setup(CompileJob job) {
                            {"language", {std::string(language_name(setup.language))}},
                            {"compiler arguments",
                             {setup.toolchain.command.begin() + 1, setup.toolchain.command.end()}},
-                           {"flags", setup.flags},
+                           {kFlagsPart, setup.flags},
                            {"archs", archs},
                            {"output", output_flags(setup)}});
   for (const Command& command : {preset_command(setup.toolchain), command_of(setup)})

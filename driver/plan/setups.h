@@ -11,8 +11,6 @@ namespace kninja {
 /// rules/compile/invocation.cpp, a new rule for batches or symbols, an edit in rules/embedded/.
 inline constexpr std::string_view kRulesVersion = "2";
 
-inline constexpr const char* kRulesPart = "kninja's rules";
-
 /// One of the builds of a kernel: there is one for each ISA of a list, and for a device-only
 /// library one for each arch.
 struct Build {

@@ -15,8 +15,8 @@ namespace {
 /// A toolchain's headers for generated stubs, and its copier of objects, change no kernel's speed.
 /// What a wrapper such as hipcc reads counts by the command and the macros that come of it.
 bool is_left_out(const KeyPart& part) {
-  return part.name.starts_with(kWatchedFilePart) ||
-         (part.name.starts_with("tool ") &&
+  return part.name.starts_with(kWrapperFilePart) ||
+         (part.name.starts_with(kToolPart) &&
           (part.name.ends_with(".h") || part.name.ends_with("objcopy")));
 }
 
@@ -42,10 +42,9 @@ Error add_identity(const KernelSpec& kernel, SetupMaker& setups, KeyParts& conte
   for (const Build& build : *builds) {
     const CompileJob& job = setups.setups[build.setup];
     for (KeyPart part : job.setup_parts) {
-      if (part.name == "flags") part.values = flags_with_default_level(job.setup);
+      if (part.name == kFlagsPart) part.values = flags_with_default_level(job.setup);
       if (part.name != kRulesPart && !is_left_out(part))
-        (starts_with_any(part.name, {"tool ", "the compiler's "}) ? tools : content)
-            .push_back(part);
+        (starts_with_any(part.name, {kToolPart, kCompilerPart}) ? tools : content).push_back(part);
     }
   }
   std::vector<Macro> params = kernel.params;

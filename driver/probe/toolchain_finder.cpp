@@ -195,13 +195,14 @@ Expected<Tool> ToolchainFinder::fingerprint(const Answer& answer, std::vector<Di
   for (const std::string& file : toolchain.files) {
     const std::string path = locate(file);
     KNINJA_ASSIGN(const FileState state, digests_.state_of_tool(path));
-    const std::string_view kind = contents.size() < answer.named_files ? "tool " : kWatchedFilePart;
+    const std::string_view kind =
+        contents.size() < answer.named_files ? kToolPart : kWrapperFilePart;
     contents.push_back(state.digest);
     files.emplace(cat(kind, file_name(path)), state.digest);
     tool.declared[path] = state.stamp;
   }
   for (const auto& [name, digest] : files) tool.parts.push_back({name, {digest.hex()}});
-  tool.parts.push_back({"the compiler's target or built-in settings", {toolchain.identity}});
+  tool.parts.push_back({cat(kCompilerPart, "target or built-in settings"), {toolchain.identity}});
   return tool;
 }
 

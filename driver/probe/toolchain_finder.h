@@ -6,9 +6,6 @@
 
 namespace kninja {
 
-/// How a key part's name begins if only watching a wrapper has shown that the file is read.
-inline constexpr std::string_view kWatchedFilePart = "the wrapper's file ";
-
 /// A toolchain, ready to go into keys and jobs.
 struct Tool {
   Toolchain toolchain;

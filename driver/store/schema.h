@@ -61,6 +61,14 @@ struct KeyPart {
 };
 using KeyParts = std::vector<KeyPart>;
 
+// The names of the parts that are told from the rest. They are in keys, so they cannot be reworded.
+inline constexpr const char* kRulesPart = "kninja's rules";
+inline constexpr const char* kFlagsPart = "flags";
+// These are followed by a path or a property.
+inline constexpr const char* kToolPart = "tool ";
+inline constexpr const char* kWrapperFilePart = "the wrapper's file ";
+inline constexpr const char* kCompilerPart = "the compiler's ";
+
 /// What a compiler built on kninja stored under a key, for the values that meet a guard.
 struct GuardedEntry {
   std::string guard;

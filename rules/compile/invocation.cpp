@@ -261,10 +261,12 @@ void Invocation::add_code_flags(Strings& argv) const {
     // Unique symbols would make a reloaded library use the variables of the one before it.
     add_host_flags(undecided(given_, {"-fno-gnu-unique", "-frandom-seed=" + seed_}), argv);
     if (members_ > 1) {
-      // Identical functions of two members must stay two, and each member keeps the budgets for
-      // inlining and cloning that a file of its own would have.
-      add_host_flags(
-          {"-fno-ipa-icf", "--param=large-unit-insns=" + std::to_string(10000 * members_)}, argv);
+      // Identical functions of two members must stay two, and none may guess that a virtual call
+      // leads to another's class. Each keeps the budgets for inlining and cloning that it has
+      // alone.
+      add_host_flags({"-fno-ipa-icf", "-fno-devirtualize-speculatively",
+                      "--param=large-unit-insns=" + std::to_string(10000 * members_)},
+                     argv);
       // Alone, a header's template with one caller is inlined because it then vanishes. Members
       // that share it need twice -O3's limit on its size for the same effect.
       if (setup_.language == Language::Cpp && inlines_as_o3(given_))

@@ -91,7 +91,8 @@ constexpr Row kSharedRows[] = {
     {"-fplugin=*", M::Other, kReads | kUntracked},
     {"-fplugin-arg-~", M::Other, kUntracked | kStaysHere},
     {"-fcommon -finstrument~ -fwhole-program -fpermissive -fno-toplevel-reorder -fno-weak "
-     "-fexec-charset=* -fpatchable~ -fno-function-sections -fno-data-sections",
+     "-fexec-charset=* -fpatchable~ -fno-function-sections -fno-data-sections "
+     "-fkeep-~ -femit-all-decls",
      M::Other, kWholeFile},
     {"-fno-ident -Qn", M::Other, kStaysHere},
 
