@@ -218,10 +218,11 @@ std::map<uint32_t, std::vector<uint32_t>> Catalogue::what_each_sees(
     std::vector<uint32_t>& own = seen[number] = {unnamed};
     for (const uint32_t word : effects.mentions) own.push_back(counts[word]);
     // Completing or specialising a class also changes what its aliases stand for.
-    bool is_named = effects.is_plain || is_c_;
+    bool is_named = effects.is_plain;
     for (const uint32_t word : effects.declares)
       is_named &= counts[word]++ == 0 || !effects.has_body;
-    unnamed += is_named ? 0 : 1;
+    // In C that can only decide whether a use compiles, not what it means.
+    unnamed += is_named || is_c_ ? 0 : 1;
   }
   return seen;
 }

@@ -56,8 +56,10 @@ TEST_F(InvocationTest, MembersOfABatchKeepTheirOwnBudgets) {
   EXPECT_FALSE(contains(line(batch), "--param"));
   batch.set_batch("text", 3);
   EXPECT_THAT(line(batch), testing::HasSubstr("-x c++ /s/kninja.batch.cpp"));
-  EXPECT_THAT(line(batch), testing::HasSubstr("-fno-ipa-icf --param=large-unit-insns=30000 "
-                                              "--param=max-inline-insns-auto=60"));
+  EXPECT_THAT(line(batch),
+              testing::HasSubstr(
+                  "-fno-ipa-icf -fno-devirtualize-speculatively --param=large-unit-insns=30000 "
+                  "--param=max-inline-insns-auto=60"));
   EXPECT_EQ(batch.files().at(0).text, "text");
 }
 
@@ -77,7 +79,8 @@ TEST_F(InvocationTest, NoTextOfTheUsersMeetsNvccsShell) {
   EXPECT_THAT(text, testing::HasSubstr("-Xcompiler -include -Xcompiler /s/kninja.macros.h"));
   ASSERT_EQ(nvcc.files().size(), 2);
   EXPECT_EQ(nvcc.without_aliases(nvcc.files()[0].text), "#include \"$(c)/k.cu\"\n");
-  EXPECT_EQ(nvcc.files()[1].text, "#define A $(a)\n#define D $(d), 1\n");
+  EXPECT_EQ(nvcc.files()[1].text,
+            "#ifdef __CUDACC_VER_MAJOR__\n#define A $(a)\n#define D $(d), 1\n#endif\n");
   EXPECT_THAT(nvcc.without_aliases(text), testing::HasSubstr(" -I$(b) "));
 }
 

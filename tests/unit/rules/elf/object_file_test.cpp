@@ -35,7 +35,8 @@ std::string sample_object() {
   const auto section = [&](std::string_view text, uint32_t type, const std::string& data,
                            uint32_t link = 0, uint32_t info = 0) {
     const uint32_t offset = name(text);
-    const uint64_t flags = type == SHT_PROGBITS ? SHF_ALLOC | SHF_EXECINSTR : 0;
+    const uint64_t flags = (type == SHT_PROGBITS ? SHF_ALLOC | SHF_EXECINSTR : 0) |
+                           (text == ".text.shared" ? SHF_GROUP : 0);
     const uint64_t entry_size = type == SHT_SYMTAB ? sizeof(Elf64_Sym) : 0;
     headers += bytes_of<Elf64_Shdr>(
         {{offset, type, flags, 0, body.size(), data.size(), link, info, 1, entry_size}});

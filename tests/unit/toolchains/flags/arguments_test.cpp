@@ -150,13 +150,15 @@ TEST(Arguments, Batches) {
             "g++ -O3 -fPIC -Iinc -DV=1 -fno-canonical-system-headers -ffile-prefix-map=/s=. "
             "-fdebug-prefix-map=/p=. -x c++ /s/kninja.batch.cpp -ffunction-sections "
             "-fdata-sections -fdiagnostics-color=always -fno-gnu-unique -frandom-seed=seed "
-            "-fno-ipa-icf --param=large-unit-insns=20000 --param=max-inline-insns-auto=60 -Wp,-v "
+            "-fno-ipa-icf -fno-devirtualize-speculatively --param=large-unit-insns=20000 "
+            "--param=max-inline-insns-auto=60 -Wp,-v "
             "-MD -MT object -MF /s/kninja.deps -Wp,-MD,/s/kninja.deps -c -o /s/kninja.o");
   EXPECT_EQ(shell_join(batch_words(setup_for(kGcc, "-O3 -finline-limit=9"))),
             "g++ -fPIC -Iinc -O3 -finline-limit=9 -DV=1 -fno-canonical-system-headers "
             "-ffile-prefix-map=/s=. -fdebug-prefix-map=/p=. -x c++ /s/kninja.batch.cpp "
             "-ffunction-sections -fdata-sections -fdiagnostics-color=always -fno-gnu-unique "
-            "-frandom-seed=seed -fno-ipa-icf --param=large-unit-insns=20000 -Wp,-v -MD -MT object "
+            "-frandom-seed=seed -fno-ipa-icf -fno-devirtualize-speculatively "
+            "--param=large-unit-insns=20000 -Wp,-v -MD -MT object "
             "-MF /s/kninja.deps -Wp,-MD,/s/kninja.deps -c -o /s/kninja.o");
 }
 
