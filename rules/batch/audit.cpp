@@ -102,9 +102,6 @@ class Audit {
     } else if (!symbol.is_defined()) {
       if (marked(symbol.name)) check_import(index, *member);
     } else if (symbol.is_local()) {
-      // The assembler binds a call that the compiler made up, as to memcpy, to a static of that
-      // name.
-      if (member && section.is_code()) local_code_[symbol.section] = *member;
       if (member) own_sections_[symbol.section] = *member;
     } else if (is_compiler_internal(symbol.name)) {
       new_names_[index] = "";
@@ -263,7 +260,12 @@ class Audit {
   /// A library may use a member without the rest of its batch, so none may lean on another.
   void check_references() {
     std::vector<std::optional<size_t>> section_owner(object_.sections.size());
-    for (const auto& [section, member] : local_code_) section_owner[section] = member;
+    // Statics count too: the assembler binds a name in inline assembly, or a call of memcpy that
+    // the compiler made up, to any static of that name.
+    for (const auto& [section, member] : own_sections_) {
+      if ((object_.sections[section].header.sh_flags & SHF_MERGE) == 0)
+        section_owner[section] = member;
+    }
     for (size_t i = 0; i < members_.size(); ++i) {
       for (const uint32_t section : roots_[i]) {
         if (section_owner[section].value_or(i) != i) blame(i, Cause::SharedSection);
@@ -288,8 +290,7 @@ class Audit {
   std::map<size_t, std::string> new_names_;  ///< By symbol. Empty makes it local.
   std::vector<std::vector<uint32_t>> roots_;
   std::vector<std::vector<bool>> reached_;   ///< By each member.
-  std::map<uint32_t, size_t> local_code_;    ///< Section to member.
-  std::map<uint32_t, size_t> own_sections_;  ///< Likewise, with data and exports.
+  std::map<uint32_t, size_t> own_sections_;  ///< Section to member.
   std::map<size_t, SourceNames> sources_;
   std::vector<Symbol> offered_;
   OwnedNames entries_;

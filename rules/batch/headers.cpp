@@ -30,6 +30,7 @@ HeaderFacts::HeaderFacts(const Preprocessed& unit, size_t end, Language language
       declared_.emplace(name.text, std::pair(&declaration, &name));
   }
   for (const Pragma& pragma : unit.pragmas()) {
+    if (pragma.before <= end && !pragma.from_vendor) read_pragma_words(pragma.text);
     // They change predefined macros in a compile, but not when gcc only preprocesses.
     if (pragma.before <= end && !pragma.from_vendor &&
         starts_with_any(pragma.text, {"GCC target", "GCC optimize"}))
@@ -48,6 +49,19 @@ HeaderFacts::HeaderFacts(const Preprocessed& unit, size_t end, Language language
     WordUses& uses = words_[name];
     ++uses.count;
     uses.called = uses.qualified = true;
+  }
+}
+
+/// The operands of a pragma are expressions, as in "omp parallel num_threads(count())".
+void HeaderFacts::read_pragma_words(std::string_view pragma) {
+  const Tokens tokens = tokenize(pragma, false);
+  int depth = 0;
+  for (size_t at = 0; at < tokens.size(); ++at) {
+    depth += tokens[at].is("(") ? 1 : tokens[at].is(")") ? -1 : 0;
+    if (!tokens[at].is_identifier()) continue;
+    WordUses& uses = words_[tokens[at].text];
+    ++uses.count;
+    uses.called |= depth > 0 && at + 1 < tokens.size() && tokens[at + 1].is("(");
   }
 }
 

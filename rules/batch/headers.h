@@ -32,6 +32,7 @@ class HeaderFacts {
   const Reason& obstacle() const { return obstacle_; }
 
  private:
+  void read_pragma_words(std::string_view pragma);
   void read_users_word(size_t at, size_t end);
 
   const Preprocessed& unit_;

@@ -19,7 +19,8 @@ using Renamings = std::map<std::string, Renaming, std::less<>>;
 
 /// What a survey found, over all passes of the preprocessor.
 struct Findings {
-  /// Every identifier in its preprocessed body, but for those that are surely fields.
+  /// Every identifier in its preprocessed body, its pragmas and its assembly, but for those that
+  /// are surely fields.
   OwnedNames mentioned;
   /// The names that it declares at namespace scope.
   Renamings owned;

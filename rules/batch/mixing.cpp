@@ -156,6 +156,11 @@ Reading Catalogue::read(const Preprocessed& unit, size_t headers_end,
   }
   pragmas.pass(headers_end, false);
   reading.pragmas = pragmas.in_force();
+  for (const Pragma& pragma : unit.pragmas()) {
+    for (const std::string_view word :
+         pragma.text.starts_with("omp ") ? identifiers_in(pragma.text) : NameSet())
+      reading.mentions.insert(word_number(word));
+  }
   for (const Body& body : bodies) {
     for (size_t at = body.begin; at < body.end; ++at) {
       if (could_be_namespace_member(tokens, at, is_c_))

@@ -83,13 +83,21 @@ class OwnNameReader {
     return {};
   }
 
-  /// "struct Node* next" declares Node, if nothing has yet.
+  bool is_template_parameter(size_t at) const {
+    for (int depth = 0; depth >= 0 && !is_one_of(tokens_[at].text, {";", "{", "}", kMemberBegin});
+         --at)
+      depth += tokens_[at].is(">") ? 1 : tokens_[at].is("<") ? -1 : 0;
+    return tokens_[at].is("template");
+  }
+
+  /// "struct Node* next" and "Strong<struct Tag>" declare a class, if nothing has yet.
   void add_used_tags() {
     for (size_t at = body_.begin + 1; at < body_.end; ++at) {
       const std::string_view word = tokens_[at].text;
       if (is_one_of(tokens_[at - 1].text, {"struct", "class", "union"}) &&
-          tokens_[at].is_identifier() && is_one_of(tokens_[at + 1].text, {"*", "&"}) &&
-          headers_.uses(word).count == 0)
+          tokens_[at].is_identifier() &&
+          !is_one_of(tokens_[at + 1].text, {"{", ":", ";", "final", "<", "::", "("}) &&
+          !headers_.uses(word).exposed && !is_template_parameter(at))
         names_[word].is_type = true;
     }
   }
@@ -251,6 +259,8 @@ class OwnNameReader {
   }
 
   void note_words() {
+    for (const std::string_view word : identifiers_in(forms_.verbatim))
+      member_.found.mentioned.emplace(word);
     for (size_t at = body_.begin; at < body_.end; ++at) {
       if (!tokens_[at].is_identifier()) continue;
       const std::string_view word = tokens_[at].text;

@@ -271,15 +271,15 @@ def test_verifying_catches_an_input_that_no_cache_could_know(sources):
     compiler = sources.base / "gcc"
     extra = sources.base / "extra"
     compiler.write_text(
-        f'#!/bin/sh\ncase " $* " in *" k.o "*) set -- "$@" $(readlink {extra}) ;; esac\n'
+        f'#!/bin/sh\ncase " $* " in *" k.o "*) set -- "$@" -O$(date -r {extra} +%s) ;; esac\n'
         f'exec {need("gcc")} "$@"\n'
     )
     compiler.chmod(0o755)
-    extra.symlink_to("-O0")
+    extra.touch()
+    os.utime(extra, (0, 0))
     verify = {"KNINJA_VERIFY": "1"}
     assert twice(sources, compiler, *COMPILE, env=verify) == TWICE
-    extra.unlink()
-    extra.symlink_to("-O2")
+    os.utime(extra, (2, 2))
     given, _ = through(sources, compiler, *COMPILE, env=verify)
     assert (given.status, "differs from the plain call in: k.o" in given.err) == (1, True)
     assert call(sources, compiler, *COMPILE) == "compiled"

@@ -54,7 +54,8 @@ def test_mesons_database(project):
         shared_library('ops', 'src/one.c', 'src/two.c', include_directories: 'include')
         """,
     )
-    project.run(need("meson"), "setup", "build")
+    # Left to choose, Meson would take sccache, whose server stays.
+    project.run(need("meson"), "setup", "build", env={"CC": f"{need('ccache')} cc"})
     assert project.build(DATABASE)["compiles"] == counts(compiled=2)
     assert wrap(project, "ninja", "-C", "build").compiles == counts(cached=2)
     assert answer(project, "build/libops.so") == 42

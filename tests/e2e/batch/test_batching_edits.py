@@ -317,3 +317,35 @@ def test_a_flag_that_keeps_inline_functions_holds_after_a_kernel_is_removed(proj
         project.manifest(kernels, flags=["-fkeep-inline-functions"])
         project.build("-j1")
         assert project.value_elsewhere("version") == 7
+
+
+TEAM = """
+    int size = 0;
+    #pragma omp parallel num_threads(threads) reduction(+ : size)
+    size += 1;
+    return size;
+"""
+
+
+@pytest.mark.parametrize(
+    ("header", "body"), [("", TEAM), (f"static inline int team(void) {{{TEAM}}}", "return team();")]
+)
+def test_a_name_that_only_a_pragma_mentions(project, header, body):
+    use_compiler(project, "gcc")
+    project.write("h.h", f"extern const int threads;\n{header}\n")
+    project.write("b.c", f'#include "h.h"\nint b(void) {{{body}}}\n')
+    project.manifest("*.c", flags=["-fopenmp"])
+    for threads in (2, 3):
+        project.write("a.c", f'#include "h.h"\nconst int threads = {threads};\n')
+        project.build("-j1")
+        assert project.value_elsewhere("b") == threads
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
+def test_a_name_that_only_assembly_mentions(project):
+    project.write("a.c", "static const int table[] = {1, 2};\nint a(int i) { return table[i]; }\n")
+    project.write("b.c", 'int b(void) { int r; asm("movl table(%%rip), %0" : "=r"(r)); return r; }')
+    project.write("table.c", '__attribute__((visibility("hidden"))) const int table[] = {7, 8};\n')
+    project.manifest([{"source": "table.c", "batch": "off"}, "*.c"])
+    project.build("-j1")
+    assert project.value_elsewhere("b") == 7

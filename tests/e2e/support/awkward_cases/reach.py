@@ -6,6 +6,14 @@ COUNTER = "static int n; static inline int set(int to) { return n = to; }\n"
 CLIP = "namespace lib { inline int clip(int) { return 9; } }"
 
 CPP = {
+    "tag_that_its_use_declares": Case(
+        [
+            "using A = Counter<struct Tag>; $ { return A::next(); }",
+            "namespace b { using B = Counter<struct Tag>; } $ { return b::B::next(); }",
+        ],
+        [1, 1],
+        "template <class T> struct Counter { static int next() { static int n; return ++n; } };",
+    ),
     "header_pastes_the_name_of_a_macro": Case(
         each("#define CONFIG_FAST `\n@$ { return fast(); }", 1, 0),
         [1, 0],
