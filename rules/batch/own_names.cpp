@@ -258,6 +258,15 @@ class OwnNameReader {
     return at + 2 < body_.end && opens() && !headers_.has_gpu_kernel(tokens_[name].text);
   }
 
+  /// After its template arguments, if it has any.
+  bool is_followed_by_call(size_t name) const {
+    size_t at = name + 1;
+    if (tokens_[at].is("(") || tokens_[at + 1].is("<")) return true;
+    for (int depth = 1; depth > 0 && ++at < body_.end;)
+      depth += tokens_[at].is("<") ? 1 : tokens_[at].is(">") ? -1 : 0;
+    return at < body_.end && is_one_of(tokens_[at + 1].text, {"(", "<"});
+  }
+
   void note_words() {
     for (const std::string_view word : identifiers_in(forms_.verbatim))
       member_.found.mentioned.emplace(word);
@@ -273,7 +282,7 @@ class OwnNameReader {
       if (own == names_.end()) continue;
       ++(is_qualified(tokens_, at) ? own->second.qualified : own->second.unqualified);
       const bool is_called = is_one_of(tokens_[at + 1].text, {"(", "<"});
-      own->second.only_called &= is_called;
+      own->second.only_called &= is_called && is_followed_by_call(at);
       own->second.passes_arguments |= is_called && !is_qualified(tokens_, at) &&
                                       !tokens_[at + 2].is(")") &&
                                       !own->second.declared_at.contains(at) && !is_launch(at);
@@ -289,8 +298,9 @@ class OwnNameReader {
   bool is_spelled(std::string_view name, const OwnName& own) const {
     if (own.spells_itself || has_word(forms_.verbatim, name)) return true;
     if (reads_names_ || (own.is_function && headers_.reads_callers_names())) return true;
+    // A variable can be a template's argument, and so can a function that is not just called.
     const bool is_in_types =
-        own.is_type || own.has_local_types || (own.is_function && !own.only_called);
+        !own.is_function || own.is_type || own.has_local_types || !own.only_called;
     return is_in_types && headers_.reads_type_names();
   }
 

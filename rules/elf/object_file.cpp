@@ -1,6 +1,8 @@
 #include "rules/elf/object_file.h"
 
 #include <llvm/Support/MathExtras.h>
+#include <algorithm>
+#include <map>
 
 #include <cstring>
 #include <numeric>
@@ -24,6 +26,25 @@ std::string pack_renumbered(std::vector<Relocation> relocations,
         ELF64_R_INFO(new_index[ELF64_R_SYM(relocation.r_info)], ELF64_R_TYPE(relocation.r_info));
   }
   return pack(relocations);
+}
+
+/// Each function's section, with that of its table of exception handlers. Only the unwind entry
+/// joins the two.
+std::multimap<uint32_t, uint32_t> handler_tables(const ObjectFile& object) {
+  std::multimap<uint32_t, uint32_t> tables;
+  for (const ObjectFile::Section& section : object.sections) {
+    if (section.name != ".eh_frame") continue;
+    std::vector<Elf64_Rela> relocations = section.relocations;
+    std::ranges::sort(relocations, {}, &Elf64_Rela::r_offset);
+    uint32_t function = 0;
+    for (const Elf64_Rela& relocation : relocations) {
+      const uint32_t target = object.target(relocation).section;
+      if (object.sections[target].is_code()) function = target;
+      if (object.sections[target].name.starts_with(".gcc_except_table"))
+        tables.emplace(function, target);
+    }
+  }
+  return tables;
 }
 
 }  // namespace
@@ -103,6 +124,7 @@ void ObjectFile::make_local(size_t symbol) {
 }
 
 std::vector<bool> ObjectFile::reachable(std::vector<uint32_t> roots) const {
+  const std::multimap<uint32_t, uint32_t> tables = handler_tables(*this);
   std::vector<bool> reached(sections.size());
   while (!roots.empty()) {
     const uint32_t section = roots.back();
@@ -111,6 +133,8 @@ std::vector<bool> ObjectFile::reachable(std::vector<uint32_t> roots) const {
     reached[section] = true;
     for (const Elf64_Rela& relocation : sections[section].relocations)
       roots.push_back(target(relocation).section);
+    for (auto [table, end] = tables.equal_range(section); table != end; ++table)
+      roots.push_back(table->second);
   }
   return reached;
 }

@@ -51,7 +51,8 @@ class ObjectFile {
   /// swap for another object's.
   void make_local(size_t symbol);
 
-  /// Marks the sections that `roots` refer to, directly or not, and the roots themselves.
+  /// Marks the sections that `roots` refer to, directly or not, and the roots themselves. A
+  /// function counts as referring to its table of exception handlers.
   std::vector<bool> reachable(std::vector<uint32_t> roots) const;
 
   const Symbol& target(const Elf64_Rela& relocation) const {

@@ -42,25 +42,6 @@ std::vector<bool> shorten_unwind_entries(ObjectFile& object, const std::vector<b
   return fixed;
 }
 
-/// Each function's section, with that of its table of exception handlers. Only the unwind entry
-/// joins the two.
-std::vector<std::pair<uint32_t, uint32_t>> handler_tables(const ObjectFile& object) {
-  std::vector<std::pair<uint32_t, uint32_t>> tables;
-  for (const ObjectFile::Section& section : object.sections) {
-    if (section.name != ".eh_frame") continue;
-    std::vector<Elf64_Rela> relocations = section.relocations;
-    std::ranges::sort(relocations, {}, &Elf64_Rela::r_offset);
-    uint32_t function = 0;
-    for (const Elf64_Rela& relocation : relocations) {
-      const uint32_t target = object.target(relocation).section;
-      if (object.sections[target].is_code()) function = target;
-      if (object.sections[target].name.starts_with(".gcc_except_table"))
-        tables.emplace_back(function, target);
-    }
-  }
-  return tables;
-}
-
 /// Whatever the wanted members and the start-up code do not reach.
 std::vector<bool> sections_of_others(const ObjectFile& object,
                                      const std::vector<size_t>& unwanted) {
@@ -83,15 +64,7 @@ std::vector<bool> sections_of_others(const ObjectFile& object,
     // .eh_frame refers to every function.
     if (!dead[i] && section.is_loaded() && section.name != ".eh_frame") roots.push_back(i);
   }
-  const auto tables = handler_tables(object);
-  std::vector<bool> live;
-  for (size_t before = 0; live.empty() || before != roots.size();) {
-    before = roots.size();
-    live = object.reachable(roots);
-    for (const auto& [function, table] : tables) {
-      if (live[function] && !live[table]) roots.push_back(table);
-    }
-  }
+  const std::vector<bool> live = object.reachable(roots);
   for (size_t i = 0; i < dead.size(); ++i) dead[i] = dead[i] && !live[i];
   return dead;
 }

@@ -349,3 +349,18 @@ def test_a_name_that_only_assembly_mentions(project):
     project.manifest([{"source": "table.c", "batch": "off"}, "*.c"])
     project.build("-j1")
     assert project.value_elsewhere("b") == 7
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_member_that_is_cut_out_leaves_no_type_that_it_catches(project, compiler):
+    use_compiler(project, compiler)
+    project.write("h.h", "struct Error { virtual ~Error(); };\nvoid raise(int);\n")
+    project.write("raise.cc", "void raise(int x) { throw x; }\n")
+    project.write("error.cc", '#include "h.h"\nError::~Error() {}\n')
+    for name, caught in (("a", "int"), ("b", "Error&")):
+        body = f"try {{ raise(1); }} catch ({caught}) {{ return 5; }} return 0;"
+        project.write(f"{name}.cpp", f'#include "h.h"\nextern "C" int {name}() {{ {body} }}\n')
+    for others, kernels in (("*.cc", "*.cpp"), ("raise.cc", "a.cpp")):
+        project.manifest([{"source": others, "batch": "off"}, kernels])
+        project.build("-j1")
+        assert project.value_elsewhere("a") == 5

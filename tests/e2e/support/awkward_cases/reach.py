@@ -6,6 +6,12 @@ COUNTER = "static int n; static inline int set(int to) { return n = to; }\n"
 CLIP = "namespace lib { inline int clip(int) { return 9; } }"
 
 CPP = {
+    "variable_as_a_template_argument": Case(
+        each(
+            "static constexpr int config = `; $ { constexpr int n = length<config>(); return n; }"
+        ),
+        header="template <auto& V> constexpr int length() { return sizeof(__PRETTY_FUNCTION__); }",
+    ),
     "tag_that_its_use_declares": Case(
         [
             "using A = Counter<struct Tag>; $ { return A::next(); }",

@@ -103,6 +103,17 @@ TEST(Survey, MembersMustAgreeOnTheAlignmentOfDynamicSharedMemory) {
   EXPECT_THAT(compatible_sets(all), ElementsAre(Members{all[0], all[2]}, Members{all[1]}));
 }
 
+TEST(Survey, InHipOnlyAKernelOrAnInlinedHelperMayHaveSharedMemory) {
+  const auto cause = [](std::string_view attribute) {
+    const std::string body =
+        cat("__attribute__((", attribute, ")) void f() { __attribute__((shared)) int a[8]; }");
+    return Surveyed("", {body}, Language::Hip).members[0]->obstacle.cause;
+  };
+  EXPECT_EQ(cause("global"), Cause::None);
+  EXPECT_EQ(cause("device, always_inline"), Cause::None);
+  EXPECT_EQ(cause("device"), Cause::HelperMemory);
+}
+
 TEST(Survey, OutputWithAMarkMissingIsNotRead) {
   const std::string output = cat(kMemberBegin, " int x; ", kMemberEnd, " ", kMemberBegin);
   EXPECT_FALSE(find_parts(Preprocessed(output, {}), 1));
