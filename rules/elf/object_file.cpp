@@ -1,10 +1,10 @@
 #include "rules/elf/object_file.h"
 
 #include <llvm/Support/MathExtras.h>
-#include <algorithm>
-#include <map>
 
+#include <algorithm>
 #include <cstring>
+#include <map>
 #include <numeric>
 
 #include "rules/elf/elf_bytes.h"

@@ -185,10 +185,11 @@ def test_verify_names_and_removes_each_damaged_entry(project):
 
 @pytest.mark.parametrize("options", [[], ["--reproducible"]], ids=str)
 def test_verify_rebuild_finds_what_a_compiler_hid(project, options):
-    watch = Watch(project, before='set -- "-DV=$(readlink hidden)" "$@"')
-    # Had the wrapper opened a file, kninja would have seen that.
+    watch = Watch(project, before='set -- "-DV=$(date -r hidden +%s)" "$@"')
+    # kninja sees what a wrapper opens or tests for, but not that it asks for a file's time.
     hidden = project.root / "hidden"
-    hidden.symlink_to("1")
+    hidden.touch()
+    os.utime(hidden, (1, 1))
     trio(project, head="", flags="-g")
     project.build(*options)
     compiles = watch.take()
@@ -197,8 +198,7 @@ def test_verify_rebuild_finds_what_a_compiler_hid(project, options):
     assert watch.take() == compiles
     assert project.library().resolve() == library
 
-    hidden.unlink()
-    hidden.symlink_to("2")
+    os.utime(hidden, (2, 2))
     output = project.kninja("cache", "verify", "--rebuild", *options, status=1).stdout
     assert all(f"k{index}.c" in output for index in range(3))
     assert project.compiled(*options) == 3

@@ -76,7 +76,7 @@ TEST_F(InvocationTest, NoTextOfTheUsersMeetsNvccsShell) {
   nvcc.set_macros({{"D", "$(d), 1"}});
   const std::string text = join(nvcc.compile_command(), " ");
   EXPECT_FALSE(contains(text, "$(")) << text;
-  EXPECT_THAT(text, testing::HasSubstr("-Xcompiler -include -Xcompiler /s/kninja.macros.h"));
+  EXPECT_THAT(text, testing::HasSubstr("-Xcompiler -imacros -Xcompiler /s/kninja.macros.h"));
   ASSERT_EQ(nvcc.files().size(), 2);
   EXPECT_EQ(nvcc.without_aliases(nvcc.files()[0].text), "#include \"$(c)/k.cu\"\n");
   EXPECT_EQ(nvcc.files()[1].text,
