@@ -33,7 +33,7 @@ class Encoder {
  public:
   template <Scalar T>
   void put(T value) {
-    auto number = static_cast<uint64_t>(value);
+    auto number = static_cast<uint64_t>(value);  // NOLINT(bugprone-signed-char-misuse)
     for (; number >= 0x80; number >>= 7) bytes += static_cast<char>(number | 0x80);
     bytes += static_cast<char>(number);
   }

@@ -23,6 +23,7 @@ InnerStatic read_inner_static(const Tokens& tokens, size_t at, size_t end) {
   InnerStatic found;
   found.is_constexpr = tokens[at - 1].is("constexpr");
   found.is_const = tokens[at - 1].is("const");
+  int angles = 0;
   for (bool initializer = false; at + 1 < end && !tokens[at].is(";") && !tokens[at].is("{"); ++at) {
     const Token& token = tokens[at];
     initializer = token.is("=") || (initializer && !token.is(","));
@@ -35,7 +36,11 @@ InnerStatic read_inner_static(const Tokens& tokens, size_t at, size_t end) {
       continue;
     }
     found.is_constexpr |= token.is("constexpr");
-    found.is_const = token.is("const") || (found.is_const && !token.is("*"));
+    // The "const" of a template's argument or of a parameter is not the variable's.
+    angles += token.is("<") ? 1 : token.is(">") ? -1 : 0;
+    if (angles == 0)
+      found.is_const =
+          (token.is("const") && !found.has_parentheses) || (found.is_const && !token.is("*"));
     if (token.is("(") && !std::exchange(found.has_parentheses, true) &&
         tokens[at - 1].is_identifier() &&
         !is_one_of(tokens[at - 1].text, {"decltype", "typeof", "__typeof", "__typeof__"}))

@@ -99,10 +99,31 @@ class Separator {
     Elf64_Rela* relocation;
   };
 
+  /// clang keeps a pointer to each caught type in one section, which a cut leaves whole. That does
+  /// no harm where the type is the standard library's, or every member catches it.
+  bool holds_common_types(uint32_t index, const std::vector<Reference>& references) const {
+    std::map<uint64_t, std::vector<size_t>> catchers;  // By the pointer's place.
+    for (const auto& [from, relocation] : references) {
+      if (!object_.sections[from].name.starts_with(".gcc_except_table")) return false;
+      std::vector<size_t>& members =
+          catchers[object_.target(*relocation).header.st_value + relocation->r_addend];
+      append(members, users_[from]);
+      sort_unique(members);
+    }
+    return std::ranges::all_of(object_.sections[index].relocations, [&](const Elf64_Rela& pointer) {
+      const ObjectFile::Symbol& type = object_.target(pointer);
+      const bool is_standard =
+          !type.is_defined() && (starts_with_any(type.name, {"_ZTISt", "_ZTINSt"}) ||
+                                 std::ranges::none_of(type.name, is_digit));
+      return is_standard || catchers[pointer.r_offset] == users_[index];
+    });
+  }
+
   /// Returns those that still share it.
   std::vector<size_t> separate(uint32_t index, std::vector<Reference> references) {
     Section& section = object_.sections[index];
     const std::string& name = *names_[index];
+    if (name.empty() && holds_common_types(index, references)) return {};
     if (section.is_mutable()) return users_[index];
     if (name.empty() || (section.header.sh_flags & SHF_MERGE) != 0) return {};
     if (reach_.registered[index])

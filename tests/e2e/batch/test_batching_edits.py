@@ -302,7 +302,7 @@ def test_no_member_guesses_at_anothers_virtual_function(project):
         project.write(
             "scale.h",
             '#include "op.h"\n'
-            f"struct Scale : Op {{ int apply(int x) const override {{ return x * {factor}; }} }};\n",
+            f"struct Scale : Op {{ int apply(int x) const {{ return x * {factor}; }} }};\n",
         )
         project.build("-j1")
         assert project.value_elsewhere("k0") == 10 * factor

@@ -43,7 +43,8 @@ CPP = {
             "namespace gemm::detail {} $ { return ops::go(); }",
         ],
         [0, 4],
-        "inline int width(double) { return 8; } namespace detail { inline int width(int) { return 4; } }",
+        "inline int width(double) { return 8; }\n"
+        "namespace detail { inline int width(int) { return 4; } }",
     ),
     "class_from_a_macro": Case(
         each("DEFINE(`) $ { int (*volatile call)() = Op::get; return call(); }"),
@@ -51,14 +52,16 @@ CPP = {
     ),
     "length_of_a_name_with_a_parameter": Case(
         [
-            "constexpr int N = 4; template <int N> int f() { return sizeof(__PRETTY_FUNCTION__); }\n"
+            "constexpr int N = 4;\n"
+            "template <int N> int f() { return sizeof(__PRETTY_FUNCTION__); }\n"
             "$ { return f<N>(); }",
             "constexpr int N = 2; $ { return N; }",
         ]
     ),
     "length_of_a_name_in_a_header": Case(
         ["struct Acc {}; $ { return length<Acc>(); }"] * 2,
-        header="template <class T> int length() { return sizeof(__extension__ __PRETTY_FUNCTION__); }",
+        header="template <class T> int length() {\n"
+        "return sizeof(__extension__ __PRETTY_FUNCTION__); }",
     ),
     "two_initialisers_count_in_a_header": Case(
         each("static int id = next(); $ { return id; }"),

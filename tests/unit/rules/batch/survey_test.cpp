@@ -114,6 +114,21 @@ TEST(Survey, InHipOnlyAKernelOrAnInlinedHelperMayHaveSharedMemory) {
   EXPECT_EQ(cause("device"), Cause::HelperMemory);
 }
 
+TEST(Survey, AHeadersStaticInGpuCodeIsConstantOnlyByItsOwnConst) {
+  const auto cause = [](std::string_view variable) {
+    const std::string header =
+        cat("static __attribute__((device)) int next() { static ", variable, "; return 1; }");
+    return Surveyed(header, {"int k() { return next(); }"}, Language::Cuda)
+        .members[0]
+        ->obstacle.cause;
+  };
+  for (const char* variable :
+       {"Span<const float> last", "float (*op)(const Args&)", "const int* p"})
+    EXPECT_EQ(cause(variable), Cause::PerFileStatic) << variable;
+  for (const char* variable : {"const Span<float*> last = {}", "int* const p = 0"})
+    EXPECT_EQ(cause(variable), Cause::None) << variable;
+}
+
 TEST(Survey, OutputWithAMarkMissingIsNotRead) {
   const std::string output = cat(kMemberBegin, " int x; ", kMemberEnd, " ", kMemberBegin);
   EXPECT_FALSE(find_parts(Preprocessed(output, {}), 1));
