@@ -85,6 +85,8 @@ HeaderState::HeaderState(const Preprocessed& unit, const std::vector<Declaration
   }
   for (const Declaration* declaration : declarations_) {
     for (const Name& name : declaration->names) {
+      has_mutable_field_ |= name.kind == NameKind::Type &&
+                            has_any(tokens_, declaration->begin, declaration->end, {"mutable"});
       if (name.kind == NameKind::Function && declaration->defines(name))
         functions_.insert(name.text);
     }
@@ -118,8 +120,10 @@ void HeaderState::find_variables(const Declaration& declaration) {
     if (on_device) device_state_.emplace_back(&declaration, reason);
     for (const Name& name : declaration.names) reasons_.emplace(name.text, reason);
   };
+  const bool trusts_const = !on_device || !has_mutable_field_;
   for (const Name& name : declaration.names) {
-    if (is_variable(declaration, name) && !declaration.is_const && !declaration.is_constexpr)
+    if (is_variable(declaration, name) &&
+        !(trusts_const && (declaration.is_const || declaration.is_constexpr)))
       found({Cause::PerFileState, name.text});
   }
   if (language_ == Language::Hip && has_shared_memory_in_helper(tokens_, declaration))
@@ -128,8 +132,8 @@ void HeaderState::find_variables(const Declaration& declaration) {
   for (size_t i = is_class ? declaration.begin + 1 : declaration.body; i < declaration.end; ++i) {
     if (!is_static_keyword(tokens_[i].text)) continue;
     const InnerStatic inner = read_inner_static(tokens_, i, declaration.end);
-    if (!inner.is_const && !inner.is_constexpr && !inner.is_shared && !inner.is_function &&
-        !inner.names.empty() &&
+    if (!(trusts_const && inner.is_const) && !inner.is_constexpr && !inner.is_shared &&
+        !inner.is_function && !inner.names.empty() &&
         !(inner.has_parentheses && is_at_class_scope(tokens_, declaration.begin, i))) {
       found({Cause::PerFileStatic, declaration.names.empty() ? "" : declaration.names.back().text});
     }
@@ -154,7 +158,10 @@ void HeaderState::spread_device_state() {
     // An operator, or an addition to a vendor's namespace, is reached without being named.
     if (declares_operator(*declaration) || declaration->space == "std") obstacle_ = reason;
     for (const Name& name : declaration->names) {
-      if (name.qualifier == "std") obstacle_ = reason;
+      // So are the functions that the language and the standard library look for beside a class.
+      if (name.qualifier == "std" || (name.kind == NameKind::Function &&
+                                      is_one_of(name.text, {"begin", "end", "get", "swap"})))
+        obstacle_ = reason;
       for (const std::string_view word : {name.text, name.qualifier}) {
         if (word.empty()) continue;
         reasons_.emplace(word, reason);

@@ -40,7 +40,8 @@ class HeaderState {
   std::vector<const Declaration*> declarations_;
   std::vector<std::pair<const Declaration*, Reason>> device_state_;
   std::unordered_map<std::string_view, Reason> reasons_;
-  NameSet functions_;  ///< Those that are defined.
+  NameSet functions_;               ///< Those that are defined.
+  bool has_mutable_field_ = false;  ///< If a class has one, a const object may change.
   OwnedNames set_once_;
   Reason obstacle_;
 };

@@ -114,7 +114,8 @@ class WordReader {
     Statement& statement = scope.statement;
     WordUses& uses = words_[word];
     ++uses.count;
-    uses.qualified |= is_qualified(tokens_, at);
+    uses.qualified |= is_qualified(tokens_, at) || at < offsetof_end_;
+    if (word == "__builtin_offsetof") offsetof_end_ = skip_brackets(tokens_, at + 1, end_);
     (text(at + 1) == "<" ? uses.called_as_template : uses.called) |= is_called(at);
     if (is_exposed(at)) {
       uses.exposed = true;
@@ -183,6 +184,7 @@ class WordReader {
   std::vector<Scope> scopes_{1};
   std::vector<size_t> namespaces_;  ///< Which of the scopes are namespaces or linkage blocks.
   size_t parameters_end_ = 0;
+  size_t offsetof_end_ = 0;  ///< It names fields with no dot before them.
   bool opens_namespace_globally_ = false;
   bool opens_enums_ = false;
   HeaderWords words_;

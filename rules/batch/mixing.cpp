@@ -65,7 +65,8 @@ void add_tokens(const Tokens& tokens, size_t begin, size_t end, PragmaState& pra
   }
 }
 
-/// A compiler calls these where the source does not, and would get a static one of the same name.
+/// A compiler calls these where the source does not, and would get a static one of the same name,
+/// or one that a prototype has given another assembler name.
 bool is_called_by_compiler(std::string_view name) {
   if (name.ends_with('f')) name.remove_suffix(1);
   return is_one_of(name,
@@ -101,7 +102,11 @@ Catalogue::Effects Catalogue::effects_of(const Tokens& tokens, const Declaration
                               !(declaration.has_asm && declaration.names.empty())};
   for (const Name& name : declaration.names) {
     effects.declares.push_back(word_number(name.text));
-    effects.is_plain &= !declaration.internal || !is_called_by_compiler(name.text);
+    const bool is_relabelled =
+        declaration.has_asm &&
+        !has_any(tokens, declaration.begin, declaration.end, {c_quote(name.text)});
+    effects.is_plain &=
+        !(declaration.internal || is_relabelled) || !is_called_by_compiler(name.text);
     // These are found without being named.
     effects.is_plain &= is_c_ || (name.kind != NameKind::Opened &&
                                   !is_one_of(name.text, {"operator", "begin", "end", "get"}));

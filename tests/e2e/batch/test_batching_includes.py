@@ -267,3 +267,16 @@ def test_a_macro_in_a_pragma_has_each_members_own_value(project):
     project.manifest("*.c")
     project.build("-j1")
     assert [project.value(name) for name in "ab"] == [5, 8]
+
+
+def test_one_members_header_does_not_redirect_anothers_memset(project):
+    project.write("a.h", 'void* memset(void*, int, unsigned long) __asm__("elsewhere");\n')
+    project.write("a.c", '#include "a.h"\nint a(void) { return 1; }\n')
+    project.write(
+        "b.c",
+        "static char bytes[64]; volatile int n = 64;\n"
+        "int b(void) { for (int i = 0, m = n; i < m; i++) bytes[i] = 7; return bytes[n - 1]; }\n",
+    )
+    project.manifest("*.c")
+    project.build("-j1")
+    assert project.value("b") == 7

@@ -129,6 +129,23 @@ TEST(Survey, AHeadersStaticInGpuCodeIsConstantOnlyByItsOwnConst) {
     EXPECT_EQ(cause(variable), Cause::None) << variable;
 }
 
+TEST(Survey, GpuStateIsFoundBehindConstAndBehindARangeFor) {
+  for (const char* header :
+       {"struct C { mutable int n; }; static __attribute__((device)) const C c{0};"
+        "static __attribute__((device)) int Log() { return ++c.n; }",
+        "static __attribute__((device)) int kept[4]; struct Log {};"
+        "static __attribute__((device)) int* begin(Log) { return kept; }"}) {
+    const Surveyed surveyed(header, {"void k() { Log(); }"}, Language::Cuda);
+    EXPECT_EQ(surveyed.members[0]->obstacle.cause, Cause::PerFileState) << header;
+  }
+}
+
+TEST(Survey, AFieldThatAHeadersOffsetofNamesIsNotRenamed) {
+  const Surveyed surveyed("template <class T> int where() { return __builtin_offsetof(T, bias); }",
+                          {"static int bias; struct P { int bias; };"});
+  EXPECT_EQ(surveyed.members[0]->found.owned.at("bias"), Renaming::Never);
+}
+
 TEST(Survey, OutputWithAMarkMissingIsNotRead) {
   const std::string output = cat(kMemberBegin, " int x; ", kMemberEnd, " ", kMemberBegin);
   EXPECT_FALSE(find_parts(Preprocessed(output, {}), 1));
