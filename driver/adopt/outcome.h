@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "driver/job/step_run.h"
 #include "toolchains/support/fields.h"
 #include "toolchains/support/text.h"
 
@@ -56,10 +57,11 @@ struct Outcome {
   uint64_t saved_microseconds = 0;
   /// A whole line about the remote or a check. It cannot go to the compiler's standard error.
   std::string warning;
+  std::vector<StepRun> steps;  ///< If it was compiled in steps.
 
   KNINJA_FIELDS(kind, compiles, directory, source, output, reason, detail, changes, from_remote,
                 used_prefix, made_prefix, holds_paths, missed_for_paths, microseconds,
-                saved_microseconds, warning)
+                saved_microseconds, warning, steps)
 };
 
 }  // namespace kninja

@@ -4,6 +4,7 @@
 // text of the user's. They live for one build, and only the program that wrote them reads them.
 #pragma once
 
+#include "driver/job/step_run.h"
 #include "driver/job/work_file.h"
 #include "driver/remote/fault.h"
 #include "driver/store/digest_cache.h"
@@ -170,8 +171,9 @@ struct TraceEvent {
   std::string detail;
   int64_t begin = 0;
   int64_t end = 0;
+  std::vector<StepRun> steps;  ///< Of a compile that ran in steps.
 
-  KNINJA_FIELDS(name, detail, begin, end)
+  KNINJA_FIELDS(name, detail, begin, end, steps)
 };
 
 struct JobResult {

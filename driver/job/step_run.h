@@ -1,0 +1,23 @@
+// What became of one step of a GPU compile, for reports and traces.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "toolchains/support/fields.h"
+
+namespace kninja {
+
+struct StepRun {
+  /// "preprocess", "cudafe++", "cicc", "ptxas", "fatbinary" or "host". "compare" is the run of a
+  /// front end that tells whether device code has changed.
+  std::string name;
+  std::string arch;  ///< Empty for a step that serves every arch.
+  bool cached = false;
+  int64_t begin = 0;  ///< Nanoseconds on the wall clock, without the wait for a slot.
+  int64_t end = 0;
+
+  KNINJA_FIELDS(name, arch, cached, begin, end)
+};
+
+}  // namespace kninja
