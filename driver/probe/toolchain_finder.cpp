@@ -7,6 +7,7 @@
 #include "driver/base/scratch.h"
 #include "driver/job/failure_summary.h"
 #include "driver/job/settings.h"
+#include "driver/schedule/claims.h"
 #include "rules/adopt/depfile.h"
 #include "rules/spec/reason.h"
 #include "toolchains/discovery/discovery.h"
@@ -210,14 +211,26 @@ Expected<Tool> ToolchainFinder::recall_or_ask(const ToolRequest& request, bool w
   // A wrapper may read files of the folder that it runs in.
   const RecipeKey key = make_key(kProbeVersion, request, probe_environment_, cpu_identity(),
                                  watches ? context_.root : "");
-  std::optional<Answer> answer =
-      is_volatile(request) ? std::nullopt : store_.read<Answer>(Category::Probes, key);
+  std::optional<Answer> answer;
   std::optional<Tool> tool;
-  if (answer && answer->path_folders == path_folders_ && answer->tried.are_unchanged()) {
+  const auto recall = [&] {
+    answer = store_.read<Answer>(Category::Probes, key);
+    if (!answer || answer->path_folders != path_folders_ || !answer->tried.are_unchanged()) return;
     std::vector<Digest> contents;
     tool = value_of(fingerprint(*answer, contents));
     if (contents != answer->contents) tool.reset();
     store_.mark_used(Category::Probes, key.digest);
+  };
+  std::optional<Claims> claims;
+  if (!is_volatile(request)) recall();
+  if (!is_volatile(request) && !tool && !store_.location().frozen) {
+    // A probe takes no slot, and the first calls of `make -j64` would all run it at once.
+    KNINJA_ASSIGN(const std::vector<bool> held, claims.emplace(store_).try_claim({key}));
+    if (!held[0]) {
+      KNINJA_TRY(claims->wait_and_claim(key, std::chrono::seconds(10)).takeError());
+      claims.reset();
+      recall();
+    }
   }
   if (!tool) {
     KNINJA_ASSIGN(answer, watches ? ask_watching(request) : ask(request));
