@@ -5,7 +5,7 @@
 #include "driver/adopt/call_inputs.h"
 #include "driver/adopt/coming_calls.h"
 #include "driver/inputs/publish.h"
-#include "driver/plan/batches.h"
+#include "driver/job/failure_summary.h"
 #include "driver/schedule/slots.h"
 
 namespace kninja {
@@ -74,6 +74,8 @@ class CallCompiler {
     if (!prefix_) return run_compiler(nullptr);
     outcome_.made_prefix = prefix_->is_new;
     KNINJA_TRY(run_compiler(&*prefix_));
+    // That is no fault of the prefix, and a plain compile in the same slot would fare no better.
+    if (ran_out_of_memory(made_.run) && outcome_.kills == 0) return Error::success();
     const std::string object = made_.run.ok() ? read_if_present(call_.outputs[0]).value_or("") : "";
     const std::string said = made_.run.out + made_.run.err;
     if (auto files = object.empty() ? std::nullopt
@@ -178,12 +180,12 @@ std::optional<PrefixSetting> prefix_setting(const Recipe& recipe) {
 }
 
 Expected<CompiledCall> compile_call(const Recipe& recipe, const Store& store, DigestCache& digests,
-                                    bool shows_paths, Outcome& outcome) {
+                                    bool shows_paths, uint64_t memory, Outcome& outcome) {
   const std::vector<PastCompile> past = store.history(recipe.history_name);
-  const OuterBuild outer;  // The caller's build has given this call its job already.
-  KNINJA_ASSIGN(const Slot slot, Slots(recipe.context, outer)
-                                     .acquire(past.empty() ? usual_memory(recipe.call.language)
-                                                           : past[0].peak_memory));
+  const OuterBuild outer = OuterBuild::around_call(recipe.environment);
+  const int64_t asked = now();
+  KNINJA_ASSIGN(const Slot slot, Slots(recipe.context, outer).acquire(memory));
+  outcome.waited_microseconds += std::max<int64_t>(now() - asked, 0) / 1000;
   // The others may well be in the cache if only this one's own text is new to it.
   if (recipe.context.precompiles && !is_gpu(recipe.call.language) &&
       (past.empty() || std::ranges::count(past[0].parts, recipe.parts.back()) > 0))

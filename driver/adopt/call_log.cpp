@@ -91,7 +91,9 @@ std::vector<Outcome> read_outcomes(const std::string& log) {
     if (!decoder.get(checksum) || !decoder.get(payload) || llvm::xxHash64(payload) != checksum)
       continue;
     at += payload.size();
-    if (auto outcome = decode<Outcome>(payload)) outcomes.push_back(std::move(*outcome));
+    // Another version of kninja may write more fields, or fewer. Those that are missing read as 0.
+    payload.append(std::tuple_size_v<decltype(Outcome().fields())>, '\0');
+    if (Outcome outcome; Decoder(payload).get(outcome)) outcomes.push_back(std::move(outcome));
   }
   return outcomes;
 }

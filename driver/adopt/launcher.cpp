@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "driver/adopt/call_check.h"
-#include "driver/adopt/call_compile.h"
 #include "driver/adopt/call_hit.h"
 #include "driver/adopt/call_log.h"
+#include "driver/adopt/call_memory.h"
 #include "driver/adopt/real_compiler.h"
 #include "driver/base/interrupt.h"
 #include "driver/remote/records.h"
@@ -79,6 +79,7 @@ class OpenCall {
                call.outputs.empty() ? "" : call.outputs[0],
                call.reason,
                call.detail};
+    outcome.is_cuda = call.compiles && (call.is_nvcc() || call.language == Language::Cuda);
   }
 
   void give_up(Error error) {
@@ -149,7 +150,7 @@ class OpenCall {
     outcome.kind = Outcome::Kind::Compiled;
     is_compiling_ = true;
     KNINJA_ASSIGN(CompiledCall made,
-                  compile_call(*recipe_, *store_, *digests_, saw_paths, outcome));
+                  compile_within_memory(*recipe_, *store_, *digests_, saw_paths, outcome));
     claims.release(recipe_->key);
     record_ = made.record;
     if (made.record) push(*made.record, true);
@@ -205,6 +206,7 @@ Expected<CallReply> run_call(const CallRequest& request) {
   KNINJA_ASSIGN(reply.plain_argv, with_real_compiler(request.argv, request.environment));
   if (request.environment.contains(kNestedVariable)) return reply;
   OpenCall call(request, reply.plain_argv);
+  call.outcome.began = begin;
   if (std::optional<ProcessResult> result = call.run()) {
     reply.result = std::move(*result);
     reply.plain_argv.clear();

@@ -57,11 +57,16 @@ struct Outcome {
   uint64_t saved_microseconds = 0;
   /// A whole line about the remote or a check. It cannot go to the compiler's standard error.
   std::string warning;
-  std::vector<StepRun> steps;  ///< If it was compiled in steps.
+  std::vector<StepRun> steps;        ///< If it was compiled in steps.
+  int64_t began = 0;                 ///< Nanoseconds on the wall clock.
+  uint64_t waited_microseconds = 0;  ///< Of `microseconds`, for a slot.
+  bool is_cuda = false;
+  uint32_t kills = 0;  ///< How often the compiler was killed for memory, and started again.
 
+  // Logs hold these too, so new fields go at the end.
   KNINJA_FIELDS(kind, compiles, directory, source, output, reason, detail, changes, from_remote,
                 used_prefix, made_prefix, holds_paths, missed_for_paths, microseconds,
-                saved_microseconds, warning, steps)
+                saved_microseconds, warning, steps, began, waited_microseconds, is_cuda, kills)
 };
 
 }  // namespace kninja

@@ -42,9 +42,11 @@ void apply_limits(const std::string& dir, Capacity& capacity) {
     value = limit;
     capacity.domain += dir + '\n';
   };
+  const uint64_t memory_above = capacity.memory;
   for (const char* name : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
     lower(capacity.memory, leading_number(read(name)));
   }
+  if (capacity.memory < memory_above) capacity.memory_group = dir;
   std::string quota = read("cpu.max");
   if (quota.empty()) quota = cat(trim(read("cpu.cfs_quota_us")), " ", read("cpu.cfs_period_us"));
   if (const uint64_t period = leading_number(std::string_view(quota).substr(quota.find(' ') + 1))) {
@@ -85,6 +87,21 @@ Capacity machine_capacity() {
   const auto cores = static_cast<unsigned>(std::max(::sysconf(_SC_NPROCESSORS_ONLN), 1L));
   return within_cgroups(
       {cores, static_cast<uint64_t>(::sysconf(_SC_PHYS_PAGES)) * ::sysconf(_SC_PAGESIZE)}, "/");
+}
+
+std::optional<uint64_t> memory_left(const Capacity& capacity) {
+  if (capacity.memory_group.empty()) return std::nullopt;
+  // memory.current would also count cached files, which the kernel drops when it needs the room.
+  const std::string figures =
+      read_if_present(join_path(capacity.memory_group, "memory.stat")).value_or("");
+  std::optional<uint64_t> used;
+  std::map<std::string_view, uint64_t> bytes;
+  for (const std::string_view line : split(figures, "\n"))
+    bytes[line.substr(0, line.find(' '))] = leading_number(line.substr(line.find(' ') + 1));
+  if (bytes.contains("anon")) used = bytes["anon"] + bytes["shmem"];
+  if (bytes.contains("total_rss")) used = bytes["total_rss"] + bytes["total_shmem"];
+  if (!used) return std::nullopt;
+  return capacity.memory - std::min(*used, capacity.memory);
 }
 
 unsigned usable_cores() {

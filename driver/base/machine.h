@@ -14,6 +14,8 @@ struct Capacity {
   uint64_t memory = 0;  ///< Bytes.
   /// Equal for processes that draw on the same cores and memory.
   std::string domain;
+  /// The folder of the control group whose limit `memory` is. Empty if it is the hardware's.
+  std::string memory_group;
 };
 
 Capacity machine_capacity();
@@ -21,6 +23,10 @@ Capacity machine_capacity();
 /// `hardware`, cut down to the limits of this process's control groups (v1 or v2) and of those
 /// above them. `system_root` is where proc/ and sys/ are.
 Capacity within_cgroups(Capacity hardware, const std::string& system_root);
+
+/// What its memory group's processes could take now before the kernel kills one. Nothing if there
+/// is no such group, or it does not say.
+std::optional<uint64_t> memory_left(const Capacity& capacity);
 
 /// The cores that this process may use.
 unsigned usable_cores();

@@ -10,19 +10,46 @@ namespace {
 
 // In the machine's file, lock 0 guards admission and word 0 is the highest slot ever used. Slot i
 // is in use while lock i is held, and word i is then the memory that its job expects to need.
-// Word kMostSlots + i is the id of its process.
+// Word kMostSlots + i is the id of its process. Word kTurns counts the jobs that were ever let in.
 constexpr uint64_t kAdmission = 0;
 constexpr uint64_t kMostSlots = 4096;
+constexpr uint64_t kTurns = 2 * kMostSlots + 2;
 // The locks after the slots' show work in the background.
 constexpr uint64_t kFirstBackground = 2 * kMostSlots;
 constexpr uint64_t kEndOfBackground = kFirstBackground + 64;
 constexpr std::chrono::milliseconds kPollEvery(8);
+// Holders may be frozen in a way that does not show, and must not stop everyone else.
+constexpr std::chrono::minutes kLongestStandstill(30);
 
 /// Empty, so that no limit is shared, if there is no folder for it.
 std::string machine_file(const Capacity& capacity) {
   const std::string folder = machine_folder();
   return folder.empty() ? "" : cat(folder, "/slots1-", digest_of(capacity.domain).short_hex());
 }
+
+/// A queue that moves is no reason to give up, however long it is. Of those who wait in one that
+/// stands still, only one goes ahead at a time, since together they might not fit in memory.
+class Standstill {
+ public:
+  explicit Standstill(const std::string& path) : path_(path) {}
+
+  bool lets_pass() {
+    const auto time = std::chrono::steady_clock::now();
+    if (turns_ && time - since_ < kLongestStandstill) return false;
+    const LockFile machine(path_);
+    if (turns_) value_of(machine.lock(kAdmission, std::chrono::seconds(1)));
+    const uint64_t turns = machine.read_word(kTurns);
+    since_ = time;
+    if (std::exchange(turns_, turns) != turns) return false;
+    machine.write_word(kTurns, turns + 1);
+    return true;
+  }
+
+ private:
+  const std::string& path_;
+  std::optional<uint64_t> turns_;
+  std::chrono::steady_clock::time_point since_;
+};
 
 }  // namespace
 
@@ -36,11 +63,12 @@ Slots::Slots(const JobContext& context, const OuterBuild& outer)
     : outer_(outer),
       jobs_(context.local_jobs),
       capacity_(machine_capacity()),
+      // The rest is for the build tool, and for the calls that wait.
+      budget_(capacity_.memory - capacity_.memory / 8),
       build_file_(
           context.build_dir.empty() ? "" : cat(context.build_dir, "/", kPrivateFolder, "/slots")),
       machine_file_(machine_file(capacity_)) {
-  if (context.memory_limit != 0)
-    capacity_.memory = std::min(capacity_.memory, context.memory_limit);
+  if (context.memory_limit != 0) budget_ = std::min(budget_, context.memory_limit);
 }
 
 Slots::Census Slots::count_others(const LockFile& machine, bool skips_stopped) {
@@ -60,6 +88,17 @@ Slots::Census Slots::count_others(const LockFile& machine, bool skips_stopped) {
   return census;
 }
 
+bool Slots::fits(uint64_t memory, const Census& others, const JobToken& token) const {
+  // A job that must run alone takes a slot at once, which keeps new jobs out while the rest end.
+  if (memory == kAllMemory) return others.memory < kAllMemory;
+  const unsigned most = outer_.limit_for_extras() != 0 && !token.is_own()
+                            ? outer_.limit_for_extras()
+                            : std::max(capacity_.cores, jobs_);
+  // The others may have outgrown what they asked for, and a container has other processes too.
+  return others.jobs < most && others.memory + memory <= budget_ &&
+         memory <= memory_left(capacity_).value_or(memory);
+}
+
 std::optional<Slot> Slots::try_acquire(uint64_t memory, bool skips_stopped) const {
   LockFile in_build(build_file_);
   unsigned index = 0;
@@ -71,11 +110,9 @@ std::optional<Slot> Slots::try_acquire(uint64_t memory, bool skips_stopped) cons
   LockFile machine(machine_file_);
   value_of(machine.lock(kAdmission, std::chrono::seconds(1)));
   const Census others = count_others(machine, skips_stopped);
-  // A job that must run alone takes a slot at once, which keeps new jobs out while the rest end.
-  const bool fits = memory == kAllMemory ? others.memory < kAllMemory
-                                         : others.jobs < std::max(capacity_.cores, jobs_) &&
-                                               others.memory + memory <= capacity_.memory;
-  if ((others.jobs > 0 && !fits) || !machine.try_lock(others.free_slot)) return std::nullopt;
+  if ((others.jobs > 0 && !fits(memory, others, *token)) || !machine.try_lock(others.free_slot))
+    return std::nullopt;
+  machine.write_word(kTurns, machine.read_word(kTurns) + 1);
   machine.write_word(others.free_slot, memory);
   machine.write_word(kMostSlots + others.free_slot, ::getpid());
   if (others.free_slot > machine.read_word(0)) machine.write_word(0, others.free_slot);
@@ -109,28 +146,31 @@ void Slots::explain(LongWait& wait) const {
 }
 
 Expected<Slot> Slots::acquire(uint64_t memory) const {
-  // Holders may be frozen in a way that does not show, and must not stop everyone else.
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(30);
-  const auto is_late = [&] { return std::chrono::steady_clock::now() > deadline; };
-  // Small jobs could go on taking the memory that a large one waits for, so in the end it keeps
-  // them out.
-  const auto insist_at = std::chrono::steady_clock::now() + std::chrono::minutes(2);
-  const bool is_large = memory > capacity_.memory / 2;
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = Clock::now();
+  const bool is_large = memory > budget_ / 2;
+  Standstill standstill(machine_file_);
   LongWait wait;
-  for (unsigned polls = 1; !is_late(); ++polls) {
-    if (is_large && std::chrono::steady_clock::now() > insist_at) memory = kAllMemory;
+  for (unsigned polls = 1;; ++polls) {
+    const auto waited = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - start);
+    // Small jobs could go on taking the memory that a large one waits for, so in the end it keeps
+    // them out.
+    if (is_large && waited > std::chrono::minutes(2)) memory = kAllMemory;
     // Asking after each holder is slow, so it is done only now and then.
     if (std::optional<Slot> slot = try_acquire(memory, polls % 8 == 0)) {
-      while (memory == kAllMemory && count_others(slot->on_machine, true).jobs > 0 && !is_late()) {
+      const Clock::time_point deadline = Clock::now() + kLongestStandstill;
+      while (memory == kAllMemory && count_others(slot->on_machine, true).jobs > 0 &&
+             Clock::now() < deadline) {
         explain(wait);
         KNINJA_TRY(pause_for(kPollEvery));
       }
       return std::move(*slot);
     }
+    if (standstill.lets_pass()) return Slot{LockFile(""), JobToken(), LockFile("")};
     explain(wait);
-    KNINJA_TRY(pause_for(kPollEvery));
+    // Dozens that ask often would take a core from the compilers.
+    KNINJA_TRY(pause_for(std::clamp(waited / 100, kPollEvery, 8 * kPollEvery)));
   }
-  return Slot{LockFile(""), JobToken(), LockFile("")};
 }
 
 Expected<Slot> Slots::acquire_quiet() const {

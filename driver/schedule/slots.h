@@ -24,7 +24,8 @@ class Slots {
 
   Slots(const JobContext& context, const OuterBuild& outer);
 
-  /// Waits its turn. A job larger than the budget runs when no other does.
+  /// Waits its turn. A job larger than the budget runs when no other does. Several threads may wait
+  /// at once, but none while it holds a slot or keeps another thread's from being given back.
   Expected<Slot> acquire(uint64_t memory) const;
 
   /// For timing: waits until no other job runs, in the background either, and keeps new ones out.
@@ -35,6 +36,7 @@ class Slots {
  private:
   struct Census;
   std::optional<Slot> try_acquire(uint64_t memory, bool skips_stopped) const;
+  bool fits(uint64_t memory, const Census& others, const JobToken& token) const;
   /// Says who holds the slots, once the wait is long.
   void explain(LongWait& wait) const;
   static Census count_others(const LockFile& machine, bool skips_stopped = false);
@@ -42,6 +44,7 @@ class Slots {
   const OuterBuild& outer_;
   unsigned jobs_;
   Capacity capacity_;
+  uint64_t budget_;
   std::string build_file_;
   std::string machine_file_;
 };

@@ -29,6 +29,22 @@ Capacity capacity_with(const std::string& groups, const std::map<std::string, st
 
 std::string gibibytes(uint64_t count) { return std::to_string(count * kGiB); }
 
+TEST(Cgroups, TheGroupWithTheLowestLimitSaysWhatIsLeftWithoutCachedFiles) {
+  const std::string one = gibibytes(1);
+  EXPECT_EQ(memory_left(capacity_with(
+                "0::/a/b", {{"a/memory.max", gibibytes(8)},
+                            {"a/memory.stat", cat("anon ", one, "\nfile ", one, "\nshmem ", one)},
+                            {"a/b/memory.max", gibibytes(16)},
+                            {"a/b/memory.stat", "anon 0"}})),
+            6 * kGiB);
+  EXPECT_EQ(memory_left(capacity_with(
+                "4:memory:/", {{"memory/memory.limit_in_bytes", one},
+                               {"memory/memory.stat", "rss 0\ntotal_rss " + gibibytes(2)}})),
+            0U);
+  EXPECT_EQ(memory_left(capacity_with("0::/", {{"memory.max", one}})), std::nullopt);
+  EXPECT_EQ(memory_left(capacity_with("0::/", {{"memory.stat", "anon 1"}})), std::nullopt);
+}
+
 TEST(Cgroups, WithoutLimitsTheHardwareCounts) {
   for (const Capacity& capacity :
        {capacity_with("", {}), capacity_with("nonsense\n:\n0::/gone", {}),
