@@ -31,7 +31,9 @@ Expected<bool> run_build(const Invoker& invoker, Pipeline& pipeline, const Build
   const JobResult& results = progress.results();
   if (!output.trace.empty()) KNINJA_TRY(write_trace(output.trace, results.events, start));
   if (!results.failures.empty()) return false;
-  if (output.json) write_to_stdout(json_summary(results, plan.total_kernels, progress.compiled()));
+  if (output.json)
+    write_to_stdout(
+        json_summary(results, plan.total_kernels, progress.compiled(), progress.steps()));
   return true;
 }
 

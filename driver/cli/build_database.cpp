@@ -2,6 +2,7 @@
 #include "driver/base/machine.h"
 #include "driver/base/variables.h"
 #include "driver/cli/call_session.h"
+#include "driver/cli/call_tally.h"
 #include "driver/cli/calls.h"
 #include "driver/cli/progress.h"
 #include "driver/cli/reports.h"
@@ -67,12 +68,13 @@ Expected<int> build_database_command(const Invoker& invoker, const Request& requ
   remove_tree(work_folder);
   if (error) return error;
 
-  const CallTally tally = session.finish();
+  const JobResult& results = progress.results();
+  write_to_stderr(slowest_text(results.events, now() - start));
+  const CallTally tally(session.finish());
   write_to_stderr(listed_calls.empty() ? cat("kninja: '", request.manifest, "' has no calls\n")
                   : is_switched_on(environment, kMapPathsSwitch)
                       ? tally.summary("")
                       : tally.summary(cat(kMapPathsSwitch, "=1, like wrap's --map-paths,")));
-  const JobResult& results = progress.results();
   for (const Failure& failed : results.failures)
     write_to_stderr(cat("kninja: error: ", failed.summary, "\n"));
   if (!output.trace.empty()) KNINJA_TRY(write_trace(output.trace, results.events, start));

@@ -86,11 +86,11 @@ Expected<CallSession> CallSession::open(const Environment& environment) {
   return session;
 }
 
-CallTally CallSession::finish() const {
-  const std::vector<Outcome> outcomes = read_outcomes(log_);
+std::vector<Outcome> CallSession::finish() const {
+  std::vector<Outcome> outcomes = read_outcomes(log_);
   const Environment outer = {{kWrapLogVariable, outer_log_}};
   for (const Outcome& outcome : outcomes) log_outcome(outcome, outer, nullptr);
-  return CallTally(outcomes);
+  return outcomes;
 }
 
 }  // namespace kninja

@@ -1,8 +1,8 @@
 // What `wrap` and the build of a database both set up around many compiler calls.
 #pragma once
 
+#include "driver/adopt/outcome.h"
 #include "driver/base/scratch.h"
-#include "driver/cli/call_tally.h"
 #include "toolchains/support/toolchain.h"
 
 namespace kninja {
@@ -23,7 +23,7 @@ class CallSession {
   const std::string& folder() const { return scratch_.path(); }
 
   /// Also hands the outcomes to a `kninja wrap` around this process.
-  CallTally finish() const;
+  std::vector<Outcome> finish() const;
 
  private:
   CallSession(Scratch scratch, Environment environment);

@@ -1,6 +1,6 @@
 #include "driver/cli/call_tally.h"
 
-#include "driver/cli/progress.h"
+#include "driver/cli/reports.h"
 
 namespace kninja {
 namespace {
@@ -83,6 +83,8 @@ void CallTally::add_reason(Reasons& reasons, const Outcome& outcome) {
 
 void CallTally::add(const Outcome& outcome) {
   if (first_warning_.empty()) first_warning_ = trim(outcome.warning);
+  saw_cuda_ |= outcome.is_cuda;
+  count_steps(outcome.steps, steps_);
   if (!outcome.compiles) return add_reason(other_calls_, outcome);
   if (outcome.kind == Outcome::Kind::Passed) {
     ++passed_;
@@ -92,6 +94,7 @@ void CallTally::add(const Outcome& outcome) {
   if (outcome.kind == Outcome::Kind::Compiled && outcome.reason != PassReason::None)
     add_reason(unstored_for_, outcome);
   failed_ += outcome.kind == Outcome::Kind::Failed ? 1 : 0;
+  retried_ += outcome.kills > 0 ? 1 : 0;
   from_remote_ += outcome.from_remote ? 1 : 0;
   prefixes_used_ += outcome.used_prefix && outcome.kind != Outcome::Kind::Cached ? 1 : 0;
   prefixes_made_ += outcome.made_prefix ? 1 : 0;
@@ -128,6 +131,9 @@ Strings CallTally::counts() const {
           saved_microseconds_ == 0
               ? ""
               : "; saved " + seconds_text(static_cast<int64_t>(saved_microseconds_)))};
+  if (!steps_.empty()) lines.push_back(step_counts_text(steps_));
+  if (retried_ != 0)
+    lines.push_back(cat(std::to_string(retried_), " killed for memory, and tried again"));
   append(lines, reason_lines("passed through", passed_for_));
   append(lines, reason_lines("not stored", unstored_for_));
   return lines;
@@ -166,7 +172,7 @@ llvm::json::Object CallTally::json() const {
       {"compiles",
        Object{
            {"total", total()}, {"cached", cached_}, {"compiled", compiled_}, {"passed", passed_}}},
-      {"stages", Object()},
+      {"stages", stages_json(steps_, saw_cuda_)},
       {"prefixes", Object{{"made", prefixes_made_}, {"used", prefixes_used_}}},
       {"reasons", Object{{"passed", by_key(passed_for_)},
                          {"not_stored", by_key(unstored_for_)},

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "driver/adopt/outcome.h"
+#include "driver/pipeline/costs.h"
 
 namespace kninja {
 
@@ -45,12 +46,15 @@ class CallTally {
   size_t compiled_ = 0;  ///< The failed ones too.
   size_t passed_ = 0;
   size_t failed_ = 0;
+  size_t retried_ = 0;
   size_t from_remote_ = 0;
   size_t prefixes_used_ = 0;
   size_t prefixes_made_ = 0;
   size_t holding_paths_ = 0;
   size_t missed_for_paths_ = 0;
   uint64_t saved_microseconds_ = 0;
+  StepCounts steps_;
+  bool saw_cuda_ = false;
   Reasons passed_for_;
   Reasons unstored_for_;
   Reasons other_calls_;  ///< Those that compile no source.

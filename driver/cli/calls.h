@@ -11,6 +11,7 @@ inline constexpr int kNoSuchCommand = 127;
 struct WrapArguments {
   Strings command;
   std::string report;
+  std::string trace;
   bool maps_paths = false;
 };
 

@@ -178,7 +178,7 @@ std::optional<Strings> take_trailing_command(int& argc, char** argv) {
   const std::string_view command = argc > 1 ? argv[1] : "";
   for (int i = 2; i < argc && is_one_of(command, {"wrap", "explain"}); ++i) {
     const std::string_view word = argv[i];
-    if (word == "--report") {
+    if (is_one_of(word, {"--report", "--trace"})) {
       ++i;
     } else if (word == "--" || (command == "wrap" && !word.starts_with('-'))) {
       Strings words(argv + i + (word == "--" ? 1 : 0), argv + argc);
@@ -250,6 +250,7 @@ Expected<int> run_command_line(const Invoker& invoker, int argc, char** argv) {
       ->type_name("I/N");
   wrap->add_option("command", wrapping.command, "The build's command, after --")->type_name("WORD");
   wrap->add_option("--report", wrapping.report, "Write the summary as JSON")->type_name("FILE");
+  wrap->add_option("--trace", wrapping.trace, "Write a timeline for Perfetto")->type_name("FILE");
   wrap->add_flag("--map-paths", wrapping.maps_paths,
                  "Keep this folder's path out of objects, so that they hit in any folder");
   init->add_option("dir", init_dir, "Where to write it (default: here)")->type_name("DIR");

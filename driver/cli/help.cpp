@@ -23,6 +23,7 @@ constexpr auto kExamples = std::to_array<Example>({
     {"kninja wrap", "-- cmake --build out", "or make, ninja, meson compile, a script"},
     {"kninja wrap", "--map-paths -- pip install .", "hits though pip builds in a new folder"},
     {"kninja wrap", "--report calls.json -- make", "counts for a script"},
+    {"kninja wrap", "--trace trace.json -- make", "where the time went"},
     {"kninja gen", "-B out && ninja -C out", "later builds need only ninja"},
     {"kninja explain", "", "after an edit, before the build"},
     {"kninja explain", "", "with no manifest: why the last calls here missed"},

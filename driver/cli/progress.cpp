@@ -15,11 +15,6 @@ size_t terminal_width() {
 
 }  // namespace
 
-std::string seconds_text(int64_t microseconds) {
-  const double seconds = static_cast<double>(microseconds) / 1e6;
-  return formatted(seconds < 1 ? "%.2f s" : seconds < 100 ? "%.1f s" : "%.0f s", seconds);
-}
-
 Progress::Progress(const Invoker& invoker, const Plan& plan, int64_t start, std::string_view noun)
     : plan_(plan),
       terminal_(invoker.terminal),
@@ -67,6 +62,7 @@ void Progress::add(const JobResult& result) {
   append(results_.libraries, result.libraries);
   append(results_.failures, result.failures);
   append(results_.events, result.events);
+  for (const TraceEvent& event : result.events) count_steps(event.steps, steps_);
 }
 
 void Progress::on_result(const Edge& edge, const JobResult& result) {
@@ -89,6 +85,8 @@ void Progress::summarize(const std::string& build_dir) {
   for (const Failure& failure : results_.failures)
     print(cat("kninja: error: ", failure.summary, "\n"));
   if (!results_.failures.empty()) return;
+  print(slowest_text(results_.events, now() - start_));
+  if (!steps_.empty()) print(cat("kninja: ", step_counts_text(steps_), "\n"));
   const std::string here = absolute_path(".") + "/";
   for (const Target& target : plan_.targets) {
     if (build_dir.empty()) break;

@@ -3,12 +3,10 @@
 
 #include "driver/cli/commands.h"
 #include "driver/job/messages.h"
+#include "driver/pipeline/costs.h"
 #include "driver/plan/planner.h"
 
 namespace kninja {
-
-/// "0.25 s", "12.5 s", "125 s".
-std::string seconds_text(int64_t microseconds);
 
 /// On a terminal, one line that is redrawn. In a log, a line for each job that ends.
 class Progress {
@@ -19,13 +17,14 @@ class Progress {
 
   Listener listener();
   void clear();
-  /// The failures, first one first, or else the outputs in `build_dir` if one is given, the counts
-  /// and the times.
+  /// The failures, first one first, or else the slowest files, the outputs in `build_dir` if one is
+  /// given, the counts and the times.
   void summarize(const std::string& build_dir);
 
   /// All results so far, the cached ones included.
   const JobResult& results() const { return results_; }
   size_t compiled() const { return compiled_; }
+  const StepCounts& steps() const { return steps_; }
 
  private:
   void on_result(const Edge& edge, const JobResult& result);
@@ -38,6 +37,7 @@ class Progress {
   int64_t start_;
   MessageWriter messages_;
   JobResult results_;
+  StepCounts steps_;
   size_t to_compile_ = 0;
   size_t done_ = 0;
   size_t compiled_ = 0;

@@ -3,8 +3,36 @@
 #include "rules/spec/json.h"
 
 namespace kninja {
+namespace {
 
-std::string json_summary(const JobResult& results, size_t total, size_t compiled) {
+std::vector<TraceEvent> step_events(const std::vector<TraceEvent>& events) {
+  std::vector<TraceEvent> steps;
+  for (const TraceEvent& event : events) {
+    for (const StepRun& step : event.steps) {
+      steps.push_back(
+          {cat(step.cached ? "reuse " : "", step.name, step.arch.empty() ? "" : " ", step.arch),
+           event.detail, step.begin, step.end});
+    }
+  }
+  return steps;
+}
+
+}  // namespace
+
+llvm::json::Object stages_json(StepCounts steps, bool has_cuda) {
+  const Strings main_steps = {"cudafe++", "cicc", "ptxas", "fatbinary"};
+  for (const std::string& name : main_steps) has_cuda |= steps.contains(name);
+  for (const std::string& name : has_cuda ? main_steps : Strings()) steps.try_emplace(name);
+  llvm::json::Object stages;
+  for (const auto& [name, count] : steps) {
+    stages[json_string(name)] =
+        llvm::json::Object{{"run", count.run}, {"cached", count.cached}, {"remote", 0}};
+  }
+  return stages;
+}
+
+std::string json_summary(const JobResult& results, size_t total, size_t compiled,
+                         const StepCounts& steps) {
   llvm::json::Object libraries;
   for (const LibraryResult& library : results.libraries) {
     llvm::json::Object fields{{"path", json_string(library.path)},
@@ -16,11 +44,13 @@ std::string json_summary(const JobResult& results, size_t total, size_t compiled
       {"libraries", std::move(libraries)},
       {"kernels",
        llvm::json::Object{{"total", total}, {"cached", total - compiled}, {"compiled", compiled}}}};
+  if (!steps.empty()) summary["stages"] = stages_json(steps, false);
   return json_line(std::move(summary));
 }
 
 Error write_trace(const std::string& path, std::vector<TraceEvent> events, int64_t start) {
-  std::ranges::sort(events, {}, &TraceEvent::begin);
+  append(events, step_events(events));
+  std::ranges::stable_sort(events, {}, &TraceEvent::begin);
   std::vector<int64_t> track_ends;
   llvm::json::Array spans;
   for (const TraceEvent& event : events) {

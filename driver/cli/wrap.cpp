@@ -3,8 +3,11 @@
 
 #include "driver/base/variables.h"
 #include "driver/cli/call_session.h"
+#include "driver/cli/call_tally.h"
 #include "driver/cli/calls.h"
 #include "driver/cli/foreground.h"
+#include "driver/cli/reports.h"
+#include "driver/database/call_job.h"
 #include "driver/intercept/intercept.h"
 #include "driver/job/messages.h"
 #include "rules/spec/json.h"
@@ -68,7 +71,28 @@ bool write_wrap_report(const std::string& path, const CallTally& tally) {
   return !error;
 }
 
+/// A call that is passed through takes the launcher's place, so only its start is known.
+TraceEvent event_of(const Outcome& outcome) {
+  const auto after = [&](uint64_t microseconds) {
+    return outcome.began + static_cast<int64_t>(microseconds) * 1000;
+  };
+  const std::string file =
+      outcome.source.empty() ? "" : shown_path(outcome.directory, outcome.source);
+  if (outcome.kind == Outcome::Kind::Passed)
+    return {"pass through: " + reason_text(outcome), file, outcome.began, outcome.began};
+  return {cat(outcome.kind == Outcome::Kind::Cached ? "copy " : "compile ", file), file,
+          after(outcome.waited_microseconds), after(outcome.microseconds), outcome.steps};
+}
+
+bool write_wrap_trace(const std::string& path, std::vector<TraceEvent> events, int64_t start) {
+  Error error = write_trace(path, std::move(events), start);
+  if (!error) return true;
+  write_to_stderr(cat("kninja: error: ", llvm::toString(std::move(error)), "\n"));
+  return false;
+}
+
 Expected<Ending> run_wrapped(const Invoker& invoker, const WrapArguments& arguments) {
+  const int64_t start = now();
   KNINJA_ASSIGN(const CallSession session, CallSession::open(invoker.environment));
   KNINJA_ASSIGN(Environment environment, intercepting_environment(invoker, session));
   if (arguments.maps_paths) environment[kMapPathsSwitch] = "1";
@@ -77,7 +101,12 @@ Expected<Ending> run_wrapped(const Invoker& invoker, const WrapArguments& argume
   append(argv, arguments.command);
   KNINJA_ASSIGN(Ending ending, run_in_foreground(std::move(argv), environment));
 
-  const CallTally tally = session.finish();
+  const int64_t end = now();
+  const std::vector<Outcome> outcomes = session.finish();
+  std::vector<TraceEvent> events = {{"build", "", start, end}};
+  std::ranges::transform(outcomes, std::back_inserter(events), event_of);
+  write_to_stderr(slowest_text(events, end - start));
+  const CallTally tally(outcomes);
   const std::string summary =
       tally.summary(is_switched_on(environment, kMapPathsSwitch) ? "" : "--map-paths");
   if (!summary.empty()) {
@@ -85,9 +114,10 @@ Expected<Ending> run_wrapped(const Invoker& invoker, const WrapArguments& argume
   } else if (ending.status != kNoSuchCommand) {
     write_to_stderr("kninja: saw no compiler call\n");
   }
-  if (!arguments.report.empty() && !write_wrap_report(arguments.report, tally) &&
-      ending.status == 0)
-    ending.status = kFailed;
+  const bool reported = arguments.report.empty() || write_wrap_report(arguments.report, tally);
+  const bool traced =
+      arguments.trace.empty() || write_wrap_trace(arguments.trace, std::move(events), start);
+  if ((!reported || !traced) && ending.status == 0) ending.status = kFailed;
   return ending;
 }
 

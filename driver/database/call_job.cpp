@@ -62,7 +62,9 @@ Error make_call(const CallJob& job, const Environment& environment, JobResult& r
   KNINJA_ASSIGN(const CallReply reply, within_directory(job, environment, complete_call));
   const bool compiled = reply.outcome.kind != Outcome::Kind::Cached;
   result.kernels.push_back({.compiled = compiled});
-  result.events.push_back({compiled ? "compile" : "copy", job.name, begin, now()});
+  result.events.push_back({compiled ? "compile" : "copy", job.name,
+                           begin + static_cast<int64_t>(reply.outcome.waited_microseconds) * 1000,
+                           now(), reply.outcome.steps});
   const std::string printed = reply.result.out + reply.result.err;
   if (!reply.result.ok()) {
     const int signal = reply.result.signal;

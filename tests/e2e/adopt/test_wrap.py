@@ -93,6 +93,18 @@ def test_make_with_its_compiler_written_in(sources):
     assert answer(sources, "libops.so") == 42
 
 
+def test_the_trace_has_every_call(sources):
+    def trace():
+        wrap(sources, "make", "-B", "-j2", switches=["--trace", "trace.json"])
+        events = json.loads((sources.root / "trace.json").read_text())["traceEvents"]
+        assert all(0 <= each["ts"] <= events[0]["dur"] - each["dur"] for each in events)
+        return sorted(event["name"] for event in events)
+
+    assert trace() == ["build", "compile src/one.c", "compile src/two.c", "pass through: linking"]
+    assert trace() == ["build", "copy src/one.c", "copy src/two.c", "pass through: linking"]
+    assert "a/b" in sources.kninja("wrap", "--trace", "a/b", "true", status=1).stderr
+
+
 def write_setup_py(project):
     write_sources(project)
     project.write(
