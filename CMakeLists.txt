@@ -67,7 +67,8 @@ kninja_layer(toolchains support flags cpu host gpu generators discovery)
 target_link_libraries(kninja_toolchains PUBLIC kninja_llvm)
 
 kninja_layer(rules
-  spec embedded source elf adopt prefix compile symbols constants batch link dispatch generate package tuning)
+  spec embedded source elf adopt prefix steps compile symbols constants batch link dispatch generate package
+  tuning)
 target_link_libraries(kninja_rules PUBLIC kninja_toolchains PRIVATE kninja_archive kninja_compression)
 # LLVM's ELF header cannot follow <elf.h>, which the folder's other files include.
 set_source_files_properties(rules/elf/elf_reader.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -86,8 +87,8 @@ file(CONFIGURE OUTPUT generated/embedded_files.inc CONTENT "@rows@" @ONLY)
 target_include_directories(kninja_rules PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 kninja_layer(driver
-  base store remote constants manifest inputs job schedule probe prefix compile generate link runner plan
-  pipeline adopt database package tune)
+  base store remote constants manifest inputs job schedule probe prefix steps compile generate link runner
+  plan pipeline adopt database package tune)
 target_link_libraries(kninja_driver
   PUBLIC kninja_rules
   PRIVATE OpenSSL::Crypto kninja_archive kninja_compression kninja_remote kninja_yaml Threads::Threads)

@@ -181,14 +181,17 @@ Expected<CompiledCall> compile_call(const Recipe& recipe, const Store& store, Di
                                     bool shows_paths, Outcome& outcome) {
   const std::vector<PastCompile> past = store.history(recipe.history_name);
   const OuterBuild outer;  // The caller's build has given this call its job already.
-  KNINJA_ASSIGN(const Slot slot, Slots(recipe.context, outer)
-                                     .acquire(past.empty() ? usual_memory(recipe.call.language)
-                                                           : past[0].peak_memory));
+  const Slots slots(recipe.context, outer);
+  KNINJA_ASSIGN(
+      std::optional<Slot> slot,
+      slots.acquire(past.empty() ? usual_memory(recipe.call.language) : past[0].peak_memory));
+  StepMeans means{&store, slots, slot, outcome.steps};
   // The others may well be in the cache if only this one's own text is new to it.
   if (recipe.context.precompiles && !is_gpu(recipe.call.language) &&
       (past.empty() || std::ranges::count(past[0].parts, recipe.parts.back()) > 0))
     announce_outer_build(recipe, store);
   KNINJA_ASSIGN(CallRunner runner, CallRunner::create(recipe));
+  if (recipe.context.uses_steps) runner.allow_steps(means);
   KNINJA_ASSIGN(const SearchReport search, runner.search_path(store));
   for (bool may_use_prefix = true;; may_use_prefix = false) {
     KNINJA_ASSIGN(std::optional<CompiledCall> made,

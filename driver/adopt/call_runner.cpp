@@ -71,14 +71,31 @@ Strings CallRunner::gpu_flags() const {
   return flags;
 }
 
+Expected<ProcessResult> CallRunner::run_nvcc(const Strings& own_depfile) {
+  Strings last = gpu_flags();
+  DepfileRequest depfile = call_.depfile;
+  if (depfile.path.empty()) {
+    append(last, own_depfile);
+    depfile = {own_depfile.back(), {"object"}};
+  }
+  const Process nvcc = process({}, call_.words, last);
+  if (step_means_ == nullptr || watch_.is_needed()) return watch_.run(nvcc);
+  const RecipeKey name = make_key(call_.command.words_where([](const Argument& argument) {
+    return argument.meaning != Meaning::GpuArch && argument.meaning != Meaning::GpuCode &&
+           argument.meaning != Meaning::Output && !argument.has(kNoEffect) &&
+           !is_depfile_option(argument);
+  }));
+  // With mapped paths the object must not depend on the folder, which those words may hold.
+  const RecipeKey seed = recipe_.place.maps() ? make_key(recipe_.flags) : name;
+  return compile_in_steps({nvcc, recipe_.tool.toolchain, recipe_.parts, call_.command,
+                           scratch_.path(), name, seed, call_.source, depfile},
+                          *step_means_);
+}
+
 Expected<ProcessResult> CallRunner::compile(const Prefix* prefix) {
   const Strings own_depfile = {"-MD", "-MT", "object", "-MF", own_file(kOwnDepfile)};
   ::unlink(own_depfile.back().c_str());
-  if (call_.is_nvcc()) {
-    Strings last = gpu_flags();
-    if (call_.depfile.path.empty()) append(last, own_depfile);
-    return watch_.run(process({}, call_.words, last));
-  }
+  if (call_.is_nvcc()) return run_nvcc(own_depfile);
   if (call_.is_clang_gpu()) {
     // A flag would change the hash of the call. These would make -MMD list the system's headers.
     const Environment listing = {{"CC_PRINT_HEADERS", "1"},

@@ -5,6 +5,7 @@
 #include "driver/base/process.h"
 #include "driver/base/scratch.h"
 #include "driver/inputs/compile_watch.h"
+#include "driver/steps/nvcc_steps.h"
 #include "rules/prefix/prefix.h"
 
 namespace kninja {
@@ -17,6 +18,8 @@ class CallRunner {
   /// Writes the call's outputs where it asks, and for a GPU its depfile too. What is added to the
   /// call only makes the compiler say what it read.
   Expected<ProcessResult> compile(const Prefix* prefix = nullptr);
+  /// Lets compile() run nvcc's steps itself.
+  void allow_steps(StepMeans& means) { step_means_ = &means; }
   /// The files that the last compile() read, the source first. Empty if the compiler did not say.
   Expected<Strings> files_read();
   /// What the last compile()'s depfile lists: the user's if the compiler wrote that.
@@ -45,6 +48,7 @@ class CallRunner {
   Strings bare_words(bool with_macros) const;
   Strings source_words() const;
   Strings gpu_flags() const;
+  Expected<ProcessResult> run_nvcc(const Strings& own_depfile);
   Strings kept_files(std::string_view suffix) const;
   std::string own_file(std::string_view name) const { return join_path(scratch_.path(), name); }
 
@@ -52,6 +56,7 @@ class CallRunner {
   const Call& call_;
   Scratch scratch_;
   CompileWatch watch_;
+  StepMeans* step_means_ = nullptr;
 };
 
 }  // namespace kninja

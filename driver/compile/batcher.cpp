@@ -160,6 +160,14 @@ Expected<ProcessResult> Batcher::run_compiler(Compiler& compiler, const Members&
   const auto prefixes = KernelPrefixes::create(job_, members[0]->kernel->macros());
   if (prefixes && !avoids_prefixes_ && varying_macros(members).empty())
     return run_with_prefixes(compiler, members, observer, *prefixes);
+  if (job_.setup.toolchain.family == Family::Nvcc) {
+    Encoder name;
+    for (const Member* member : members)
+      name.put(make_key(member->kernel->source, member->kernel->macros()));
+    StepMeans means{job_.mode == CompileMode::Compare ? nullptr : &store_, slots_, turn.slot,
+                    turn.steps};
+    return compiler.compile_by_steps(means, make_key(name.bytes));
+  }
   if (!uses_launcher(job_)) return compiler.compile();
   std::string warning;
   KNINJA_ASSIGN(std::optional<ProcessResult> run, compiler.compile_elsewhere(turn.slot, warning));
@@ -177,13 +185,14 @@ Expected<ProcessResult> Batcher::run_compiler(Compiler& compiler, const Members&
   return std::move(*run);
 }
 
-void Batcher::note_event(const char* what, const Members& members, int64_t begin) {
+void Batcher::note_event(const char* what, const Members& members, int64_t begin,
+                         std::vector<StepRun> steps) {
   Strings names;
   for (const Member* member : members) names.push_back(member->kernel->name);
   const std::lock_guard lock(mutex_);
   result_.events.push_back(
       {cat(what, " ", names.size() == 1 ? names[0] : counted(names.size(), "kernel")),
-       join(names, "\n"), begin, now()});
+       join(names, "\n"), begin, now(), std::move(steps)});
 }
 
 void Batcher::fail(const Member* member, const std::string& problem, const ProcessResult* run) {
@@ -202,7 +211,7 @@ Error Batcher::run_alone(const Task& task, Turn& turn) {
   Observer observer(job_.context.root);
   compiler.use_kernel(kernel);
   KNINJA_ASSIGN(const ProcessResult run, run_compiler(compiler, task.members, observer, turn));
-  note_event("compile", task.members, output.begin);
+  note_event("compile", task.members, output.begin, std::move(turn.steps));
 
   if (ran_out_of_memory(run) && !task.needs_all_memory) {
     schedule({task.members, true, task.on_success});
@@ -290,7 +299,7 @@ Error Batcher::compile_batch(const Survey& found, int64_t begin, Turn& turn) {
   compiler.use_batch(*members[0]->kernel, members.size(),
                      batch_text(members, prelude_text(members, compiler.resolver())));
   KNINJA_ASSIGN(const ProcessResult run, run_compiler(compiler, members, observer, turn));
-  note_event("compile", members, compile_begin);
+  note_event("compile", members, compile_begin, std::move(turn.steps));
   const std::string said = run.out + run.err;
   std::optional<ObjectFile> object =
       value_of(ObjectFile::parse(run.ok() ? compiler.read_object() : ""));

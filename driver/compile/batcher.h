@@ -36,10 +36,11 @@ class Batcher {
     Members on_success;
   };
   struct Output;
-  /// A task's slot, which it gives up while another machine compiles.
+  /// A task's slot, which it gives up while another machine compiles, or steps take their own.
   struct Turn {
     uint64_t memory = 0;
     std::optional<Slot> slot;
+    std::vector<StepRun> steps;
   };
 
   const KernelAction& action_of(const Member* member) const;
@@ -61,7 +62,8 @@ class Batcher {
   /// `run` is the compile, if repeating it would show the problem.
   void fail(const Member* member, const std::string& problem, const ProcessResult* run = nullptr);
   Error finish(const Members& members, Output output, Observer& observer);
-  void note_event(const char* what, const Members& members, int64_t begin);
+  void note_event(const char* what, const Members& members, int64_t begin,
+                  std::vector<StepRun> steps = {});
 
   const CompileJob& job_;
   const Store& store_;

@@ -1,6 +1,7 @@
 #include "driver/compile/compiler.h"
 
 #include <fcntl.h>
+#include <llvm/Support/SaveAndRestore.h>
 #include <unistd.h>
 
 #include <ctime>
@@ -37,7 +38,8 @@ std::vector<Macro> pinned_clock(const std::string& epoch) {
 Compiler::Compiler(const CompileJob& job, Scratch scratch, const RecipeKey& seed)
     : job_(job),
       scratch_(std::move(scratch)),
-      invocation_(job.setup, job.context.root, scratch_.path(), seed.digest.short_hex()) {
+      invocation_(job.setup, job.context.root, scratch_.path(), seed.digest.short_hex()),
+      seed_(seed) {
   for (const auto& [name, text] : job.kernel_headers) invocation_.add_header(name, text);
 }
 
@@ -107,8 +109,15 @@ Expected<ProcessResult> Compiler::run(const Strings& argv, bool is_compile) {
                                     : FileDescriptor();
   command.inherited_fd = folder.get();
   command.inherited_as = Invocation::kScratchDescriptor;
-  KNINJA_ASSIGN(ProcessResult result,
-                is_compile ? unlisted_.run(command, *kernel_, macros_) : run_process(command));
+  const auto run_plainly = [&]() -> Expected<ProcessResult> {
+    if (step_means_ == nullptr || !kernel_->aux_folder.empty()) return run_process(command);
+    return compile_in_steps({command, job_.setup.toolchain, job_.setup_parts,
+                             whole_command_of(job_.setup), scratch_.path(), name_, seed_},
+                            *step_means_);
+  };
+  KNINJA_ASSIGN(ProcessResult result, is_compile
+                                          ? unlisted_.run(command, *kernel_, macros_, run_plainly)
+                                          : run_process(command));
   result.err = replace_all(invocation_.without_aliases(result.err), scratch_.path() + "/", "");
   return result;
 }
@@ -148,6 +157,16 @@ Expected<ProcessResult> Compiler::compile() {
     if (command_of(job_.setup).last(Meaning::ResourceUsage)) result.err = search_.rest;
   }
   return result;
+}
+
+Expected<ProcessResult> Compiler::compile_by_steps(StepMeans& means, const RecipeKey& name) {
+  // Internal names that survive an edit let the device code be used again. But where device code
+  // is linked, only the recipe's key is sure to differ from every other object's.
+  if (!needs_device_link(job_.setup)) seed_ = name;
+  invocation_.set_module_name(seed_.digest.short_hex());
+  name_ = make_key(name, job_.setup.flags);
+  const llvm::SaveAndRestore lent(step_means_, job_.context.uses_steps ? &means : nullptr);
+  return compile();
 }
 
 Expected<std::optional<ProcessResult>> Compiler::compile_with(const Prefix& prefix) {

@@ -6,7 +6,7 @@
 #include "driver/compile/unlisted_inputs.h"
 #include "driver/inputs/observer.h"
 #include "driver/job/job.h"
-#include "driver/schedule/slots.h"
+#include "driver/steps/nvcc_steps.h"
 #include "rules/batch/header_macros.h"
 #include "rules/batch/text.h"
 #include "rules/compile/invocation.h"
@@ -30,6 +30,8 @@ class Compiler {
   /// Paths in `err` are as the user spells them.
   Expected<ProcessResult> preprocess(const Strings& pass);
   Expected<ProcessResult> compile();
+  /// As compile(), running nvcc's steps itself. `name` is of the kernels, whatever their text.
+  Expected<ProcessResult> compile_by_steps(StepMeans& means, const RecipeKey& name);
   /// As compile(). Nothing if the prefix could have changed the result, which is then to be made
   /// without it.
   Expected<std::optional<ProcessResult>> compile_with(const Prefix& prefix);
@@ -70,6 +72,9 @@ class Compiler {
   const CompileJob& job_;
   Scratch scratch_;
   Invocation invocation_;
+  RecipeKey seed_;
+  RecipeKey name_;
+  StepMeans* step_means_ = nullptr;
   UnlistedInputs unlisted_{job_};
   std::vector<Macro> macros_;
   const Kernel* kernel_ = nullptr;  ///< The kernel, or the batch's first.

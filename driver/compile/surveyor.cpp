@@ -95,6 +95,7 @@ class Surveyor {
     Reading reading = catalogue->read(unit, parts->headers_end, parts->bodies);
     reading.catalogue = catalogue;
     reading.files = compiler_.real_paths(entered_files(run.out));
+    sort_unique(reading.files);
     const auto shared = std::make_shared<const Reading>(std::move(reading));
     for (size_t i = 0; i < group.size(); ++i) {
       group[i]->reading = shared;

@@ -38,10 +38,11 @@ void UnlistedInputs::speak_for(const Kernel& kernel, const std::vector<Macro>& m
   beside_ = is_here ? "." : parent_path(kernel.source);
 }
 
-Expected<ProcessResult> UnlistedInputs::run(const Process& command, const Kernel& kernel,
-                                            const std::vector<Macro>& macros) {
+Expected<ProcessResult> UnlistedInputs::run(
+    const Process& command, const Kernel& kernel, const std::vector<Macro>& macros,
+    llvm::function_ref<Expected<ProcessResult>()> unwatched) {
   speak_for(kernel, macros);
-  KNINJA_ASSIGN(ProcessResult result, watch_.run(command));
+  KNINJA_ASSIGN(ProcessResult result, watch_.is_needed() ? watch_.run(command) : unwatched());
   diagnostics_ = take_search_report(result.err).rest;
   return result;
 }

@@ -10,9 +10,11 @@ class UnlistedInputs {
  public:
   explicit UnlistedInputs(const CompileJob& job);
 
-  /// Runs the compile of a kernel, or of the batch that it begins.
+  /// Runs the compile of a kernel, or of the batch that it begins. If it need not be watched,
+  /// `unwatched` is called to do that.
   Expected<ProcessResult> run(const Process& command, const Kernel& kernel,
-                              const std::vector<Macro>& macros);
+                              const std::vector<Macro>& macros,
+                              llvm::function_ref<Expected<ProcessResult>()> unwatched);
 
   /// After a batch's compile: makes the rest hold for another of its members.
   void speak_for(const Kernel& kernel, const std::vector<Macro>& macros);

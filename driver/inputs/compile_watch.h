@@ -17,6 +17,8 @@ class CompileWatch {
   /// Has the compile watched, and refused for this cause if it cannot be. Call it before run().
   void require(Cause if_unseen) { if_unseen_ = if_unseen; }
 
+  /// Whether run() does more than run the command.
+  bool is_needed() const { return is_untracked_ || learns() || verifies_; }
   /// What several runs read adds up.
   Expected<ProcessResult> run(Process command);
 

@@ -45,10 +45,11 @@ struct JobContext {
   bool precompiles = true;
   bool verifies = false;  ///< KNINJA_VERIFY
   Strings launcher;
+  bool uses_steps = true;  ///< KNINJA_STEPS
 
   KNINJA_FIELDS(root, build_dir, store, tool_environment, temp_dir, source_date_epoch, jobs,
                 time_limit_ms, memory_limit, colors, independent, precompiles, verifies, local_jobs,
-                launcher)
+                launcher, uses_steps)
 };
 
 struct KernelAction {

@@ -25,6 +25,7 @@ Expected<JobContext> make_context(const Request& request, const std::string& roo
   context.tool_environment = base_tool_environment(environment);
   context.independent = request.independent;
   context.precompiles = parse_switch(variable(environment, "KNINJA_PRECOMPILE")).value_or(true);
+  context.uses_steps = parse_switch(variable(environment, "KNINJA_STEPS")).value_or(true);
   context.verifies = is_switched_on(environment, "KNINJA_VERIFY");
   context.temp_dir = variable(environment, "TMPDIR");
   context.colors = variable(environment, "NO_COLOR").empty();

@@ -1,7 +1,6 @@
 #include "driver/remote/remote.h"
 
-#include <zstd.h>
-
+#include "driver/base/compression.h"
 #include "driver/remote/hmac.h"
 
 namespace kninja {
@@ -22,20 +21,6 @@ struct Envelope {
 
   KNINJA_FIELDS(pieces, packed, signature)
 };
-
-std::string compress(std::string_view bytes) {
-  std::string packed(ZSTD_compressBound(bytes.size()), '\0');
-  const size_t size = ZSTD_compress(packed.data(), packed.size(), bytes.data(), bytes.size(), 3);
-  packed.resize(ZSTD_isError(size) != 0 ? 0 : size);
-  return packed;
-}
-
-std::optional<std::string> expand(std::string_view packed, uint64_t size) {
-  std::string bytes(size, '\0');
-  if (ZSTD_decompress(bytes.data(), bytes.size(), packed.data(), packed.size()) != size)
-    return std::nullopt;
-  return bytes;
-}
 
 Digest address_of(std::string_view kind, const Digest& name) {
   return make_key(kRemoteLabel, kind, name).digest;

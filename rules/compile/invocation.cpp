@@ -310,8 +310,7 @@ Strings Invocation::compile_command() {
   add_code_flags(argv);
   if (setup_.toolchain.family == Family::Nvcc) {
     add_host_flags({"-Xpreprocessor", "-v"}, argv);
-    // nvcc hashes the source's absolute path into the names of internal symbols.
-    const std::string path = "--orig_src_path_name=" + seed_;
+    const std::string path = "--orig_src_path_name=" + module_name_;
     append(argv, {"-Xcudafe", path, "-Xcicc", path, "--keep", "--keep-dir", keep_folder(),
                   "-Xptxas", "-v"});
   } else if (is_gpu(setup_.language)) {

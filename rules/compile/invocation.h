@@ -37,6 +37,10 @@ class Invocation {
   /// Compiles generated text that holds `members` kernels.
   void set_batch(std::string text, size_t members);
 
+  /// What nvcc is to take for the source's path, which it hashes into the names of internal
+  /// symbols. It is the seed unless this is called.
+  void set_module_name(std::string name) { module_name_ = std::move(name); }
+
   /// Loads a shared prefix before the source, or with null, none. The caller makes its link.
   void set_prefix(const Prefix* prefix) { prefix_ = prefix; }
   const std::string& source() const { return source_; }
@@ -98,6 +102,7 @@ class Invocation {
   std::string aux_folder_;
   std::string inputs_;  ///< The scratch folder, as the names of inputs spell it.
   std::string seed_;
+  std::string module_name_ = seed_;
   std::string source_;
   const Prefix* prefix_ = nullptr;
   size_t members_ = 1;

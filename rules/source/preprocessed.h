@@ -30,7 +30,17 @@ class Preprocessed {
 
 bool is_under_any(std::string_view path, const Strings& dirs);
 
-/// The files that the line markers say were entered, sorted, each once.
-Strings entered_files(std::string_view text);
+/// A line such as: # 12 "a.h" 1 3
+struct LineMarker {
+  std::string_view file;  ///< With its quotes.
+  std::string_view flags;
+  bool enters = false;
+  bool returns = false;
+  bool is_system = false;
+};
+std::optional<LineMarker> read_line_marker(std::string_view line);
+
+/// The files that the line markers say were entered, in that order, each once.
+Strings entered_files(std::string_view text, bool with_system = true);
 
 }  // namespace kninja

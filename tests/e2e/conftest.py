@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "fleet", "fronts", "tuning_tools")
+pytest.register_assert_rewrite("harness", "fleet", "fronts", "staged", "tuning_tools")
 # The benchmark has servers.py.
 sys.path += [str(Path(__file__).parent / "support"), str(Path(__file__).parents[1] / "bench")]
 

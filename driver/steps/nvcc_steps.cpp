@@ -1,0 +1,150 @@
+#include "driver/steps/nvcc_steps.h"
+
+#include <future>
+
+#include "driver/job/failure_summary.h"
+#include "driver/steps/device_compile.h"
+#include "rules/source/preprocessed.h"
+#include "rules/steps/nvcc_plan.h"
+#include "rules/steps/one_line.h"
+
+namespace kninja {
+namespace {
+
+Expected<std::optional<NvccPlan>> ask_for_plan(const StepCall& call) {
+  Process question = call.process;
+  question.argv.emplace_back("--dryrun");
+  KNINJA_ASSIGN(const ProcessResult dry_run, run_process(question));
+  std::optional<NvccPlan> plan = read_nvcc_plan(dry_run.err, call.scratch);
+  if (!dry_run.ok() || !dry_run.out.empty() || !plan) return std::nullopt;
+  for (const Step& step : plan->steps) {
+    if (step.kind == Step::Kind::Depfile && step.writes[0] != call.depfile.path)
+      return std::nullopt;
+  }
+  question.argv = {call.process.argv[0], "--help"};
+  KNINJA_ASSIGN(const ProcessResult help, run_process(question));
+  if (contains(help.out, "--frandom-seed")) seed_module_id(*plan, call.seed.digest.short_hex());
+  return plan;
+}
+
+/// Each step has a thread, which waits for the steps that it needs and then for a slot.
+class StepGraph {
+ public:
+  StepGraph(const StepCall& call, StepMeans& means, const NvccPlan& plan)
+      : call_(call), plan_(plan), runner_(call, means, plan.settings), ends_(plan.steps.size()) {}
+
+  /// Nothing if a step ended in a way that nvcc has its own words for.
+  Expected<std::optional<ProcessResult>> run() {
+    std::vector<std::shared_future<void>> done;
+    for (size_t i = 0; i < ends_.size(); ++i) {
+      std::vector<std::shared_future<void>> needed;
+      for (const size_t before : steps_before(plan_.steps, i)) needed.push_back(done[before]);
+      // No object may appear when an earlier step has failed.
+      if (i + 1 == ends_.size()) needed = done;
+      done.push_back(std::async(std::launch::async, [this, i, needed] {
+        for (const auto& step : needed) step.wait();
+        end_step(i);
+      }));
+    }
+    for (const auto& step : done) step.wait();
+    return sum_up();
+  }
+
+ private:
+  struct End {
+    ProcessResult run;
+    std::string error;
+  };
+
+  /// nvcc would stop at the first failure in its own order, so the steps before that still run.
+  void end_step(size_t index) {
+    if (first_failure_ < index) return;
+    Expected<ProcessResult> run = run_step(plan_.steps[index]);
+    End& end = ends_[index];
+    end = run ? End{std::move(*run)} : End{{.status = 1}, llvm::toString(run.takeError())};
+    size_t first = first_failure_;
+    while (!end.run.ok() && index < first && !first_failure_.compare_exchange_weak(first, index)) {
+    }
+  }
+
+  Expected<std::optional<ProcessResult>> sum_up() const {
+    ProcessResult whole{.err = plan_.warnings};
+    for (size_t i = 0; i < ends_.size() && whole.ok(); ++i) {
+      const auto& [run, error] = ends_[i];
+      if (!error.empty()) return failure(error);
+      const bool crashed = run.signal != 0 || run.status == 126 || run.status == 127;
+      if (crashed && !run.timed_out && !ran_out_of_memory(run)) return std::nullopt;
+      whole = {run.status,          run.signal,
+               run.timed_out,       whole.out + run.out,
+               whole.err + run.err, std::max(whole.peak_memory, run.peak_memory)};
+    }
+    return whole;
+  }
+
+  Expected<ProcessResult> run_step(const Step& step) {
+    switch (step.kind) {
+      case Step::Kind::Depfile:
+        return write_depfile(step);
+      case Step::Kind::SplitHost:
+      case Step::Kind::Assemble:
+        return runner_.run_or_fetch(step);
+      case Step::Kind::CompileDevice:
+        return compile_device(runner_, step);
+      case Step::Kind::CompileHost:
+        return compile_host(step);
+      default:
+        return runner_.run(step);
+    }
+  }
+
+  Expected<ProcessResult> write_depfile(const Step& step) const {
+    std::string texts;
+    for (const std::string& path : step.reads) {
+      KNINJA_ASSIGN(const std::string text, read_file(path));
+      texts += text;
+    }
+    Strings files = entered_files(texts, call_.depfile.with_system);
+    std::erase(files, call_.source);
+    files.insert(files.begin(), call_.source);
+    // Such a failure is nvcc's to report.
+    if (Error error =
+            write_file(call_.depfile.path, depfile_text(call_.depfile, files, call_.toolchain))) {
+      best_effort(std::move(error));
+      return ProcessResult{.status = 127};
+    }
+    return ProcessResult();
+  }
+
+  /// The stub's line numbers count only if they reach the object or a warning.
+  Expected<ProcessResult> compile_host(const Step& step) {
+    if (!call_.command.has_debug_info() && call_.command.first_with(kEmbedsPaths) == nullptr) {
+      KNINJA_ASSIGN(ProcessResult run, runner_.run(step));
+      if (!contains(run.err, kOneLine.substr(0, kOneLine.size() - 1))) return run;
+    }
+    for (const Step& cicc : plan_.steps) {
+      if (cicc.kind == Step::Kind::CompileDevice && std::ranges::count(step.reads, stub_of(cicc)))
+        KNINJA_TRY(correct_stub(runner_, cicc));
+    }
+    return runner_.run(step);
+  }
+
+  const StepCall& call_;
+  const NvccPlan& plan_;
+  StepRunner runner_;
+  std::vector<End> ends_;
+  std::atomic<size_t> first_failure_ = SIZE_MAX;
+};
+
+}  // namespace
+
+Expected<ProcessResult> compile_in_steps(const StepCall& call, StepMeans& means) {
+  KNINJA_ASSIGN(const std::optional<NvccPlan> plan, ask_for_plan(call));
+  if (!plan) return run_process(call.process);
+  means.slot.reset();
+  KNINJA_ASSIGN(std::optional<ProcessResult> result, StepGraph(call, means, *plan).run());
+  if (result) return std::move(*result);
+  KNINJA_ASSIGN(const Slot slot, means.slots.acquire(facts_of(Language::Cuda).mebibytes << 20));
+  return run_process(call.process);
+}
+
+}  // namespace kninja

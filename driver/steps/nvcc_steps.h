@@ -1,0 +1,35 @@
+// Does what one nvcc call would do, by running nvcc's steps side by side and storing their results.
+#pragma once
+
+#include "driver/base/process.h"
+#include "driver/schedule/slots.h"
+#include "driver/store/store.h"
+#include "rules/adopt/depfile.h"
+
+namespace kninja {
+
+struct StepCall {
+  const Process& process;  ///< It keeps its intermediate files in `scratch`.
+  const Toolchain& toolchain;
+  const KeyParts& parts;  ///< Of its recipe. Those of the tools enter the steps' keys.
+  const Command& command;
+  const std::string& scratch;
+  RecipeKey name;  ///< The same after an edit, and for other archs.
+  RecipeKey seed;  ///< For the module's id: see seed_module_id().
+  std::string source;
+  DepfileRequest depfile;
+};
+
+/// What the caller lends to the steps.
+struct StepMeans {
+  const Store* store;  ///< If null, every step runs.
+  const Slots& slots;
+  std::optional<Slot>& slot;  ///< The caller's. It is given up, since each step takes its own.
+  std::vector<StepRun>& runs;
+};
+
+/// The status, the diagnostics and the outputs are the plain call's. If its steps are not
+/// recognised, that call is run.
+Expected<ProcessResult> compile_in_steps(const StepCall& call, StepMeans& means);
+
+}  // namespace kninja

@@ -1,0 +1,58 @@
+// Runs one step of a compile in a slot of its own, or takes its result from the store.
+#pragma once
+
+#include <mutex>
+
+#include "driver/steps/nvcc_steps.h"
+#include "rules/steps/step.h"
+
+namespace kninja {
+
+/// Text in it has been through hide_files().
+struct StepResult {
+  Strings files;  ///< One for each of Step::writes.
+  ProcessResult run;
+
+  std::string said() const { return run.out + run.err; }
+};
+
+/// Safe to use from several threads.
+class StepRunner {
+ public:
+  /// `settings` are variables that the steps get besides the call's own.
+  StepRunner(const StepCall& call, StepMeans& means, const Environment& settings);
+
+  const StepCall& call() const { return call_; }
+  const Store* store() const { return means_.store; }
+
+  /// A step that is killed for memory is tried again with no other job beside it.
+  Expected<ProcessResult> run(const Step& step);
+  /// As run(), unless the store has a result for the same command and input.
+  Expected<ProcessResult> run_or_fetch(const Step& step);
+
+  /// The bytes of Step::reads, hidden as a result's are.
+  Expected<Strings> read_inputs(const Step& step) const;
+  /// Names the step in every compile of this call, whatever its input.
+  RecipeKey name_of(const Step& step) const;
+  RecipeKey key_of(const Step& step, const Strings& inputs) const;
+
+  /// What a run left on disk. It has no files if the run failed.
+  Expected<StepResult> collect(const Step& step, ProcessResult run) const;
+  /// Writes its files as the step would.
+  Expected<ProcessResult> restore(const Step& step, const StepResult& result) const;
+  void note(const Step& step, bool cached, int64_t begin);
+
+  std::optional<StepResult> find(const RecipeKey& key) const;
+  void keep(const RecipeKey& key, const StepResult& result) const;
+
+ private:
+  uint64_t expected_memory(const Step& step) const;
+
+  const StepCall& call_;
+  StepMeans& means_;
+  Environment environment_;
+  RecipeKey tools_;
+  std::mutex mutex_;
+};
+
+}  // namespace kninja

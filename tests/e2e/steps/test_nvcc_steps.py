@@ -1,0 +1,104 @@
+"""nvcc's steps, run by kninja: the results are plain nvcc's, and no step runs twice."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from harness import missing, need
+from staged import checked, in_steps
+
+KERNELS = """
+    #include "common.h"
+    namespace { __device__ int calls; }
+    template <int N> __global__ void scale(float* p) { p[threadIdx.x] *= N * kFactor + calls++; }
+    __global__ void fill(float* p) { int unused; *p = 1; }
+    extern "C" int k() { return kFactor + (scale<2> != scale<3>); }
+"""
+COMMON = "constexpr int kFactor = 4;\n"
+MOVED = "\n\nstruct Unrelated { int a; };\nint unrelated(Unrelated);\n"
+COMPILE = ("-c", "k.cu", "-o", "k.o")
+
+
+def archs(*numbers):
+    return [f"-gencode=arch=compute_{number},code=sm_{number}" for number in numbers]
+
+
+@pytest.fixture
+def kernels(project):
+    project.write("k.cu", KERNELS)
+    project.write("common.h", COMMON)
+    return project
+
+
+@pytest.fixture(params=["CUDA 12", "CUDA 13"])
+def nvcc(request):
+    if request.param == "CUDA 13":
+        return need("nvcc")
+    toolkit = os.environ.get("KNINJA_TEST_CLANG_CUDA") or missing("a toolkit of CUDA 12")
+    return Path(toolkit) / "bin/nvcc"
+
+
+def test_device_code_is_compiled_once_for_each_arch(kernels, nvcc):
+    words = (*COMPILE, "-MMD", "-MP", "-Xptxas", "-warn-spills", "-t2")
+    assert checked(kernels, nvcc, *words[:-1], *archs(80)) == (1, 1)
+    assert checked(kernels, nvcc, *words[:-1], *archs(80, 90)) == (1, 1)
+    # The kernels move, and the warning about `unused` must move with them.
+    kernels.write("k.cu", MOVED + KERNELS)
+    assert checked(kernels, nvcc, *words[:-1], *archs(80, 90)) == (0, 0)
+    kernels.write("common.h", COMMON.replace("4", "5"))
+    assert checked(kernels, nvcc, *words, *archs(80)) == (1, 1)
+
+
+def test_the_hosts_warnings_and_debug_lines_follow_a_moved_kernel(project):
+    kernel = "__global__ void k(int* p) { *p = 1; }\n"
+    for flags in (["-Xcompiler=-Wmissing-declarations"], ["-g"]):
+        for start in ("", MOVED):
+            project.write("k.cu", start + kernel)
+            ran = checked(project, need("nvcc"), *COMPILE, *flags, exact=flags != ["-g"])
+        assert ran == (0, 0)
+    lines = project.run(need("readelf"), "--debug-dump=decodedline", "k.o").stdout.splitlines()
+    assert {line.split()[1] for line in lines if line.startswith("k.cu ")} <= {"5", "-"}
+
+
+def test_instances_with_no_external_symbol_keep_their_device_code(project):
+    source = """
+        namespace { struct Tag {}; }
+        template <class T> __global__ void k(int* p) { *p = 1; }
+        template __global__ void k<Tag>(int*);
+    """
+    for start, runs in (("", 1), (MOVED, 0)):
+        project.write("k.cu", start + source)
+        given, stages = in_steps(project, need("nvcc"), *COMPILE)
+        assert (given.status, stages["cicc"]["run"], stages["ptxas"]["run"]) == (0, runs, runs)
+
+
+@pytest.mark.parametrize(
+    "body",
+    ['\n#include "absent.h"\n', "undeclared();", "__shared__ int big[99999]; *p = big[*p];"],
+    ids=["preprocessor", "front end", "ptxas"],
+)
+def test_a_failure_is_plain_nvccs(project, body):
+    project.write("k.cu", f"__global__ void k(int* p) {{ {body} }}\n")
+    checked(project, need("nvcc"), *COMPILE, "-MD", *archs(80, 90))
+    assert not (project.root / "k.o").exists()
+
+
+def test_steps_that_are_not_recognised_mean_one_plain_call(kernels):
+    assert checked(kernels, need("nvcc"), *COMPILE, "-src-in-ptx", "-lineinfo") == (0, 0)
+    assert checked(kernels, "nvcc", *COMPILE, env={"KNINJA_STEPS": 0}) == (0, 0)
+
+
+def test_a_manifests_kernels_keep_their_device_code(kernels):
+    need("nvcc")
+
+    def build(*numbers):
+        kernels.manifest(["k.cu"], cuda_archs=list(numbers))
+        stages = json.loads(kernels.kninja("build", "--json").stdout)["stages"]
+        return stages["cicc"]["run"], stages["ptxas"]["run"]
+
+    assert build("8.0") == (1, 1)
+    kernels.write("k.cu", MOVED + KERNELS.replace("return kFactor", "return 10 + kFactor"))
+    assert build("8.0", "9.0") == (1, 1)
+    assert kernels.value("k") == 15
