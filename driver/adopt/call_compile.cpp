@@ -43,7 +43,7 @@ class CallCompiler {
     }
     const bool is_whole = read_outputs();
     if (is_whole) KNINJA_TRY(inputs_.add_compile(files_, shows_paths, result_));
-    if (outcome_.used_prefix && inputs_.saw_twin()) {
+    if (prefix_ && outcome_.used_prefix && inputs_.saw_twin()) {
       prefixes_->note_misfire(*prefix_);
       ::unlink(call_.outputs[0].c_str());
       outcome_.used_prefix = false;
@@ -71,7 +71,12 @@ class CallCompiler {
 
   /// Only a plain compile ever reports an error, or a warning that a prefix could have changed.
   Error compile() {
-    if (!prefix_) return run_compiler(nullptr);
+    if (!prefix_) {
+      KNINJA_TRY(run_compiler(nullptr));
+      outcome_.used_prefix = runner_.steps_used_prefix();
+      if (outcome_.used_prefix) inputs_.add_variable(kPrefixVariable);
+      return Error::success();
+    }
     outcome_.made_prefix = prefix_->is_new;
     KNINJA_TRY(run_compiler(&*prefix_));
     const std::string object = made_.run.ok() ? read_if_present(call_.outputs[0]).value_or("") : "";
@@ -185,7 +190,7 @@ Expected<CompiledCall> compile_call(const Recipe& recipe, const Store& store, Di
   KNINJA_ASSIGN(
       std::optional<Slot> slot,
       slots.acquire(past.empty() ? usual_memory(recipe.call.language) : past[0].peak_memory));
-  StepMeans means{&store, slots, slot, outcome.steps};
+  StepMeans means{&store, slots, slot, outcome.steps, recipe.context.precompiles};
   // The others may well be in the cache if only this one's own text is new to it.
   if (recipe.context.precompiles && !is_gpu(recipe.call.language) &&
       (past.empty() || std::ranges::count(past[0].parts, recipe.parts.back()) > 0))

@@ -20,6 +20,7 @@ class CallRunner {
   Expected<ProcessResult> compile(const Prefix* prefix = nullptr);
   /// Lets compile() run nvcc's steps itself.
   void allow_steps(StepMeans& means) { step_means_ = &means; }
+  bool steps_used_prefix() const { return step_means_ != nullptr && step_means_->used_prefix; }
   /// The files that the last compile() read, the source first. Empty if the compiler did not say.
   Expected<Strings> files_read();
   /// What the last compile()'s depfile lists: the user's if the compiler wrote that.

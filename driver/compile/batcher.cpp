@@ -166,7 +166,11 @@ Expected<ProcessResult> Batcher::run_compiler(Compiler& compiler, const Members&
       name.put(make_key(member->kernel->source, member->kernel->macros()));
     StepMeans means{job_.mode == CompileMode::Compare ? nullptr : &store_, slots_, turn.slot,
                     turn.steps};
-    return compiler.compile_by_steps(means, make_key(name.bytes));
+    means.may_use_prefix =
+        job_.context.precompiles && job_.mode == CompileMode::Shared && !avoids_prefixes_;
+    Expected<ProcessResult> run = compiler.compile_by_steps(means, make_key(name.bytes));
+    if (means.used_prefix) observer.add_variable(kPrefixVariable, kPrefixesOn);
+    return run;
   }
   if (!uses_launcher(job_)) return compiler.compile();
   std::string warning;

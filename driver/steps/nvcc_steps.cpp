@@ -4,6 +4,7 @@
 
 #include "driver/job/failure_summary.h"
 #include "driver/steps/device_compile.h"
+#include "driver/steps/host_prefix.h"
 #include "rules/source/preprocessed.h"
 #include "rules/steps/nvcc_plan.h"
 #include "rules/steps/one_line.h"
@@ -118,7 +119,7 @@ class StepGraph {
   /// The stub's line numbers count only if they reach the object or a warning.
   Expected<ProcessResult> compile_host(const Step& step) {
     if (!call_.command.has_debug_info() && call_.command.first_with(kEmbedsPaths) == nullptr) {
-      KNINJA_ASSIGN(ProcessResult run, runner_.run(step));
+      KNINJA_ASSIGN(ProcessResult run, run_with_host_prefix(runner_, step));
       if (!contains(run.err, kOneLine.substr(0, kOneLine.size() - 1))) return run;
     }
     for (const Step& cicc : plan_.steps) {

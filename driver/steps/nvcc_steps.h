@@ -26,6 +26,8 @@ struct StepMeans {
   const Slots& slots;
   std::optional<Slot>& slot;  ///< The caller's. It is given up, since each step takes its own.
   std::vector<StepRun>& runs;
+  bool may_use_prefix = false;
+  bool used_prefix = false;  ///< Set by the steps.
 };
 
 /// The status, the diagnostics and the outputs are the plain call's. If its steps are not

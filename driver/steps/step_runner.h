@@ -24,6 +24,7 @@ class StepRunner {
 
   const StepCall& call() const { return call_; }
   const Store* store() const { return means_.store; }
+  StepMeans& means() { return means_; }
 
   /// A step that is killed for memory is tried again with no other job beside it.
   Expected<ProcessResult> run(const Step& step);

@@ -1,5 +1,6 @@
 """nvcc's steps, run by kninja: the results are plain nvcc's, and no step runs twice."""
 
+import ctypes
 import json
 import os
 from pathlib import Path
@@ -102,3 +103,37 @@ def test_a_manifests_kernels_keep_their_device_code(kernels):
     kernels.write("k.cu", MOVED + KERNELS.replace("return kFactor", "return 10 + kFactor"))
     assert build("8.0", "9.0") == (1, 1)
     assert kernels.value("k") == 15
+
+
+def test_host_code_that_begins_alike_shares_a_prefix(project):
+    project.env["KNINJA_PRECOMPILE"] = "1"
+    project.write(
+        "common.h",
+        """
+        template <class T> int size() { return sizeof(T); }
+        #pragma pack(push, 1)
+        """,
+    )
+    words = ("-Xcompiler=-Wall,-fPIC", *COMPILE)
+
+    def write(number):
+        project.write(
+            "k.cu",
+            f"""
+            #include "common.h"
+            struct Packed {{ char a; int b[{number}]; }};
+            extern "C" int k() {{ return size<Packed>() + (1U < size<int>()); }}
+            """,
+        )
+
+    for number in range(1, 5):
+        write(number)
+        _, stages = in_steps(project, need("nvcc"), *words)
+    assert stages["prefix"]["run"] == 1
+    write(5)
+    checked(project, "nvcc", *words)
+    calls = json.loads(project.kninja("cache", "stats", "--json").stdout)["calls"]
+    assert calls["prefixes"]["used"] == 2
+    library = project.base / "k.so"
+    project.run("nvcc", "-shared", "k.o", "-o", library)
+    assert ctypes.CDLL(library).k() == 22
