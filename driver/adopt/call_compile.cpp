@@ -43,7 +43,7 @@ class CallCompiler {
     }
     const bool is_whole = read_outputs();
     if (is_whole) KNINJA_TRY(inputs_.add_compile(files_, shows_paths, result_));
-    if (outcome_.used_prefix && inputs_.saw_twin()) {
+    if (prefix_ && outcome_.used_prefix && inputs_.saw_twin()) {
       prefixes_->note_misfire(*prefix_);
       ::unlink(call_.outputs[0].c_str());
       outcome_.used_prefix = false;
@@ -71,7 +71,12 @@ class CallCompiler {
 
   /// Only a plain compile ever reports an error, or a warning that a prefix could have changed.
   Error compile() {
-    if (!prefix_) return run_compiler(nullptr);
+    if (!prefix_) {
+      KNINJA_TRY(run_compiler(nullptr));
+      outcome_.used_prefix = runner_.steps_used_prefix();
+      if (outcome_.used_prefix) inputs_.add_variable(kPrefixVariable);
+      return Error::success();
+    }
     outcome_.made_prefix = prefix_->is_new;
     KNINJA_TRY(run_compiler(&*prefix_));
     // That is no fault of the prefix, and a plain compile in the same slot would fare no better.
@@ -183,14 +188,17 @@ Expected<CompiledCall> compile_call(const Recipe& recipe, const Store& store, Di
                                     bool shows_paths, uint64_t memory, Outcome& outcome) {
   const std::vector<PastCompile> past = store.history(recipe.history_name);
   const OuterBuild outer = OuterBuild::around_call(recipe.environment);
+  const Slots slots(recipe.context, outer);
   const int64_t asked = now();
-  KNINJA_ASSIGN(const Slot slot, Slots(recipe.context, outer).acquire(memory));
+  KNINJA_ASSIGN(std::optional<Slot> slot, slots.acquire(memory));
   outcome.waited_microseconds += std::max<int64_t>(now() - asked, 0) / 1000;
+  StepMeans means{&store, slots, slot, outcome.steps, recipe.context.precompiles};
   // The others may well be in the cache if only this one's own text is new to it.
   if (recipe.context.precompiles && !is_gpu(recipe.call.language) &&
       (past.empty() || std::ranges::count(past[0].parts, recipe.parts.back()) > 0))
     announce_outer_build(recipe, store);
   KNINJA_ASSIGN(CallRunner runner, CallRunner::create(recipe));
+  if (recipe.context.uses_steps) runner.allow_steps(means);
   KNINJA_ASSIGN(const SearchReport search, runner.search_path(store));
   for (bool may_use_prefix = true;; may_use_prefix = false) {
     KNINJA_ASSIGN(std::optional<CompiledCall> made,
