@@ -47,7 +47,8 @@ Expected<CompiledCall> compile_within_memory(const Recipe& recipe, const Store& 
     KNINJA_ASSIGN(CompiledCall made, compile_call(recipe, store, digests, shows_paths,
                                                   is_alone ? Slots::kAllMemory : memory, outcome));
     neighbours.add(made.run.peak_memory);
-    const bool tries_again = ran_out_of_memory(made.run) && !is_alone;
+    // A step has had its own second try.
+    const bool tries_again = ran_out_of_memory(made.run) && !is_alone && outcome.steps.empty();
     if (tries_again) {
       memory =
           std::max(usual_memory(recipe.call.language),

@@ -155,7 +155,10 @@ size_t divide_up(size_t count, size_t size) { return (count + size - 1) / size; 
 
 uint64_t usual_microseconds(Language language) { return facts_of(language).milliseconds * 1000; }
 
-uint64_t usual_memory(Language language) { return facts_of(language).mebibytes << 20; }
+uint64_t usual_memory(Language language) {
+  // Real GPU sources vary widely, and a whole compile cannot go by its input's size as a step does.
+  return (is_gpu(language) ? 2 : 1) * facts_of(language).mebibytes << 20;
+}
 
 Expected<std::vector<Batch>> batches_for_speed(Actions& actions, const std::vector<size_t>& kernels,
                                                const JobContext& context) {

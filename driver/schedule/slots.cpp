@@ -14,6 +14,9 @@ namespace {
 constexpr uint64_t kAdmission = 0;
 constexpr uint64_t kMostSlots = 4096;
 constexpr uint64_t kTurns = 2 * kMostSlots + 2;
+// When work that had begun last found no room, or 0. Unlike a lock, it lapses if that is stopped.
+constexpr uint64_t kBegunWaitedAt = kTurns + 1;
+constexpr uint64_t kLapsesAfterNanoseconds = 250'000'000;
 // The locks after the slots' show work in the background.
 constexpr uint64_t kFirstBackground = 2 * kMostSlots;
 constexpr uint64_t kEndOfBackground = kFirstBackground + 64;
@@ -91,9 +94,8 @@ Slots::Census Slots::count_others(const LockFile& machine, bool skips_stopped) {
 bool Slots::fits(uint64_t memory, const Census& others, const JobToken& token) const {
   // A job that must run alone takes a slot at once, which keeps new jobs out while the rest end.
   if (memory == kAllMemory) return others.memory < kAllMemory;
-  const unsigned most = outer_.limit_for_extras() != 0 && !token.is_own()
-                            ? outer_.limit_for_extras()
-                            : std::max(capacity_.cores, jobs_);
+  const unsigned most =
+      is_extra(token) ? outer_.limit_for_extras() : std::max(capacity_.cores, jobs_);
   // The others may have outgrown what they asked for, and a container has other processes too.
   return others.jobs < most && others.memory + memory <= budget_ &&
          memory <= memory_left(capacity_).value_or(memory);
@@ -110,8 +112,17 @@ std::optional<Slot> Slots::try_acquire(uint64_t memory, bool skips_stopped) cons
   LockFile machine(machine_file_);
   value_of(machine.lock(kAdmission, std::chrono::seconds(1)));
   const Census others = count_others(machine, skips_stopped);
-  if ((others.jobs > 0 && !fits(memory, others, *token)) || !machine.try_lock(others.free_slot))
+  const auto time = static_cast<uint64_t>(now());
+  const bool goes_first = has_begun_ && !is_extra(*token);
+  if (others.jobs > 0 && !fits(memory, others, *token)) {
+    if (goes_first) machine.write_word(kBegunWaitedAt, time);
     return std::nullopt;
+  }
+  const bool gives_way = !has_begun_ && memory != kAllMemory &&
+                         time - machine.read_word(kBegunWaitedAt) < kLapsesAfterNanoseconds;
+  if (gives_way || !machine.try_lock(others.free_slot)) return std::nullopt;
+  if (goes_first) machine.write_word(kBegunWaitedAt, 0);
+  has_begun_ = true;
   machine.write_word(kTurns, machine.read_word(kTurns) + 1);
   machine.write_word(others.free_slot, memory);
   machine.write_word(kMostSlots + others.free_slot, ::getpid());

@@ -26,6 +26,7 @@ class Slots {
 
   /// Waits its turn. A job larger than the budget runs when no other does. Several threads may wait
   /// at once, but none while it holds a slot or keeps another thread's from being given back.
+  /// Work that has had a slot goes before work that has not, so few processes are half done.
   Expected<Slot> acquire(uint64_t memory) const;
 
   /// For timing: waits until no other job runs, in the background either, and keeps new ones out.
@@ -36,6 +37,9 @@ class Slots {
  private:
   struct Census;
   std::optional<Slot> try_acquire(uint64_t memory, bool skips_stopped) const;
+  bool is_extra(const JobToken& token) const {
+    return outer_.limit_for_extras() != 0 && !token.is_own();
+  }
   bool fits(uint64_t memory, const Census& others, const JobToken& token) const;
   /// Says who holds the slots, once the wait is long.
   void explain(LongWait& wait) const;
@@ -47,6 +51,7 @@ class Slots {
   uint64_t budget_;
   std::string build_file_;
   std::string machine_file_;
+  mutable std::atomic<bool> has_begun_ = false;  ///< Whether it has ever given a slot.
 };
 
 }  // namespace kninja

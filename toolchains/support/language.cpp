@@ -6,7 +6,7 @@ const LanguageFacts& facts_of(Language language) {
 #define KNINJA_FACTS(id, generator, ...) LanguageFacts{__VA_ARGS__},
   static constexpr std::array kFacts = {
       LanguageFacts{"c", ".c", 300, 256}, LanguageFacts{"cpp", ".cpp", 1000, 512},
-      LanguageFacts{"cuda", ".cu", 5000, 2048}, LanguageFacts{"hip", ".hip", 2000, 2048},
+      LanguageFacts{"cuda", ".cu", 5000, 1024}, LanguageFacts{"hip", ".hip", 2000, 1024},
       KNINJA_GENERATORS(KNINJA_FACTS)};
   return kFacts.at(static_cast<size_t>(language));
 }

@@ -1,4 +1,6 @@
-"""Compiler calls keep within the memory that there is, whatever -j their build has."""
+"""Compiler calls keep within the machine's memory and their build's jobs."""
+
+import json
 
 from cache_tools import Watch, quoted
 from calls import KNINJA_CC, value
@@ -38,3 +40,27 @@ def test_a_call_that_is_always_killed_fails_as_the_plain_one_does(project):
     write_sources(project, 1)
     run = project.run(KNINJA_CC, watch.path, "-c", "-o", "k0.o", "k0.c", status=1)
     assert run.stderr.count("Killed signal") == 1 and len(watch.take()) == 3
+
+
+def test_steps_keep_to_makes_jobs_and_show_in_the_trace(project):
+    """With -j2 and another job under way, the call's steps must run one at a time."""
+    project.write("k.cu", "__global__ void k(int* p) { *p = 1; }")
+    archs = " ".join(f"-gencode=arch=compute_{number},code=sm_{number}" for number in (80, 90))
+    rules = (
+        "all: other k.o\n"
+        "other:\n\twhile [ ! -e ended ]; do sleep 0.05; done\n"
+        f"k.o:\n\t{need('nvcc', 'make')} {archs} -c k.cu -o k.o; touch ended\n"
+    )
+    project.write("Makefile", rules.encode())
+    stages = wrap(project, "make", "-j2", switches=["--trace", "trace.json"]).report["stages"]
+    assert stages["ptxas"] == {"run": 2, "cached": 0, "remote": 0}
+    events = json.loads((project.root / "trace.json").read_text())["traceEvents"]
+    assert {"compile k.cu", "cicc sm_80", "ptxas sm_90"} <= {event["name"] for event in events}
+    steps = [event for event in events if event["name"].split()[0] in stages]
+    assert len(steps) == sum(count["run"] for count in stages.values())
+    assert len({event["tid"] for event in steps}) == 1
+
+    (project.root / "k.o").unlink()
+    stages = wrap(project, "make", "k.o").report["stages"]
+    nothing = {"run": 0, "cached": 0, "remote": 0}
+    assert stages == dict.fromkeys(("cudafe++", "cicc", "ptxas", "fatbinary"), nothing)
