@@ -75,9 +75,11 @@ Expected<std::string> ToolchainFinder::run(const Strings& argv, const Environmen
   Process command{argv, context_.root, extra, kTimeLimit};
   command.environment.insert(probe_environment_.begin(), probe_environment_.end());
   command.environment["TMPDIR"] = scratch.path();
-  if (uses_) command.environment["CCACHE_DISABLE"] = "1";
+  const bool watches =
+      uses_ && (only_watched_.empty() || argv[0] == only_watched_ || is_script(argv[0]));
+  if (watches) command.environment["CCACHE_DISABLE"] = "1";
   KNINJA_ASSIGN(const ProcessResult result,
-                uses_ ? run_watched(command, *uses_) : run_process(command));
+                watches ? run_watched(command, *uses_) : run_process(command));
   if (result.ok()) return cat(result.out, "\n", result.err);
   return failure(cat("'", shell_join(argv), "' failed, so this toolchain cannot be used: ",
                      summarize_failure(result, "compiler", kTimeLimit * 1000), "\n",
@@ -167,6 +169,9 @@ Expected<ToolchainFinder::Answer> ToolchainFinder::ask(const ToolRequest& reques
 
 Expected<ToolchainFinder::Answer> ToolchainFinder::ask_watching(const ToolRequest& request) {
   uses_.emplace();
+  // The clang that hipcc names is a plain compiler, and watching its long answers takes seconds.
+  const bool is_hipcc = request.language == Language::Hip && is_script(request.command[0]);
+  only_watched_ = is_hipcc ? request.command[0] : "";
   std::optional<Answer> watched = value_of(ask(request));
   const FileUses uses = *std::exchange(uses_, std::nullopt);
   // A wrapper may also fail only when it is watched, as one that calls sudo does.

@@ -68,6 +68,7 @@ class ToolchainFinder : private Prober {
   std::vector<Stamp> path_folders_;  ///< As they were before any of those was found.
   bool has_volatile_ = false;
   std::optional<FileUses> uses_;  ///< While a probe is watched.
+  std::string only_watched_;      ///< If set, no other program is watched unless it is a script.
   Strings warnings_;
 };
 
