@@ -13,6 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import cuda_builds
 import existing_builds
 import kernel_builds
 import large_projects
@@ -22,7 +23,8 @@ import torch_models
 import triton_variants
 import tuning
 import weights
-from builders import SCENARIOS, BenchError, Setup, best_linker, compiler_name
+from builders import PARTS, PEERS, SCENARIOS, BenchError, Setup, best_linker, compiler_name
+from cuda_libraries import CUDA_LIBRARIES
 from real_libraries import LIBRARIES
 from workloads import WORKLOADS
 
@@ -35,7 +37,6 @@ OTHERS = {
     "torch": torch_models,
     "launcher": launcher_costs,
 }
-NAMES = [*WORKLOADS, *OTHERS, *LIBRARIES]
 
 
 def run_kernels(setup: Setup, name: str, scale: float, repeat: int, directory: Path) -> str:
@@ -65,6 +66,23 @@ def run_library(setup: Setup, name: str, scale: float, repeat: int, directory: P
     return existing_builds.measure(setup, library, scale, repeat, directory / name)
 
 
+def run_cuda(setup: Setup, name: str, scale: float, repeat: int, directory: Path) -> str:
+    library = CUDA_LIBRARIES[name]
+    print(f"\n{name}: {library.title}", flush=True)
+    if reason := cuda_builds.reason_to_skip(setup):
+        return f"  Skipped: {reason}."
+    return cuda_builds.measure(setup, library, scale, repeat, directory / name)
+
+
+RUNNERS = (
+    dict.fromkeys(WORKLOADS, run_kernels)
+    | dict.fromkeys(OTHERS, run_other)
+    | dict.fromkeys(LIBRARIES, run_library)
+    | dict.fromkeys(CUDA_LIBRARIES, run_cuda)
+)
+NAMES = list(RUNNERS)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tests/bench/run.sh", description=__doc__)
     add = parser.add_argument
@@ -73,11 +91,18 @@ def parse_arguments() -> argparse.Namespace:
     add("--repeat", type=int, default=3, help="samples of each time (default: 3)")
     add("--scale", type=float, default=1, help="the share of the kernels or weights to build")
     add("--keep", action="store_true", help="keep the generated sources and the builds")
-    add = parser.add_argument_group(f"for {', '.join(LIBRARIES)} and launcher").add_argument
-    add("--only", action="append", choices=SCENARIOS, help="may be repeated; edit includes cold")
+    libraries = ", ".join([*LIBRARIES, *CUDA_LIBRARIES])
+    add = parser.add_argument_group(f"for {libraries} and launcher").add_argument
+    only = "may be repeated; edit and arch include cold; arch and manifest are CUDA's"
+    add("--only", action="append", choices=SCENARIOS, help=only)
     add("--no-peers", action="store_true", help="leave out ccache and sccache")
-    add("--no-manifest", action="store_true", help="leave out the microkernels' manifest")
+    add("--no-manifest", action="store_true", help="leave out the builds by manifest")
     add("--whole", action="store_true", help="build whole libraries, which takes hours")
+    add = parser.add_argument_group(f"for {', '.join(CUDA_LIBRARIES)}").add_argument
+    archs = "how many; may be repeated (default: 1 and 3). arch uses the most, manifest the fewest"
+    add("--archs", action="append", type=int, choices=(1, 2, 3), help=archs)
+    add("--peer", action="append", choices=PEERS, help="only this one, besides plain nvcc")
+    add("--part", action="append", choices=PARTS, help="only these files; operators are ggml's")
     arguments = parser.parse_intermixed_args()
     if unknown := [name for name in arguments.workloads if name not in NAMES]:
         parser.error(f"unknown workload '{unknown[0]}'; choose from {', '.join(NAMES)}")
@@ -85,6 +110,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--jobs and --repeat must be at least 1")
     if not 0 < arguments.scale <= 1:
         parser.error("--scale must be above 0 and at most 1")
+    if arguments.peer and arguments.no_peers:
+        parser.error("--peer and --no-peers exclude each other")
     if arguments.whole and arguments.scale != 1:
         parser.error("--whole and --scale exclude each other")
     return arguments
@@ -100,12 +127,15 @@ def main() -> int:
         peers=not arguments.no_peers,
         manifest=not arguments.no_manifest,
         whole=arguments.whole,
+        caches=frozenset(() if arguments.no_peers else arguments.peer or PEERS),
+        parts=frozenset(arguments.part or PARTS),
+        arch_counts=tuple(sorted(set(arguments.archs or Setup.arch_counts))),
     )
     print(f"-j {setup.jobs}, linker {setup.linker}, medians of {arguments.repeat} ± half the range")
     directory = Path(tempfile.mkdtemp(prefix="kninja-bench-"))
     try:
         for name in dict.fromkeys(arguments.workloads or NAMES):
-            run = run_kernels if name in WORKLOADS else run_other if name in OTHERS else run_library
+            run = RUNNERS[name]
             print(run(setup, name, arguments.scale, arguments.repeat, directory), flush=True)
     except BenchError as error:
         print(f"error: {error}", file=sys.stderr)

@@ -18,7 +18,9 @@ from workloads import CUDA_ARCH, GPU_ENTRY, HIP_ARCH, Language, Workload
 
 T = TypeVar("T")
 
-SCENARIOS = ("cold", "edit", "warm", "passed")
+SCENARIOS = ("cold", "edit", "warm", "passed", "arch", "manifest")
+PEERS = ("ccache", "sccache")
+PARTS = ("operators", "instances")
 
 _COMPILERS = {
     "c": ("CC", "cc"),
@@ -59,6 +61,10 @@ class Setup:
     peers: bool = True
     manifest: bool = True
     whole: bool = False
+    caches: frozenset[str] = frozenset(PEERS)
+    """This and the rest concern only the CUDA libraries."""
+    parts: frozenset[str] = frozenset(PARTS)
+    arch_counts: tuple[int, ...] = (1, 3)
 
 
 class Builder(Protocol):

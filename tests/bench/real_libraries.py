@@ -32,7 +32,7 @@ class RealLibrary:
     """Likewise by manifest, if it is built that way too."""
 
 
-_LLAMA = RealLibrary(
+LLAMA = RealLibrary(
     title="llama.cpp from llama-cpp-python 0.3.38",
     selection="every 4th object of its target `llama`",
     package=SourcePackage(
@@ -117,4 +117,4 @@ _QUANTLIB = RealLibrary(
     has_paths=True,
 )
 
-LIBRARIES = {"llama": _LLAMA, "microkernels": _XNNPACK, "quantlib": _QUANTLIB}
+LIBRARIES = {"llama": LLAMA, "microkernels": _XNNPACK, "quantlib": _QUANTLIB}

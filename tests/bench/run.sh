@@ -11,22 +11,24 @@ if [[ " $* " =~ \ (-h|--help)\  ]]; then bench --help; fi
 ensure_kninja
 
 arguments=" $* "
-# The value of --only would pass for a workload.
-arguments=${arguments//--only /--only=}
-is_wanted() { [[ $arguments == *" $1 "* || ! $arguments =~ \ [a-z]+\  ]]; }
+# The values of these would pass for workloads.
+for option in --only --peer --part; do arguments=${arguments//"$option "/$option=}; done
+is_wanted() { [[ $arguments == *" $1 "* || ! $arguments =~ \ [a-z][a-z-]*\  ]]; }
 
 if is_wanted simd || is_wanted remote; then ensure_packages ccache; fi
 if is_wanted remote; then ensure_packages redis-server; fi
 if is_wanted llama || is_wanted microkernels || is_wanted quantlib; then
   ensure_packages ccache sccache
 fi
-if is_wanted llama; then ensure_packages python3-pip; fi
+if is_wanted llama || is_wanted ggml || is_wanted flashinfer || is_wanted cutlass-instances; then
+  ensure_packages python3-pip
+fi
 if is_wanted microkernels; then ensure_packages libcpuinfo-dev libfxdiv-dev libpthreadpool-dev; fi
 if is_wanted quantlib; then ensure_packages libboost-dev; fi
 if is_wanted cutlass; then ensure_python_toolchain nvidia-cutlass cutlass_library; fi
 if is_wanted triton; then ensure_python_toolchain triton triton; fi
-if is_wanted torch; then
-  KNINJA='' ensure_python_package
+if is_wanted torch; then KNINJA='' ensure_python_package; fi
+if is_wanted torch || is_wanted flashinfer; then
   ensure_torch
   "$TORCH_PYTHON" -m pip show -q apache-tvm-ffi 2>/dev/null || [[ $TORCH_PYTHON != "$KNINJA_ROOT"/build/* ]] ||
     quietly "$TORCH_PYTHON" -m pip install -c "$KNINJA_ROOT/examples/toolchains.txt" apache-tvm-ffi

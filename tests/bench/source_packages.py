@@ -1,10 +1,11 @@
-"""Fetches pinned source archives with pip or apt, and keeps them unpacked between runs."""
+"""Fetches pinned archives and wheels with pip or apt, and keeps them unpacked between runs."""
 
 import hashlib
 import os
 import shutil
 import sys
 import tempfile
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,9 +26,11 @@ class SourcePackage:
     sha256: str
     """Of the authors' own archive. Debian's patches are not applied."""
     debian_release: str | None = None
-    """None for a Python source distribution."""
+    """None for a Python package."""
     folder: str = "."
     """Where the library lies in the archive."""
+    wheel: bool = False
+    """The archive is a Python package's wheel, not its source distribution."""
 
     @property
     def home(self) -> Path:
@@ -44,13 +47,18 @@ class SourcePackage:
             if self.debian_release:
                 _apt_source(f"{self.name}={self.version}", self.debian_release, scratch)
             else:
-                _pip_source(self.name, self.version, scratch)
-            archives = [path for path in scratch.glob("*.tar.*") if digest(path) == self.sha256]
+                _pip_download(self.name, self.version, self.wheel, scratch)
+            fetched = scratch.glob("*.whl" if self.wheel else "*.tar.*")
+            archives = [path for path in fetched if digest(path) == self.sha256]
             if not archives:
                 raise BenchError(f"{self.name} {self.version} does not have the pinned digest")
             (scratch / "all").mkdir()
-            unpack = ["tar", "--exclude=.git", "--no-same-owner", "-xf"]
-            timed([*unpack, str(archives[0])], dict(os.environ), scratch / "all")
+            if self.wheel:
+                with zipfile.ZipFile(archives[0]) as wheel:
+                    wheel.extractall(scratch / "all")
+            else:
+                unpack = ["tar", "--exclude=.git", "--no-same-owner", "-xf"]
+                timed([*unpack, str(archives[0])], dict(os.environ), scratch / "all")
             shutil.move(scratch / "all" / self.folder, source)
         return source
 
@@ -59,8 +67,9 @@ def digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def _pip_source(name: str, version: str, folder: Path) -> None:
-    pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary", name]
+def _pip_download(name: str, version: str, wheel: bool, folder: Path) -> None:
+    kind = "--only-binary" if wheel else "--no-binary"
+    pip = [sys.executable, "-m", "pip", "download", "--no-deps", kind, name]
     timed([*pip, f"{name}=={version}"], dict(os.environ), folder)
 
 

@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from builders import Setup, fair_environment, timed
 from source_packages import digest
@@ -37,6 +38,18 @@ class Compile:
     flags: list[str]
 
 
+class Buildable(Protocol):
+    """What a tool needs of a tree in order to build it."""
+
+    root: Path
+    objects: list[str]
+    compiles: dict[str, Compile]
+
+    def reset(self, launcher: str = "", map_paths: bool = False) -> None: ...
+
+    def ninja(self) -> list[str]: ...
+
+
 def plain_environment() -> dict[str, str]:
     return fair_environment("c") | {"CXX": fair_environment("cpp")["CXX"]}
 
@@ -49,7 +62,7 @@ class Tree:
         self._setup, self._project, self._sources = setup, project, sources
         self._configured: dict[tuple[str, bool], Path] = {}
         root.mkdir(parents=True)
-        _copy(sources, self.source)
+        copy_folder(sources, self.source)
         self.reset()
         self.compiles = dict(sorted(_compiles(self.build)))
         if setup.whole:
@@ -70,7 +83,7 @@ class Tree:
             shutil.copy2(self._sources / header, self.source / header)
         shutil.rmtree(self.build, ignore_errors=True)
         if saved := self._configured.get((launcher, map_paths)):
-            _copy(saved, self.build)
+            copy_folder(saved, self.build)
             return
         settings = {"CMAKE_BUILD_TYPE": "Release", "CMAKE_EXPORT_COMPILE_COMMANDS": "ON"}
         # As --map-paths has them: the folder that `wrap` runs in, then that of the compiler.
@@ -86,7 +99,7 @@ class Tree:
         folders = ["-S", str(self.source), "-B", str(self.build)]
         timed(["cmake", "-G", "Ninja", *folders, *options], plain_environment())
         saved = self.root / f"configured-{len(self._configured)}"
-        _copy(self.build, saved)
+        copy_folder(self.build, saved)
         self._configured[launcher, map_paths] = saved
 
     def ninja(self, objects: Sequence[str] = ()) -> list[str]:
@@ -111,7 +124,7 @@ class Tree:
         return {(path, path.stat().st_mtime_ns) for path in self.paths()}
 
 
-def _copy(folder: Path, to: Path) -> None:
+def copy_folder(folder: Path, to: Path) -> None:
     # With the same times, Ninja sees no reason to configure again.
     timed(["cp", "-a", str(folder), str(to)], plain_environment())
 

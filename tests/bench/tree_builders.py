@@ -1,13 +1,14 @@
 """The ways to build a project's own tree: plainly, behind a compiler cache, or by a manifest."""
 
 import json
+from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
 import servers
 from builders import CCACHE_AT_ITS_BEST, BenchError, Setup, timed
 from report import CCACHE, PLAIN, SCCACHE
-from source_tree import Tree, plain_environment
+from source_tree import Buildable, plain_environment
 
 
 class Plain:
@@ -21,10 +22,10 @@ class Plain:
         self.hits = 0
         """How many of the last build's compiles were found in the cache."""
 
-    def reset(self, tree: Tree) -> None:
+    def reset(self, tree: Buildable) -> None:
         tree.reset(map_paths=self.map_paths)
 
-    def build(self, tree: Tree) -> float:
+    def build(self, tree: Buildable) -> float:
         return timed(tree.ninja(), self.environment)[0]
 
     def stop(self) -> None:
@@ -39,16 +40,18 @@ class Wrap(Plain):
         self._kninja = setup.kninja
         self.environment["KNINJA_CACHE_DIR"] = str(cache)
         self.counts: dict[str, int] = {}
+        self.stages: dict[str, dict[str, int]] = {}
 
-    def reset(self, tree: Tree) -> None:
+    def reset(self, tree: Buildable) -> None:
         tree.reset()
 
-    def build(self, tree: Tree) -> float:
+    def build(self, tree: Buildable) -> float:
         report = tree.root / "report.json"
         options = ["--report", str(report), *(["--map-paths"] if self.map_paths else [])]
         command = [self._kninja, "wrap", *options, "--", *tree.ninja()]
         seconds, _ = timed(command, self.environment, tree.root)
-        self.counts = json.loads(report.read_text())["compiles"]
+        reported = json.loads(report.read_text())
+        self.counts, self.stages = reported["compiles"], reported.get("stages", {})
         self.hits = self.counts["cached"]
         return seconds
 
@@ -60,8 +63,9 @@ class Wrap(Plain):
 class Ccache(Plain):
     name = CCACHE
 
-    def __init__(self, cache: Path):
+    def __init__(self, cache: Path, program: str = "ccache"):
         super().__init__()
+        self._program = program
         del self.environment["CCACHE_DISABLE"]
         self.environment |= CCACHE_AT_ITS_BEST | {
             "CCACHE_DIR": str(cache),
@@ -71,14 +75,14 @@ class Ccache(Plain):
             "CCACHE_NOCOMPRESS": "1",
         }
 
-    def reset(self, tree: Tree) -> None:
-        tree.reset(launcher="ccache")
+    def reset(self, tree: Buildable) -> None:
+        tree.reset(launcher=self._program)
 
-    def build(self, tree: Tree) -> float:
+    def build(self, tree: Buildable) -> float:
         self.environment["CCACHE_BASEDIR"] = str(tree.root)
-        timed(["ccache", "--zero-stats"], self.environment)
+        timed([self._program, "--zero-stats"], self.environment)
         seconds = super().build(tree)
-        lines = timed(["ccache", "--print-stats"], self.environment)[1].splitlines()
+        lines = timed([self._program, "--print-stats"], self.environment)[1].splitlines()
         counts = dict(line.split("\t") for line in lines)
         self.hits = int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"])
         return seconds
@@ -89,8 +93,9 @@ class Sccache(Plain):
 
     name = SCCACHE
 
-    def __init__(self, folder: Path):
+    def __init__(self, folder: Path, program: str = "sccache"):
         super().__init__()
+        self._program = program
         folder.mkdir(parents=True)
         (folder / "config").touch()
         self.environment |= {
@@ -101,18 +106,18 @@ class Sccache(Plain):
         foreground = ["env", "SCCACHE_START_SERVER=1", "SCCACHE_NO_DAEMON=1"]
         self._server = servers.Server(
             folder,
-            lambda port: [*foreground, f"SCCACHE_SERVER_PORT={port}", "sccache"],
+            lambda port: [*foreground, f"SCCACHE_SERVER_PORT={port}", program],
             self.environment,
         )
         self.environment["SCCACHE_SERVER_PORT"] = str(self._server.port)
 
-    def reset(self, tree: Tree) -> None:
-        tree.reset(launcher="sccache")
+    def reset(self, tree: Buildable) -> None:
+        tree.reset(launcher=self._program)
 
-    def build(self, tree: Tree) -> float:
-        timed(["sccache", "--zero-stats"], self.environment)
+    def build(self, tree: Buildable) -> float:
+        timed([self._program, "--zero-stats"], self.environment)
         seconds = super().build(tree)
-        _, output = timed(["sccache", "--show-stats", "--stats-format=json"], self.environment)
+        _, output = timed([self._program, "--show-stats", "--stats-format=json"], self.environment)
         self.hits = sum(json.loads(output)["stats"]["cache_hits"]["counts"].values())
         return seconds
 
@@ -121,28 +126,29 @@ class Sccache(Plain):
 
 
 class Manifest(Plain):
-    """The same sources as a static library of kninja's, each with the flags that CMake gives it."""
+    """The same sources as a static library of kninja's, each with the flags of its own build."""
 
     name = "kninja by manifest"
 
-    def __init__(self, setup: Setup, folder: Path):
+    def __init__(self, setup: Setup, folder: Path, cuda_archs: Sequence[str] = ()):
         super().__init__()
         self._setup, self._folder = setup, folder
+        self._options = {"cuda_archs": list(cuda_archs)} if cuda_archs else {}
         self.cache = folder / "cache"
         self.archive = folder / "out/lib/libbench.a"
         self.environment["KNINJA_CACHE_DIR"] = str(self.cache)
 
-    def reset(self, tree: Tree) -> None:
+    def reset(self, tree: Buildable) -> None:
         tree.reset()
         calls = [tree.compiles[name] for name in tree.objects]
         columns = zip(*(call.flags for call in calls), strict=False)
         common = [column[0] for column in takewhile(lambda flags: len(set(flags)) == 1, columns)]
         kernels = [{"source": str(c.source), "flags": c.flags[len(common) :]} for c in calls]
-        library = {"kind": "static", "flags": common, "kernels": kernels}
+        library = {"kind": "static", "flags": common, "kernels": kernels, **self._options}
         self._folder.mkdir(parents=True)
         manifest = json.dumps({"libraries": {"bench": library}}, indent=1)
         (self._folder / "kninja.yaml").write_text(manifest)
 
-    def build(self, tree: Tree) -> float:
+    def build(self, tree: Buildable) -> float:
         command = [self._setup.kninja, "build", "-B", "out", "-j", str(self._setup.jobs)]
         return timed(command, self.environment, self._folder)[0]

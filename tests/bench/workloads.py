@@ -38,6 +38,7 @@ def _cuda_arch() -> int:
 CUDA_ARCH = _cuda_arch()
 HIP_ARCH = "gfx90a"
 GPU_ENTRY = "tile_dot"
+CUTLASS_FLAGS = ("-O3", "-std=c++17", "-DNDEBUG", "--expt-relaxed-constexpr")
 
 _SOURCES = Path(__file__).parent / "sources"
 _AVX2 = ["-mavx2", "-mfma"]
@@ -170,13 +171,7 @@ def _cutlass(scale: float) -> Workload:
         title=f"{len(kernels)} matrix products from the generator of CUTLASS's own library",
         language="cuda",
         targets={},
-        flags=[
-            "-O3",
-            "-std=c++17",
-            "-DNDEBUG",
-            "--expt-relaxed-constexpr",
-            f"-I{found['include']}",
-        ],
+        flags=[*CUTLASS_FLAGS, f"-I{found['include']}"],
         kernels=kernels,
     )
 
