@@ -67,8 +67,7 @@ class DeviceCompile {
   /// Full debug information describes more than the IR for linking does, and needs no optimiser.
   /// A stub that is made again must not bring a new module id.
   bool can_compare() const {
-    return !contains_any(cicc_.command, {" -g ", "device-debug"}) &&
-           (cicc_.writes.size() == 2 || !cicc_.writes[0].starts_with(runner_.call().scratch));
+    return !contains_any(cicc_.command, {" -g ", "device-debug"}) && cicc_.writes.size() <= 2;
   }
 
   Strings comparable(Strings inputs) const {

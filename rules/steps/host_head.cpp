@@ -8,6 +8,8 @@ namespace {
 
 constexpr std::string_view kHeadName = "kninja.head";
 constexpr size_t kBytesBetweenCuts = 16384;
+/// The one header that the text includes. It counts as a part of the toolchain.
+constexpr std::string_view kRuntimeInclude = "#include \"crt/host_runtime.h\"";
 
 }  // namespace
 
@@ -45,7 +47,8 @@ HostText::HostText(std::string_view text) : text_(text), start_(text.find('\n') 
         continue;
       hidings_.push_back(line);
       if (files_.empty()) warning_flags_.push_back(cat("-Wno-", split(line, "\"")[1].substr(2)));
-    } else if (!line.starts_with("#define ") && !(line.size() > 2 && is_digit(line[2]))) {
+    } else if (!starts_with_any(line, {"#define ", kRuntimeInclude}) &&
+               !(line.size() > 2 && is_digit(line[2]))) {
       return;
     }
   }

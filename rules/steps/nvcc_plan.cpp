@@ -30,7 +30,8 @@ std::string main_input(const Strings& words) {
 
 class PlanReader {
  public:
-  explicit PlanReader(const std::string& folder) : folder_(folder) {}
+  PlanReader(const std::string& folder, bool has_host_code)
+      : folder_(folder), has_host_code_(has_host_code) {}
 
   bool add_line(std::string_view line) {
     if (!line.starts_with("#$ ")) {
@@ -79,8 +80,10 @@ class PlanReader {
       }
       if (words.end()[-2] != "-o" || !contains(line, " -o ")) return std::nullopt;
       step.kind = Kind::CompileDevice;
-      step.writes = {value("-o"), value("--stub_file_name")};
+      step.writes = {value("-o")};
       step.leftovers = {value("--gen_c_file_name"), value("--gen_device_file_name")};
+      (has_host_code_ ? step.writes : step.leftovers).push_back(value("--stub_file_name"));
+      std::erase(step.leftovers, "");
     } else if (tool == "ptxas") {
       step.kind = Kind::Assemble;
       step.writes = {value("-o")};
@@ -130,6 +133,7 @@ class PlanReader {
   }
 
   const std::string& folder_;
+  bool has_host_code_;
   Strings written_;
   Strings preprocessed_;
   Strings host_includes_;  ///< What the host's source includes, which its command does not show.
@@ -138,7 +142,7 @@ class PlanReader {
 }  // namespace
 
 std::optional<NvccPlan> read_nvcc_plan(std::string_view dry_run, const std::string& folder) {
-  PlanReader reader(folder);
+  PlanReader reader(folder, contains(dry_run, "cudafe++"));
   for (const std::string_view line : split(dry_run, "\n")) {
     if (!reader.add_line(line)) return std::nullopt;
   }

@@ -22,7 +22,7 @@ std::optional<NvccPlan> read_nvcc_plan(std::string_view dry_run, const std::stri
 /// of its internal ones. This has it made from `seed`, unless the user has given one.
 void seed_module_id(NvccPlan& plan, const std::string& seed);
 
-/// cicc's second output: the host's functions that launch the kernels.
+/// cicc's second output, if there is host code: the functions that launch the kernels.
 inline const std::string& stub_of(const Step& cicc) { return cicc.writes[1]; }
 
 /// A CompileDevice step that stops before the optimiser, and so writes NVVM IR in place of PTX.

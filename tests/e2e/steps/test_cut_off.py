@@ -74,7 +74,7 @@ def test_every_edit_gives_plain_nvccs_ptx(project):
     for index, choice in chance.sample(EDITS, len(EDITS) if SEED else 8):
         project.write("k.cu", "\n" * chance.randrange(3) + source_with({index: choice}))
         checked(project, nvcc, *PTX)
-    project.write("k.cu", "int unrelated();\n\n" + source_with({}))
+    project.write("k.cu", "    int unrelated();\n\n" + source_with({}))
     assert checked(project, nvcc, *PTX) == (0, 0)
 
 

@@ -18,7 +18,7 @@ KERNELS = """
     extern "C" int k() { return kFactor + (scale<2> != scale<3>); }
 """
 COMMON = "constexpr int kFactor = 4;\n"
-MOVED = "\n\nstruct Unrelated { int a; };\nint unrelated(Unrelated);\n"
+MOVED = "\n\n    struct Unrelated { int a; };\n    int unrelated(Unrelated);\n"
 COMPILE = ("-c", "k.cu", "-o", "k.o")
 
 
@@ -60,14 +60,15 @@ def test_the_hosts_warnings_and_debug_lines_follow_a_moved_kernel(project):
             ran = checked(project, need("nvcc"), *COMPILE, *flags, exact=flags != ["-g"])
         assert ran == (0, 0)
     lines = project.run(need("readelf"), "--debug-dump=decodedline", "k.o").stdout.splitlines()
-    assert {line.split()[1] for line in lines if line.startswith("k.cu ")} <= {"5", "-"}
+    # cudafe++ puts its own functions on the first line.
+    assert {line.split()[1] for line in lines if line.startswith("k.cu ")} == {"1", "5", "-"}
 
 
 def test_instances_with_no_external_symbol_keep_their_device_code(project):
     source = """
-        namespace { struct Tag {}; }
-        template <class T> __global__ void k(int* p) { *p = 1; }
-        template __global__ void k<Tag>(int*);
+    namespace { struct Tag {}; }
+    template <class T> __global__ void k(int* p) { *p = 1; }
+    template __global__ void k<Tag>(int*);
     """
     for start, runs in (("", 1), (MOVED, 0)):
         project.write("k.cu", start + source)
