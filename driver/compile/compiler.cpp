@@ -9,6 +9,7 @@
 #include "driver/compile/launcher.h"
 #include "driver/inputs/header_inputs.h"
 #include "driver/job/aux_folder.h"
+#include "rules/batch/gpu_memory.h"
 #include "rules/compile/aux_files.h"
 #include "rules/compile/launch.h"
 #include "rules/source/includes.h"
@@ -222,6 +223,17 @@ Expected<std::optional<ProcessResult>> Compiler::compile_elsewhere(std::optional
 
 std::string Compiler::read_object() const {
   return read_if_present(invocation_.object()).value_or("");
+}
+
+bool Compiler::kernels_may_share_memory() const {
+  if (job_.setup.language == Language::Hip) return amd_kernels_may_share_memory(read_object());
+  const std::string folder = invocation_.keep_folder();
+  return job_.setup.language == Language::Cuda &&
+         std::ranges::any_of(list_directory(folder), [&](const std::string& name) {
+           return name.ends_with(".ptx") &&
+                  ptx_kernels_may_share_memory(
+                      read_if_present(join_path(folder, name)).value_or(""));
+         });
 }
 
 /// Empty for kninja's own files.

@@ -36,6 +36,7 @@ class Audit {
 
   std::optional<std::vector<Strings>> run() {
     for (size_t i = 1; i < object_.symbols.size(); ++i) check_symbol(i);
+    if (context_.shares_gpu_memory) blame(std::nullopt, Cause::HelperMemory);
     check_entries();
     check_strings();
     check_references();
@@ -181,6 +182,11 @@ class Audit {
     for (const ObjectFile::Section& section : object_.sections) {
       if (!section.is_loaded() || section.is_code()) continue;
       const std::string_view data = section.data;
+      // clang numbers unnamed types as it meets them, and the host's pass meets others than a
+      // GPU's.
+      if (is_gpu(context_.language) && !contains(section.name, "fatbin") && contains(data, "_Z") &&
+          contains(data, "$_"))
+        blame(std::nullopt, Cause::UnnamedGpuType);
       for (size_t at = 0; (at = data.find("kninja_m", at)) != std::string_view::npos; ++at) {
         const auto member = marked(data.substr(at, member_marker(members_.size()).size()));
         if (member && !registers_symbol(section, at)) blame(member, Cause::StringShows);

@@ -80,8 +80,6 @@ class FormReader {
         has_any(tokens_, declaration.begin, declaration.body, {"thread_local"}) &&
         may_run_code(tokens_, declaration))
       return Cause::ThreadLocal;
-    if (language_ == Language::Hip && has_shared_memory_in_helper(tokens_, declaration))
-      return Cause::HelperMemory;
     if (declaration.instantiates) return Cause::Instantiation;
     for (const Name& name : declaration.names) {
       if (name.text == "operator" && name.qualifier.empty()) return Cause::FreeOperator;

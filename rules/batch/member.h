@@ -72,9 +72,6 @@ std::vector<Members> compatible_sets(const Members& members);
 /// For each member of such a set, the names that it must change since another mentions them too.
 std::vector<Renamings> needed_renamings(const Members& members);
 
-/// clang puts this before the name of a GPU kernel, for the host function that launches it.
-inline constexpr std::string_view kLaunchStub = "__device_stub__";
-
 /// Tells which member of a batch a name comes from.
 class Owners {
  public:

@@ -66,12 +66,4 @@ bool may_run_code(const Tokens& tokens, const Declaration& declaration) {
   return false;
 }
 
-bool has_shared_memory_in_helper(const Tokens& tokens, const Declaration& declaration) {
-  const NameSet attributes = attributes_in(tokens, declaration.begin, declaration.end);
-  const bool is_function = declaration.body < declaration.end;
-  return attributes.contains("shared") &&
-         has_any(tokens, declaration.begin, declaration.end, {"{"}) &&
-         !(is_function && (attributes.contains("global") || attributes.contains("always_inline")));
-}
-
 }  // namespace kninja

@@ -13,8 +13,4 @@ NameSet nested_c_names(const Tokens& tokens, const Declaration& declaration);
 /// built-in type that is given only literals cannot be.
 bool may_run_code(const Tokens& tokens, const Declaration& declaration);
 
-/// Whether it has __shared__ memory in a function that is no GPU kernel, and may not be inlined.
-/// HIP's compiler then reserves that memory in the file's other kernels too.
-bool has_shared_memory_in_helper(const Tokens& tokens, const Declaration& declaration);
-
 }  // namespace kninja

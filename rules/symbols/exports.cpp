@@ -72,7 +72,9 @@ std::vector<bool> sections_of_others(const ObjectFile& object,
 /// Whether an inline function or variable comes of something that the kernel's source declares. A
 /// copy too many of code does no harm, but data must keep its one address.
 bool is_own(const std::string& symbol, const SourceNames& own, bool is_code) {
-  const auto is_named = [&](std::string_view name) { return own.names.contains(name); };
+  const auto is_named = [&](std::string_view name) {
+    return own.names.contains(name.substr(name.starts_with(kLaunchStub) ? kLaunchStub.size() : 0));
+  };
   if (is_named(symbol)) return true;
   if (std::ranges::none_of(mangled_identifiers(symbol), is_named)) return false;
   const std::string name = is_code ? symbol : demangled(symbol);

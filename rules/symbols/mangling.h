@@ -17,4 +17,7 @@ std::string with_identifier_replaced(const std::string& symbol, std::string_view
 /// Every length-prefixed identifier in a mangled name, and perhaps a few things that are not one.
 std::vector<std::string_view> mangled_identifiers(std::string_view symbol);
 
+/// clang puts this before the name of a GPU kernel, for the host function that launches it.
+inline constexpr std::string_view kLaunchStub = "__device_stub__";
+
 }  // namespace kninja

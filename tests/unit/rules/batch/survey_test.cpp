@@ -103,17 +103,6 @@ TEST(Survey, MembersMustAgreeOnTheAlignmentOfDynamicSharedMemory) {
   EXPECT_THAT(compatible_sets(all), ElementsAre(Members{all[0], all[2]}, Members{all[1]}));
 }
 
-TEST(Survey, InHipOnlyAKernelOrAnInlinedHelperMayHaveSharedMemory) {
-  const auto cause = [](std::string_view attribute) {
-    const std::string body =
-        cat("__attribute__((", attribute, ")) void f() { __attribute__((shared)) int a[8]; }");
-    return Surveyed("", {body}, Language::Hip).members[0]->obstacle.cause;
-  };
-  EXPECT_EQ(cause("global"), Cause::None);
-  EXPECT_EQ(cause("device, always_inline"), Cause::None);
-  EXPECT_EQ(cause("device"), Cause::HelperMemory);
-}
-
 TEST(Survey, AHeadersStaticInGpuCodeIsConstantOnlyByItsOwnConst) {
   const auto cause = [](std::string_view variable) {
     const std::string header =

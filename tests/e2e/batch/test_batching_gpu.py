@@ -1,0 +1,69 @@
+"""What only a GPU compiler's output shows of a batch."""
+
+import pytest
+
+from batching import alone, use_compiler
+from harness import need
+
+HIP = "#include <hip/hip_runtime.h>\n"
+
+
+def build(project, suffix, start, a, b, **options):
+    use_compiler(project, "hipcc" if suffix == "hip" else "nvcc")
+    project.write(f"a.{suffix}", start + a)
+    project.write(f"b.{suffix}", start + b)
+    project.manifest([f"a.{suffix}", f"b.{suffix}"], **options)
+    project.build("-j1")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "a", "b"),
+    [
+        (
+            "hip",
+            """static __device__ __attribute__((noinline)) int at(int* t, int i) { return t[i]; }
+            __global__ void ka(int* o) { __shared__ int t[4096]; t[*o] = 1; *o = at(t, o[2]); }""",
+            """__device__ __attribute__((noinline)) int square(int x) { return x * x; }
+            __global__ void kb(int* o) { *o = square(*o); }""",
+        ),
+        (
+            "cu",
+            """__device__ int f(int x) { __shared__ int t[4096]; t[x] = x; return t[101]; }
+            __device__ int (*pa)(int) = f;
+            __global__ void ka(int* o) { *o = pa(*o); }""",
+            """__device__ int g(int x) { return x + 202; }
+            __device__ int (*pb)(int) = g;
+            __global__ void kb(int* o) { *o = pb(*o); }""",
+        ),
+    ],
+    ids=["hip", "cuda"],
+)
+def test_no_kernel_gets_anothers_shared_memory(project, suffix, a, b):
+    build(project, suffix, HIP if suffix == "hip" else "", a, b)
+    lines = project.kninja("inspect", project.library()).stdout.splitlines()
+    has_memory = {name: "16384 B" in line for name in ("ka", "kb") for line in lines if name + "(" in line}
+    assert has_memory == {"ka": True, "kb": False}
+
+
+def test_a_kernel_for_an_unnamed_type_is_registered_by_its_devices_name(project):
+    project.write("twice.h", "template <class T> __host__ __device__ int twice(T x) { return 2 * x; }\n")
+    build(
+        project,
+        "hip",
+        HIP + '#include "twice.h"\n',
+        "enum { kTile = 101 };\n__global__ void ka(int* o) { *o = twice(kTile); }\n",
+        """enum { kWidth = 202 };
+        template <class T> __global__ void kb(int* o, T v) { *o = v; }
+        void launch() { kb<<<1, 1>>>(nullptr, kWidth); }""",
+    )
+    assert "a type with no name" in alone(project)["b.hip"]
+    assert b"_Z2kbI3$_0EvPiT_.kd" in project.library().read_bytes()
+
+
+def test_two_sources_launch_their_own_template_kernels(project):
+    text = """template <class T> __global__ void run(T* o) { *o = VALUE; }
+        void launch_VALUE() { run<int><<<1, 1>>>(nullptr); }"""
+    a, b = (text.replace("VALUE", value) for value in ("101", "202"))
+    build(project, "hip", HIP, a, b, flags=["-O0"], batch="off")
+    symbols = project.run(need("nm"), project.library()).stdout.splitlines()
+    assert len({line.split()[0] for line in symbols if "__device_stub__run" in line}) == 2
