@@ -55,7 +55,7 @@ def test_steps_keep_to_makes_jobs_and_show_in_the_trace(project):
     stages = wrap(project, "make", "-j2", switches=["--trace", "trace.json"]).report["stages"]
     assert stages["ptxas"] == {"run": 2, "cached": 0, "remote": 0}
     events = json.loads((project.root / "trace.json").read_text())["traceEvents"]
-    assert {"compile k.cu", "cicc sm_80", "ptxas sm_90"} <= {event["name"] for event in events}
+    assert {"compile k.cu", "cicc compute_80", "ptxas sm_90"} <= {event["name"] for event in events}
     steps = [event for event in events if event["name"].split()[0] in stages]
     assert len(steps) == sum(count["run"] for count in stages.values())
     assert len({event["tid"] for event in steps}) == 1
