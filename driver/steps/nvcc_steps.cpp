@@ -14,7 +14,14 @@ namespace {
 
 Expected<std::optional<NvccPlan>> ask_for_plan(const StepCall& call) {
   Process question = call.process;
-  question.argv.emplace_back("--dryrun");
+  Strings& argv = question.argv;
+  // With --threads, CUDA 12's dry run fails.
+  for (const Argument& argument : call.command.arguments()) {
+    if (!argument.has(kNoEffect) || !argument.is_own()) continue;
+    const auto found = std::ranges::search(argv, argument.words);
+    argv.erase(found.begin(), found.end());
+  }
+  argv.emplace_back("--dryrun");
   KNINJA_ASSIGN(const ProcessResult dry_run, run_process(question));
   std::optional<NvccPlan> plan = read_nvcc_plan(dry_run.err, call.scratch);
   if (!dry_run.ok() || !dry_run.out.empty() || !plan) return std::nullopt;
@@ -22,7 +29,7 @@ Expected<std::optional<NvccPlan>> ask_for_plan(const StepCall& call) {
     if (step.kind == Step::Kind::Depfile && step.writes[0] != call.depfile.path)
       return std::nullopt;
   }
-  question.argv = {call.process.argv[0], "--help"};
+  argv = {call.process.argv[0], "--help"};
   KNINJA_ASSIGN(const ProcessResult help, run_process(question));
   if (contains(help.out, "--frandom-seed")) seed_module_id(*plan, call.seed.digest.short_hex());
   return plan;

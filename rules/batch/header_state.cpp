@@ -126,8 +126,6 @@ void HeaderState::find_variables(const Declaration& declaration) {
         !(trusts_const && (declaration.is_const || declaration.is_constexpr)))
       found({Cause::PerFileState, name.text});
   }
-  if (language_ == Language::Hip && has_shared_memory_in_helper(tokens_, declaration))
-    found(Cause::HelperMemory);
   const bool is_class = !declaration.names.empty() && declaration.names[0].kind == NameKind::Type;
   for (size_t i = is_class ? declaration.begin + 1 : declaration.body; i < declaration.end; ++i) {
     if (!is_static_keyword(tokens_[i].text)) continue;

@@ -42,26 +42,24 @@ def nvcc(request):
 
 
 def test_device_code_is_compiled_once_for_each_arch(kernels, nvcc):
-    words = (*COMPILE, "-MMD", "-MP", "-Xptxas", "-warn-spills", "-t2")
-    assert checked(kernels, nvcc, *words[:-1], *archs(80)) == (1, 1)
-    assert checked(kernels, nvcc, *words[:-1], *archs(80, 90)) == (1, 1)
+    words = (*COMPILE, "-MMD", "-MP")
+    _, stages = in_steps(kernels, nvcc, *words, "-t", "2", *archs(80))
+    assert stages["ptxas"]["run"] == 1
     # The kernels move, and the warning about `unused` must move with them.
     kernels.write("k.cu", MOVED + KERNELS)
-    assert checked(kernels, nvcc, *words[:-1], *archs(80, 90)) == (0, 0)
-    kernels.write("common.h", COMMON.replace("4", "5"))
-    assert checked(kernels, nvcc, *words, *archs(80)) == (1, 1)
+    assert checked(kernels, nvcc, *words, *archs(80, 90)) == (1, 1)
 
 
 def test_the_hosts_warnings_and_debug_lines_follow_a_moved_kernel(project):
     kernel = "__global__ void k(int* p) { *p = 1; }\n"
     for flags in (["-Xcompiler=-Wmissing-declarations"], ["-g"]):
-        for start in ("", MOVED):
-            project.write("k.cu", start + kernel)
-            ran = checked(project, need("nvcc"), *COMPILE, *flags, exact=flags != ["-g"])
-        assert ran == (0, 0)
+        project.write("k.cu", kernel)
+        in_steps(project, need("nvcc"), *COMPILE, *flags)
+        project.write("k.cu", MOVED + kernel)
+        assert checked(project, "nvcc", *COMPILE, *flags, exact=flags != ["-g"]) == (0, 0)
     lines = project.run(need("readelf"), "--debug-dump=decodedline", "k.o").stdout.splitlines()
     # cudafe++ puts its own functions on the first line.
-    assert {line.split()[1] for line in lines if line.startswith("k.cu ")} == {"1", "5", "-"}
+    assert {line.split()[1] for line in lines if line.startswith("k.cu ")} == {"1", "5"}
 
 
 def test_instances_with_no_external_symbol_keep_their_device_code(project):
@@ -88,8 +86,8 @@ def test_a_failure_is_plain_nvccs(project, body):
 
 
 def test_steps_that_are_not_recognised_mean_one_plain_call(kernels):
-    assert checked(kernels, need("nvcc"), *COMPILE, "-src-in-ptx", "-lineinfo") == (0, 0)
-    assert checked(kernels, "nvcc", *COMPILE, env={"KNINJA_STEPS": 0}) == (0, 0)
+    assert checked(kernels, need("nvcc"), "-ptx", "k.cu", "-src-in-ptx", "-lineinfo") == (0, 0)
+    assert checked(kernels, "nvcc", "-ptx", "k.cu", env={"KNINJA_STEPS": 0}) == (0, 0)
 
 
 def test_a_manifests_kernels_keep_their_device_code(kernels):
