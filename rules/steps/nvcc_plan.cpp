@@ -107,9 +107,12 @@ class PlanReader {
     } else {
       return std::nullopt;
     }
-    if (step.kind == Kind::SplitHost || step.kind == Kind::CompileDevice)
-      (has_word(words, kMakesModuleId) ? step.writes : step.reads)
+    if (step.kind == Kind::SplitHost || step.kind == Kind::CompileDevice) {
+      // For -ptx, cicc is told to write the id and does not.
+      Strings& made = value("--stub_file_name").empty() ? step.leftovers : step.writes;
+      (has_word(words, kMakesModuleId) ? made : step.reads)
           .push_back(value("--module_id_file_name"));
+    }
     return step;
   }
 
