@@ -82,7 +82,7 @@ Expected<ProcessResult> StepRunner::run_or_fetch(const Step& step) {
 Expected<Strings> StepRunner::read_inputs(const Step& step) const {
   Strings inputs;
   for (const std::string& path : step.reads) {
-    KNINJA_ASSIGN(const std::string bytes, read_file(path));
+    KNINJA_ASSIGN(const std::string bytes, read_file(join_path(call_.process.directory, path)));
     inputs.push_back(hide_files(step, call_.scratch, bytes));
   }
   return inputs;
@@ -142,7 +142,7 @@ std::optional<StepResult> StepRunner::find(const RecipeKey& key) const {
   const auto stored = records.empty()
                           ? std::nullopt
                           : decode<StoredStep>(store()->read_blob(records[0].output).value_or(""));
-  if (!stored || stored->packed.size() < 3 || stored->packed.size() != stored->sizes.size())
+  if (!stored || stored->packed.size() < 2 || stored->packed.size() != stored->sizes.size())
     return std::nullopt;
   Strings texts;
   for (size_t i = 0; i < stored->packed.size(); ++i) {
@@ -158,7 +158,7 @@ std::optional<StepResult> StepRunner::find(const RecipeKey& key) const {
 }
 
 void StepRunner::keep(const RecipeKey& key, const StepResult& result) const {
-  if (store() == nullptr || result.files.empty()) return;
+  if (store() == nullptr || !result.run.ok()) return;
   StoredStep stored;
   const auto add = [&](const std::string& text) {
     stored.sizes.push_back(text.size());

@@ -86,7 +86,8 @@ class PlanReader {
       std::erase(step.leftovers, "");
     } else if (tool == "ptxas") {
       step.kind = Kind::Assemble;
-      step.writes = {value("-o")};
+      // For an arch that gets only PTX, it just checks that.
+      if (!value("-o").empty()) step.writes = {value("-o")};
     } else if (tool == "fatbinary") {
       step = {.kind = Kind::Bundle, .name = tool};
       for (const std::string& word : words) {
@@ -121,8 +122,7 @@ class PlanReader {
     append(known, step.leftovers);
     append(known, step.reads);
     const auto is_written = [&](const std::string& file) { return has_word(written_, file); };
-    if (step.writes.empty() || has_word(known, "") || !std::ranges::all_of(step.reads, is_written))
-      return false;
+    if (has_word(known, "") || !std::ranges::all_of(step.reads, is_written)) return false;
     // What the other kinds make is not stored, so they may have files of their own.
     if (step.kind != Kind::SplitHost && step.kind != Kind::CompileDevice &&
         step.kind != Kind::Assemble)

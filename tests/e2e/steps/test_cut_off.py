@@ -70,7 +70,7 @@ def test_every_edit_gives_plain_nvccs_ptx(project):
     chance = random.Random(int(SEED or 0))
     project.write("first.h", 'extern "C" __device__ int printf(const char*, ...);\n')
     project.write("k.cu", source_with({}))
-    assert checked(project, nvcc, *PTX) == (1, 0)
+    assert checked(project, nvcc, *PTX) == (1, 1)
     for index, choice in chance.sample(EDITS, len(EDITS) if SEED else 8):
         project.write("k.cu", "\n" * chance.randrange(3) + source_with({index: choice}))
         checked(project, nvcc, *PTX)
@@ -84,9 +84,9 @@ def test_every_edit_gives_plain_nvccs_ptx(project):
 def test_code_that_holds_its_lines_is_compiled_again_when_it_moves(project, code, flags):
     kernel = f"__global__ void k(int* p) {{ *p = {code}; }}\n"
     project.write("k.cu", kernel)
-    assert checked(project, need("nvcc"), *PTX, *flags) == (1, 0)
+    assert checked(project, need("nvcc"), *PTX, *flags) == (1, 1)
     project.write("k.cu", "\n" + kernel)
-    assert checked(project, "nvcc", *PTX, *flags) == (1, 0)
+    assert checked(project, "nvcc", *PTX, *flags) == (1, 1)
     if flags != ["-G"]:
         project.write("k.cu", "\n" + kernel + "int unrelated();\n")
         assert checked(project, "nvcc", *PTX, *flags) == (0, 0)
