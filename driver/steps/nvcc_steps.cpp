@@ -1,10 +1,8 @@
 #include "driver/steps/nvcc_steps.h"
 
-#include <future>
-
-#include "driver/job/failure_summary.h"
 #include "driver/steps/device_compile.h"
 #include "driver/steps/host_prefix.h"
+#include "driver/steps/step_graph.h"
 #include "rules/source/preprocessed.h"
 #include "rules/steps/nvcc_plan.h"
 #include "rules/steps/one_line.h"
@@ -35,60 +33,17 @@ Expected<std::optional<NvccPlan>> ask_for_plan(const StepCall& call) {
   return plan;
 }
 
-/// Each step has a thread, which waits for the steps that it needs and then for a slot.
-class StepGraph {
+class NvccSteps {
  public:
-  StepGraph(const StepCall& call, StepMeans& means, const NvccPlan& plan)
-      : call_(call), plan_(plan), runner_(call, means, plan.settings), ends_(plan.steps.size()) {}
+  NvccSteps(const StepCall& call, StepMeans& means, const NvccPlan& plan)
+      : call_(call), plan_(plan), runner_(call, means, plan.settings) {}
 
-  /// Nothing if a step ended in a way that nvcc has its own words for.
   Expected<std::optional<ProcessResult>> run() {
-    std::vector<std::shared_future<void>> done;
-    for (size_t i = 0; i < ends_.size(); ++i) {
-      std::vector<std::shared_future<void>> needed;
-      for (const size_t before : steps_before(plan_.steps, i)) needed.push_back(done[before]);
-      // No object may appear when an earlier step has failed.
-      if (i + 1 == ends_.size()) needed = done;
-      done.push_back(std::async(std::launch::async, [this, i, needed] {
-        for (const auto& step : needed) step.wait();
-        end_step(i);
-      }));
-    }
-    for (const auto& step : done) step.wait();
-    return sum_up();
+    return run_side_by_side(plan_.steps, plan_.warnings,
+                            [this](const Step& step) { return run_step(step); });
   }
 
  private:
-  struct End {
-    ProcessResult run;
-    std::string error;
-  };
-
-  /// nvcc would stop at the first failure in its own order, so the steps before that still run.
-  void end_step(size_t index) {
-    if (first_failure_ < index) return;
-    Expected<ProcessResult> run = run_step(plan_.steps[index]);
-    End& end = ends_[index];
-    end = run ? End{std::move(*run)} : End{{.status = 1}, llvm::toString(run.takeError())};
-    size_t first = first_failure_;
-    while (!end.run.ok() && index < first && !first_failure_.compare_exchange_weak(first, index)) {
-    }
-  }
-
-  Expected<std::optional<ProcessResult>> sum_up() const {
-    ProcessResult whole{.err = plan_.warnings};
-    for (size_t i = 0; i < ends_.size() && whole.ok(); ++i) {
-      const auto& [run, error] = ends_[i];
-      if (!error.empty()) return failure(error);
-      const bool crashed = run.signal != 0 || run.status == 126 || run.status == 127;
-      if (crashed && !run.timed_out && !ran_out_of_memory(run)) return std::nullopt;
-      whole = {run.status,          run.signal,
-               run.timed_out,       whole.out + run.out,
-               whole.err + run.err, std::max(whole.peak_memory, run.peak_memory)};
-    }
-    return whole;
-  }
-
   Expected<ProcessResult> run_step(const Step& step) {
     switch (step.kind) {
       case Step::Kind::Depfile:
@@ -139,8 +94,6 @@ class StepGraph {
   const StepCall& call_;
   const NvccPlan& plan_;
   StepRunner runner_;
-  std::vector<End> ends_;
-  std::atomic<size_t> first_failure_ = SIZE_MAX;
 };
 
 }  // namespace
@@ -149,7 +102,7 @@ Expected<ProcessResult> compile_in_steps(const StepCall& call, StepMeans& means)
   KNINJA_ASSIGN(const std::optional<NvccPlan> plan, ask_for_plan(call));
   if (!plan) return run_process(call.process);
   means.slot.reset();
-  KNINJA_ASSIGN(std::optional<ProcessResult> result, StepGraph(call, means, *plan).run());
+  KNINJA_ASSIGN(std::optional<ProcessResult> result, NvccSteps(call, means, *plan).run());
   if (result) return std::move(*result);
   KNINJA_ASSIGN(const Slot slot, means.slots.acquire(facts_of(Language::Cuda).mebibytes << 20));
   return run_process(call.process);

@@ -40,7 +40,8 @@ uint64_t StepRunner::expected_memory(const Step& step) const {
       store() != nullptr ? store()->history(name_of(step)) : std::vector<PastCompile>();
   if (!past.empty()) return past[0].peak_memory;
   const uint64_t usual = facts_of(Language::Cuda).mebibytes << 20;
-  if (step.reads.empty() || step.kind == Step::Kind::Bundle) return usual / 8;
+  if (step.kind == Step::Kind::Preprocess || step.kind == Step::Kind::Bundle) return usual / 8;
+  if (step.reads.empty()) return usual;
   // Few steps need more than this for each byte of their input.
   constexpr uint64_t kGrowth = 200;
   return std::max(usual, kGrowth * stamp_of(step.reads[0]).value_or(Stamp()).size);

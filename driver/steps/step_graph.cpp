@@ -1,0 +1,78 @@
+#include "driver/steps/step_graph.h"
+
+#include <future>
+
+#include "driver/job/failure_summary.h"
+
+namespace kninja {
+namespace {
+
+/// Each step has a thread, which waits for the steps that it needs and then for a slot.
+class StepGraph {
+ public:
+  StepGraph(const std::vector<Step>& steps, const std::string& warnings, StepAction run_step)
+      : steps_(steps), warnings_(warnings), run_step_(run_step), ends_(steps.size()) {}
+
+  Expected<std::optional<ProcessResult>> run() {
+    std::vector<std::shared_future<void>> done;
+    for (size_t i = 0; i < ends_.size(); ++i) {
+      std::vector<std::shared_future<void>> needed;
+      for (const size_t before : steps_before(steps_, i)) needed.push_back(done[before]);
+      // No object may appear when an earlier step has failed.
+      if (i + 1 == ends_.size()) needed = done;
+      done.push_back(std::async(std::launch::async, [this, i, needed] {
+        for (const auto& step : needed) step.wait();
+        end_step(i);
+      }));
+    }
+    for (const auto& step : done) step.wait();
+    return sum_up();
+  }
+
+ private:
+  struct End {
+    ProcessResult run;
+    std::string error;
+  };
+
+  /// The driver would stop at the first failure in its order, so the steps before that still run.
+  void end_step(size_t index) {
+    if (first_failure_ < index) return;
+    Expected<ProcessResult> run = run_step_(steps_[index]);
+    End& end = ends_[index];
+    end = run ? End{std::move(*run)} : End{{.status = 1}, llvm::toString(run.takeError())};
+    size_t first = first_failure_;
+    while (!end.run.ok() && index < first && !first_failure_.compare_exchange_weak(first, index)) {
+    }
+  }
+
+  Expected<std::optional<ProcessResult>> sum_up() const {
+    ProcessResult whole{.err = warnings_};
+    for (size_t i = 0; i < ends_.size() && whole.ok(); ++i) {
+      const auto& [run, error] = ends_[i];
+      if (!error.empty()) return failure(error);
+      const bool crashed = run.signal != 0 || run.status == 126 || run.status == 127;
+      if (crashed && !run.timed_out && !ran_out_of_memory(run)) return std::nullopt;
+      whole = {run.status,          run.signal,
+               run.timed_out,       whole.out + run.out,
+               whole.err + run.err, std::max(whole.peak_memory, run.peak_memory)};
+    }
+    return whole;
+  }
+
+  const std::vector<Step>& steps_;
+  const std::string& warnings_;
+  StepAction run_step_;
+  std::vector<End> ends_;
+  std::atomic<size_t> first_failure_ = SIZE_MAX;
+};
+
+}  // namespace
+
+Expected<std::optional<ProcessResult>> run_side_by_side(const std::vector<Step>& steps,
+                                                        const std::string& warnings,
+                                                        StepAction run_step) {
+  return StepGraph(steps, warnings, run_step).run();
+}
+
+}  // namespace kninja
