@@ -42,6 +42,16 @@ Environment nvcc_profile_variables(const Toolchain& toolchain, const Environment
   return used;
 }
 
+/// AMD's script only runs clang, and reads no more for a call than it did for the probe. But with
+/// no arch named it asks the machine, and for a response file it runs other tools.
+bool is_plain_hipcc(const Call& call) {
+  if (call.command.dialect() != Dialect::Hip || call.command.last(Meaning::GpuArch) == nullptr ||
+      !call.command.opened_files().empty())
+    return false;
+  const std::string start = read_start(call.compiler, 200);
+  return contains(start, "perl\n# Copyright") && contains(start, "Advanced Micro Devices");
+}
+
 Expected<Tool> find_tool(const Call& call, JobContext& context, const Environment& environment,
                          const Store& store, DigestCache& digests) {
   Environment keyed = environment;
@@ -68,7 +78,7 @@ Expected<Tool> find_tool(const Call& call, JobContext& context, const Environmen
   context.tool_environment.merge(all);
   KNINJA_ASSIGN(Tool tool, load());
   // Here hipcc itself runs, and not only the command that it stands for.
-  tool.toolchain.is_wrapped |= is_a_script;
+  tool.toolchain.is_wrapped |= is_a_script && !is_plain_hipcc(call);
   // What a script does only for a real compile does not show in its answers.
   for (const auto& [name, script] : tool.mentioned) {
     if (environment.contains(name))
