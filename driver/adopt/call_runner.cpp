@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "driver/inputs/header_inputs.h"
+#include "driver/steps/hip_steps.h"
 #include "rules/source/preprocessed.h"
 
 namespace kninja {
@@ -10,6 +11,15 @@ namespace {
 
 constexpr std::string_view kOwnDepfile = "kninja.d";
 constexpr std::string_view kHeaderList = "kninja.headers";
+
+/// The same for other archs.
+RecipeKey name_for_steps(const Command& command) {
+  return make_key(command.words_where([](const Argument& argument) {
+    return argument.meaning != Meaning::GpuArch && argument.meaning != Meaning::GpuCode &&
+           argument.meaning != Meaning::Output && !argument.has(kNoEffect) &&
+           !is_depfile_option(argument);
+  }));
+}
 
 }  // namespace
 
@@ -80,11 +90,7 @@ Expected<ProcessResult> CallRunner::run_nvcc(const Strings& own_depfile) {
   }
   const Process nvcc = process({}, call_.words, last);
   if (step_means_ == nullptr || watch_.is_needed()) return watch_.run(nvcc);
-  const RecipeKey name = make_key(call_.command.words_where([](const Argument& argument) {
-    return argument.meaning != Meaning::GpuArch && argument.meaning != Meaning::GpuCode &&
-           argument.meaning != Meaning::Output && !argument.has(kNoEffect) &&
-           !is_depfile_option(argument);
-  }));
+  const RecipeKey name = name_for_steps(call_.command);
   // With mapped paths the object must not depend on the folder, which those words may hold.
   const RecipeKey seed = recipe_.place.maps() ? make_key(recipe_.flags) : name;
   return compile_in_steps({nvcc, recipe_.tool.toolchain, recipe_.parts, call_.command,
@@ -92,17 +98,24 @@ Expected<ProcessResult> CallRunner::run_nvcc(const Strings& own_depfile) {
                           *step_means_);
 }
 
+Expected<ProcessResult> CallRunner::run_clang_gpu() {
+  // A flag would change the hash of the call. These would make -MMD list the system's headers.
+  const Environment listing = {{"CC_PRINT_HEADERS", "1"},
+                               {"CC_PRINT_HEADERS_FILE", own_file(kHeaderList)}};
+  const Process clang =
+      process({}, call_.words, gpu_flags(), call_.depfile.with_system ? listing : Environment());
+  if (step_means_ == nullptr || call_.language != Language::Hip || watch_.is_needed())
+    return watch_.run(clang);
+  return compile_hip_in_steps({clang, recipe_.tool.toolchain, recipe_.parts, call_.command,
+                               scratch_.path(), name_for_steps(call_.command)},
+                              *step_means_);
+}
+
 Expected<ProcessResult> CallRunner::compile(const Prefix* prefix) {
   const Strings own_depfile = {"-MD", "-MT", "object", "-MF", own_file(kOwnDepfile)};
   ::unlink(own_depfile.back().c_str());
   if (call_.is_nvcc()) return run_nvcc(own_depfile);
-  if (call_.is_clang_gpu()) {
-    // A flag would change the hash of the call. These would make -MMD list the system's headers.
-    const Environment listing = {{"CC_PRINT_HEADERS", "1"},
-                                 {"CC_PRINT_HEADERS_FILE", own_file(kHeaderList)}};
-    return watch_.run(
-        process({}, call_.words, gpu_flags(), call_.depfile.with_system ? listing : Environment()));
-  }
+  if (call_.is_clang_gpu()) return run_clang_gpu();
   Strings last = own_depfile;
   if (recipe_.adds_colors) last.emplace_back("-fdiagnostics-color=always");
   if (prefix != nullptr) {

@@ -18,7 +18,7 @@ class CallRunner {
   /// Writes the call's outputs where it asks, and for a GPU its depfile too. What is added to the
   /// call only makes the compiler say what it read.
   Expected<ProcessResult> compile(const Prefix* prefix = nullptr);
-  /// Lets compile() run nvcc's steps itself.
+  /// Lets compile() run a GPU compiler's steps itself.
   void allow_steps(StepMeans& means) { step_means_ = &means; }
   bool steps_used_prefix() const { return step_means_ != nullptr && step_means_->used_prefix; }
   /// The files that the last compile() read, the source first. Empty if the compiler did not say.
@@ -50,6 +50,7 @@ class CallRunner {
   Strings source_words() const;
   Strings gpu_flags() const;
   Expected<ProcessResult> run_nvcc(const Strings& own_depfile);
+  Expected<ProcessResult> run_clang_gpu();
   Strings kept_files(std::string_view suffix) const;
   std::string own_file(std::string_view name) const { return join_path(scratch_.path(), name); }
 

@@ -160,7 +160,7 @@ Expected<ProcessResult> Batcher::run_compiler(Compiler& compiler, const Members&
   const auto prefixes = KernelPrefixes::create(job_, members[0]->kernel->macros());
   if (prefixes && !avoids_prefixes_ && varying_macros(members).empty())
     return run_with_prefixes(compiler, members, observer, *prefixes);
-  if (job_.setup.toolchain.family == Family::Nvcc) {
+  if (job_.setup.toolchain.family == Family::Nvcc || job_.setup.language == Language::Hip) {
     Encoder name;
     for (const Member* member : members)
       name.put(make_key(member->kernel->source, member->kernel->macros()));

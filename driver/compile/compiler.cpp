@@ -9,6 +9,7 @@
 #include "driver/compile/launcher.h"
 #include "driver/inputs/header_inputs.h"
 #include "driver/job/aux_folder.h"
+#include "driver/steps/hip_steps.h"
 #include "rules/batch/gpu_memory.h"
 #include "rules/compile/aux_files.h"
 #include "rules/compile/launch.h"
@@ -112,9 +113,11 @@ Expected<ProcessResult> Compiler::run(const Strings& argv, bool is_compile) {
   command.inherited_as = Invocation::kScratchDescriptor;
   const auto run_plainly = [&]() -> Expected<ProcessResult> {
     if (step_means_ == nullptr || !kernel_->aux_folder.empty()) return run_process(command);
-    return compile_in_steps({command, job_.setup.toolchain, job_.setup_parts,
-                             whole_command_of(job_.setup), scratch_.path(), name_, seed_},
-                            *step_means_);
+    const Command flags = whole_command_of(job_.setup);
+    const StepCall call{
+        command, job_.setup.toolchain, job_.setup_parts, flags, scratch_.path(), name_, seed_};
+    return job_.setup.language == Language::Hip ? compile_hip_in_steps(call, *step_means_)
+                                                : compile_in_steps(call, *step_means_);
   };
   KNINJA_ASSIGN(ProcessResult result, is_compile
                                           ? unlisted_.run(command, *kernel_, macros_, run_plainly)

@@ -30,7 +30,7 @@ class Compiler {
   /// Paths in `err` are as the user spells them.
   Expected<ProcessResult> preprocess(const Strings& pass);
   Expected<ProcessResult> compile();
-  /// As compile(), running nvcc's steps itself. `name` is of the kernels, whatever their text.
+  /// As compile(), running a GPU compiler's steps. `name` is of the kernels, whatever their text.
   Expected<ProcessResult> compile_by_steps(StepMeans& means, const RecipeKey& name);
   /// As compile(). Nothing if the prefix could have changed the result, which is then to be made
   /// without it.

@@ -9,8 +9,9 @@
 namespace kninja {
 
 struct StepRun {
-  /// "preprocess", "cudafe++", "cicc", "ptxas", "fatbinary" or "host". "compare" is the run of a
-  /// front end that tells whether device code has changed.
+  /// "preprocess", "cudafe++", "cicc", "ptxas", "fatbinary" or "host"; for HIP, "device", "lld",
+  /// "bundle" or "host". "compare" is the run of a front end that tells whether device code has
+  /// changed.
   std::string name;
   std::string arch;  ///< Empty for a step that serves every arch.
   bool cached = false;

@@ -89,6 +89,8 @@ Invocation::Invocation(const CompileSetup& setup, std::string root, std::string 
       seed_(std::move(seed)) {
   // A profile knows a static function by its source's path, which for inline code is kninja's.
   if (given_.last(Meaning::Profile)) inputs_ = descriptor_path();
+  // Bitcode holds its source's path, and device code is known by its bitcode.
+  if (setup.language == Language::Hip && !setup.toolchain.is_wrapped) inputs_ = descriptor_path();
   if (setup.toolchain.family == Family::Nvcc) {
     // It puts the source's full path between double quotes, for a shell.
     safe_root_ = root_.find_first_of("$`\"\\\n") == std::string::npos;
@@ -318,7 +320,9 @@ Strings Invocation::compile_command() {
         setup_.gpu_targets[0].starts_with("sm_"))
       append(argv, {"-Xcuda-ptxas", "-v"});
     argv.emplace_back("-Wp,-v");
-    append(argv, undecided(given_, {"-cuid=" + seed_}));
+    // Host code has the id in a symbol too, which must be unique unless it can be made local.
+    const bool may_repeat = setup_.device_only || !makes_opaque_objects(setup_);
+    append(argv, undecided(given_, {"-cuid=" + (may_repeat ? module_name_ : seed_)}));
     append(argv, {"-Xclang", "-sys-header-deps", "-Xclang", "-header-include-file", "-Xclang",
                   dependency_file()});
   } else {

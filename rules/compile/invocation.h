@@ -38,7 +38,7 @@ class Invocation {
   void set_batch(std::string text, size_t members);
 
   /// What nvcc is to take for the source's path, which it hashes into the names of internal
-  /// symbols. It is the seed unless this is called.
+  /// symbols, and clang for its -cuid. It is the seed unless this is called.
   void set_module_name(std::string name) { module_name_ = std::move(name); }
 
   /// Loads a shared prefix before the source, or with null, none. The caller makes its link.
