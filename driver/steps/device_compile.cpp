@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "rules/steps/device_text.h"
 #include "rules/steps/nvcc_plan.h"
 #include "rules/steps/one_line.h"
 
@@ -44,8 +45,8 @@ class DeviceCompile {
     return ran;
   }
 
-  /// The front end's result for these inputs, with the IR's digest in place of the IR. Nothing if
-  /// it fails: cicc itself is then to say why.
+  /// The front end's result for these inputs, with a digest of its code in place of the IR. Nothing
+  /// if it fails: cicc itself is then to say why.
   Expected<std::optional<StepResult>> run_front_end(const Strings& inputs) const {
     const std::string folder = join_path(runner_.call().scratch, "kninja.compare" + random_name());
     const Step step = front_end_of(cicc_, folder);
@@ -56,9 +57,10 @@ class DeviceCompile {
     for (size_t i = 0; i < inputs.size(); ++i) KNINJA_TRY(write_file(step.reads[i], inputs[i]));
     KNINJA_ASSIGN(ProcessResult ran, runner_.run(step));
     KNINJA_ASSIGN(StepResult result, runner_.collect(step, std::move(ran)));
+    const std::string text = read_if_present(step.leftovers.back()).value_or("");
     remove_tree(folder);
-    if (result.files.empty() || result.files[0].empty()) return std::nullopt;
-    result.files[0] = digest_of(result.files[0]).hex();
+    if (result.files.empty() || result.files[0].empty() || text.empty()) return std::nullopt;
+    result.files[0] = make_key(result.files[0], device_statements(text)).digest.hex();
     runner_.keep(key, result);
     return result;
   }

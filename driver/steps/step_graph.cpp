@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "driver/base/files.h"
 #include "driver/job/failure_summary.h"
 
 namespace kninja {
@@ -30,27 +31,22 @@ class StepGraph {
   }
 
  private:
-  struct End {
-    ProcessResult run;
-    std::string error;
-  };
-
   /// The driver would stop at the first failure in its order, so the steps before that still run.
   void end_step(size_t index) {
     if (first_failure_ < index) return;
     Expected<ProcessResult> run = run_step_(steps_[index]);
-    End& end = ends_[index];
-    end = run ? End{std::move(*run)} : End{{.status = 1}, llvm::toString(run.takeError())};
+    // A step that kninja itself could not see through counts as one that could not start.
+    const ProcessResult& end = ends_[index] =
+        value_of(std::move(run)).value_or(ProcessResult{.status = 127});
     size_t first = first_failure_;
-    while (!end.run.ok() && index < first && !first_failure_.compare_exchange_weak(first, index)) {
+    while (!end.ok() && index < first && !first_failure_.compare_exchange_weak(first, index)) {
     }
   }
 
   Expected<std::optional<ProcessResult>> sum_up() const {
     ProcessResult whole{.err = warnings_};
     for (size_t i = 0; i < ends_.size() && whole.ok(); ++i) {
-      const auto& [run, error] = ends_[i];
-      if (!error.empty()) return failure(error);
+      const ProcessResult& run = ends_[i];
       const bool crashed = run.signal != 0 || run.status == 126 || run.status == 127;
       if (crashed && !run.timed_out && !ran_out_of_memory(run)) return std::nullopt;
       whole = {run.status,          run.signal,
@@ -63,7 +59,7 @@ class StepGraph {
   const std::vector<Step>& steps_;
   const std::string& warnings_;
   StepAction run_step_;
-  std::vector<End> ends_;
+  std::vector<ProcessResult> ends_;
   std::atomic<size_t> first_failure_ = SIZE_MAX;
 };
 

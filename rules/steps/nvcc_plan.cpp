@@ -174,7 +174,9 @@ Step front_end_of(const Step& cicc, const std::string& folder) {
     }
   }
   front.writes[0] = join_path(folder, "kninja.ir");
-  front.command += cat(" -lto -O0 -o \"", front.writes[0], "\"");
+  front.leftovers.push_back(join_path(folder, "kninja.gpu"));
+  front.command += cat(" --gen_device_file_name \"", front.leftovers.back(), "\" -lto -O0 -o \"",
+                       front.writes[0], "\"");
   return front;
 }
 

@@ -26,7 +26,7 @@ void seed_module_id(NvccPlan& plan, const std::string& seed);
 inline const std::string& stub_of(const Step& cicc) { return cicc.writes[1]; }
 
 /// A CompileDevice step that stops before the optimiser, and so writes NVVM IR in place of PTX.
-/// Its files are the step's, in `folder`.
+/// Its files are the step's, in `folder`. Its last leftover is the same code as C text.
 Step front_end_of(const Step& cicc, const std::string& folder);
 
 /// The source files that PTX has line information for.

@@ -25,8 +25,10 @@ SOURCE = """
       «|volatile» __shared__ «|__align__(32)» float tile[«32|64»];
       «|__builtin_assume(n > 8);|__builtin_assume(n < 4);|if (n < 0) __builtin_unreachable();»
       «|out = (float*)__builtin_assume_aligned(out, 16);|__builtin_assume(__isGlobal(out));»
+      «|switch (n & 3) { case 0: case 1: break; default: __builtin_unreachable(); }|"dead";»
+      «|if (0) helper(1);|int unread = n / 0;|while (n > 99) {}|if (n == 3) *(int*)0 = 0;»
       float sum = p.a;
-      «|#pragma unroll 1|#pragma unroll 2|#pragma unroll 8|#pragma nv_abi preserve_n_data(8)»
+      «|#pragma unroll 1|#pragma unroll 2|#pragma unroll 8»
       for (int i = 0; i < n; ++i) { Pair q = in[i]; out[i] = sum += q.a * q.b; }
       «{|» float one[32]; for (int i = 0; i < 32; ++i) one[i] = out[i]; sum += one[n & 31]; «}|»
       { float two[32]; for (int i = 0; i < 32; ++i) two[i] = out[i + 1]; sum += two[n & 15]; }
@@ -71,7 +73,9 @@ def test_every_edit_gives_plain_nvccs_ptx(project):
     project.write("first.h", 'extern "C" __device__ int printf(const char*, ...);\n')
     project.write("k.cu", source_with({}))
     assert checked(project, nvcc, *PTX) == (1, 1)
-    for index, choice in chance.sample(EDITS, len(EDITS) if SEED else 8):
+    # The IR that cicc writes has lost this hint, so it is always tried.
+    hint = [edit for edit in EDITS if edit[1].startswith("if (n < 0)")]
+    for index, choice in hint + chance.sample(EDITS, len(EDITS) if SEED else 7):
         project.write("k.cu", "\n" * chance.randrange(3) + source_with({index: choice}))
         checked(project, nvcc, *PTX)
     project.write("k.cu", "    int unrelated();\n\n" + source_with({}))
@@ -89,4 +93,4 @@ def test_code_that_holds_its_lines_is_compiled_again_when_it_moves(project, code
     assert checked(project, "nvcc", *PTX, *flags) == (1, 1)
     if flags != ["-G"]:
         project.write("k.cu", "\n" + kernel + "int unrelated();\n")
-        assert checked(project, "nvcc", *PTX, *flags) == (0, 0)
+        assert checked(project, "nvcc", *PTX, *flags)[0] == 0

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "rules/steps/device_text.h"
 #include "rules/steps/nvcc_plan.h"
 #include "rules/steps/one_line.h"
 
@@ -67,6 +68,13 @@ TEST(OneLine, ForgetsWhereCodeIsButNotWhatItIs) {
   for (const char* raw : {"s = R\"(a\n\n# 1 \"b\"\n)\";\n", "f(\"R\"(, R\"x(a\n)\"\n\n)x\");\n"})
     EXPECT_TRUE(flat(cat("# 1 \"a\"\n", raw)).ends_with(raw)) << raw;
   EXPECT_FALSE(on_one_line("int a = __builtin_LINE();\n"));
+}
+
+TEST(DeviceText, HasStatementsButNoTypesOrPlaces) {
+  const std::string code = device_statements("void f(){ int __T1, __T2; __T1 = 1; }");
+  EXPECT_EQ(code, device_statements(
+                      "struct U { int a; };\nvoid f()\n# 3 \"a\"\n{ int __T7, __T9; __T7 = 1; }"));
+  EXPECT_NE(code, device_statements("void f(){ int __T1, __T2; __T2 = 1; }"));
 }
 
 TEST(OneLine, ComparesDiagnosticsWithoutTheirLines) {
