@@ -160,6 +160,19 @@ void take_depfile_options(const Command& command, CompileSetup& setup) {
     setup.depfile_flags = command.words_where(is_asked);
 }
 
+/// nvcc -E shows a device pass. Its host pass lacks these macros.
+std::string without_device_macros(const CompileSetup& setup) {
+  std::string flags =
+      "-U__CUDA_ARCH__,-U__CUDA_ARCH_SPECIFIC__,-U__CUDA_ARCH_FAMILY_SPECIFIC__,"
+      "-UCUDA_DOUBLE_MATH_FUNCTIONS";
+  for (const std::string& target : setup.gpu_targets) {
+    std::string number = target;
+    std::erase_if(number, std::not_fn(is_digit));
+    if (target.ends_with('a')) flags += cat(",-U__CUDA_ARCH_FEAT_SM", number, "_ALL");
+  }
+  return flags;
+}
+
 }  // namespace
 
 std::vector<Macro> Kernel::macros() const {
@@ -332,9 +345,9 @@ std::vector<Strings> preprocessor_passes(const CompileSetup& setup) {
   if (!is_gpu(setup.language)) return {{}};
   const bool nvcc = setup.toolchain.family == Family::Nvcc;
   std::vector<Strings> passes = setup.archs.empty() ? std::vector<Strings>{{}} : setup.archs;
-  // nvcc -E shows a device pass. Its host pass differs in this one macro.
   Strings host = passes[0];
-  append(host, nvcc ? Strings{"-Xcompiler", "-U__CUDA_ARCH__"} : Strings{"--cuda-host-only"});
+  append(host,
+         nvcc ? Strings{"-Xcompiler", without_device_macros(setup)} : Strings{"--cuda-host-only"});
   if (!nvcc) {
     for (Strings& pass : passes) pass.emplace_back("--cuda-device-only");
   }
