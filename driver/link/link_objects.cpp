@@ -50,6 +50,7 @@ Expected<LinkObjects> gather_objects(const LinkJob& job, const LinkInputs& input
     for (const Record* record : users[use]) {
       for (const std::string& name : record->exports)
         wanted.push_back({record->batch_position, name});
+      wanted.push_back({record->batch_position, instance_root(record->batch_position)});
     }
     if (!whole) keep_only(*object, wanted);
     linked.path = cat(scratch, "/changed", std::to_string(changed.size()), ".o");

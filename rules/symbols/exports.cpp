@@ -42,9 +42,8 @@ std::vector<bool> shorten_unwind_entries(ObjectFile& object, const std::vector<b
   return fixed;
 }
 
-/// Whatever the wanted members and the start-up code do not reach.
-std::vector<bool> sections_of_others(const ObjectFile& object,
-                                     const std::vector<size_t>& unwanted) {
+std::vector<uint32_t> sections_of_wanted(const ObjectFile& object,
+                                         const std::vector<size_t>& unwanted) {
   std::vector<uint32_t> roots;
   for (size_t i = 0; i < object.symbols.size(); ++i) {
     const ObjectFile::Symbol& symbol = object.symbols[i];
@@ -54,6 +53,24 @@ std::vector<bool> sections_of_others(const ObjectFile& object,
     const bool is_kept = symbol.is_strong() || (!symbol.is_local() && !is_inline);
     if (is_kept && !std::ranges::binary_search(unwanted, i)) roots.push_back(symbol.section);
   }
+  return roots;
+}
+
+/// An instance of a GPU kernel's template can be weak. If only a member that is cut out used it,
+/// that member's next compile must not be joined to it, or a launch could run the old code.
+void hide_unused_gpu_code(ObjectFile& object, std::vector<uint32_t> wanted) {
+  const std::vector<bool> registered = object.reachable(initializers(object, /*registering=*/true));
+  append(wanted, initializers(object, /*registering=*/false));
+  const std::vector<bool> used = object.reachable(wanted);
+  for (size_t i = 1; i < object.symbols.size(); ++i) {
+    const ObjectFile::Symbol& symbol = object.symbols[i];
+    if (!symbol.is_local() && registered[symbol.section] && !used[symbol.section])
+      object.make_local(i);
+  }
+}
+
+/// Whatever the wanted members, which have the `roots`, and the start-up code do not reach.
+std::vector<bool> sections_of_others(const ObjectFile& object, std::vector<uint32_t> roots) {
   std::vector<bool> dead(object.sections.size());
   for (size_t i = 0; i < object.sections.size(); ++i) {
     const ObjectFile::Section& section = object.sections[i];
@@ -246,9 +263,25 @@ Expected<Strings> settle_exports(ObjectFile& object, const Kernel& kernel, Priva
   return exports;
 }
 
+std::vector<uint32_t> initializers(const ObjectFile& object, bool registering) {
+  std::vector<uint32_t> found;
+  for (const ObjectFile::Section& section : object.sections) {
+    if (!section.lists_initializers()) continue;
+    for (const Elf64_Rela& relocation : section.relocations) {
+      const uint32_t target = object.target(relocation).section;
+      const std::string& name = object.sections[target].name;
+      if (contains_any(name, {"cudaRegisterAll", "__hip_module_", "__cuda_module_"}) == registering)
+        found.push_back(target);
+    }
+  }
+  return found;
+}
+
 std::string repeated_export(const std::string& name, size_t member) {
   return cat(name, ".kninja", std::to_string(member));
 }
+
+std::string instance_root(size_t member) { return cat("kninja.instance.", std::to_string(member)); }
 
 void keep_only(ObjectFile& object, const std::vector<MemberExport>& wanted) {
   std::map<std::string, size_t> others;
@@ -264,7 +297,16 @@ void keep_only(ObjectFile& object, const std::vector<MemberExport>& wanted) {
   unwanted.reserve(others.size());
   for (const auto& [name, index] : others) unwanted.push_back(index);
   std::ranges::sort(unwanted);
-  const std::vector<bool> dead = sections_of_others(object, unwanted);
+  std::vector<uint32_t> roots = sections_of_wanted(object, unwanted);
+  NameSet instance_roots;
+  for (const auto& [member, name] : wanted) {
+    if (name == instance_root(member)) instance_roots.insert(name);
+  }
+  for (const ObjectFile::Symbol& symbol : object.symbols) {
+    if (instance_roots.contains(symbol.name)) roots.push_back(symbol.section);
+  }
+  hide_unused_gpu_code(object, roots);
+  const std::vector<bool> dead = sections_of_others(object, roots);
   const std::vector<bool> fixed = shorten_unwind_entries(object, dead);
 
   std::vector<bool> needed(object.symbols.size());

@@ -51,12 +51,20 @@ Exposure exposure_of(const ObjectFile& object, const ObjectFile::Symbol& symbol,
 /// For a kernel compiled alone. Returns the strong symbols that it exports, sorted.
 Expected<Strings> settle_exports(ObjectFile& object, const Kernel& kernel, Privacy privacy);
 
+/// The functions that run on load: those that register GPU code, or else all the others.
+std::vector<uint32_t> initializers(const ObjectFile& object, bool registering);
+
 /// In a batch's object, the name of an export that an earlier member has too. They are then for
 /// different libraries.
 std::string repeated_export(const std::string& name, size_t member);
 
+/// In a batch's object, the name of the local pointers to what a member instantiates explicitly.
+/// keep_only() takes it like the name of an export.
+std::string instance_root(size_t member);
+
 /// Turns a batch's object into one with only the members that export `wanted`. The code and data
-/// of the others shrink to nothing, and nothing of theirs can be linked to. GPU code stays.
+/// of the others shrink to nothing, and nothing of theirs can be linked to. GPU code stays,
+/// and is registered under addresses that no other object has.
 struct MemberExport {
   size_t member;
   std::string name;
