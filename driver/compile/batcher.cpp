@@ -22,6 +22,21 @@ OwnedNames variant_macros(const Members& members) {
   return names;
 }
 
+/// Whether the survey of some member's own headers has seen each of these.
+bool were_surveyed(const Strings& headers, const Members& members) {
+  return std::ranges::all_of(headers, [&](const std::string& header) {
+    return std::ranges::any_of(members, [&](const Member* member) {
+      return std::ranges::binary_search(member->reading->files, header);
+    });
+  });
+}
+
+std::vector<Members> by_prelude_group(const Members& members) {
+  return split_by(members, [](const Member* member) {
+    return prelude_group(*member->kernel, member->outline);
+  });
+}
+
 Privacy privacy(const CompileSetup& setup, bool headers_see_variant) {
   return {headers_see_variant, !setup.toolchain.cpu_features.empty()};
 }
@@ -312,6 +327,18 @@ Error Batcher::compile_batch(const Survey& found, int64_t begin, Turn& turn) {
     return Error::success();
   }
 
+  // A survey shows nvcc one arch at a time, so a header that tests the list of archs can hide an
+  // #include from it. Then it is not known whose header that is.
+  if (job_.setup.toolchain.family == Family::Nvcc && members[0]->reading &&
+      !were_surveyed(compiler.headers_read(), members)) {
+    for (Member* member : members) {
+      member->reading.reset();
+      member->obstacle = Cause::OtherHeaders;
+    }
+    schedule_groups(by_prelude_group(members));
+    return Error::success();
+  }
+
   // Each member depends on its own headers, as it would alone.
   std::map<std::string, Observer> by_prelude;
   std::vector<Observer*> observers;
@@ -361,9 +388,7 @@ void Batcher::split_after_failure(const Members& members, const ProcessResult& r
   Members suspects;
   Members rest;
   for (size_t i = 0; i < members.size(); ++i) (blamed[i] ? suspects : rest).push_back(members[i]);
-  const std::vector<Members> alike = split_by(members, [](const Member* member) {
-    return prelude_group(*member->kernel, member->outline);
-  });
+  const std::vector<Members> alike = by_prelude_group(members);
   if (suspects.empty() && alike.size() > 1) {
     for (Member* member : members) member->obstacle = Cause::HeadersFailed;
     return schedule_groups(alike);

@@ -59,6 +59,9 @@ class Compiler {
   /// Whether observe() found that the project has precompiled the kernel's first header.
   bool has_own_pch() const { return has_own_pch_; }
 
+  /// After a compile: the headers that it read.
+  Strings headers_read() const { return real_paths(listed_files().value_or(Strings())); }
+
  private:
   Compiler(const CompileJob& job, Scratch scratch, const RecipeKey& seed);
 
