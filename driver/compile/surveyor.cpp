@@ -82,25 +82,29 @@ class Surveyor {
 
   /// Gives each the tokens that it has after its own headers alone.
   Error read_alone(const Members& group, const std::shared_ptr<Catalogue>& catalogue) {
-    for (Member* member : group) member->renamed.clear();
-    KNINJA_ASSIGN(const ProcessResult run,
-                  preprocess(group, prelude_text(group, compiler_.resolver()), {}));
-    const Preprocessed unit(run.out, setup_.toolchain.include_dirs);
-    const std::optional<SurveyParts> parts = find_parts(unit, group.size());
-    if (!run.ok() || !parts) return Error::success();
-    if (pragmas_may_name_macros(unit)) {
-      group[0]->obstacle = Cause::OtherHeaders;
-      return Error::success();
+    for (Member* member : group) {
+      member->renamed.clear();
+      member->body_alone.clear();
     }
-    Reading reading = catalogue->read(unit, parts->headers_end, parts->bodies);
-    reading.catalogue = catalogue;
-    reading.files = compiler_.real_paths(entered_files(run.out));
+    const std::string prelude = prelude_text(group, compiler_.resolver());
+    Reading reading{catalogue};
+    for (const Strings& pass : preprocessor_passes(setup_)) {
+      KNINJA_ASSIGN(const ProcessResult run, preprocess(group, prelude, pass));
+      const Preprocessed unit(run.out, setup_.toolchain.include_dirs);
+      const std::optional<SurveyParts> parts = find_parts(unit, group.size());
+      if (!run.ok() || !parts) return Error::success();
+      if (pragmas_may_name_macros(unit)) {
+        group[0]->obstacle = Cause::OtherHeaders;
+        return Error::success();
+      }
+      reading.passes.push_back(catalogue->read(unit, parts->headers_end, parts->bodies));
+      append(reading.files, compiler_.real_paths(entered_files(run.out)));
+      for (size_t i = 0; i < group.size(); ++i)
+        group[i]->body_alone.push_back(body_text(parts->bodies[i]));
+    }
     sort_unique(reading.files);
     const auto shared = std::make_shared<const Reading>(std::move(reading));
-    for (size_t i = 0; i < group.size(); ++i) {
-      group[i]->reading = shared;
-      group[i]->body_alone = body_text(parts->bodies[i]);
-    }
+    for (Member* member : group) member->reading = shared;
     return Error::success();
   }
 
@@ -122,15 +126,15 @@ class Surveyor {
     return Error::success();
   }
 
-  Members misfits(const Preprocessed& unit, const SurveyParts& parts) const {
+  Members misfits(const Preprocessed& unit, const SurveyParts& parts, size_t pass) const {
     Catalogue& catalogue = *members_[0]->reading->catalogue;
-    const Reading all = catalogue.read(unit, parts.headers_end, {});
+    const PassReading all = catalogue.read(unit, parts.headers_end, {});
     std::map<const Reading*, bool> fits;
     Members found;
     for (size_t i = 0; i < members_.size(); ++i) {
       const auto [entry, is_new] = fits.try_emplace(members_[i]->reading.get());
-      if (is_new) entry->second = catalogue.fits(*entry->first, all);
-      if (!entry->second || body_text(parts.bodies[i]) != members_[i]->body_alone)
+      if (is_new) entry->second = catalogue.fits(entry->first->passes[pass], all);
+      if (!entry->second || body_text(parts.bodies[i]) != members_[i]->body_alone[pass])
         found.push_back(members_[i]);
     }
     return found;
@@ -186,13 +190,13 @@ class Surveyor {
     HeaderMacros macros = scan_own_directives(watched);
     Strings scanned;
     Members others;
-    for (const Strings& pass : preprocessor_passes(setup_)) {
-      KNINJA_ASSIGN(ProcessResult run, preprocess(members_, prelude_, pass));
+    const std::vector<Strings> passes = preprocessor_passes(setup_);
+    for (size_t pass = 0; pass < passes.size(); ++pass) {
+      KNINJA_ASSIGN(ProcessResult run, preprocess(members_, prelude_, passes[pass]));
       Strings files = entered_files(run.out);
       std::erase_if(files,
                     [&](const auto& file) { return std::ranges::binary_search(scanned, file); });
       compiler_.scan_macros(files, watched, macros);
-      const bool is_first = scanned.empty();
       append(scanned, files);
       sort_unique(scanned);
       if (divide_by_macros(macros, run, varying)) return Error::success();
@@ -208,9 +212,11 @@ class Surveyor {
           leave(group, Cause::BatchNotPreprocessed);
         return Error::success();
       }
-      if (is_mixed_) others = misfits(unit, *parts);
+      for (Member* member : is_mixed_ ? misfits(unit, *parts, pass) : Members()) {
+        if (std::ranges::count(others, member) == 0) others.push_back(member);
+      }
       const OwnedNames set_once = read_survey(unit, *parts, setup_.language, members_);
-      if (is_first) result_.set_once = set_once;
+      if (pass == 0) result_.set_once = set_once;
       std::erase_if(result_.set_once, [&](const auto& name) { return !set_once.contains(name); });
     }
     for (const std::string& macro : macros.that_ask_for_files()) {

@@ -1,5 +1,6 @@
 #include "rules/batch/audit.h"
 
+#include "rules/batch/instances.h"
 #include "rules/batch/sharing.h"
 #include "rules/symbols/mangling.h"
 
@@ -56,6 +57,10 @@ class Audit {
         if (entries_.contains(name)) object_.symbols[index].make_visible();
       }
     }
+    for (const auto& [index, member] : pointers_) {
+      object_.make_local(index);
+      object_.symbols[index].name = instance_root(member);
+    }
     append(object_.symbols, offered_);
     for (Strings& names : exports_) sort_unique(names);
     return exports_;
@@ -98,7 +103,9 @@ class Audit {
     const std::optional<size_t> member = owners_.of_symbol(symbol.name);
     const bool names_type = symbol.name.starts_with("_ZTS") && symbol.is_defined() &&
                             (!symbol.is_local() || marked(symbol.name));
-    if (member && (names_type || symbol.type() == STT_GNU_IFUNC)) {
+    if (member && pointer_owner(symbol.name)) {
+      check_instance(index, *member);
+    } else if (member && (names_type || symbol.type() == STT_GNU_IFUNC)) {
       blame(member, {Cause::SymbolShows, readable(symbol)});
     } else if (!symbol.is_defined()) {
       if (marked(symbol.name)) check_import(index, *member);
@@ -111,6 +118,15 @@ class Audit {
     } else {
       check_inline(index, member);
     }
+  }
+
+  /// The pointer stays, so that a cut can keep the instance with its member.
+  void check_instance(size_t pointer, size_t member) {
+    const auto& relocations = object_.sections[object_.symbols[pointer].section].relocations;
+    const uint32_t section = relocations.size() == 1 ? object_.target(relocations[0]).section : 0;
+    if (object_.sections[section].group == 0) return blame(member, Cause::Instantiation);
+    roots_[member].push_back(section);
+    pointers_.emplace(pointer, member);
   }
 
   /// If another member defines it, the linker joins the two, as it would their files.
@@ -151,7 +167,10 @@ class Audit {
     }
     const Exposure exposure = exposure_of(
         object_, alone, kernel, member ? sources_[*member] : SourceNames(), context_.privacy);
-    if (member && (exposure == Exposure::Everyone || !alone.name.starts_with("_Z")))
+    // With its name unchanged it meets other files' copies as it does alone.
+    const bool may_share =
+        context_.language == Language::Cuda && !marked(object_.symbols[index].name);
+    if (member && ((exposure == Exposure::Everyone && !may_share) || !alone.name.starts_with("_Z")))
       blame(member, {Cause::SharedSymbol, readable(alone)});
     if (exposure == Exposure::Everyone) return;
     if (!member && section.is_mutable() && !kernel.variant.empty())
@@ -208,18 +227,7 @@ class Audit {
 
   /// By the code that registers GPU kernels, or by all other code that runs on load.
   std::vector<bool> reached_on_load(bool registering) const {
-    std::vector<uint32_t> roots;
-    for (const ObjectFile::Section& section : object_.sections) {
-      if (!section.lists_initializers()) continue;
-      for (const Elf64_Rela& relocation : section.relocations) {
-        const uint32_t target = object_.target(relocation).section;
-        const std::string& name = object_.sections[target].name;
-        if (contains_any(name, {"cudaRegisterAll", "__hip_module_", "__cuda_module_"}) ==
-            registering)
-          roots.push_back(target);
-      }
-    }
-    return object_.reachable(roots);
+    return object_.reachable(initializers(object_, registering));
   }
 
   /// Such code runs once for a batch, and stays when a member is cut out. So none of it may be a
@@ -298,6 +306,7 @@ class Audit {
   std::vector<std::vector<bool>> reached_;   ///< By each member.
   std::map<uint32_t, size_t> own_sections_;  ///< Section to member.
   std::map<size_t, SourceNames> sources_;
+  std::map<size_t, size_t> pointers_;  ///< To instances: symbol to member.
   std::vector<Symbol> offered_;
   OwnedNames entries_;
   std::vector<Strings> exports_;

@@ -1,5 +1,6 @@
 #include "rules/batch/forms.h"
 
+#include "rules/batch/instances.h"
 #include "rules/batch/text.h"
 #include "rules/source/assembly.h"
 #include "rules/source/declaration_effects.h"
@@ -69,6 +70,13 @@ class FormReader {
     return declaration != nullptr && has_any(tokens_, declaration->begin, at, {"{"});
   }
 
+  /// Instances are too slow to compile in a batch that the audit would then refuse.
+  bool may_instantiate(const Declaration& declaration) const {
+    return language_ == Language::Cuda && is_plain_instantiation(tokens_, declaration) &&
+           headers_.never_uses_template(declaration.names[0].text) &&
+           !headers_.may_configure_static_kernel();
+  }
+
   Reason check_declaration(const Declaration& declaration) {
     if (declaration.unsure || (declaration.body < declaration.end && !declaration.names.empty() &&
                                declaration.names.back().kind == NameKind::Type &&
@@ -80,8 +88,13 @@ class FormReader {
         has_any(tokens_, declaration.begin, declaration.body, {"thread_local"}) &&
         may_run_code(tokens_, declaration))
       return Cause::ThreadLocal;
-    if (declaration.instantiates) return Cause::Instantiation;
+    if (declaration.instantiates) {
+      has_instances_ = true;
+      return may_instantiate(declaration) ? Cause::None : Cause::Instantiation;
+    }
     for (const Name& name : declaration.names) {
+      // The pointers to the instances follow the body, and must find the same names there.
+      if (has_instances_ && name.kind != NameKind::Namespace) return Cause::Instantiation;
       if (name.text == "operator" && name.qualifier.empty()) return Cause::FreeOperator;
       if (name.kind == NameKind::Type && name.qualifier.empty()) types_.insert(name.text);
       if (name.kind != NameKind::Namespace) continue;
@@ -252,6 +265,7 @@ class FormReader {
   Language language_;
   Forms forms_;
   std::vector<Declaration> inner_;
+  bool has_instances_ = false;
   NameSet types_;
   NameSet namespaces_;  ///< Its own, whose names the headers do not have.
 };

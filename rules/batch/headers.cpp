@@ -1,8 +1,35 @@
 #include "rules/batch/headers.h"
 
 #include "rules/batch/forms.h"
+#include "rules/batch/sharing.h"
 
 namespace kninja {
+namespace {
+
+/// The name in a prototype as plain as "T name(U u);". Otherwise nothing.
+std::string_view plain_prototype_name(const Tokens& tokens, size_t at, size_t end) {
+  if (tokens[end - 1].is("noexcept")) --end;
+  while (at < end && !tokens[at].is("("))
+    at = is_annotation(tokens[at].text) && tokens[at + 1].is("(")
+             ? skip_brackets(tokens, at + 1, end)
+             : at + 1;
+  const bool is_plain = at < end && tokens[at - 1].is_identifier() && tokens[end - 1].is(")") &&
+                        !has_any(tokens, at + 1, end, {"("});
+  return is_plain ? tokens[at - 1].text : "";
+}
+
+/// Errs towards yes: it reads each friend that has a brace as far as the next semicolon.
+bool may_be_defined_as_friend(const Tokens& tokens, size_t end, std::string_view name) {
+  for (size_t at = 0; at < end; ++at) {
+    if (!tokens[at].is("friend")) continue;
+    size_t last = at;
+    while (last < end && !tokens[last].is(";")) ++last;
+    if (has_any(tokens, at, last, {"{"}) && has_any(tokens, at, last, {name})) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 HeaderFacts::HeaderFacts(const Preprocessed& unit, size_t end, Language language)
     : unit_(unit),
@@ -20,6 +47,7 @@ HeaderFacts::HeaderFacts(const Preprocessed& unit, size_t end, Language language
     }
     if (declaration.begin < end && !unit.from_vendor(declaration.begin)) {
       const NameSet attributes = attributes_in(tokens_, declaration.begin, declaration.end);
+      has_static_kernel_ |= declaration.internal && attributes.contains("global");
       if (attributes.contains("section")) obstacle_ = Cause::HeaderSection;
       // No member need refer to it, so it would be lost when one is cut out.
       if (attributes.contains("used") || attributes.contains("retain") ||
@@ -71,12 +99,16 @@ void HeaderFacts::read_users_word(size_t at, size_t end) {
   const bool in_assert = at > 1 && tokens_[at - 1].is("__extension__") && tokens_[at - 2].is(",");
   reads_type_names_ |= word == "typeid" || (word == "__PRETTY_FUNCTION__" && !in_assert);
   if (shows_callers_name(word)) reads_type_names_ = reads_callers_names_ = true;
+  configures_kernels_ |= configures_gpu_kernel(word);
   if (word != "friend") return;
   // A template can define such a friend when it is first used, and so count its uses.
+  const size_t begin = at;
   bool is_deduced = false;
   for (; at < end && !is_one_of(tokens_[at].text, {";", "{", "=", "->", "operator"}); ++at)
     is_deduced |= is_one_of(tokens_[at].text, {"auto", "constexpr", "consteval"});
-  if (is_deduced && tokens_[at].is(";")) obstacle_ = Cause::HeaderFriend;
+  if (!is_deduced || !tokens_[at].is(";")) return;
+  const std::string_view name = plain_prototype_name(tokens_, begin, at);
+  if (name.empty() || may_be_defined_as_friend(tokens_, end, name)) obstacle_ = Cause::HeaderFriend;
 }
 
 WordUses HeaderFacts::uses(std::string_view name) const {
@@ -105,6 +137,24 @@ bool HeaderFacts::only_announces(std::string_view name, std::string_view space) 
   };
   return first != last && std::distance(first, last) == uses(name).count &&
          std::all_of(first, last, announces);
+}
+
+bool HeaderFacts::never_uses_template(std::string_view name) const {
+  const auto [first, last] = declared_.equal_range(name);
+  const auto declares = [&](const auto& entry) {
+    const auto [declaration, declared] = entry.second;
+    const NameSet attributes = attributes_in(tokens_, declaration->begin, declaration->body);
+    const bool specialises = tokens_[declared->at + 1].is("<");
+    return declared->kind == NameKind::Function && declared->qualifier.empty() &&
+           (declaration->instantiates ? declaration->is_extern
+                                      : declaration->is_template && !specialises) &&
+           !declaration->unsure && !declaration->internal && !declaration->is_inline &&
+           !declaration->is_constexpr && !attributes.contains("global") &&
+           !attributes.contains("device") &&
+           unknown_attribute(tokens_, declaration->begin, declaration->body).empty();
+  };
+  return first != last && std::distance(first, last) == uses(name).count &&
+         std::all_of(first, last, declares);
 }
 
 bool HeaderFacts::has_gpu_kernel(std::string_view name) const {

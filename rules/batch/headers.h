@@ -19,6 +19,11 @@ class HeaderFacts {
   /// Whether `name` occurs only where the user's own headers declare it in the namespace `space`,
   /// as a function or variable that they do not define.
   bool only_announces(std::string_view name, std::string_view space) const;
+  /// Whether `name` is a host function's template with external linkage, and occurs only where the
+  /// headers declare or define it.
+  bool never_uses_template(std::string_view name) const;
+  /// If so, the audit is likely to find that two members have settings for one kernel.
+  bool may_configure_static_kernel() const { return has_static_kernel_ && configures_kernels_; }
   bool has_gpu_kernel(std::string_view name) const;
   /// Whether the headers have a typedef of this name at global scope.
   bool has_typedef(std::string_view name) const;
@@ -43,6 +48,8 @@ class HeaderFacts {
   std::unordered_multimap<std::string_view, std::pair<const Declaration*, const Name*>> declared_;
   bool reads_type_names_ = false;
   bool reads_callers_names_ = false;
+  bool has_static_kernel_ = false;
+  bool configures_kernels_ = false;
   Reason obstacle_;
 };
 

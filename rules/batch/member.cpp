@@ -10,6 +10,10 @@ namespace {
 
 constexpr std::string_view kMarkerStem = "kninja_m";
 
+/// An instance takes about as long as its headers or longer, so more would save little, and need
+/// the memory of all at once.
+constexpr size_t kMostWithInstances = 8;
+
 struct Marker {
   size_t begin;
   size_t end;
@@ -49,6 +53,10 @@ class CompatibleSet {
       refusal = Cause::OtherAlignment;
       return false;
     }
+    if (!admits_instances(found)) {
+      refusal = Cause::Instantiation;
+      return false;
+    }
     const auto clash = std::ranges::find_if(found.mentioned, [&](const std::string& word) {
       const auto opened = found.namespaces.find(word);
       const bool opens = opened != found.namespaces.end();
@@ -63,6 +71,8 @@ class CompatibleSet {
       return false;
     }
     members.push_back(member);
+    instantiated_.insert(found.instantiated.begin(), found.instantiated.end());
+    with_instances_ += found.instantiated.empty() ? 0 : 1;
     namespaces_.insert(found.namespaces.begin(), found.namespaces.end());
     for (const std::string& word : found.mentioned) {
       if (!found.namespaces.contains(word)) mentioned_.insert(word);
@@ -75,6 +85,21 @@ class CompatibleSet {
   Reason refusal;  ///< Why the last one was turned away.
 
  private:
+  /// A member that uses a template could get another's instance, which alone it would only import.
+  bool admits_instances(const Findings& found) const {
+    const auto is_used_here = [&](const std::string& name) {
+      return mentioned_.contains(name) || namespaces_.contains(name);
+    };
+    const auto is_used_there = [&](const std::string& name) {
+      return found.mentioned.contains(name);
+    };
+    return (found.instantiated.empty() || with_instances_ < kMostWithInstances) &&
+           std::ranges::none_of(found.instantiated, is_used_here) &&
+           std::ranges::none_of(instantiated_, is_used_there);
+  }
+
+  OwnedNames instantiated_;
+  size_t with_instances_ = 0;
   NameSet fixed_;
   decltype(Findings::namespaces) namespaces_;
   NameSet mentioned_;  ///< By a member that does not open it as a namespace.

@@ -33,6 +33,10 @@ struct Findings {
   OwnedNames launch_alignments;
   /// Each owned name after its innermost namespace and "::".
   OwnedNames places;
+  /// The headers' templates that it instantiates explicitly. That is no mention of them.
+  OwnedNames instantiated;
+  /// See rules/batch/instances.h. From the first pass, which is the host's.
+  std::optional<std::string> instance_pointers;
   bool runs_code = false;  ///< See may_run_code().
   /// Whether the survey's trial of the renamings changed those names and nothing else.
   bool trial_held = true;
@@ -46,9 +50,10 @@ struct Member {
   /// Why it compiles alone after all.
   Reason obstacle;
 
-  /// In a batch whose preludes differ: its own headers, and the tokens that its body has alone.
+  /// In a batch whose preludes differ: its own headers, and the tokens that its body has alone in
+  /// each pass of the preprocessor.
   std::shared_ptr<const Reading> reading;
-  std::string body_alone;
+  Strings body_alone;
 
   Findings found;
   /// The owned names that the batch changes. During a survey, those that it tries out.

@@ -76,20 +76,15 @@ bool is_called_by_compiler(std::string_view name) {
                     "log",    "pow",     "tan",    "fma",    "floor",  "ceil",    "trunc"});
 }
 
-}  // namespace
-
-bool Numbers::insert(uint32_t number) {
-  if (contains(number)) return false;
-  if (number >= bits_.size()) bits_.resize(number + 1);
-  bits_[number] = true;
-  return true;
-}
-
-void Numbers::insert_all(const Numbers& others) {
-  for (uint32_t number = 0; number < others.bits_.size(); ++number) {
-    if (others.bits_[number]) insert(number);
+void add_to(PassReading& all, const PassReading& own) {
+  all.pragmas = own.pragmas;
+  for (const uint32_t number : own.order) {
+    if (all.declarations.insert(number).second) all.order.push_back(number);
   }
+  all.mentions.insert(own.mentions.begin(), own.mentions.end());
 }
+
+}  // namespace
 
 /// __builtin_sin stands for whatever is called sin.
 uint32_t Catalogue::word_number(std::string_view word) {
@@ -122,8 +117,10 @@ Catalogue::Effects Catalogue::effects_of(const Tokens& tokens, const Declaration
   }
   const NameSet attributes = attributes_in(tokens, declaration.begin, declaration.body);
   for (const std::string_view attribute :
-       {"constructor", "destructor", "used", "weak", "alias", "ifunc"})
+       {"constructor", "destructor", "used", "weak", "alias", "ifunc", "managed"})
     effects.is_plain &= !attributes.contains(attribute);
+  // Dynamic shared memory has one alignment for a whole file.
+  effects.is_plain &= !(declaration.is_extern && attributes.contains("shared"));
   effects.is_plain &= is_c_ || !may_run_code(tokens, declaration);
   sort_unique(effects.declares);
   sort_unique(effects.mentions);
@@ -137,12 +134,12 @@ uint32_t Catalogue::number_of(const std::string& key, const Tokens& tokens,
   return known->second;
 }
 
-Reading Catalogue::read(const Preprocessed& unit, size_t headers_end,
-                        const std::vector<Body>& bodies) {
+PassReading Catalogue::read(const Preprocessed& unit, size_t headers_end,
+                            const std::vector<Body>& bodies) {
   const Tokens& tokens = unit.tokens();
   const std::vector<Declaration> declarations = find_declarations(tokens, 0, headers_end);
   PragmaState pragmas(unit.pragmas());
-  Reading reading;
+  PassReading reading;
   const std::lock_guard lock(mutex_);
   std::string key;
   for (const Declaration& declaration : declarations) {
@@ -155,7 +152,7 @@ Reading Catalogue::read(const Preprocessed& unit, size_t headers_end,
     if (reading.declarations.contains(number) &&
         has_any(tokens, declaration.begin, declaration.end, {"{", "="}))
       number = number_of(key + "again", tokens, declaration);
-    if (!reading.declarations.insert(number)) continue;
+    if (!reading.declarations.insert(number).second) continue;
     reading.order.push_back(number);
     for (const uint32_t word : effects_[number].mentions) reading.mentions.insert(word);
   }
@@ -175,7 +172,8 @@ Reading Catalogue::read(const Preprocessed& unit, size_t headers_end,
   return reading;
 }
 
-bool Catalogue::tolerates(const Reading& reading, const std::vector<uint32_t>& declarations) const {
+bool Catalogue::tolerates(const PassReading& reading,
+                          const std::vector<uint32_t>& declarations) const {
   return std::ranges::all_of(declarations, [&](uint32_t number) {
     const Effects& effects = effects_[number];
     return reading.declarations.contains(number) ||
@@ -185,31 +183,29 @@ bool Catalogue::tolerates(const Reading& reading, const std::vector<uint32_t>& d
   });
 }
 
+bool Catalogue::go_together(const PassReading& one, const PassReading& other) const {
+  return one.pragmas == other.pragmas && tolerates(one, other.order) && tolerates(other, one.order);
+}
+
 std::vector<Members> Catalogue::sets_of(const Members& members) const {
   const std::lock_guard lock(mutex_);
   std::vector<Members> sets;
-  std::vector<Reading> unions;
+  std::vector<std::vector<PassReading>> unions;
   std::map<const Reading*, size_t> set_of;
   for (Member* member : members) {
-    const Reading& own = *member->reading;
-    const auto [place, is_new] = set_of.try_emplace(&own);
+    const std::vector<PassReading>& own = member->reading->passes;
+    const auto [place, is_new] = set_of.try_emplace(member->reading.get());
     if (is_new) {
-      place->second = std::ranges::find_if(unions,
-                                           [&](const Reading& all) {
-                                             return all.pragmas == own.pragmas &&
-                                                    tolerates(all, own.order) &&
-                                                    tolerates(own, all.order);
-                                           }) -
-                      unions.begin();
+      const auto suits = [&](const std::vector<PassReading>& all) {
+        return std::ranges::equal(all, own, std::bind_front(&Catalogue::go_together, this));
+      };
+      place->second = std::ranges::find_if(unions, suits) - unions.begin();
       if (place->second == sets.size()) {
         sets.emplace_back();
-        unions.push_back({.pragmas = own.pragmas});
+        unions.emplace_back(own.size());
       }
-      Reading& all = unions[place->second];
-      for (const uint32_t number : own.order) {
-        if (all.declarations.insert(number)) all.order.push_back(number);
-      }
-      all.mentions.insert_all(own.mentions);
+      for (size_t pass = 0; pass < own.size(); ++pass)
+        add_to(unions[place->second][pass], own[pass]);
     }
     sets[place->second].push_back(member);
   }
@@ -237,7 +233,7 @@ std::map<uint32_t, std::vector<uint32_t>> Catalogue::what_each_sees(
   return seen;
 }
 
-bool Catalogue::fits(const Reading& own, const Reading& all) const {
+bool Catalogue::fits(const PassReading& own, const PassReading& all) const {
   std::vector<uint32_t> found;
   std::ranges::copy_if(all.order, std::back_inserter(found),
                        [&](uint32_t number) { return own.declarations.contains(number); });

@@ -2,8 +2,11 @@
 //
 // Each prelude is preprocessed by itself. A kernel fits a larger set if that has every declaration
 // of its own headers, token for token, and declares besides only names that neither the kernel nor
-// its own headers mention. No look-up of the kernel's can then find anything else than alone.
+// its own headers mention. No look-up of the kernel's can then find anything else than alone. For
+// GPU code this must hold in every pass of the preprocessor.
 #pragma once
+
+#include <llvm/ADT/DenseSet.h>
 
 #include <mutex>
 #include <unordered_map>
@@ -13,19 +16,21 @@
 
 namespace kninja {
 
+struct PassReading;
+
 /// Numbers the declarations and words of many preludes, which are mostly the same. For any thread.
 class Catalogue {
  public:
   explicit Catalogue(Language language) : is_c_(language == Language::C) {}
 
   /// Of the tokens before `headers_end`, and the `bodies` that follow those headers.
-  Reading read(const Preprocessed& unit, size_t headers_end, const std::vector<Body>& bodies);
+  PassReading read(const Preprocessed& unit, size_t headers_end, const std::vector<Body>& bodies);
 
   /// Divides members that have a reading into sets whose headers should go together.
   std::vector<Members> sets_of(const Members& members) const;
 
   /// Whether a kernel that has `own` alone means the same after the headers of `all`.
-  bool fits(const Reading& own, const Reading& all) const;
+  bool fits(const PassReading& own, const PassReading& all) const;
 
  private:
   struct Effects {
@@ -39,7 +44,8 @@ class Catalogue {
   uint32_t word_number(std::string_view word);
   Effects effects_of(const Tokens& tokens, const Declaration& declaration);
   uint32_t number_of(const std::string& key, const Tokens& tokens, const Declaration& declaration);
-  bool tolerates(const Reading& reading, const std::vector<uint32_t>& declarations) const;
+  bool tolerates(const PassReading& reading, const std::vector<uint32_t>& declarations) const;
+  bool go_together(const PassReading& one, const PassReading& other) const;
   std::map<uint32_t, std::vector<uint32_t>> what_each_sees(
       const std::vector<uint32_t>& order) const;
 
@@ -50,26 +56,19 @@ class Catalogue {
   std::vector<Effects> effects_;
 };
 
-/// A set of numbers from a catalogue.
-class Numbers {
- public:
-  bool contains(uint32_t number) const { return number < bits_.size() && bits_[number]; }
-  /// Returns whether it is new.
-  bool insert(uint32_t number);
-  void insert_all(const Numbers& others);
-
- private:
-  std::vector<bool> bits_;
+/// What one run of the preprocessor gave.
+struct PassReading {
+  std::vector<uint32_t> order;  ///< Its headers' declarations, each once.
+  llvm::DenseSet<uint32_t> declarations;
+  llvm::DenseSet<uint32_t> mentions;
+  std::string pragmas;  ///< Those that are in force after the headers.
 };
 
-/// What one run of the preprocessor gave.
+/// Of one prelude by itself.
 struct Reading {
   std::shared_ptr<Catalogue> catalogue;
-  std::vector<uint32_t> order;  ///< Its headers' declarations, each once.
-  Numbers declarations;
-  Numbers mentions;
-  std::string pragmas;  ///< Those that are in force after the headers.
-  Strings files;
+  std::vector<PassReading> passes;
+  Strings files;  ///< Those of any pass, sorted.
 };
 
 /// A preprocessor leaves the macros in most pragmas for the compiler to expand, so the same text

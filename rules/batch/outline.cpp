@@ -163,9 +163,11 @@ std::string prelude_group(const Kernel& kernel, const Outline& outline) {
 }
 
 std::string mixed_group(const Kernel& kernel, const Outline& outline, Language language) {
-  // Each prelude is preprocessed by itself first. That is slow for GPU code, which takes several
-  // passes, and it is wasted on a long source, whose headers are a small part of its time.
-  if (is_gpu(language) || !kernel.variant.empty() || kernel.text.size() > kLargestMixedMember)
+  // Each prelude is preprocessed by itself first. That is wasted on a long source, whose headers
+  // are a small part of its time. For HIP it is not known what the compiler calls without naming
+  // it.
+  if (language == Language::Hip || !kernel.variant.empty() ||
+      kernel.text.size() > kLargestMixedMember)
     return prelude_group(kernel, outline);
   std::string group = "mixed\n";
   for (const Macro& macro : kernel.defines) group += cat("-D", define_line(macro));

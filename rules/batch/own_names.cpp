@@ -1,5 +1,6 @@
 #include "rules/batch/own_names.h"
 
+#include "rules/batch/instances.h"
 #include "rules/batch/text.h"
 #include "rules/source/declaration_effects.h"
 
@@ -53,6 +54,9 @@ class OwnNameReader {
       return Cause::InitialiserWrites;
     for (const Declaration& declaration : forms_.declarations) note_uses(declaration);
     note_words();
+    for (const std::string& name : member_.found.instantiated) {
+      if (member_.found.mentioned.contains(name)) return Cause::Instantiation;
+    }
     for (const auto& [name, own] : names_) {
       const Renaming renaming = renaming_of(name, own);
       // Every such array is the same memory, so members may as well share the name.
@@ -61,11 +65,18 @@ class OwnNameReader {
       if (entry->second != renaming) entry->second = Renaming::Never;
     }
     member_.found.opening += cat(forms_.opening, "\n");
+    if (!member_.found.instance_pointers)
+      member_.found.instance_pointers = instance_pointers(body_, forms_);
     return {};
   }
 
  private:
   Reason add_names(const Declaration& declaration) {
+    if (declaration.instantiates) {
+      member_.found.instantiated.emplace(declaration.names[0].text);
+      instantiated_at_.insert(declaration.names[0].at);
+      return {};
+    }
     std::vector<Name> names = declaration.names;
     for (const std::string_view nested : is_c_ ? nested_c_names(tokens_, declaration) : NameSet())
       names.push_back({nested, NameKind::Type});
@@ -271,7 +282,7 @@ class OwnNameReader {
     for (const std::string_view word : identifiers_in(forms_.verbatim))
       member_.found.mentioned.emplace(word);
     for (size_t at = body_.begin; at < body_.end; ++at) {
-      if (!tokens_[at].is_identifier()) continue;
+      if (!tokens_[at].is_identifier() || instantiated_at_.contains(at)) continue;
       const std::string_view word = tokens_[at].text;
       if (could_be_namespace_member(tokens_, at, is_c_)) member_.found.mentioned.emplace(word);
       opens_enum_ |= word == "enum" && tokens_[at - 1].is("using");
@@ -346,6 +357,7 @@ class OwnNameReader {
   NameSet attributes_;
   std::unordered_map<std::string_view, OwnName> names_;
   NameSet classes_;
+  std::set<size_t> instantiated_at_;
   bool opens_enum_ = false;
   bool has_bases_ = false;
   bool sees_namespaces_ = false;  ///< It opens one of the headers', or has a using-directive.

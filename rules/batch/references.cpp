@@ -1,5 +1,6 @@
 #include "rules/batch/references.h"
 
+#include "rules/batch/instances.h"
 #include "rules/symbols/exports.h"
 #include "rules/symbols/mangling.h"
 
@@ -27,7 +28,18 @@ std::string comparable_name(const std::string& symbol) {
   return name.starts_with("_Z") ? "" : name;
 }
 
-References references_from(const ObjectFile& object,
+OwnedNames instances_of(const ObjectFile& batch, size_t member) {
+  OwnedNames names;
+  for (const ObjectFile::Symbol& symbol : batch.symbols) {
+    if (pointer_owner(symbol.name) != member) continue;
+    for (const Elf64_Rela& relocation : batch.sections[symbol.section].relocations)
+      names.insert(comparable_name(batch.target(relocation).name));
+  }
+  names.erase("");
+  return names;
+}
+
+References references_from(const ObjectFile& object, const OwnedNames& instances,
                            const std::function<bool(const std::string&)>& is_root) {
   Strings names(object.sections.size());
   std::vector<uint32_t> roots;
@@ -36,7 +48,10 @@ References references_from(const ObjectFile& object,
       continue;
     names[symbol.section] = comparable_name(symbol.name);
     if (symbol.is_strong() && object.sections[symbol.section].group == 0 &&
-        !is_compiler_internal(symbol.name) && is_root(symbol.name))
+        !is_compiler_internal(symbol.name) && !pointer_owner(symbol.name) && is_root(symbol.name))
+      roots.push_back(symbol.section);
+    if (instances.contains(names[symbol.section]) &&
+        (!find_marker(symbol.name) || is_root(symbol.name)))
       roots.push_back(symbol.section);
   }
   const std::vector<bool> reached = object.reachable(roots);
@@ -56,9 +71,12 @@ References references_from(const ObjectFile& object,
 
 std::string differing_reference(const ObjectFile& batch, const Owners& owners, size_t member,
                                 const ObjectFile& alone) {
-  const References together = references_from(
-      batch, [&](const std::string& symbol) { return owners.of_symbol(symbol) == member; });
-  const References apart = references_from(alone, [](const std::string&) { return true; });
+  const OwnedNames instances = instances_of(batch, member);
+  const References together = references_from(batch, instances, [&](const std::string& symbol) {
+    return owners.of_symbol(symbol) == member;
+  });
+  const References apart =
+      references_from(alone, instances, [](const std::string&) { return true; });
   for (const auto& [from, to] : together) {
     if (!apart.contains({from, to}))
       return cat("'", from, "' refers to '", to, "' in the batch, and not alone");

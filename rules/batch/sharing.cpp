@@ -64,8 +64,7 @@ class Separator {
         names_(private_names(object)),
         users_(object.sections.size()) {
     for (const ObjectFile::Symbol& symbol : object.symbols)
-      configures_kernels_ |=
-          starts_with_any(symbol.name, {"cudaFuncSet", "cuFuncSet", "hipFuncSet"});
+      configures_kernels_ |= configures_gpu_kernel(symbol.name);
     for (size_t member = 0; member < reach.by_member.size(); ++member) {
       for (size_t section = 0; section < users_.size(); ++section) {
         if (reach.by_member[member][section]) users_[section].push_back(member);
@@ -180,6 +179,10 @@ class Separator {
 
 std::vector<SharedSection> separate_members(ObjectFile& object, const Reach& reach) {
   return Separator(object, reach).run();
+}
+
+bool configures_gpu_kernel(std::string_view function) {
+  return starts_with_any(function, {"cudaFuncSet", "cuFuncSet", "hipFuncSet"});
 }
 
 Strings private_variables(const ObjectFile& object) {

@@ -25,6 +25,9 @@ struct Reach {
 /// variables, other constants, and functions whose address is taken.
 std::vector<SharedSection> separate_members(ObjectFile& object, const Reach& reach);
 
+/// Whether this function of a GPU's runtime changes a setting that each copy of a kernel has.
+bool configures_gpu_kernel(std::string_view function);
+
 /// For each section that is a variable which no other file can name, its name. Otherwise "".
 std::vector<std::string> private_variables(const ObjectFile& object);
 

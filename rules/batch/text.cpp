@@ -1,6 +1,7 @@
 #include "rules/batch/text.h"
 
 #include "rules/batch/header_words.h"
+#include "rules/batch/instances.h"
 #include "rules/compile/invocation.h"
 
 namespace kninja {
@@ -47,7 +48,7 @@ std::string_view body_of(const Member& member) {
 
 /// The member's body with its own macros, leaving every macro as it found it.
 std::string member_text(const Member& member, const OwnedNames& varying, const Renamings& renamed,
-                        const std::string& marker) {
+                        const std::string& marker, std::string_view after_body = "") {
   OwnedNames saved = member.outline.body_macros;
   std::string defines;
   std::vector<Macro> macros = member.kernel->macros();
@@ -73,7 +74,7 @@ std::string member_text(const Member& member, const OwnedNames& varying, const R
   for (const std::string& name : saved) text += cat("#pragma push_macro(\"", name, "\")\n");
   text += cat("#line 1 \"", kDefinesName, "\"\n", defines, "#line ",
               std::to_string(member.outline.body_line), " ", c_quote(member.kernel->source), "\n",
-              body, "\n\n");
+              body, "\n\n", after_body);
   for (const std::string& name : saved) {
     text += cat("#undef ", name, "\n#pragma pop_macro(\"", name, "\")\n");
   }
@@ -140,9 +141,12 @@ BatchText batch_text(const Members& members, const std::string& prelude) {
   const OwnedNames varying = varying_macros(members);
   BatchText batch = shared_part(*members[0], varying, prelude);
   for (size_t i = 0; i < members.size(); ++i) {
-    batch.text += cat("#pragma GCC diagnostic push\n",
-                      member_text(*members[i], varying, members[i]->renamed, member_marker(i)),
-                      "#pragma GCC diagnostic pop\n");
+    const Member& member = *members[i];
+    const std::string marker = member_marker(i);
+    batch.text +=
+        cat("#pragma GCC diagnostic push\n",
+            member_text(member, varying, member.renamed, marker, pointers_text(member, marker)),
+            "#pragma GCC diagnostic pop\n");
   }
   return batch;
 }

@@ -3,6 +3,29 @@
 #include "toolchains/support/text.h"
 
 namespace kninja {
+namespace {
+
+/// "T x(y);" reads as a prototype, and is a variable if y is a value. But no variable is void, and
+/// no value begins with a type's keyword or with two names.
+bool is_surely_function(const Tokens& tokens, const Declaration& declaration, const Name& name) {
+  const Token& first = tokens[std::min(name.at + 2, declaration.end - 1)];
+  const Token& second = tokens[std::min(name.at + 3, declaration.end - 1)];
+  const auto is_name = [](const Token& token) {
+    return token.is_identifier() && !token.text.starts_with("__") &&
+           !is_one_of(token.text, {"new", "delete", "sizeof", "alignof", "throw", "co_await",
+                                   "co_yield", "operator", "not", "compl", "and", "or", "xor",
+                                   "bitand", "bitor", "not_eq", "and_eq", "or_eq", "xor_eq"});
+  };
+  for (size_t at = name.at + 2;
+       at + 1 < declaration.end && !is_one_of(tokens[at].text, {"(", ")", "<", "[", "{"}); ++at) {
+    if (tokens[at].is(",") && tokens[at + 1].is("const")) return true;
+  }
+  return first.is(")") || is_builtin_type(first.text) || is_specifier(first.text) ||
+         (name.at > declaration.begin && tokens[name.at - 1].is("void")) ||
+         (is_name(first) && is_name(second));
+}
+
+}  // namespace
 
 NameSet nested_c_names(const Tokens& tokens, const Declaration& declaration) {
   const bool is_function =
@@ -33,14 +56,10 @@ NameSet nested_c_names(const Tokens& tokens, const Declaration& declaration) {
 
 bool may_run_code(const Tokens& tokens, const Declaration& declaration) {
   const bool has_variable = std::ranges::any_of(declaration.names, [&](const Name& name) {
-    // "static T x(y);" reads as a prototype.
-    const Token& first = tokens[std::min(name.at + 2, declaration.end - 1)];
-    const bool has_parameters =
-        first.is(")") || is_builtin_type(first.text) || is_specifier(first.text);
     return name.kind == NameKind::Variable
                ? declaration.defines(name)
                : name.kind == NameKind::Function && !declaration.is_extern &&
-                     !declaration.defines(name) && !has_parameters;
+                     !declaration.defines(name) && !is_surely_function(tokens, declaration, name);
   });
   for (size_t at = declaration.begin; at < declaration.end; ++at) {
     const std::string_view word = tokens[at].text;

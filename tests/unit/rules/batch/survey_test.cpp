@@ -73,6 +73,52 @@ TEST(Survey, RefusesWhatCouldReachAnotherMember) {
   }
 }
 
+TEST(Survey, AFriendCountsUsesOnlyIfAClassDefinesIt) {
+  const auto cause = [](std::string_view prototype, std::string_view rest) {
+    return cause_for(cat("template <class> struct Tag { friend ", prototype, "; };", rest),
+                     "int x;");
+  };
+  const char* in_class =
+      "template <class T> struct Set { friend auto flag(Tag<T>) { return 1; } };";
+  EXPECT_EQ(cause("auto flag(Tag)", "auto flag(Tag<int>) { return 1; }"), Cause::None);
+  for (const char* prototype : {"auto flag(Tag)", "auto (flag)(Tag)", "constexpr T (flag(Tag))",
+                                "constexpr A<f(1)> flag(Tag)"})
+    EXPECT_EQ(cause(prototype, in_class), Cause::HeaderFriend) << prototype;
+}
+
+constexpr std::string_view kTemplate = "template <int N> int run(int) { return N; }";
+
+TEST(Survey, AnInstanceMustBeOfATemplateThatNothingUses) {
+  const auto cause = [](std::string_view headers, const std::string& body) {
+    return Surveyed(headers, {body}, Language::Cuda).members[0]->obstacle.cause;
+  };
+  const std::string plain = "template int run<1>(int);";
+  EXPECT_EQ(cause(cat(kTemplate, "extern ", plain), "constexpr int n = 2;" + plain), Cause::None);
+  for (const std::string& headers :
+       {cat(kTemplate, "inline int first() { return run<1>(0); }"),
+        cat(kTemplate, "template <> int run<1>(int);"),
+        cat(kTemplate,
+            "static __attribute__((global)) void k() {} inline void f() { cudaFuncSetAttribute(k); "
+            "}"),
+        std::string("template <int N> static int run(int) { return N; }"),
+        std::string("template <int N> __attribute__((global)) void run(int) {}")})
+    EXPECT_EQ(cause(headers, plain), Cause::Instantiation) << headers;
+  for (const std::string& body :
+       {"extern " + plain, plain + "constexpr int n = 2;", "int f() { return run<2>(0); }" + plain,
+        std::string("template int run(int);"), std::string("template struct Box<int>;")})
+    EXPECT_EQ(cause(kTemplate, body), Cause::Instantiation) << body;
+}
+
+TEST(Survey, AMemberThatUsesATemplateStaysApartFromItsInstances) {
+  const Surveyed surveyed(
+      kTemplate,
+      {"template int run<1>(int);", "int f() { return run<1>(0); }", "template int run<2>(int);"},
+      Language::Cuda);
+  const Members& all = surveyed.members;
+  EXPECT_THAT(compatible_sets(all), ElementsAre(Members{all[0], all[2]}, Members{all[1]}));
+  EXPECT_THAT(compatible_sets({all[1], all[0]}), ElementsAre(Members{all[1]}, Members{all[0]}));
+}
+
 TEST(Survey, AReasonNamesItsSubject) {
   const Surveyed surveyed("", {"float sinf(float x) { return x; }"}, Language::C, "sinf");
   EXPECT_EQ(describe(surveyed.members[0]->obstacle),

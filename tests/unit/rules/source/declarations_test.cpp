@@ -101,11 +101,13 @@ TEST(Declarations, TellWhichVariablesCouldRunCode) {
     return may_run_code(tokens, find_declarations(tokens, 0, tokens.size()).at(0));
   };
   for (const char* text : {"static T x;", "int x = f();", "int x = 1 / y;", "static T x(y);",
-                           "struct S { static inline T x; };"})
+                           "struct S { static inline T x; };", "T x(a & b);", "T x(new U);",
+                           "T x(a or b);", "void* x(y);", "T x(a<b, const C>());"})
     EXPECT_TRUE(runs(text)) << text;
   for (const char* text :
        {"alignas(N) static const uint8_t x[2] = {1, 2};", "constexpr T x = f();", "extern T x;",
-        "T f(int);", "T f(T t) { static T x; }", "struct S { static inline T f(); };"})
+        "T f(int);", "T f(T t) { static T x; }", "struct S { static inline T f(); };",
+        "void f(T& t);", "T f(U u);", "T f(U& u, const V& v);"})
     EXPECT_FALSE(runs(text)) << text;
 }
 
