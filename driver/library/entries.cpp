@@ -184,9 +184,9 @@ Error store_entry(const EntryKey& key, const Entry& entry, const Environment& en
   Strings names;
   KNINJA_TRY(
       llvm::handleErrors(parse_guard(entry.guard, names).takeError(), [&](const SpanError& fault) {
-        return usage_error(
-            trim(cat("in the guard ", in_quotes(entry.guard), ", at column ",
-                     std::to_string(fault.span.offset + 1), ": ", fault.what, "\n", fault.hint)));
+        return usage_error(trim(cat("in the guard ", in_quotes(entry.guard), ", at column ",
+                                    std::to_string(fault.span.offset + 1), ": ", fault.message(),
+                                    "\n", fault.hint)));
       }));
   if (!std::isfinite(entry.seconds) || entry.seconds < 0)
     return usage_error("an entry's seconds must be 0 or more");

@@ -37,7 +37,8 @@ Error Reader::locate(const Node& node, Error error) const {
   return llvm::handleErrors(
       std::move(error),
       [&](const SpanError& fault) {
-        return source.error(span_in_file(source.text(), node, fault.span), fault.what, fault.hint);
+        return source.error(span_in_file(source.text(), node, fault.span), fault.message(),
+                            fault.hint);
       },
       [&](const llvm::ErrorInfoBase& fault) {
         const std::string text = fault.message();

@@ -6,12 +6,15 @@ namespace kninja {
 
 char SpanError::ID = 0;
 
-void SpanError::log(llvm::raw_ostream& out) const { out << what; }
+Error span_error(Span span, const llvm::Twine& message, std::string hint) {
+  return llvm::make_error<SpanError>(span, message, std::move(hint));
+}
 
-std::error_code SpanError::convertToErrorCode() const { return llvm::inconvertibleErrorCode(); }
-
-Error span_error(Span span, std::string message, std::string hint) {
-  return llvm::make_error<SpanError>(span, std::move(message), std::move(hint));
+Error with_values(Error error, const std::string& values) {
+  if (values.empty()) return error;
+  return llvm::handleErrors(std::move(error), [&](const SpanError& fault) {
+    return span_error(fault.span, cat(fault.message(), ", with ", values), fault.hint);
+  });
 }
 
 std::string in_quotes(std::string_view text) {

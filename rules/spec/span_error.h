@@ -15,22 +15,20 @@ struct Span {
 };
 
 /// A fault at one place in an expression or a pattern. The caller knows where that text stands.
-class SpanError : public llvm::ErrorInfo<SpanError> {
+class SpanError : public llvm::ErrorInfo<SpanError, llvm::StringError> {
  public:
   static char ID;  // NOLINT(readability-identifier-naming): llvm::ErrorInfo requires this name.
 
-  SpanError(Span span, std::string message, std::string hint)
-      : span(span), what(std::move(message)), hint(std::move(hint)) {}
-
-  void log(llvm::raw_ostream& out) const override;
-  std::error_code convertToErrorCode() const override;
+  SpanError(Span span, const llvm::Twine& message, std::string hint)
+      : ErrorInfo(message, llvm::inconvertibleErrorCode()), span(span), hint(std::move(hint)) {}
 
   Span span;
-  std::string what;
   std::string hint;  ///< What to do about it, or empty.
 };
 
-Error span_error(Span span, std::string message, std::string hint = "");
+Error span_error(Span span, const llvm::Twine& message, std::string hint = "");
+/// Adds to a SpanError the values for which an expression failed, if there are any.
+Error with_values(Error error, const std::string& values);
 
 /// The user's text as a message shows it: in single quotes, on one line, clipped if long.
 std::string in_quotes(std::string_view text);

@@ -54,13 +54,7 @@ Expected<std::vector<size_t>> select_combinations(const VariantAxes& axes,
       variables[i] = values[i][rest % values[i].size()];
     }
     Expected<Value> result = evaluate(*where, variables);
-    if (!result) {
-      return llvm::handleErrors(result.takeError(), [&](const SpanError& error) {
-        const std::string label = variant_label(combination(axes, index));
-        return span_error(error.span, cat(error.what, axes.empty() ? "" : ", with ", label),
-                          error.hint);
-      });
-    }
+    if (!result) return with_values(result.takeError(), variant_label(combination(axes, index)));
     if (result->truthy()) selected.push_back(index);
   }
   return selected;

@@ -12,12 +12,6 @@ std::vector<Value> macro_values(const KernelSpec& variant) {
   return values;
 }
 
-Error with_values(Error error, const std::string& values) {
-  return llvm::handleErrors(std::move(error), [&](const SpanError& fault) {
-    return span_error(fault.span, cat(fault.what, ", with ", values), fault.hint);
-  });
-}
-
 }  // namespace
 
 Expected<Guard> Guard::parse(const std::string& text, const KernelSpec& variant, Strings sizes) {

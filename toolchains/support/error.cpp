@@ -7,16 +7,12 @@ namespace kninja {
 
 char UsageError::ID = 0;
 
-void UsageError::log(llvm::raw_ostream& out) const { out << text_; }
-
-std::error_code UsageError::convertToErrorCode() const { return llvm::inconvertibleErrorCode(); }
-
 Error failure(const llvm::Twine& message) {
   return llvm::make_error<llvm::StringError>(message, llvm::inconvertibleErrorCode());
 }
 
 Error usage_error(const llvm::Twine& message) {
-  return llvm::make_error<UsageError>(message.str(), /*located=*/false);
+  return llvm::make_error<UsageError>(message, /*located=*/false);
 }
 
 Error system_failure(const char* action, const std::string& path) {

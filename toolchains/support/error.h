@@ -13,19 +13,17 @@ using llvm::Error;
 using llvm::Expected;
 
 /// What the user asked for is wrong (exit status 2), as opposed to a step that failed (1).
-class UsageError : public llvm::ErrorInfo<UsageError> {
+class UsageError : public llvm::ErrorInfo<UsageError, llvm::StringError> {
  public:
   static char ID;  // NOLINT(readability-identifier-naming): llvm::ErrorInfo requires this name.
 
   /// A `located` text starts with its own "file:line:column: error: " and is printed as it is.
-  UsageError(std::string text, bool located) : text_(std::move(text)), located_(located) {}
+  UsageError(const llvm::Twine& text, bool located)
+      : ErrorInfo(text, llvm::inconvertibleErrorCode()), located_(located) {}
 
   bool located() const { return located_; }
-  void log(llvm::raw_ostream& out) const override;
-  std::error_code convertToErrorCode() const override;
 
  private:
-  std::string text_;
   bool located_;
 };
 

@@ -21,7 +21,7 @@ std::string run(std::string_view text) {
   };
   llvm::handleAllErrors(attempt(), [&](const SpanError& error) {
     EXPECT_LE(error.span.offset + error.span.size, text.size()) << text;
-    result = cat(std::to_string(error.span.offset), ": ", error.what, " (", error.hint, ")");
+    result = cat(std::to_string(error.span.offset), ": ", error.message(), " (", error.hint, ")");
   });
   return result;
 }
