@@ -108,7 +108,7 @@ Expected<std::vector<size_t>> read_where(const Reader& reader, const Node& node,
   KNINJA_TRY(reader.charge_steps(node, count * (text.size() + axes.size()), budget));
   KNINJA_ASSIGN(const Expression where,
                 reader.locate(node, parse_expression(text, axis_names(axes))));
-  KNINJA_ASSIGN(auto selected, reader.locate(node, select_combinations(axes, &where)));
+  KNINJA_ASSIGN(auto selected, reader.locate(node, select_combinations(axes, where)));
   if (selected.empty()) {
     return reader.error(node, cat("'where' keeps none of ", counted(count, "combination")),
                         "loosen it, or remove the kernel");
@@ -155,7 +155,7 @@ Expected<KernelItem> read_kernel_item(const Reader& reader, const Node& item, Bu
   if (const Node* where = item.find("where")) {
     KNINJA_ASSIGN(kernel.combinations, read_where(reader, *where, kernel.axes, budget));
   } else {
-    KNINJA_ASSIGN(kernel.combinations, select_combinations(kernel.axes, nullptr));
+    kernel.combinations = all_indices(count_combinations(kernel.axes));
   }
   KNINJA_TRY(read_symbol(reader, item, kernel));
   KNINJA_ASSIGN(kernel.options, read_options(reader, item));

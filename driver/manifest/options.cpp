@@ -27,9 +27,7 @@ Error check_macro_value(const Reader& reader, const Node& node, std::string_view
 /// "", "(a, b)" or "(format, ...)".
 bool is_parameter_list(std::string_view text) {
   if (text.empty()) return true;
-  return text.ends_with(')') && std::ranges::all_of(text.substr(1, text.size() - 2), [](char c) {
-           return is_word_char(c) || c == ',' || c == ' ' || c == '.';
-         });
+  return text.ends_with(')') && has_only_words_and(text.substr(1, text.size() - 2), ", .");
 }
 
 Error add_define(const Reader& reader, const Node& node, const Macro& macro, OptionLayer& layer) {

@@ -34,9 +34,7 @@ constexpr std::string_view kTail = R"(      # - src/*.cpp
 )";
 
 std::string yaml_scalar(const std::string& path) {
-  const bool plain = is_word_char(path[0]) && std::ranges::all_of(path, [](char c) {
-                       return is_word_char(c) || c == '/' || c == '.' || c == '-';
-                     });
+  const bool plain = is_word_char(path[0]) && has_only_words_and(path, "/.-");
   return plain ? path : cat("\"", llvm::yaml::escape(path, /*EscapePrintable=*/false), "\"");
 }
 

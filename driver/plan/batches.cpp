@@ -1,7 +1,6 @@
 #include "driver/plan/batches.h"
 
 #include <cmath>
-#include <numeric>
 
 #include "rules/batch/outline.h"
 #include "rules/compile/launch.h"
@@ -91,8 +90,7 @@ Expected<std::vector<Group>> make_groups(Actions& actions, const std::vector<siz
 
 /// For each item, which of `count` shares takes it: the dearest first, each to the lightest share.
 std::vector<uint32_t> share_out(const std::vector<uint64_t>& costs, uint32_t count) {
-  std::vector<size_t> order(costs.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<size_t> order = all_indices(costs.size());
   std::ranges::stable_sort(order, std::greater(), [&](size_t item) { return costs[item]; });
   // Load, then a rank among equals. That shifts with each round, so that no share gets every
   // variant with one value of the last macro.
@@ -209,8 +207,7 @@ std::vector<uint32_t> deal_to_shards(const Actions& actions,
 }
 
 Expected<std::vector<Batch>> batches_for_reproducibility(Actions& actions) {
-  std::vector<size_t> all(actions.kernels.size());
-  std::iota(all.begin(), all.end(), 0);
+  std::vector<size_t> all = all_indices(actions.kernels.size());
   KNINJA_ASSIGN(const std::vector<Group> groups, make_groups(actions, all, /*mix=*/false));
   std::vector<Batch> batches;
   // Not by length, or one edit would change every batch.

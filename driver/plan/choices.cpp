@@ -1,7 +1,5 @@
 #include "driver/plan/choices.h"
 
-#include <numeric>
-
 #include "driver/job/fetch.h"
 #include "driver/plan/tuned_set.h"
 #include "driver/remote/timings.h"
@@ -102,8 +100,7 @@ Expected<Choices> choose_variants(const LibrarySpec& library, const JobContext& 
           select_winners(library, set, tuned,
                          known_standings(tuned, set.tune->search, store, lookup, remote), choices));
     } else if (!set.when.empty()) {
-      selection.guarded.resize(set.count);
-      std::iota(selection.guarded.begin(), selection.guarded.end(), 0);
+      selection.guarded = all_indices(set.count);
     }
     const KernelSpec& first = library.kernels[set.first];
     KNINJA_ASSIGN(const std::string text,

@@ -1,7 +1,6 @@
 #include "driver/plan/planner.h"
 
 #include <bit>
-#include <numeric>
 
 #include "driver/base/interrupt.h"
 #include "driver/base/project_roots.h"
@@ -19,12 +18,6 @@ namespace {
 
 /// Stands for the planner among the jobs whose results a link reads.
 constexpr const char* kCachedJob = "cached";
-
-std::vector<size_t> all_indices(size_t count) {
-  std::vector<size_t> indices(count);
-  std::iota(indices.begin(), indices.end(), 0);
-  return indices;
-}
 
 }  // namespace
 

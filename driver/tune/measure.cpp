@@ -2,7 +2,6 @@
 
 #include <charconv>
 #include <cstring>
-#include <numeric>
 
 #include "driver/job/job.h"
 
@@ -130,8 +129,7 @@ class Measurer {
       : trial_(trial), host_(host), results_(trial.contenders.size()) {}
 
   Expected<Measured> run() {
-    std::vector<size_t> left(results_.size());
-    std::iota(left.begin(), left.end(), 0);
+    std::vector<size_t> left = all_indices(results_.size());
     do {
       KNINJA_ASSIGN(const Attempt attempt, attempt_on(left));
       if (!attempt.loaded) return Measured{attempt.fault};

@@ -14,9 +14,7 @@ std::string cmake_escape(std::string_view text) {
 }
 
 bool is_plain_word(std::string_view text) {
-  return !text.empty() && !contains(text, "::") && std::ranges::all_of(text, [](char c) {
-    return is_word_char(c) || contains("-+=.,/:", {&c, 1});
-  });
+  return !text.empty() && !contains(text, "::") && has_only_words_and(text, "-+=.,/:");
 }
 
 Expected<LinkWords> split_link_flags(const Strings& flags) {

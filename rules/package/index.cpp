@@ -15,8 +15,7 @@ Error damaged(std::string_view why) {
 /// Only the characters of libraries' names, and no hidden name, which also rules out "..".
 bool is_package_path(const std::string& path) {
   constexpr size_t kLongest = 1024;
-  const auto plain = [](char c) { return is_word_char(c) || contains("-.+/", {&c, 1}); };
-  return path.size() <= kLongest && std::ranges::all_of(path, plain) &&
+  return path.size() <= kLongest && has_only_words_and(path, "-.+/") &&
          !contains_any(cat("/", path, "/"), {"//", "/."}) &&
          !is_one_of(path.substr(0, path.find('/')), {kIndexName, kSumsName});
 }

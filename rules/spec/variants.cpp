@@ -38,22 +38,18 @@ std::vector<Macro> combination(const VariantAxes& axes, size_t index) {
 }
 
 Expected<std::vector<size_t>> select_combinations(const VariantAxes& axes,
-                                                  const Expression* where) {
+                                                  const Expression& where) {
   std::vector<std::vector<Value>> values(axes.size());
-  for (size_t i = 0; where != nullptr && i < axes.size(); ++i) {
+  for (size_t i = 0; i < axes.size(); ++i) {
     for (const std::string& text : axes[i].values) values[i].push_back(Value::from_spelling(text));
   }
   std::vector<size_t> selected;
   std::vector<Value> variables(axes.size());
   for (size_t index = 0, count = count_combinations(axes); index < count; ++index) {
-    if (where == nullptr) {
-      selected.push_back(index);
-      continue;
-    }
     for (size_t i = axes.size(), rest = index; i-- > 0; rest /= values[i].size()) {
       variables[i] = values[i][rest % values[i].size()];
     }
-    Expected<Value> result = evaluate(*where, variables);
+    Expected<Value> result = evaluate(where, variables);
     if (!result) return with_values(result.takeError(), variant_label(combination(axes, index)));
     if (result->truthy()) selected.push_back(index);
   }

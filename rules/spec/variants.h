@@ -29,9 +29,9 @@ size_t count_combinations(const VariantAxes& axes);
 /// Combinations are numbered from 0 in the manifest's order: the last axis changes fastest.
 std::vector<Macro> combination(const VariantAxes& axes, size_t index);
 
-/// The numbers of the combinations for which `where` holds; all of them if it is null. It was
-/// parsed with axis_names(), and the count is within the limit. Errors are SpanErrors in `where`.
-Expected<std::vector<size_t>> select_combinations(const VariantAxes& axes, const Expression* where);
+/// The numbers of the combinations for which `where` holds. It was parsed with axis_names(), and
+/// the count is within the limit. Errors are SpanErrors in `where`.
+Expected<std::vector<size_t>> select_combinations(const VariantAxes& axes, const Expression& where);
 
 /// "DTYPE=half,TILE=64".
 std::string variant_label(const std::vector<Macro>& variant);

@@ -4,8 +4,15 @@
 
 #include <array>
 #include <cstdio>
+#include <numeric>
 
 namespace kninja {
+
+std::vector<size_t> all_indices(size_t count) {
+  std::vector<size_t> indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
 
 bool contains_any(std::string_view text, Words parts) {
   return std::ranges::any_of(parts, [&](std::string_view part) { return contains(text, part); });
@@ -19,16 +26,18 @@ bool is_identifier(std::string_view text) {
   return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(text, is_word_char);
 }
 
+bool has_only_words_and(std::string_view text, std::string_view others) {
+  return std::ranges::all_of(text, [&](char c) {
+    return is_word_char(c) || contains(others, {&c, 1});
+  });
+}
+
 std::string_view trim(std::string_view text) { return llvm::StringRef(text).trim(" \t\r\n"); }
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> pieces;
-  while (!text.empty()) {
-    const size_t end = std::min(text.find_first_of(separators), text.size());
-    if (end > 0) pieces.push_back(text.substr(0, end));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
-  return pieces;
+  llvm::SmallVector<llvm::StringRef, 16> pieces;
+  llvm::SplitString(text, pieces, separators);
+  return {pieces.begin(), pieces.end()};
 }
 
 std::string join(const Strings& parts, std::string_view separator) {
@@ -76,25 +85,27 @@ std::string formatted(const char* pattern, double value) {
   return text.data();
 }
 
-Strings split_words(std::string_view text) {
+Strings split_words(std::string_view text, Quoting quoting) {
+  const bool is_shell = quoting == Quoting::Shell;
   Strings words;
   bool in_word = false;
   char quote = 0;
   for (size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
-    if (quote == 0 && (c == ' ' || c == '\t' || c == '\n' || c == '\r')) {
+    if (quote == 0 && llvm::isSpace(c) && !(is_shell && (c == '\v' || c == '\f'))) {
       in_word = false;
       continue;
     }
     if (!in_word) words.emplace_back();
     in_word = true;
-    const bool escapes = c == '\\' && i + 1 < text.size() &&
-                         (quote == 0 || (quote == '"' && contains("\"\\$`", {&text[i + 1], 1})));
+    const bool escapes =
+        c == '\\' && i + 1 < text.size() &&
+        (!is_shell || quote == 0 || (quote == '"' && contains("\"\\$`", {&text[i + 1], 1})));
     if (escapes) {
       words.back() += text[++i];
     } else if (quote == 0 && (c == '"' || c == '\'')) {
       quote = c;
-    } else if (c == quote) {
+    } else if (quote != 0 && c == quote) {
       quote = 0;
     } else {
       words.back() += c;
@@ -104,9 +115,7 @@ Strings split_words(std::string_view text) {
 }
 
 bool is_shell_safe(std::string_view text) {
-  return !text.empty() && std::ranges::all_of(text, [](char c) {
-    return is_word_char(c) || contains("+-./=,:@%", {&c, 1});
-  });
+  return !text.empty() && has_only_words_and(text, "+-./=,:@%");
 }
 
 std::string shell_quote(std::string_view word) {
@@ -161,12 +170,9 @@ std::string tidy_path(std::string_view path) {
   // Nearly all are tidy already, and a compile asks about thousands.
   if (!path.empty() && path[0] != '.' && path.back() != '/' && !contains_any(path, {"//", "/."}))
     return std::string(path);
-  std::string tidy = path.starts_with('/') ? "/" : "";
-  for (const std::string_view part : split(path, "/")) {
-    if (part == ".") continue;
-    if (!tidy.empty() && tidy.back() != '/') tidy += '/';
-    tidy += part;
-  }
+  std::vector<std::string_view> parts = split(path, "/");
+  std::erase(parts, ".");
+  const std::string tidy = cat(path.starts_with('/') ? "/" : "", llvm::join(parts, "/"));
   return tidy.empty() ? "." : tidy;
 }
 

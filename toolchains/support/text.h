@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -31,6 +32,9 @@ void sort_unique(std::vector<T>& items) {
   items.erase(std::unique(items.begin(), items.end()), items.end());
 }
 
+/// 0, 1 and so on, `count` of them.
+std::vector<size_t> all_indices(size_t count);
+
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
@@ -50,6 +54,8 @@ constexpr bool is_word_char(char c) {
 }
 /// A C identifier made of ASCII letters, digits and '_'.
 bool is_identifier(std::string_view text);
+/// Whether it has nothing but letters, digits, '_' and the characters of `others`.
+bool has_only_words_and(std::string_view text, std::string_view others);
 
 std::string_view trim(std::string_view text);
 /// The non-empty pieces between any of the `separators`.
@@ -64,8 +70,10 @@ std::string counted(size_t count, std::string_view noun);
 /// As printf writes one number.
 std::string formatted(const char* pattern, double value);
 
-/// Splits at white space as a shell would, honouring quotes and backslashes. Expands nothing.
-Strings split_words(std::string_view text);
+/// In a response file a backslash escapes anything, even between single quotes.
+enum class Quoting : uint8_t { Shell, ResponseFile };
+/// Splits at white space, honouring quotes and backslashes. Expands nothing.
+Strings split_words(std::string_view text, Quoting quoting = Quoting::Shell);
 /// Whether a shell reads the text as one word that means itself.
 bool is_shell_safe(std::string_view text);
 std::string shell_quote(std::string_view word);

@@ -10,7 +10,7 @@ VariantAxes gemm_axes() { return {{"DTYPE", {"float", "half"}}, {"TILE", {"64", 
 std::string kept(std::string_view where) {
   const VariantAxes axes = gemm_axes();
   const Expression tree = llvm::cantFail(parse_expression(where, axis_names(axes)));
-  auto selected = select_combinations(axes, &tree);
+  auto selected = select_combinations(axes, tree);
   if (!selected) return llvm::toString(selected.takeError());
   Strings labels;
   for (const size_t index : *selected) labels.push_back(variant_label(combination(axes, index)));
