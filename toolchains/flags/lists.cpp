@@ -1,33 +1,11 @@
 #include "toolchains/flags/lists.h"
 
+#include <llvm/ADT/SmallVector.h>
+#include <llvm/ADT/StringRef.h>
+
 #include <utility>
 
 namespace kninja::options {
-
-Strings split_response_file(std::string_view text) {
-  Strings words;
-  bool in_word = false;
-  char quote = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (quote == 0 && (c == ' ' || (c >= '\t' && c <= '\r'))) {
-      in_word = false;
-      continue;
-    }
-    if (!in_word) words.emplace_back();
-    in_word = true;
-    if (c == '\\' && i + 1 < text.size()) {
-      words.back() += text[++i];
-    } else if (quote == 0 && (c == '"' || c == '\'')) {
-      quote = c;
-    } else if (quote != 0 && c == quote) {
-      quote = 0;
-    } else {
-      words.back() += c;
-    }
-  }
-  return words;
-}
 
 Strings split_config_file(std::string_view text, std::string_view folder) {
   Strings words;
@@ -42,7 +20,7 @@ Strings split_config_file(std::string_view text, std::string_view folder) {
     // An odd number of backslashes ends it.
     goes_on = end < lines.size() && (line.size() - (line.find_last_not_of('\\') + 1)) % 2 == 1;
     whole += line.substr(0, line.size() - (goes_on ? 1 : 0));
-    if (!goes_on) append(words, split_response_file(std::exchange(whole, "")));
+    if (!goes_on) append(words, split_words(std::exchange(whole, ""), Quoting::ResponseFile));
   }
   for (std::string& word : words) {
     if (word.starts_with('@') && !contains(word, "<CFGDIR>"))
@@ -54,19 +32,13 @@ Strings split_config_file(std::string_view text, std::string_view folder) {
 
 std::optional<Strings> split_option_file(std::string_view text) {
   if (text.find_first_of("\\'") != std::string_view::npos) return std::nullopt;
-  return split_response_file(text);
+  return split_words(text, Quoting::ResponseFile);
 }
 
 Strings split_commas(std::string_view text) {
-  Strings pieces(1);
-  for (const char c : text) {
-    if (c == ',') {
-      pieces.emplace_back();
-    } else {
-      pieces.back() += c;
-    }
-  }
-  return pieces;
+  llvm::SmallVector<llvm::StringRef> pieces;
+  llvm::StringRef(text).split(pieces, ',');
+  return {pieces.begin(), pieces.end()};
 }
 
 Strings split_nvcc_list(std::string_view text) {

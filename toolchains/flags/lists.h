@@ -5,10 +5,6 @@
 
 namespace kninja::options {
 
-/// The words of a response file, as gcc and clang read it. Unlike a shell, they honour a backslash
-/// between single quotes too.
-Strings split_response_file(std::string_view text);
-
 /// The words of clang's configuration file in `folder`, with its response files named from there.
 Strings split_config_file(std::string_view text, std::string_view folder);
 

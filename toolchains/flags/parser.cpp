@@ -371,7 +371,7 @@ class Parser {
         continue;
       }
       opened_.push_back(words[at].substr(1));
-      const Strings held = split_response_file(without_bom(*text));
+      const Strings held = split_words(without_bom(*text), Quoting::ResponseFile);
       words.insert(words.erase(words.begin() + static_cast<ptrdiff_t>(at)), held.begin(),
                    held.end());
     }
