@@ -78,19 +78,6 @@ bool is_called_by_compiler(std::string_view name) {
 
 }  // namespace
 
-bool Numbers::insert(uint32_t number) {
-  if (contains(number)) return false;
-  if (number >= bits_.size()) bits_.resize(number + 1);
-  bits_[number] = true;
-  return true;
-}
-
-void Numbers::insert_all(const Numbers& others) {
-  for (uint32_t number = 0; number < others.bits_.size(); ++number) {
-    if (others.bits_[number]) insert(number);
-  }
-}
-
 /// __builtin_sin stands for whatever is called sin.
 uint32_t Catalogue::word_number(std::string_view word) {
   if (word.starts_with(kBuiltin)) word.remove_prefix(kBuiltin.size());
@@ -155,7 +142,7 @@ Reading Catalogue::read(const Preprocessed& unit, size_t headers_end,
     if (reading.declarations.contains(number) &&
         has_any(tokens, declaration.begin, declaration.end, {"{", "="}))
       number = number_of(key + "again", tokens, declaration);
-    if (!reading.declarations.insert(number)) continue;
+    if (!reading.declarations.insert(number).second) continue;
     reading.order.push_back(number);
     for (const uint32_t word : effects_[number].mentions) reading.mentions.insert(word);
   }
@@ -207,9 +194,9 @@ std::vector<Members> Catalogue::sets_of(const Members& members) const {
       }
       Reading& all = unions[place->second];
       for (const uint32_t number : own.order) {
-        if (all.declarations.insert(number)) all.order.push_back(number);
+        if (all.declarations.insert(number).second) all.order.push_back(number);
       }
-      all.mentions.insert_all(own.mentions);
+      all.mentions.insert(own.mentions.begin(), own.mentions.end());
     }
     sets[place->second].push_back(member);
   }

@@ -5,6 +5,8 @@
 // its own headers mention. No look-up of the kernel's can then find anything else than alone.
 #pragma once
 
+#include <llvm/ADT/DenseSet.h>
+
 #include <mutex>
 #include <unordered_map>
 
@@ -50,24 +52,12 @@ class Catalogue {
   std::vector<Effects> effects_;
 };
 
-/// A set of numbers from a catalogue.
-class Numbers {
- public:
-  bool contains(uint32_t number) const { return number < bits_.size() && bits_[number]; }
-  /// Returns whether it is new.
-  bool insert(uint32_t number);
-  void insert_all(const Numbers& others);
-
- private:
-  std::vector<bool> bits_;
-};
-
 /// What one run of the preprocessor gave.
 struct Reading {
   std::shared_ptr<Catalogue> catalogue;
   std::vector<uint32_t> order;  ///< Its headers' declarations, each once.
-  Numbers declarations;
-  Numbers mentions;
+  llvm::DenseSet<uint32_t> declarations;
+  llvm::DenseSet<uint32_t> mentions;
   std::string pragmas;  ///< Those that are in force after the headers.
   Strings files;
 };
