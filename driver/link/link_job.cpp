@@ -66,10 +66,10 @@ class Linker {
   Error run() {
     const int64_t begin = now();
     const std::string output = in_scratch("output");
-    KNINJA_ASSIGN(const bool linked,
-                  is_device_only(job_.setup.kind) ? collect_device_files(output) : link(output));
+    Error error = is_device_only(job_.setup.kind) ? collect_device_files(output) : link(output);
+    if (error && result_.failures.empty()) return error;
     result_.events.push_back({"link " + job_.setup.name, "", begin, now()});
-    if (!linked) return Error::success();
+    if (llvm::errorToBool(std::move(error))) return Error::success();
     record_.microseconds = std::max<int64_t>(now() - begin, 0) / 1000;
     return install(output);
   }
@@ -77,39 +77,35 @@ class Linker {
  private:
   std::string in_scratch(std::string_view name) const { return join_path(scratch_, name); }
 
-  /// Linkers write the names of their inputs into what they make, so those say nothing of this
-  /// build.
-  Error add_input(const std::string& name, const std::string& path) {
-    files_.push_back(in_scratch(name));
-    return set_link(files_.back(), path).takeError();
+  /// Ends the link. The job itself succeeds, with this among its result's failures.
+  Error fail(const std::string& why, const std::string& output = "") {
+    result_.failures.push_back({cat("linking ", job_.setup.name, ": ", why), output});
+    return failure(why);
   }
 
-  /// Returns the objects that wait for HIP's device link. The rest become inputs.
+  /// Returns the objects that wait for HIP's device link. The rest become inputs. Linkers write
+  /// the names of their inputs into what they make, so those say nothing of this build.
   Expected<Strings> add_objects(const std::vector<LinkObject>& objects) {
     Strings relocatable;
-    for (const LinkObject& object : objects) {
-      KNINJA_TRY(add_input(cat("kernels", std::to_string(files_.size() + relocatable.size()), ".o"),
-                           object.path));
-      if (!object.is_relocatable_hip) continue;
-      relocatable.push_back(files_.back());
-      files_.pop_back();
+    for (size_t i = 0; i < objects.size(); ++i) {
+      const std::string name = in_scratch(cat("kernels", std::to_string(i), ".o"));
+      KNINJA_TRY(set_link(name, objects[i].path).takeError());
+      (objects[i].is_relocatable_hip ? relocatable : files_).push_back(name);
     }
     return relocatable;
   }
 
-  Expected<bool> link_device_code(const DeviceLink& link, const Strings& inputs) {
+  Error link_device_code(const DeviceLink& link, const Strings& inputs) {
     const std::string output = in_scratch(cat(language_name(link.language), "-link.o"));
     const DeviceLinkRun step = device_link_run(link, inputs, scratch_, output);
     for (const auto& [path, target] : step.links) KNINJA_TRY(set_link(path, target).takeError());
-    KNINJA_ASSIGN(const bool linked, run_tool(step.argv, output, step.first_on_path));
-    if (!linked) return false;
+    KNINJA_TRY(run_tool(step.argv, output, step.first_on_path));
     KNINJA_ASSIGN(const std::string bytes, read_file(output));
     KNINJA_ASSIGN(ObjectFile object, ObjectFile::parse(bytes));
     settle_device_link(link, object);
     if (link.language == Language::Hip) append(linked_usages_, amd_usages(bytes));
     files_.insert(files_.begin(), output);
-    KNINJA_TRY(write_file(output, object.serialize()));
-    return true;
+    return write_file(output, object.serialize());
   }
 
   /// The archives and objects among the link's flags that have device code. nvcc adds CUDA's own.
@@ -137,7 +133,7 @@ class Linker {
     return found;
   }
 
-  Expected<bool> link(const std::string& output) {
+  Error link(const std::string& output) {
     KNINJA_ASSIGN(const LinkObjects gathered, gather_objects(job_, inputs_, scratch_));
     KNINJA_ASSIGN(const Strings relocatable, add_objects(gathered.objects));
     Strings siblings;
@@ -153,46 +149,36 @@ class Linker {
         KNINJA_ASSIGN(const Strings outside, outside_device_code());
         append(with_archives, outside);
       }
-      KNINJA_ASSIGN(
-          const bool linked,
-          link_device_code(device_link,
-                           device_link.language == Language::Hip ? relocatable : with_archives));
-      if (!linked) return false;
+      KNINJA_TRY(link_device_code(
+          device_link, device_link.language == Language::Hip ? relocatable : with_archives));
     }
     if (job_.has_dispatch()) {
-      KNINJA_ASSIGN(const bool compiled,
-                    compile_generated("dispatcher", ".c",
-                                      dispatcher_source(job_.setup.name, job_.setup.linker.machine,
-                                                        gathered.dispatch),
-                                      true));
-      if (!compiled) return false;
+      const std::string source =
+          dispatcher_source(job_.setup.name, job_.setup.linker.machine, gathered.dispatch);
+      KNINJA_TRY(compile_generated("dispatcher", ".c", source, /*apart=*/true));
     }
-    KNINJA_ASSIGN(const bool embedded, embed(gathered.dispatch));
-    if (!embedded) return false;
+    KNINJA_TRY(embed(gathered.dispatch));
     append(files_, siblings);
     const std::string list = in_scratch("inputs");
     KNINJA_TRY(write_file(list, response_text(files_)));
-    KNINJA_ASSIGN(const bool linked,
-                  run_tool(link_command(job_.setup, list, output, in_scratch("deps")), output));
-    return linked && has_all_device_links(output);
+    KNINJA_TRY(run_tool(link_command(job_.setup, list, output, in_scratch("deps")), output));
+    return check_device_links(output);
   }
 
   /// A linker lets a shared library keep undefined symbols.
-  bool has_all_device_links(const std::string& output) {
+  Error check_device_links(const std::string& output) {
     const bool has_cuda = !job_.requirements.cuda_archs.empty();
     if ((!has_cuda && job_.requirements.hip_archs.empty()) ||
         !lacks_device_link(read_if_present(output).value_or("")))
-      return true;
-    result_.failures.push_back(
-        {cat("linking ", job_.setup.name, ": it has relocatable ", has_cuda ? "CUDA" : "HIP",
-             " code that no device link has taken in; ",
-             has_cuda ? "compile its CUDA kernels with -rdc=true"
-                      : "list the sources of such archives and objects among its kernels")});
-    return false;
+      return Error::success();
+    return fail(cat("it has relocatable ", has_cuda ? "CUDA" : "HIP",
+                    " code that no device link has taken in; ",
+                    has_cuda ? "compile its CUDA kernels with -rdc=true"
+                             : "list the sources of such archives and objects among its kernels"));
   }
 
   /// The output is all of the folder's files in one.
-  Expected<bool> collect_device_files(const std::string& output) {
+  Error collect_device_files(const std::string& output) {
     DeviceFiles files{{std::string(kDescriptionFile), describe({})}};
     std::map<std::string, Strings> fatbins;
     for (size_t i = 0; i < inputs_.members.size(); ++i) {
@@ -208,14 +194,11 @@ class Linker {
       }
     }
     for (const auto& [name, parts] : fatbins) {
-      KNINJA_ASSIGN(
-          const bool made,
+      KNINJA_TRY(
           run_tool(fatbin_command(job_.setup.linker, parts, in_scratch(name)), in_scratch(name)));
-      if (!made) return false;
       KNINJA_ASSIGN(files[name], read_file(in_scratch(name)));
     }
-    KNINJA_TRY(write_file(output, encode(files)));
-    return true;
+    return write_file(output, encode(files));
   }
 
   std::string describe(const Dispatch& dispatch) const {
@@ -243,8 +226,8 @@ class Linker {
     return description_json(description, job_.constants);
   }
 
-  Expected<bool> compile_generated(const std::string& name, const std::string& suffix,
-                                   const std::string& text, bool apart = false) {
+  Error compile_generated(const std::string& name, const std::string& suffix,
+                          const std::string& text, bool apart = false) {
     const std::string source = in_scratch(name + suffix);
     KNINJA_TRY(write_file(source, text));
     // The driver that links can compile too, which saves a run of it, unless that would instrument
@@ -252,14 +235,14 @@ class Linker {
     if (!apart && job_.setup.kind != LibraryKind::Static &&
         !Command(kLinkDialect, job_.setup.flags).first_with(kWholeFile)) {
       append(files_, embed_arguments(source));
-      return true;
+      return Error::success();
     }
     files_.push_back(in_scratch(name + ".o"));
     return run_tool(embed_command(job_.setup, source, files_.back()), files_.back());
   }
 
   /// The library's description, its constants, and the tables that find them.
-  Expected<bool> embed(const Dispatch& dispatch) {
+  Error embed(const Dispatch& dispatch) {
     const LinkSetup& setup = job_.setup;
     const std::string description = describe(dispatch);
     KNINJA_TRY(write_file(in_scratch("description"), description));
@@ -280,29 +263,26 @@ class Linker {
                 setup.name, constants,
                 [&](const Tensor& tensor) { return join_path(job_.context.root, tensor.file); },
                 embedding));
-    KNINJA_ASSIGN(const bool embedded, compile_generated("constants", ".s", assembly));
-    if (!embedded || constants.empty()) return embedded;
+    KNINJA_TRY(compile_generated("constants", ".s", assembly));
+    if (constants.empty()) return Error::success();
     const std::string side(file_name(side_file_names(setup.name, setup.kind).stable()));
     return compile_generated("tables", ".c",
                              constants_source(setup.name, constants, side, embedding));
   }
 
-  Expected<bool> run_tool(const Strings& argv, const std::string& output,
-                          const std::string& first_on_path = "") {
+  Error run_tool(const Strings& argv, const std::string& output,
+                 const std::string& first_on_path = "") {
     Process command{argv, job_.context.root, job_.context.tool_environment};
     command.environment["TMPDIR"] = scratch_;
     if (!first_on_path.empty()) command.environment["PATH"].insert(0, first_on_path + ":");
     KNINJA_ASSIGN(const ProcessResult run, run_process(command));
     std::string said = replace_all(run.out + run.err, scratch_ + "/", "");
     append(linked_usages_, take_usage_report(said));
-    if (!run.ok() || stamp_of(output).value_or(Stamp{}).size == 0) {
-      result_.failures.push_back(
-          {cat("linking ", job_.setup.name, ": ", summarize_failure(run, "linker", 0)), said, ""});
-      return false;
-    }
+    if (!run.ok() || stamp_of(output).value_or(Stamp{}).size == 0)
+      return fail(summarize_failure(run, "linker", 0), said);
     if (!said.empty()) record_.diagnostics.push_back(said);
     record_.peak_memory = std::max(record_.peak_memory, run.peak_memory);
-    return true;
+    return Error::success();
   }
 
   void observe() {
