@@ -122,7 +122,7 @@ Error put_side_file_in_place(const LinkJob& job, LibraryResult& library) {
     return Error::success();
   }
   const Output output(job.context, names,
-                      contents_digest(side_file(job.constants).head, job.constants, true));
+                      contents_digest(side_file_assembly(job.constants).head, job.constants, true));
   if (!output.is_as_assembled()) {
     KNINJA_ASSIGN(const Scratch scratch, Scratch::create(job.context.temp_dir));
     Constants constants = job.constants;

@@ -1,6 +1,6 @@
 #include "rules/constants/embed.h"
 
-#include "rules/elf/elf_bytes.h"
+#include <llvm/Support/MathExtras.h>
 
 namespace kninja {
 namespace {
@@ -8,8 +8,6 @@ namespace {
 constexpr uint64_t kLeastSegment = uint64_t{8} << 20;
 /// Clears whatever a linker puts after the placeholder. It is address space, not memory.
 constexpr uint64_t kSegmentGap = uint64_t{1} << 30;
-constexpr uint64_t kSideVersion = 1;
-constexpr size_t kSideHeadSize = 96;
 
 std::string bounds(const Tensor& tensor, const std::string& base, uint64_t offset) {
   const auto define = [&](const std::string& name, uint64_t at, uint64_t size) {
@@ -75,17 +73,6 @@ std::string constants_assembly(const std::string& library, const Constants& cons
     }
   }
   return text + ".section .note.GNU-stack,\"\",%progbits\n";
-}
-
-SideFile side_file(const Constants& constants) {
-  const size_t count = std::ranges::count(constants.tensors, true, &Tensor::side);
-  SideFile file{.layout = lay_out(constants, Area::Side, kSideHeadSize + sizeof(uint64_t) * count)};
-  file.head = cat("KNINJAW\n", pack<uint64_t>({kSideVersion, file.layout.size, count}),
-                  constants.side_signature);
-  for (const Tensor& tensor : constants.tensors) {
-    if (tensor.side) file.head += pack<uint64_t>({file.layout.offsets.at(&tensor)});
-  }
-  return file;
 }
 
 }  // namespace kninja

@@ -1,4 +1,4 @@
-// The embed action: assembly for the constants' bytes and symbols, and the side file's layout.
+// The embed action: assembly for the constants' bytes and symbols.
 #pragma once
 
 #include <functional>
@@ -27,12 +27,5 @@ std::string area_symbol(const std::string& library, Area area);
 std::string constants_assembly(const std::string& library, const Constants& constants,
                                const std::function<std::string(const Tensor&)>& path_of,
                                Embedding embedding);
-
-/// The start of the side file, and where its tensors lie.
-struct SideFile {
-  std::string head;
-  Layout layout;
-};
-SideFile side_file(const Constants& constants);
 
 }  // namespace kninja

@@ -10,6 +10,8 @@ namespace kninja {
 namespace {
 
 constexpr std::string_view kSpareNote = ".kninja.spare";
+constexpr uint64_t kSideVersion = 1;
+constexpr size_t kSideHeadSize = 96;
 
 Error cannot_place(std::string_view why) {
   return failure(cat("cannot place the constants: ", why, "; try 'placement: side'"));
@@ -109,9 +111,16 @@ Expected<Assembly> place_segments(std::string linked, const Constants& constants
 }
 
 Assembly side_file_assembly(const Constants& constants) {
-  SideFile file = side_file(constants);
-  Assembly assembly{std::move(file.head), {}, file.layout.size};
-  add_extents(file.layout, 0, assembly);
+  const size_t count = std::ranges::count(constants.tensors, true, &Tensor::side);
+  const Layout layout = lay_out(constants, Area::Side, kSideHeadSize + sizeof(uint64_t) * count);
+  Assembly assembly{cat("KNINJAW\n", pack<uint64_t>({kSideVersion, layout.size, count}),
+                        constants.side_signature),
+                    {},
+                    layout.size};
+  for (const Tensor& tensor : constants.tensors) {
+    if (tensor.side) assembly.head += pack<uint64_t>({layout.offsets.at(&tensor)});
+  }
+  add_extents(layout, 0, assembly);
   return assembly;
 }
 
