@@ -57,12 +57,22 @@ class Directory : public Transport {
     return Error::success();
   }
 
-  Expected<Values> get(Space space, const std::vector<Digest>& addresses) override {
-    return look(space, addresses, true);
-  }
-
-  Expected<Values> has(Space space, const std::vector<Digest>& addresses) override {
-    return look(space, addresses, false);
+  Expected<Values> get(Space space, const std::vector<Digest>& addresses, Want want) override {
+    std::vector<FileTask> tasks;
+    tasks.reserve(addresses.size());
+    for (const Digest& address : addresses) {
+      tasks.emplace_back(
+          [path = path_of(space, address), want]() -> Expected<std::optional<std::string>> {
+            const std::optional<Stamp> stamp = stamp_of(path);
+            if (!stamp && errno == ENOENT) return std::nullopt;
+            if (!stamp) return system_failure("read", path);
+            touch(path);
+            if (want == Want::Presence || !stamp->is_file() || stamp->size > kLargestValue)
+              return std::string();
+            return read_file(path);
+          });
+    }
+    return run(std::move(tasks));
   }
 
   Error put(Space space, const Uploads& values) override {
@@ -82,23 +92,6 @@ class Directory : public Transport {
   std::string path_of(Space space, const Digest& address) const {
     const std::string hex = address.hex();
     return cat(folder_, "/", space_name(space), "/", hex.substr(0, 2), "/", hex);
-  }
-
-  Expected<Values> look(Space space, const std::vector<Digest>& addresses, bool read) {
-    std::vector<FileTask> tasks;
-    tasks.reserve(addresses.size());
-    for (const Digest& address : addresses) {
-      tasks.emplace_back(
-          [path = path_of(space, address), read]() -> Expected<std::optional<std::string>> {
-            const std::optional<Stamp> stamp = stamp_of(path);
-            if (!stamp && errno == ENOENT) return std::nullopt;
-            if (!stamp) return system_failure("read", path);
-            touch(path);
-            if (!read || !stamp->is_file() || stamp->size > kLargestValue) return std::string();
-            return read_file(path);
-          });
-    }
-    return run(std::move(tasks));
   }
 
   Expected<Values> run(std::vector<FileTask> tasks) {

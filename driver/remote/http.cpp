@@ -24,16 +24,13 @@ class Http : public Transport {
     curl_.multi_setopt(multi_.get(), CURLMOPT_MAXCONNECTS, Long{kMostRequests});
   }
 
-  Expected<Values> get(Space space, const std::vector<Digest>& addresses) override {
+  Expected<Values> get(Space space, const std::vector<Digest>& addresses, Want want) override {
+    if (want == Want::Presence) return perform(Method::Head, space, addresses, {});
     KNINJA_ASSIGN(Values values, perform(Method::Get, space, addresses, {}));
     for (std::optional<std::string>& value : values) {
       if (value && space == Space::Actions) value = from_action_result(*value).value_or("");
     }
     return values;
-  }
-
-  Expected<Values> has(Space space, const std::vector<Digest>& addresses) override {
-    return perform(Method::Head, space, addresses, {});
   }
 
   Error put(Space space, const Uploads& values) override {

@@ -33,14 +33,11 @@ class Redis : public Transport {
     return receive().takeError();
   }
 
-  Expected<Values> get(Space space, const std::vector<Digest>& addresses) override {
-    for (const Digest& address : addresses) send({"GET", key(space, address)});
-    return receive();
-  }
-
-  Expected<Values> has(Space space, const std::vector<Digest>& addresses) override {
+  Expected<Values> get(Space space, const std::vector<Digest>& addresses, Want want) override {
     for (const Digest& address : addresses) {
-      if (settings_.expiry == 0) {
+      if (want == Want::Bytes) {
+        send({"GET", key(space, address)});
+      } else if (settings_.expiry == 0) {
         send({"EXISTS", key(space, address)});
       } else {
         send({"EXPIRE", key(space, address), std::to_string(settings_.expiry)});

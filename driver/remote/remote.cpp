@@ -182,11 +182,11 @@ void Remote::give_up(Error error) {
   note(RemoteFault::Kind::Down, llvm::toString(std::move(error)));
 }
 
-Values Remote::get_values(Space space, const std::vector<Digest>& addresses) {
+Values Remote::get_values(Space space, const std::vector<Digest>& addresses, Want want) {
   Values values(addresses.size());
   if (addresses.empty()) return values;
   call([&](Transport& transport) -> Error {
-    KNINJA_ASSIGN(values, transport.get(space, addresses));
+    KNINJA_ASSIGN(values, transport.get(space, addresses, want));
     return Error::success();
   });
   return values;
@@ -303,14 +303,10 @@ void Remote::keep_present(RemoteBlobs& blobs) {
   std::vector<Digest> addresses;
   for (const auto& [digest, pieces] : blobs) append(addresses, pieces.addresses);
   std::set<Digest> gone(addresses.begin(), addresses.end());
-  if (addresses.empty()) return;
-  call([&](Transport& transport) -> Error {
-    KNINJA_ASSIGN(const Values present, transport.has(Space::Content, addresses));
-    for (size_t i = 0; i < addresses.size(); ++i) {
-      if (present[i]) gone.erase(addresses[i]);
-    }
-    return Error::success();
-  });
+  const Values present = get_values(Space::Content, addresses, Want::Presence);
+  for (size_t i = 0; i < addresses.size(); ++i) {
+    if (present[i]) gone.erase(addresses[i]);
+  }
   std::erase_if(blobs, [&](const auto& blob) {
     return std::ranges::any_of(blob.second.addresses,
                                [&](const Digest& address) { return gone.contains(address); });

@@ -64,7 +64,7 @@ class Remote {
   Remote(RemoteSettings settings, const std::atomic<bool>* stop);
 
   Values get_documents(std::string_view kind, const std::vector<Digest>& names);
-  Values get_values(Space space, const std::vector<Digest>& addresses);
+  Values get_values(Space space, const std::vector<Digest>& addresses, Want want = Want::Bytes);
   void put_values(Space space, const Uploads& values);
   void call(const std::function<Error(Transport&)>& action);
   void give_up(Error error);

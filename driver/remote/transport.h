@@ -17,6 +17,9 @@ inline constexpr size_t kLargestValue = size_t{1} << 20;
 enum class Space : uint8_t { Actions, Content };
 inline std::string_view space_name(Space space) { return space == Space::Actions ? "ac" : "cas"; }
 
+/// With Presence a value that is there comes back empty, and its expiry is put off.
+enum class Want : uint8_t { Bytes, Presence };
+
 using Values = std::vector<std::optional<std::string>>;
 using Uploads = std::vector<std::pair<Digest, std::string>>;
 
@@ -46,9 +49,7 @@ class Transport {
  public:
   virtual ~Transport() = default;
   /// Nothing for a value that is not there.
-  virtual Expected<Values> get(Space space, const std::vector<Digest>& addresses) = 0;
-  /// Likewise, but each value that is there is empty. Also puts off their expiry.
-  virtual Expected<Values> has(Space space, const std::vector<Digest>& addresses) = 0;
+  virtual Expected<Values> get(Space space, const std::vector<Digest>& addresses, Want want) = 0;
   virtual Error put(Space space, const Uploads& values) = 0;
 };
 
