@@ -130,9 +130,9 @@ Expected<TunedSet> TunedSet::create(const LibrarySpec& library, const VariantSet
 
 std::vector<size_t> TunedSet::unmeasured(size_t shape, const Standings& standings,
                                          Search search) const {
-  std::vector<size_t> wanted = search == Search::Descent
-                                   ? Descent(*set_, variants_).next(standings, eligible[shape])
-                                   : std::vector<size_t>();
+  std::vector<size_t> wanted;
+  if (search == Search::Descent)
+    wanted = next_in_descent(*set_, variants_, standings, eligible[shape]);
   for (size_t i = 0; i < set_->count; ++i) {
     const bool is_fallback = set_->dispatch && set_->dispatch->fallback == i;
     if (eligible[shape][i] && !standings[i] && (search == Search::Exhaustive || is_fallback))

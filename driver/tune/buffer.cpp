@@ -1,5 +1,7 @@
 #include "driver/tune/buffer.h"
 
+#include <llvm/Support/MathExtras.h>
+
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -18,13 +20,6 @@ struct ElementType {
 };
 constexpr std::array<ElementType, KNINJA_INT64 + 1> kElementTypes = {
     {{2, 1e-2}, {2, 4e-2}, {4, 1e-4}, {8, 1e-9}, {1, 0}, {1, 0}, {2, 0}, {4, 0}, {8, 0}}};
-
-template <class T>
-T load_as(const char* bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof(T));
-  return value;
-}
 
 double from_half(uint16_t bits) {
   const int exponent = bits >> 10 & 31;
@@ -105,18 +100,17 @@ Error Buffer::keep_as_start() { return copy(start_.data(), memory_); }
 Error Buffer::restore() const { return copy(memory_, start_.data()); }
 
 double Buffer::element(const std::string& bytes, size_t index) const {
-  const char* at = &bytes[kMargin + index * kElementTypes.at(type_).size];
+  const size_t size = kElementTypes.at(type_).size;
+  uint64_t bits = 0;
+  std::memcpy(&bits, &bytes[kMargin + index * size], size);
   // clang-format off
   switch (type_) {
-    case KNINJA_FLOAT16:  return from_half(load_as<uint16_t>(at));
-    case KNINJA_BFLOAT16: return std::bit_cast<float>(uint32_t{load_as<uint16_t>(at)} << 16);
-    case KNINJA_FLOAT32:  return load_as<float>(at);
-    case KNINJA_FLOAT64:  return load_as<double>(at);
-    case KNINJA_INT8:     return load_as<int8_t>(at);
-    case KNINJA_UINT8:    return load_as<uint8_t>(at);
-    case KNINJA_INT16:    return load_as<int16_t>(at);
-    case KNINJA_INT32:    return load_as<int32_t>(at);
-    default:              return static_cast<double>(load_as<int64_t>(at));
+    case KNINJA_FLOAT16:  return from_half(bits);
+    case KNINJA_BFLOAT16: return std::bit_cast<float>(static_cast<uint32_t>(bits << 16));
+    case KNINJA_FLOAT32:  return std::bit_cast<float>(static_cast<uint32_t>(bits));
+    case KNINJA_FLOAT64:  return std::bit_cast<double>(bits);
+    case KNINJA_UINT8:    return static_cast<double>(bits);
+    default:              return static_cast<double>(llvm::SignExtend64(bits, 8 * size));
   }
   // clang-format on
 }
