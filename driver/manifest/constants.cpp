@@ -85,12 +85,8 @@ Expected<ConstantSpec> read_constant(const Reader& reader, const Node& item) {
   }
   KNINJA_ASSIGN(constant.file, read_path(reader, item, "constant"));
   constant.format = format_from_suffix(constant.file);
-  if (const Node* node = item.find("format")) {
-    KNINJA_ASSIGN(
-        const size_t format,
-        reader.choice(*node, {"raw", "safetensors", "safetensors-index", "npy", "npz"}, "format"));
-    constant.format = static_cast<ConstantFormat>(format);
-  }
+  KNINJA_TRY(reader.choose(
+      item, "format", {"raw", "safetensors", "safetensors-index", "npy", "npz"}, constant.format));
   if (constant.format == ConstantFormat::Raw && constant.name.empty()) {
     return reader.error(
         item, "raw bytes need a 'name'",
@@ -101,10 +97,7 @@ Expected<ConstantSpec> read_constant(const Reader& reader, const Node& item) {
     return reader.error(*item.find("align"), "'align' must be a power of two, up to 4096");
   }
   KNINJA_ASSIGN(constant.writable, reader.is_on(item.find("writable"), "value of 'writable'"));
-  if (const Node* node = item.find("placement")) {
-    KNINJA_ASSIGN(const size_t placement, reader.choice(*node, {"library", "side"}, "placement"));
-    constant.side = placement == 1;
-  }
+  KNINJA_TRY(reader.choose(item, "placement", {"library", "side"}, constant.side));
   return constant;
 }
 

@@ -1,12 +1,13 @@
 #include "driver/manifest/glob.h"
 
 #include <fnmatch.h>
-#include <llvm/ADT/SmallString.h>
 #include <llvm/Support/FileSystem.h>
 
 #include <deque>
 #include <set>
 #include <thread>
+
+#include "driver/base/files.h"
 
 namespace kninja::manifest {
 namespace {
@@ -43,9 +44,8 @@ std::error_code read_folder(const std::string& dir, std::vector<FolderItem>& ite
 /// twice, so the cost stays within the size of the tree times the length of the pattern.
 class Walker {
  public:
-  Walker(const std::string& root, const std::string& build_dir) : root_(root) {
-    has_build_dir_ = !fs::getUniqueID(build_dir, build_dir_);
-  }
+  Walker(const std::string& root, const std::string& build_dir)
+      : root_(root), build_dir_(stamp_of(build_dir)) {}
 
   const std::string& problem() const { return problem_; }
 
@@ -123,17 +123,14 @@ class Walker {
   }
 
   bool is_build_dir(const std::string& path) const {
-    fs::UniqueID id;
-    return has_build_dir_ && !fs::getUniqueID(on_disk(path), id) && id == build_dir_;
+    const std::optional<Stamp> stamp = build_dir_ ? stamp_of(on_disk(path)) : std::nullopt;
+    return stamp && stamp->device == build_dir_->device && stamp->inode == build_dir_->inode;
   }
 
   /// Whether `inner` is `outer` or lies in it, once links are resolved.
   bool holds(const std::string& outer, const std::string& inner) const {
-    llvm::SmallString<256> real_outer;
-    llvm::SmallString<256> real_inner;
-    return !fs::real_path(on_disk(outer), real_outer) &&
-           !fs::real_path(on_disk(inner), real_inner) &&
-           join_path(real_inner.str(), "").starts_with(join_path(real_outer.str(), ""));
+    return join_path(absolute_path(on_disk(inner)), "")
+        .starts_with(join_path(absolute_path(on_disk(outer)), ""));
   }
 
   /// Links wait at the back, so that a folder is found under its real name if it can be.
@@ -153,8 +150,7 @@ class Walker {
   }
 
   const std::string& root_;
-  fs::UniqueID build_dir_{};
-  bool has_build_dir_ = false;
+  std::optional<Stamp> build_dir_;
   std::deque<std::string> queue_;
   std::set<fs::UniqueID> seen_;
   std::string problem_;

@@ -56,11 +56,7 @@ class LibraryBuilder {
     KNINJA_TRY(reader_.expect_keys(body, kKeys, "a library"));
     LibrarySpec& spec = library_.spec;
     spec.name = name.text;
-    if (const Node* node = body.find("kind")) {
-      KNINJA_ASSIGN(const size_t kind,
-                    reader_.choice(*node, {kKindNames.begin(), kKindNames.end()}, "kind"));
-      spec.kind = static_cast<LibraryKind>(kind);
-    }
+    KNINJA_TRY(reader_.choose(body, "kind", {kKindNames.begin(), kKindNames.end()}, spec.kind));
     for (const char* key : {"constants", "device_binaries", "link"}) {
       if (const Node* node = body.find(key); node != nullptr && is_device_only(spec.kind))
         return reader_.error(*node, cat("a ", kind_name(spec.kind),

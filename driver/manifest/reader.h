@@ -46,6 +46,15 @@ class Reader {
   Expected<std::string> identifier(const Node& node, std::string_view what) const;
   /// The place of a scalar in `choices`.
   Expected<size_t> choice(const Node& node, const Strings& choices, std::string_view what) const;
+  /// Likewise for a key of a map, into an enum or a bool. If the key is absent, `value` stays.
+  template <class T>
+  Error choose(const Node& map, std::string_view key, const Strings& choices, T& value) const {
+    if (const Node* node = map.find(key)) {
+      KNINJA_ASSIGN(const size_t index, choice(*node, choices, key));
+      value = static_cast<T>(index);
+    }
+    return Error::success();
+  }
   /// A boolean in any of YAML's spellings. Null is false.
   Expected<bool> is_on(const Node* node, std::string_view what) const;
   /// A list of scalars that are not empty, or a lone one. Null gives none.

@@ -131,10 +131,7 @@ Expected<TuneSpec> read_tune(const Reader& reader, const Node& node, const Varia
   KNINJA_ASSIGN(tune.shapes, read_shapes(reader, *node.find("shapes"), axis_names(axes), count));
   KNINJA_TRY(read_amount(reader, node.find("flops"), &TunedShape::flops, tune.shapes, budget));
   KNINJA_TRY(read_amount(reader, node.find("bytes"), &TunedShape::bytes, tune.shapes, budget));
-  if (const Node* search = node.find("search")) {
-    KNINJA_ASSIGN(const size_t choice, reader.choice(*search, {"exhaustive", "descent"}, "search"));
-    tune.search = static_cast<Search>(choice);
-  }
+  KNINJA_TRY(reader.choose(node, "search", {"exhaustive", "descent"}, tune.search));
   KNINJA_ASSIGN(tune.precision, reader.text_or_empty(node, "precision"));
   KNINJA_ASSIGN(tune.tag, reader.text_or_empty(node, "tag"));
   KNINJA_ASSIGN(const std::string results, reader.text_or_empty(node, "results"));

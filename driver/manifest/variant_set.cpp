@@ -43,10 +43,7 @@ Error read_dispatch(const Reader& reader, const Node& node, const VariantAxes& a
   if (const Node* symbol = node.find("symbol")) {
     KNINJA_ASSIGN(set.name, reader.identifier(*symbol, "'symbol'"));
   }
-  if (const Node* keep = node.find("keep")) {
-    KNINJA_ASSIGN(const size_t choice, reader.choice(*keep, {"winners", "all"}, "keep"));
-    dispatch.keep_all = choice == 1;
-  }
+  KNINJA_TRY(reader.choose(node, "keep", {"winners", "all"}, dispatch.keep_all));
   KNINJA_ASSIGN(dispatch.device, reader.text_or_empty(node, "device"));
   KNINJA_ASSIGN(dispatch.prototype, reader.text_or_empty(node, "prototype"));
   return Error::success();
@@ -119,9 +116,7 @@ Expected<VariantSet> read_variant_set(const Reader& reader, const Node& item,
   VariantSet set{kernel_item.entry, first, library.kernels.size() - first};
   const KernelSpec* variants = &library.kernels[first];
   for (const VariantAxis& axis : kernel_item.axes) set.values.push_back(axis.values);
-  if (when != nullptr) {
-    KNINJA_ASSIGN(set.when, reader.text(*when, "'when'"));
-  }
+  KNINJA_ASSIGN(set.when, reader.text_or_empty(item, "when"));
   if (tune != nullptr) {
     KNINJA_ASSIGN(set.tune, read_tune(reader, *tune, kernel_item.axes, set.count, pool, budget));
   }
