@@ -8,8 +8,6 @@
 namespace kninja {
 namespace {
 
-using WordList = Strings;
-
 bool is_plain_type(std::string_view word) {
   return is_one_of(word, {"void",     "char",      "short",    "int",     "long",    "float",
                           "double",   "signed",    "unsigned", "bool",    "size_t",  "ptrdiff_t",
@@ -17,8 +15,8 @@ bool is_plain_type(std::string_view word) {
                           "uint8_t",  "uint16_t",  "uint32_t", "uint64_t"});
 }
 
-WordList words_of(std::string_view text) {
-  WordList words;
+Strings words_of(std::string_view text) {
+  Strings words;
   for (const Token& token : tokenize(text, false)) words.emplace_back(token.text);
   return words;
 }
@@ -51,8 +49,8 @@ class SourceView {
   }
 
   /// The words of these tokens with macros and aliases replaced. Nothing if any is conditional.
-  std::optional<WordList> expand(size_t begin, size_t end) const {
-    WordList words;
+  std::optional<Strings> expand(size_t begin, size_t end) const {
+    Strings words;
     for (size_t i = begin; i < end; ++i) {
       if (doubtful_[i]) return std::nullopt;
       add_expansion(std::string(tokens[i].text), 0, words);
@@ -72,13 +70,13 @@ class SourceView {
     const std::string_view value = std::string_view(directive.rest).substr(name.size());
     const bool certain = depth == 0 && directive.keyword == "define" && !value.starts_with('(') &&
                          !meanings_.contains(name) && !used_.contains(name);
-    meanings_[name] = certain ? words_of(value) : WordList{"unknown type"};
+    meanings_[name] = certain ? words_of(value) : Strings{"unknown type"};
   }
 
   void note_alias(const Declaration& declaration) {
     if (declaration.names.size() != 1 || declaration.end - declaration.begin < 4) return;
     const Name& name = declaration.names[0];
-    std::optional<WordList> words;
+    std::optional<Strings> words;
     if (tokens[declaration.begin].is("typedef") && name.at + 2 == declaration.end) {
       words = expand(declaration.begin + 1, name.at);
     } else if (tokens[declaration.begin].is("using") && name.kind == NameKind::Type) {
@@ -90,7 +88,7 @@ class SourceView {
     }
   }
 
-  void add_expansion(const std::string& word, int depth, WordList& words) const {
+  void add_expansion(const std::string& word, int depth, Strings& words) const {
     constexpr int kDeepest = 8;
     constexpr size_t kLongest = 4096;
     const auto meaning = meanings_.find(word);
@@ -101,11 +99,11 @@ class SourceView {
 
   std::vector<bool> doubtful_;
   std::unordered_set<std::string_view> used_;  ///< The names so far.
-  std::map<std::string, WordList> meanings_;
+  std::map<std::string, Strings> meanings_;
 };
 
 /// A parameter's type, or a return type, in plain C.
-std::optional<std::string> plain_type(WordList words, bool is_parameter) {
+std::optional<std::string> plain_type(Strings words, bool is_parameter) {
   std::erase_if(words, [](const std::string& word) {
     return is_one_of(word, {"extern", "\"C\"", "std", "::", "restrict", "__restrict",
                             "__restrict__", "RESTRICT"});
@@ -120,8 +118,8 @@ std::optional<std::string> plain_type(WordList words, bool is_parameter) {
     words.pop_back();
   }
   if (dimensions > 0) words.emplace_back("*");
-  if (words == WordList{"cudaStream_t"}) return "struct CUstream_st*" + name;
-  if (words == WordList{"hipStream_t"}) return "struct ihipStream_t*" + name;
+  if (words == Strings{"cudaStream_t"}) return "struct CUstream_st*" + name;
+  if (words == Strings{"hipStream_t"}) return "struct ihipStream_t*" + name;
 
   std::string type;
   bool plain = dimensions < 2;
@@ -232,7 +230,7 @@ Strings likely_exports(const Kernel& kernel, Language language) {
     }
     const Name& name = declaration.names[0];
     if (name.text != kernel.entry &&
-        source.expand(name.at, name.at + 1) == WordList{std::string(name.text)})
+        source.expand(name.at, name.at + 1) == Strings{std::string(name.text)})
       names.emplace_back(name.text);
   }
   sort_unique(names);

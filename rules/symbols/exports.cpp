@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <map>
+#include <set>
 
 #include "rules/source/declarations.h"
 #include "rules/symbols/mangling.h"
@@ -43,8 +44,7 @@ std::vector<bool> shorten_unwind_entries(ObjectFile& object, const std::vector<b
 }
 
 /// Whatever the wanted members and the start-up code do not reach.
-std::vector<bool> sections_of_others(const ObjectFile& object,
-                                     const std::vector<size_t>& unwanted) {
+std::vector<bool> sections_of_others(const ObjectFile& object, const std::set<size_t>& unwanted) {
   std::vector<uint32_t> roots;
   for (size_t i = 0; i < object.symbols.size(); ++i) {
     const ObjectFile::Symbol& symbol = object.symbols[i];
@@ -52,7 +52,7 @@ std::vector<bool> sections_of_others(const ObjectFile& object,
     // inline one keeps this flag even once it is a member's own.
     const bool is_inline = (object.sections[symbol.section].header.sh_flags & SHF_GROUP) != 0;
     const bool is_kept = symbol.is_strong() || (!symbol.is_local() && !is_inline);
-    if (is_kept && !std::ranges::binary_search(unwanted, i)) roots.push_back(symbol.section);
+    if (is_kept && !unwanted.contains(i)) roots.push_back(symbol.section);
   }
   std::vector<bool> dead(object.sections.size());
   for (size_t i = 0; i < object.sections.size(); ++i) {
@@ -258,10 +258,8 @@ void keep_only(ObjectFile& object, const std::vector<MemberExport>& wanted) {
     if (repeated != others.end()) object.symbols[repeated->second].name = name;
     others.erase(repeated != others.end() ? repeated_export(name, member) : name);
   }
-  std::vector<size_t> unwanted;
-  unwanted.reserve(others.size());
-  for (const auto& [name, index] : others) unwanted.push_back(index);
-  std::ranges::sort(unwanted);
+  std::set<size_t> unwanted;
+  for (const auto& [name, index] : others) unwanted.insert(index);
   const std::vector<bool> dead = sections_of_others(object, unwanted);
   const std::vector<bool> fixed = shorten_unwind_entries(object, dead);
 
@@ -285,9 +283,7 @@ void keep_only(ObjectFile& object, const std::vector<MemberExport>& wanted) {
       symbol.set_binding(STB_WEAK);
       symbol.header.st_other = STV_HIDDEN;
     }
-    if (symbol.type() == STT_SECTION ||
-        (!dead[symbol.section] && !std::ranges::binary_search(unwanted, i)))
-      continue;
+    if (symbol.type() == STT_SECTION || (!dead[symbol.section] && !unwanted.contains(i))) continue;
     object.make_local(i);
     symbol.name = "kninja.unused";
     if (dead[symbol.section]) symbol.header.st_value = symbol.header.st_size = 0;
