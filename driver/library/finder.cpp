@@ -5,7 +5,6 @@
 #include "driver/base/project_roots.h"
 #include "driver/job/fetch.h"
 #include "driver/job/messages.h"
-#include "driver/job/settings.h"
 #include "driver/link/link_job.h"
 #include "driver/link/outputs.h"
 #include "driver/plan/actions.h"
@@ -19,13 +18,6 @@ Finder::Finder(JobContext context, Environment environment, std::shared_ptr<cons
       store_(context_.store),
       digests_(store_, ""),
       toolchains_(context_, environment_, store_, digests_) {}
-
-Expected<std::unique_ptr<Finder>> Finder::create(const std::string& root,
-                                                 const Environment& environment,
-                                                 std::shared_ptr<const Scratch> folder) {
-  KNINJA_ASSIGN(JobContext context, make_context({.build_dir = folder->path()}, root, environment));
-  return std::unique_ptr<Finder>(new Finder(std::move(context), environment, std::move(folder)));
-}
 
 void Finder::look_again() {
   toolchains_.forget_changed();

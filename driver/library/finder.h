@@ -11,9 +11,7 @@ namespace kninja::jit {
 /// For one thread at a time.
 class Finder {
  public:
-  static Expected<std::unique_ptr<Finder>> create(const std::string& root,
-                                                  const Environment& environment,
-                                                  std::shared_ptr<const Scratch> folder);
+  Finder(JobContext context, Environment environment, std::shared_ptr<const Scratch> folder);
 
   bool serves(const std::string& root, const Environment& environment) const {
     return root == context_.root && environment == environment_;
@@ -25,8 +23,6 @@ class Finder {
   Expected<std::optional<Outcome>> find(const LibrarySpec& library);
 
  private:
-  Finder(JobContext context, Environment environment, std::shared_ptr<const Scratch> folder);
-
   JobContext context_;
   Environment environment_;
   std::shared_ptr<const Scratch> folder_;

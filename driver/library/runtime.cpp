@@ -6,6 +6,7 @@
 #include <set>
 #include <thread>
 
+#include "driver/job/settings.h"
 #include "driver/library/finder.h"
 #include "driver/library/graph_run.h"
 #include "driver/library/spec_tree.h"
@@ -58,7 +59,9 @@ class Runtime {
         // A process that ends with _exit(), as multiprocessing's do, leaves its folder behind.
         Scratch::sweep(std::string(parent_path(folder_->path())));
       }
-      KNINJA_ASSIGN(finder_, Finder::create(root, environment, folder_));
+      KNINJA_ASSIGN(JobContext context,
+                    make_context({.build_dir = folder_->path()}, root, environment));
+      finder_ = std::make_unique<Finder>(std::move(context), environment, folder_);
       finder_->look_again();
     }
     KNINJA_ASSIGN(std::optional<Outcome> cached, finder_->find(library));

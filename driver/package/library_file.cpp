@@ -1,7 +1,6 @@
 #include "driver/package/library_file.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include "driver/base/files.h"
 #include "rules/link/description.h"
@@ -24,12 +23,9 @@ std::string device_description(const std::string& path) {
 
 Expected<bool> is_library_file(const std::string& path) {
   if (!device_description(path).empty()) return true;
-  const FileDescriptor file = open_file(path, O_RDONLY | O_NONBLOCK);
-  if (!file) return system_failure("read", path);
+  if (!open_file(path, O_RDONLY | O_NONBLOCK)) return system_failure("read", path);
   if (!is_file(path)) return failure(cat("'", path, "' is not a file"));
-  std::array<char, 8> start{};
-  if (::pread(file.get(), start.data(), start.size(), 0) < 0) return system_failure("read", path);
-  return starts_like_library({start.data(), start.size()});
+  return starts_like_library(read_start(path, 8));
 }
 
 Expected<std::vector<LibraryInfo>> read_library_file(const std::string& path) {

@@ -1,6 +1,5 @@
 #include "driver/package/sources.h"
 
-#include "driver/base/interrupt.h"
 #include "driver/package/exported_constants.h"
 #include "driver/package/pack.h"
 #include "driver/package/staging.h"
@@ -15,15 +14,6 @@ namespace {
 
 /// Marks an export. Its folder also keeps the project's globs out of the tree.
 constexpr std::string_view kMark = ".kninja/exported";
-
-Error copy_file(const std::string& from, const std::string& to) {
-  KNINJA_ASSIGN(AtomicFile file, AtomicFile::create(to));
-  KNINJA_TRY(read_pieces(from, [&](std::string_view piece) -> Error {
-    KNINJA_TRY(check_interrupt());
-    return file.write(piece);
-  }));
-  return file.commit();
-}
 
 void erase_run(Strings& flags, const Strings& run) {
   const auto found = std::search(flags.begin(), flags.end(), run.begin(), run.end());
@@ -75,7 +65,9 @@ class Exporter {
     }
     for (const auto& [place, from] : copies_) {
       KNINJA_ASSIGN(const std::string to, staging->place_for(place));
-      KNINJA_TRY(copy_file(from, to));
+      KNINJA_ASSIGN(AtomicFile file, AtomicFile::create(to));
+      KNINJA_TRY(file.copy_in(from, 0, stamp_of(from).value_or(Stamp()).size, 0));
+      KNINJA_TRY(file.commit());
     }
     return staging->commit(Staging::Folders::Replace);
   }
