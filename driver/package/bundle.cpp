@@ -139,8 +139,8 @@ class BundleReader {
 };
 
 Expected<BundleCounts> read_bundle(const std::string& path, const Store* store) {
-  KNINJA_ASSIGN(const std::unique_ptr<TarReader> tar, TarReader::open(path));
-  return BundleReader(*tar, store).run();
+  KNINJA_ASSIGN(TarReader tar, TarReader::open(path));
+  return BundleReader(tar, store).run();
 }
 
 }  // namespace

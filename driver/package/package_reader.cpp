@@ -21,11 +21,11 @@ Error make_executable(const std::string& path) {
 Expected<PackageReader> PackageReader::open(const std::string& path) {
   PackageReader reader;
   KNINJA_ASSIGN(reader.tar_, TarReader::open(path));
-  KNINJA_ASSIGN(const std::optional<TarHeader> first, reader.tar_->next());
+  KNINJA_ASSIGN(const std::optional<TarHeader> first, reader.tar_.next());
   if (!first || first->name != kIndexName || !first->is_plain_file)
     return failure(cat("it is not a package: it does not start with ", kIndexName));
   if (first->size > kLargestIndex) return bad_file(kIndexName, "is too large");
-  KNINJA_ASSIGN(reader.index_text_, reader.tar_->read_whole());
+  KNINJA_ASSIGN(reader.index_text_, reader.tar_.read_whole());
   KNINJA_ASSIGN(reader.index_, parse_index(reader.index_text_));
   return reader;
 }
@@ -39,7 +39,7 @@ Error PackageReader::read_listed(const std::string& name, const PackageIndex::Fi
     KNINJA_ASSIGN(AtomicFile created, AtomicFile::create(place));
     file.emplace(std::move(created));
   }
-  KNINJA_ASSIGN(const Digest digest, tar_->read_into(file));
+  KNINJA_ASSIGN(const Digest digest, tar_.read_into(file));
   if (digest.hex() != expected.sha256) {
     return name == kSumsName ? bad_file(kIndexName, cat("does not agree with ", kSumsName))
                              : bad_file(name, "does not have the digest that the index gives");
@@ -54,7 +54,7 @@ Error PackageReader::verify(const Staging* staging) {
   std::map<std::string, PackageIndex::File> awaited = index_.files;
   awaited[std::string(kSumsName)] = {digest_of(sums).hex(), sums.size()};
   while (true) {
-    KNINJA_ASSIGN(const std::optional<TarHeader> header, tar_->next());
+    KNINJA_ASSIGN(const std::optional<TarHeader> header, tar_.next());
     if (!header) break;
     const auto expected = awaited.extract(header->name);
     if (!expected) return bad_file(header->name, "is not in the index, or is in the archive twice");

@@ -22,7 +22,7 @@ class PackageReader {
   Error read_listed(const std::string& name, const PackageIndex::File& expected,
                     const Staging* staging);
 
-  std::unique_ptr<TarReader> tar_;
+  TarReader tar_;
   std::string index_text_;
   PackageIndex index_;
 };

@@ -72,27 +72,24 @@ Error TarWriter::commit() {
   return file_.commit();
 }
 
-TarReader::TarReader(FileDescriptor file) : file_(std::move(file)), archive_(archive_read_new()) {}
-
-TarReader::~TarReader() { archive_read_free(archive_); }
-
 Error TarReader::last_error() const {
-  return failure("it is damaged or cut short: " + error_text(archive_));
+  return failure("it is damaged or cut short: " + error_text(archive_.get()));
 }
 
-Expected<std::unique_ptr<TarReader>> TarReader::open(const std::string& path) {
-  FileDescriptor file = open_file(path, O_RDONLY);
-  if (!file) return system_failure("read", path);
-  std::unique_ptr<TarReader> reader(new TarReader(std::move(file)));
-  archive_read_support_format_tar(reader->archive_);
-  if (archive_read_open_fd(reader->archive_, reader->file_.get(), kReadSize) != ARCHIVE_OK)
+Expected<TarReader> TarReader::open(const std::string& path) {
+  TarReader reader;
+  reader.file_ = open_file(path, O_RDONLY);
+  if (!reader.file_) return system_failure("read", path);
+  reader.archive_ = {archive_read_new(), archive_read_free};
+  archive_read_support_format_tar(reader.archive_.get());
+  if (archive_read_open_fd(reader.archive_.get(), reader.file_.get(), kReadSize) != ARCHIVE_OK)
     return failure("it is not a package: a package is a tar archive, not compressed");
   return reader;
 }
 
 Expected<std::optional<TarHeader>> TarReader::next() {
   archive_entry* header = nullptr;
-  const int status = archive_read_next_header(archive_, &header);
+  const int status = archive_read_next_header(archive_.get(), &header);
   if (status == ARCHIVE_EOF) return std::nullopt;
   if (status != ARCHIVE_OK) return last_error();
   const char* name = archive_entry_pathname(header);
@@ -108,7 +105,7 @@ Error TarReader::read(const std::function<Error(std::string_view)>& consume) {
     const void* bytes = nullptr;
     size_t size = 0;
     la_int64_t offset = 0;
-    const int status = archive_read_data_block(archive_, &bytes, &size, &offset);
+    const int status = archive_read_data_block(archive_.get(), &bytes, &size, &offset);
     if (status == ARCHIVE_EOF) return Error::success();
     if (status != ARCHIVE_OK) return last_error();
     KNINJA_TRY(check_interrupt());

@@ -39,8 +39,7 @@ class TarWriter {
 
 class TarReader {
  public:
-  static Expected<std::unique_ptr<TarReader>> open(const std::string& path);
-  ~TarReader();
+  static Expected<TarReader> open(const std::string& path);
 
   /// Nothing at the end.
   Expected<std::optional<TarHeader>> next();
@@ -50,12 +49,11 @@ class TarReader {
   Expected<Digest> read_into(std::optional<AtomicFile>& copy);
 
  private:
-  explicit TarReader(FileDescriptor file);
   Error read(const std::function<Error(std::string_view)>& consume);
   Error last_error() const;
 
   FileDescriptor file_;
-  archive* archive_;
+  std::unique_ptr<archive, int (*)(archive*)> archive_{nullptr, nullptr};
 };
 
 }  // namespace kninja

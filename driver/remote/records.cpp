@@ -138,23 +138,20 @@ void RecordPuller::take(const Shipment& shipment, Wanted& wanted) {
 void RecordPuller::pull(Wanted wanted) {
   // Until the records are here, nothing is known of what a compile takes but that it is no less.
   constexpr double kLeastSecondsEach = 0.01;
-  remote_.for_saving(kLeastSecondsEach * static_cast<double>(wanted.size()),
-                     [&] { pull_documents(wanted); });
-}
-
-void RecordPuller::pull_documents(Wanted& wanted) {
-  if (!index_ && wanted.size() >= kIndexFrom)
-    index_ = remote_.get<Shipment>(kIndexKind, {index_name_.digest})[0].value_or(Shipment());
-  if (index_) take(*index_, wanted);
-  std::vector<Digest> names;
-  for (const auto& [key, batched] : wanted) names.push_back(key.digest);
-  Shipment all;
-  for (std::optional<Shipment>& document : remote_.get<Shipment>(kRecipeKind, names)) {
-    if (!document) continue;
-    all.records.merge(document->records);
-    all.blobs.merge(document->blobs);
-  }
-  take(all, wanted);
+  remote_.for_saving(kLeastSecondsEach * static_cast<double>(wanted.size()), [&] {
+    if (!index_ && wanted.size() >= kIndexFrom)
+      index_ = remote_.get<Shipment>(kIndexKind, {index_name_.digest})[0].value_or(Shipment());
+    if (index_) take(*index_, wanted);
+    std::vector<Digest> names;
+    for (const auto& [key, batched] : wanted) names.push_back(key.digest);
+    Shipment all;
+    for (std::optional<Shipment>& document : remote_.get<Shipment>(kRecipeKind, names)) {
+      if (!document) continue;
+      all.records.merge(document->records);
+      all.blobs.merge(document->blobs);
+    }
+    take(all, wanted);
+  });
 }
 
 void push_records(Remote& remote, const Store& store, const std::vector<UsedRecord>& used,

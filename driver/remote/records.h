@@ -30,7 +30,6 @@ class RecordPuller {
   void pull(Wanted wanted);
 
  private:
-  void pull_documents(Wanted& wanted);
   void take(const Shipment& shipment, Wanted& wanted);
   void fetch(const Shipment& shipment, const std::set<Digest>& blobs);
 

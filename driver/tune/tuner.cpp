@@ -14,24 +14,14 @@ namespace {
 
 /// What the sets of one project share.
 struct SharedState {
-  SharedState(const TuneRequest& request, const ProjectSpec& project, JobContext made)
-      : request(request),
-        project(project),
-        context(std::move(made)),
-        environment(with_search_paths_from(context.root, request.environment)),
-        store(context.store),
-        digests(store, ""),
-        toolchains(context, environment, store, digests),
-        setups(context, request.environment, toolchains, digests) {}
-
   const TuneRequest& request;
   const ProjectSpec& project;
   JobContext context;
-  Environment environment;
-  Store store;
-  DigestCache digests;
-  ToolchainFinder toolchains;
-  SetupMaker setups;
+  Environment environment = with_search_paths_from(context.root, request.environment);
+  Store store{context.store};
+  DigestCache digests{store, ""};
+  ToolchainFinder toolchains{context, environment, store, digests};
+  SetupMaker setups{context, request.environment, toolchains, digests};
   std::unique_ptr<Remote> remote;
   TuningReport report;
 };
@@ -301,7 +291,7 @@ Expected<TuningReport> tune_project(const TuneRequest& request, const ProjectSpe
   KNINJA_ASSIGN(JobContext context,
                 make_context(request.request, project.root, request.environment));
   TuneRequest own = request;
-  SharedState shared(own, project, std::move(context));
+  SharedState shared{own, project, std::move(context)};
   KNINJA_ASSIGN(shared.remote, Remote::open(request.environment));
   // Each build has a connection of its own, and none need wait for a remote that has failed.
   own.report = [&](JobResult result) {
