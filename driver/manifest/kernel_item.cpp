@@ -166,7 +166,6 @@ Expected<KernelItem> read_kernel_item(const Reader& reader, const Node& item, Bu
   KNINJA_ASSIGN(
       kernel.generator,
       read_generator_keys(reader, item, kernel.language.value_or(Language::Cpp), kernel.axes));
-  kernel.link = item.find("link");
   return kernel;
 }
 

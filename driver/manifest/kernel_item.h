@@ -17,7 +17,6 @@ struct KernelItem {
   const Node* node = nullptr;         ///< The item's source, or the name of its inline code.
   const Node* name = nullptr;         ///< Null if it has none.
   const Node* symbol_node = nullptr;  ///< Its `symbol`, else its `entry`, else null.
-  const Node* link = nullptr;
 
   std::string source;  ///< As KernelSpec has it, or a pattern.
   bool is_glob = false;

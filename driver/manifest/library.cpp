@@ -96,7 +96,7 @@ class LibraryBuilder {
       const size_t first = library_.spec.kernels.size();
       KNINJA_TRY(add_kernels(kernel_item, sources));
       if (has_variant_set(*item)) KNINJA_TRY(add_variant_set(*item, kernel_item, first));
-      KNINJA_TRY(add_links(kernel_item.link));
+      KNINJA_TRY(add_links(item->find("link")));
     }
     return Error::success();
   }

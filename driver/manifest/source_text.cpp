@@ -129,9 +129,4 @@ Error SourceText::error(Span span, std::string_view message, std::string_view hi
       /*located=*/true);
 }
 
-bool is_utf8(std::string_view text) {
-  const auto* start = reinterpret_cast<const llvm::UTF8*>(text.data());
-  return llvm::isLegalUTF8String(&start, start + text.size()) != 0;
-}
-
 }  // namespace kninja::manifest

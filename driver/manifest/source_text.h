@@ -41,6 +41,4 @@ class SourceText {
   bool is_file_ = false;
 };
 
-bool is_utf8(std::string_view text);
-
 }  // namespace kninja::manifest

@@ -1,4 +1,5 @@
 // The manifest that `kninja init` writes.
+#include <llvm/Support/JSON.h>
 #include <llvm/Support/YAMLParser.h>
 
 #include "driver/base/files.h"
@@ -47,7 +48,7 @@ std::string starter_manifest(const std::string& dir) {
     // CMake and Python's packages leave test programs there, each with a main().
     if (!language_from_path(path) || contains_any(path, {"CMakeFiles/", "/site-packages/"}))
       continue;
-    if (manifest::is_utf8(path)) kernels += cat("      - ", yaml_scalar(path), "\n");
+    if (llvm::json::isUTF8(path)) kernels += cat("      - ", yaml_scalar(path), "\n");
   }
   const bool has_headers = !list_directory(join_path(dir, "include")).empty();
   return cat(kHead, kernels.empty() ? kInlineKernel : kernels, kTail,

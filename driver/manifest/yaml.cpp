@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/StringRef.h>
+#include <llvm/Support/JSON.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
@@ -104,7 +105,7 @@ class TreeBuilder : public YAML::EventHandler {
     const bool plain = tag == "?";
     const Span span{at, plain ? value.size() : quoted_size(at)};
     if (value.find('\0') != kNone) throw Refusal{span, kNulRefusal};
-    if (source_.is_file() && !is_utf8(value)) {
+    if (source_.is_file() && !llvm::json::isUTF8(value)) {
       throw Refusal{span, "this text is not valid UTF-8", "save the manifest as UTF-8"};
     }
     Node& node = create(Node::Kind::Scalar, span);

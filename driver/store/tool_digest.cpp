@@ -62,8 +62,7 @@ Expected<Digest> digest_tool(const std::string& path, uint64_t size) {
                                  XXH3_128bits_update(&state, bytes.data(), bytes.size());
                                  return Error::success();
                                });
-      if (error) failed = true;
-      best_effort(std::move(error));
+      if (llvm::errorToBool(std::move(error))) failed = true;
       XXH128_canonicalFromHash(reinterpret_cast<XXH128_canonical_t*>(digests[i].data()),
                                XXH3_128bits_digest(&state));
     }

@@ -11,7 +11,6 @@
 #pragma once
 
 #include "rules/spec/spec.h"
-#include "toolchains/support/error.h"
 
 namespace kninja {
 

@@ -81,11 +81,9 @@ std::string description_json(const Description& description, const Constants& co
   }
   llvm::json::Array tensors;
   for (const Tensor& tensor : constants.tensors) {
-    llvm::json::Array shape;
-    for (const uint64_t extent : tensor.shape) shape.push_back(static_cast<int64_t>(extent));
     tensors.push_back(llvm::json::Object{{"name", json_string(tensor.name)},
                                          {"dtype", tensor.dtype},
-                                         {"shape", std::move(shape)},
+                                         {"shape", tensor.shape},
                                          {"size", static_cast<int64_t>(tensor.size)},
                                          {"writable", tensor.writable},
                                          {"placement", tensor.side ? "side" : "library"}});

@@ -1,7 +1,6 @@
 #include "rules/tuning/timings_json.h"
 
 #include "rules/spec/json.h"
-#include "rules/spec/span_error.h"
 
 namespace kninja {
 namespace {
