@@ -14,10 +14,7 @@ namespace kninja::jit {
 Finder::Finder(JobContext context, Environment environment, std::shared_ptr<const Scratch> folder)
     : context_(std::move(context)),
       environment_(with_search_paths_from(context_.root, std::move(environment))),
-      folder_(std::move(folder)),
-      store_(context_.store),
-      digests_(store_, ""),
-      toolchains_(context_, environment_, store_, digests_) {}
+      folder_(std::move(folder)) {}
 
 void Finder::look_again() {
   toolchains_.forget_changed();

@@ -26,9 +26,9 @@ class Finder {
   JobContext context_;
   Environment environment_;
   std::shared_ptr<const Scratch> folder_;
-  Store store_;
-  DigestCache digests_;
-  ToolchainFinder toolchains_;
+  Store store_{context_.store};
+  DigestCache digests_{store_, ""};
+  ToolchainFinder toolchains_{context_, environment_, store_, digests_};
   std::optional<Lookup> lookup_;
 };
 

@@ -247,7 +247,6 @@ class Linker {
     const std::string description = describe(dispatch);
     KNINJA_TRY(write_file(in_scratch("description"), description));
 
-    const Embedding embedding = setup.has_segments ? Embedding::Segments : Embedding::Assembler;
     Constants constants = job_.constants;
     std::vector<Area> assembled = {Area::ReadOnly, Area::Writable};
     std::erase_if(assembled, [&](Area area) {
@@ -262,12 +261,12 @@ class Linker {
             constants_assembly(
                 setup.name, constants,
                 [&](const Tensor& tensor) { return join_path(job_.context.root, tensor.file); },
-                embedding));
+                setup.has_segments));
     KNINJA_TRY(compile_generated("constants", ".s", assembly));
     if (constants.empty()) return Error::success();
     const std::string side(file_name(side_file_names(setup.name, setup.kind).stable()));
     return compile_generated("tables", ".c",
-                             constants_source(setup.name, constants, side, embedding));
+                             constants_source(setup.name, constants, side, setup.has_segments));
   }
 
   Error run_tool(const Strings& argv, const std::string& output,

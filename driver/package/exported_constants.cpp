@@ -66,7 +66,7 @@ Error export_constants(const LinkJob& job, const Staging& staging, ExportedLibra
   add_object(folder + "bytes.s",
              constants_assembly(
                  library.name, constants, [](const Tensor& tensor) { return tensor.file; },
-                 Embedding::Assembler),
+                 /*has_segments=*/false),
              data);
   add_object(folder + "tables.c",
              constants_source(library.name, constants, std::string(file_name(side))), {});

@@ -39,7 +39,7 @@ uint64_t segment_distance(const Constants& constants, Area area) {
 
 std::string constants_assembly(const std::string& library, const Constants& constants,
                                const std::function<std::string(const Tensor&)>& path_of,
-                               Embedding embedding) {
+                               bool has_segments) {
   std::string text;
   bool has_placeholder = false;
   for (const Area area : {Area::ReadOnly, Area::Writable}) {
@@ -48,7 +48,7 @@ std::string constants_assembly(const std::string& library, const Constants& cons
     const std::string base = area_symbol(library, area);
     const std::string align = cat(".balign ", std::to_string(layout.align), "\n");
     text += cat(".globl ", base, "\n.hidden ", base, "\n");
-    if (embedding == Embedding::Segments && is_segment(layout)) {
+    if (has_segments && is_segment(layout)) {
       if (!std::exchange(has_placeholder, true)) {
         text += cat(".section ", kPlaceholderSection,
                     ",\"aw\",%nobits\n.balign 4096\n.Lplaceholder:\n.skip 1\n");

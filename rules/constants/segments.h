@@ -35,7 +35,7 @@ struct Assembly {
 /// Whether a library of this kind gets any.
 bool has_segments(LibraryKind kind, const Constants& constants);
 
-/// `linked` was made with Embedding::Segments.
+/// `linked` was made with `has_segments`.
 Expected<Assembly> place_segments(std::string linked, const Constants& constants);
 
 Assembly side_file_assembly(const Constants& constants);

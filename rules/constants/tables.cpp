@@ -180,11 +180,11 @@ std::string binary_row(const DeviceBinary& binary, const std::string& data) {
 }  // namespace
 
 std::string constants_source(const std::string& library, const Constants& constants,
-                             const std::string& side_file, Embedding embedding) {
+                             const std::string& side_file, bool has_segments) {
   const std::string name = as_identifier(library);
   const bool has_side = !constants.side_signature.empty();
   const Layout writable = lay_out(constants, Area::Writable);
-  const bool unprotects = embedding == Embedding::Segments && is_segment(writable);
+  const bool unprotects = has_segments && is_segment(writable);
   std::string text = cat(has_side || unprotects ? kSystemIncludes : "",
                          "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n",
                          kTensorType, kBinaryType);

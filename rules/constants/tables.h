@@ -7,8 +7,7 @@ namespace kninja {
 
 /// C99 with GNU attributes. `side_file` is the name that the library looks for beside itself.
 std::string constants_source(const std::string& library, const Constants& constants,
-                             const std::string& side_file,
-                             Embedding embedding = Embedding::Assembler);
+                             const std::string& side_file, bool has_segments = false);
 
 /// The definition of kninja_device_binary, which may be repeated.
 std::string_view device_binary_type();

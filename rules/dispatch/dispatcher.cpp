@@ -70,14 +70,12 @@ class Writer {
  private:
   void add_build(const Dispatch::List& list, const Dispatch::Build& build, size_t list_index) {
     const std::string id = to_string(builds_++);
-    std::string features;
-    size_t feature_count = 0;
+    Strings features;
     for (const auto& [name, bit] : feature_bits(machine_)) {
       if (!std::ranges::binary_search(build.features, name)) continue;
-      features +=
-          cat("{", to_string(bit.leaf), "u, ", to_string(bit.subleaf), ", ", to_string(bit.word),
-              ", ", to_string(bit.bit), ", ", to_string(bit.state), "}, ");
-      ++feature_count;
+      features.push_back(cat("{", to_string(bit.leaf), "u, ", to_string(bit.subleaf), ", ",
+                             to_string(bit.word), ", ", to_string(bit.bit), ", ",
+                             to_string(bit.state), "}, "));
     }
     std::string code;
     for (size_t i = 0; i < list.functions.size(); ++i) {
@@ -85,11 +83,11 @@ class Writer {
       tables_ += hidden_symbol("char ", name, list.functions[i].name + build.suffix, false);
       code += name + ", ";
     }
-    tables_ += cat("static const struct Feature features", id, "[] = {", features, "{0}};\n",
-                   "static void* const code", id, "[] = {", code, "0};\n");
+    tables_ += cat("static const struct Feature features", id, "[] = {", join(features, ""),
+                   "{0}};\n", "static void* const code", id, "[] = {", code, "0};\n");
     rows_ += cat("  {", c_quote(build.isa), ", ", to_string(list_index), ", ",
                  to_string(std::ranges::find(names_, build.isa) - names_.begin()), ", features", id,
-                 ", ", to_string(feature_count), ", code", id, ", slots", to_string(list_index),
+                 ", ", to_string(features.size()), ", code", id, ", slots", to_string(list_index),
                  ", ", to_string(list.functions.size()), "},\n");
     for (size_t i = 0; i < build.calls.size(); ++i) {
       const Dispatch::Calls& calls = build.calls[i];

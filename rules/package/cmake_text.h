@@ -14,6 +14,10 @@ inline std::string cmake_quote(std::string_view text) {
 
 /// Whether CMake, Make, Ninja, pkg-config and a shell all take the text as one word, unchanged.
 bool is_plain_word(std::string_view text);
+/// Likewise for -Wl and nvcc, which split at commas. nvcc and hipcc also hand it to a shell.
+inline bool is_plain_item(std::string_view text) {
+  return is_plain_word(text) && !contains(text, ",");
+}
 
 /// Link flags, sorted by who reads them. CMake pastes link flags into a shell command, and
 /// reorders them; the linker's can go through a response file instead.

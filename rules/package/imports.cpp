@@ -83,10 +83,7 @@ Expected<std::map<std::string, std::string>> import_files(const Import& library,
   KNINJA_ASSIGN(const LinkWords words, split_link_flags(library.link));
   Strings cmake_flags = words.driver;
   Strings pkg_config_flags = words.driver;
-  const auto is_inline = [](const std::string& word) {
-    return is_plain_word(word) && !contains(word, ",");
-  };
-  if (std::ranges::all_of(words.linker, is_inline)) {
+  if (std::ranges::all_of(words.linker, is_plain_item)) {
     for (const std::string& word : words.linker)
       cmake_flags.push_back(starts_with_any(word, {"-l", "-L"}) ? word : "-Wl," + word);
     pkg_config_flags = cmake_flags;

@@ -73,14 +73,11 @@ Strings flags_in_tree(const CompileSetup& setup, const TreeLayout& layout) {
   return flags;
 }
 
-/// nvcc and hipcc hand their arguments to a shell, and nvcc also splits them at commas.
-bool is_safe_for_gpu(std::string_view word) { return is_plain_word(word) && !contains(word, ","); }
-
 /// Takes the awkward macros out of `arguments`, and returns them as a header.
 std::string take_awkward_macros(Strings& arguments) {
   std::string header;
   std::erase_if(arguments, [&](const std::string& argument) {
-    if (!argument.starts_with("-D") || is_safe_for_gpu(argument)) return false;
+    if (!argument.starts_with("-D") || is_plain_item(argument)) return false;
     const size_t equals = argument.find('=');
     header += equals == std::string::npos
                   ? define_line({argument.substr(2), "1"})
@@ -116,7 +113,7 @@ Error add_kernel_script(const ExportedKernel& exported, const std::string& stem,
   if (kernel.is_inline) {
     source = add_file(language_suffix(language), cat("#line 1 ", c_quote(kernel.source), "\n",
                                                      without_bom(kernel.text), "\n"));
-  } else if (is_gpu(language) && !is_safe_for_gpu(source) && !contains(source, "\"")) {
+  } else if (is_gpu(language) && !is_plain_item(source) && !contains(source, "\"")) {
     source = add_file(language_suffix(language),
                       cat("#include \"../../", layout.place(kernel.source), "\"\n"));
   } else if (source.starts_with('-') || source.starts_with('@') || is_keyword(source)) {

@@ -31,9 +31,6 @@ class SharedText {
   const char* data() const { return str().data(); }
   size_t size() const { return str().size(); }
   bool empty() const { return str().empty(); }
-  std::string substr(size_t start, size_t size = std::string::npos) const {
-    return str().substr(start, size);
-  }
 
   bool operator==(const SharedText& other) const {
     return data() == other.data() || str() == other.str();
