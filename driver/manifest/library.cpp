@@ -56,11 +56,7 @@ class LibraryBuilder {
     KNINJA_TRY(reader_.expect_keys(body, kKeys, "a library"));
     LibrarySpec& spec = library_.spec;
     spec.name = name.text;
-    if (const Node* node = body.find("kind")) {
-      KNINJA_ASSIGN(const size_t kind,
-                    reader_.choice(*node, {kKindNames.begin(), kKindNames.end()}, "kind"));
-      spec.kind = static_cast<LibraryKind>(kind);
-    }
+    KNINJA_TRY(reader_.choose(body, "kind", {kKindNames.begin(), kKindNames.end()}, spec.kind));
     for (const char* key : {"constants", "device_binaries", "link"}) {
       if (const Node* node = body.find(key); node != nullptr && is_device_only(spec.kind))
         return reader_.error(*node, cat("a ", kind_name(spec.kind),
@@ -100,7 +96,7 @@ class LibraryBuilder {
       const size_t first = library_.spec.kernels.size();
       KNINJA_TRY(add_kernels(kernel_item, sources));
       if (has_variant_set(*item)) KNINJA_TRY(add_variant_set(*item, kernel_item, first));
-      KNINJA_TRY(add_links(kernel_item.link));
+      KNINJA_TRY(add_links(item->find("link")));
     }
     return Error::success();
   }

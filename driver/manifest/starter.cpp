@@ -1,4 +1,5 @@
 // The manifest that `kninja init` writes.
+#include <llvm/Support/JSON.h>
 #include <llvm/Support/YAMLParser.h>
 
 #include "driver/base/files.h"
@@ -34,9 +35,7 @@ constexpr std::string_view kTail = R"(      # - src/*.cpp
 )";
 
 std::string yaml_scalar(const std::string& path) {
-  const bool plain = is_word_char(path[0]) && std::ranges::all_of(path, [](char c) {
-                       return is_word_char(c) || c == '/' || c == '.' || c == '-';
-                     });
+  const bool plain = is_word_char(path[0]) && has_only_words_and(path, "/.-");
   return plain ? path : cat("\"", llvm::yaml::escape(path, /*EscapePrintable=*/false), "\"");
 }
 
@@ -49,7 +48,7 @@ std::string starter_manifest(const std::string& dir) {
     // CMake and Python's packages leave test programs there, each with a main().
     if (!language_from_path(path) || contains_any(path, {"CMakeFiles/", "/site-packages/"}))
       continue;
-    if (manifest::is_utf8(path)) kernels += cat("      - ", yaml_scalar(path), "\n");
+    if (llvm::json::isUTF8(path)) kernels += cat("      - ", yaml_scalar(path), "\n");
   }
   const bool has_headers = !list_directory(join_path(dir, "include")).empty();
   return cat(kHead, kernels.empty() ? kInlineKernel : kernels, kTail,

@@ -1,6 +1,6 @@
 #include "rules/constants/embed.h"
 
-#include "rules/elf/elf_bytes.h"
+#include <llvm/Support/MathExtras.h>
 
 namespace kninja {
 namespace {
@@ -8,8 +8,6 @@ namespace {
 constexpr uint64_t kLeastSegment = uint64_t{8} << 20;
 /// Clears whatever a linker puts after the placeholder. It is address space, not memory.
 constexpr uint64_t kSegmentGap = uint64_t{1} << 30;
-constexpr uint64_t kSideVersion = 1;
-constexpr size_t kSideHeadSize = 96;
 
 std::string bounds(const Tensor& tensor, const std::string& base, uint64_t offset) {
   const auto define = [&](const std::string& name, uint64_t at, uint64_t size) {
@@ -41,7 +39,7 @@ uint64_t segment_distance(const Constants& constants, Area area) {
 
 std::string constants_assembly(const std::string& library, const Constants& constants,
                                const std::function<std::string(const Tensor&)>& path_of,
-                               Embedding embedding) {
+                               bool has_segments) {
   std::string text;
   bool has_placeholder = false;
   for (const Area area : {Area::ReadOnly, Area::Writable}) {
@@ -50,7 +48,7 @@ std::string constants_assembly(const std::string& library, const Constants& cons
     const std::string base = area_symbol(library, area);
     const std::string align = cat(".balign ", std::to_string(layout.align), "\n");
     text += cat(".globl ", base, "\n.hidden ", base, "\n");
-    if (embedding == Embedding::Segments && is_segment(layout)) {
+    if (has_segments && is_segment(layout)) {
       if (!std::exchange(has_placeholder, true)) {
         text += cat(".section ", kPlaceholderSection,
                     ",\"aw\",%nobits\n.balign 4096\n.Lplaceholder:\n.skip 1\n");
@@ -75,17 +73,6 @@ std::string constants_assembly(const std::string& library, const Constants& cons
     }
   }
   return text + ".section .note.GNU-stack,\"\",%progbits\n";
-}
-
-SideFile side_file(const Constants& constants) {
-  const size_t count = std::ranges::count(constants.tensors, true, &Tensor::side);
-  SideFile file{.layout = lay_out(constants, Area::Side, kSideHeadSize + sizeof(uint64_t) * count)};
-  file.head = cat("KNINJAW\n", pack<uint64_t>({kSideVersion, file.layout.size, count}),
-                  constants.side_signature);
-  for (const Tensor& tensor : constants.tensors) {
-    if (tensor.side) file.head += pack<uint64_t>({file.layout.offsets.at(&tensor)});
-  }
-  return file;
 }
 
 }  // namespace kninja
