@@ -81,8 +81,8 @@ class PlanReader {
       if (words.end()[-2] != "-o" || !contains(line, " -o ")) return std::nullopt;
       step.kind = Kind::CompileDevice;
       step.writes = {value("-o")};
-      step.leftovers = {value("--gen_c_file_name"), value("--gen_device_file_name")};
       (has_host_code_ ? step.writes : step.leftovers).push_back(value("--stub_file_name"));
+      append(step.leftovers, {value("--gen_c_file_name"), value("--gen_device_file_name")});
       std::erase(step.leftovers, "");
     } else if (tool == "ptxas") {
       step.kind = Kind::Assemble;
@@ -174,9 +174,13 @@ Step front_end_of(const Step& cicc, const std::string& folder) {
     }
   }
   front.writes[0] = join_path(folder, "kninja.ir");
-  front.leftovers.push_back(join_path(folder, "kninja.gpu"));
-  front.command += cat(" --gen_device_file_name \"", front.leftovers.back(), "\" -lto -O0 -o \"",
-                       front.writes[0], "\"");
+  // cicc writes the C text only along with a stub and the host's part.
+  for (const char* option : {"--stub_file_name", "--gen_c_file_name", "--gen_device_file_name"}) {
+    if (contains(cicc.command, option)) continue;
+    front.leftovers.push_back(join_path(folder, cat("kninja", option)));
+    front.command += cat(" ", option, " \"", front.leftovers.back(), "\"");
+  }
+  front.command += cat(" -lto -O0 -o \"", front.writes[0], "\"");
   return front;
 }
 
