@@ -11,7 +11,7 @@
 namespace kninja {
 namespace {
 
-/// Making a head takes nearly as long as three uses save.
+/// Making a head takes about as long as four uses save.
 constexpr ptrdiff_t kSharers = 3;
 constexpr size_t kRemembered = 8;
 constexpr size_t kSmallestHead = 500'000;

@@ -41,12 +41,16 @@ def build(project, suffix, start, a, b, **options):
 def test_no_kernel_gets_anothers_shared_memory(project, suffix, a, b):
     build(project, suffix, HIP if suffix == "hip" else "", a, b)
     lines = project.kninja("inspect", project.library()).stdout.splitlines()
-    has_memory = {name: "16384 B" in line for name in ("ka", "kb") for line in lines if name + "(" in line}
+    has_memory = {
+        name: "16384 B" in line for name in ("ka", "kb") for line in lines if name + "(" in line
+    }
     assert has_memory == {"ka": True, "kb": False}
 
 
 def test_a_kernel_for_an_unnamed_type_is_registered_by_its_devices_name(project):
-    project.write("twice.h", "template <class T> __host__ __device__ int twice(T x) { return 2 * x; }\n")
+    project.write(
+        "twice.h", "template <class T> __host__ __device__ int twice(T x) { return 2 * x; }\n"
+    )
     build(
         project,
         "hip",

@@ -20,8 +20,8 @@ SOURCE = """
     float helper(float x) { return «sinf|__sinf»(x) * «x + 1|__fadd_rn(x, 1)»; }
     template <int N> __global__ void
     «|__launch_bounds__(128)|__launch_bounds__(128, 4)|__maxnreg__(40)|__cluster_dims__(2, 1, 1)»
-    k(«|const» Pair* «|__restrict__» in, float* «|__restrict__» out, const «|__grid_constant__» Pair p,
-      «int|unsigned|long» n) {
+    k(«|const» Pair* «|__restrict__» in, float* «|__restrict__» out,
+      const «|__grid_constant__» Pair p, «int|unsigned|long» n) {
       «|volatile» __shared__ «|__align__(32)» float tile[«32|64»];
       «|__builtin_assume(n > 8);|__builtin_assume(n < 4);|if (n < 0) __builtin_unreachable();»
       «|out = (float*)__builtin_assume_aligned(out, 16);|__builtin_assume(__isGlobal(out));»

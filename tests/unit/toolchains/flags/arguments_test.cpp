@@ -140,7 +140,8 @@ TEST(Arguments, Compiles) {
             "--keep --keep-dir /s -Xptxas -v -c -o /s/kninja.o");
   EXPECT_EQ(shell_join(compile_words(setup_for(kHip, "--offload-arch=gfx90a"))),
             "clang++ -O3 -fPIC -std=c++17 -Iinc --offload-arch=gfx90a -DV=1 -ffile-prefix-map=/s=. "
-            "-fdebug-prefix-map=/p=. -x hip k.src -ffunction-sections -fdata-sections "
+            "-fdebug-prefix-map=/p=. -ffile-prefix-map=/proc/self/fd/99=. -x hip k.src "
+            "-ffunction-sections -fdata-sections "
             "-fdiagnostics-color=always -Wp,-v -cuid=seed -Xclang -sys-header-deps -Xclang "
             "-header-include-file -Xclang /s/kninja.deps -c -o /s/kninja.o");
 }
