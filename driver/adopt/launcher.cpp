@@ -10,6 +10,7 @@
 #include "driver/base/interrupt.h"
 #include "driver/remote/records.h"
 #include "driver/schedule/claims.h"
+#include "driver/steps/nvcc_steps.h"
 #include "driver/store/maintenance.h"
 
 namespace kninja {
@@ -178,6 +179,7 @@ class OpenCall {
     if (outcome.warning.empty()) outcome.warning = check.warning;
     if (check.fault.empty()) return served;
     store_->remove(Category::Records, recipe_->key.digest);
+    if (is_gpu(recipe_->call.language)) forget_steps(*store_);
     // So that the build makes the call again.
     ::unlink(recipe_->call.outputs[0].c_str());
     served.status = 1;

@@ -8,6 +8,7 @@
 #include "driver/job/messages.h"
 #include "driver/pipeline/pipeline.h"
 #include "driver/prefix/prefixes.h"
+#include "driver/steps/nvcc_steps.h"
 #include "driver/store/maintenance.h"
 #include "driver/store/timing_store.h"
 #include "rules/elf/comparison.h"
@@ -62,6 +63,7 @@ Expected<bool> rebuild_and_compare(const Invoker& invoker, Request request) {
   for (const KernelResult& stored : plan.cached.kernels) {
     if (is_same[stored.key]) continue;
     ++different;
+    forget_steps(pipeline.planner().store());
     pipeline.planner().store().remove(Category::Records, stored.key.digest);
     const bool removed = pipeline.planner().store().records(stored.key).empty();
     write_to_stdout(cat("differs from a new compile, and is ",

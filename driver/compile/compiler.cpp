@@ -114,8 +114,16 @@ Expected<ProcessResult> Compiler::run(const Strings& argv, bool is_compile) {
   const auto run_plainly = [&]() -> Expected<ProcessResult> {
     if (step_means_ == nullptr || !kernel_->aux_folder.empty()) return run_process(command);
     const Command flags = whole_command_of(job_.setup);
-    const StepCall call{
-        command, job_.setup.toolchain, job_.setup_parts, flags, scratch_.path(), name_, seed_};
+    const StepCall call{command,
+                        job_.setup.toolchain,
+                        job_.setup_parts,
+                        flags,
+                        scratch_.path(),
+                        name_,
+                        seed_,
+                        "",
+                        {},
+                        needs_device_link(job_.setup)};
     return job_.setup.language == Language::Hip ? compile_hip_in_steps(call, *step_means_)
                                                 : compile_in_steps(call, *step_means_);
   };

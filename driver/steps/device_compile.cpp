@@ -60,7 +60,7 @@ class DeviceCompile {
     const std::string text = read_if_present(step.leftovers.back()).value_or("");
     remove_tree(folder);
     if (result.files.empty() || result.files[0].empty() || text.empty()) return std::nullopt;
-    result.files[0] = make_key(result.files[0], device_statements(text)).digest.hex();
+    result.files[0] = make_key(result.files[0], device_code_in(text)).digest.hex();
     runner_.keep(key, result);
     return result;
   }

@@ -99,7 +99,7 @@ class HostPrefix {
 
   HostDemand update(llvm::function_ref<void(HostDemand&)> change) const {
     HostDemand demand = store_.read<HostDemand>(Category::Probes, group_).value_or(HostDemand());
-    const HostDemand before = demand;
+    HostDemand before = demand;
     change(demand);
     best_effort(store_.write(Category::Probes, group_, encode(demand)));
     return before;

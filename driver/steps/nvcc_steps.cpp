@@ -10,14 +10,20 @@
 namespace kninja {
 namespace {
 
+/// A device link fails if two objects have the same module id, so it is left to nvcc's chance.
+bool needs_fresh_id(const Step& step, const StepCall& call) {
+  return !call.seed_is_unique && makes_linked_module_id(step);
+}
+
 Expected<std::optional<NvccPlan>> ask_for_plan(const StepCall& call) {
   Process question = call.process;
   Strings& argv = question.argv;
   // With --threads, CUDA 12's dry run fails.
   for (const Argument& argument : call.command.arguments()) {
     if (!argument.has(kNoEffect) || !argument.is_own()) continue;
-    const auto found = std::ranges::search(argv, argument.words);
-    argv.erase(found.begin(), found.end());
+    const Strings& words = argument.words;
+    const auto found = std::search(argv.begin(), argv.end(), words.begin(), words.end());
+    if (found != argv.end()) argv.erase(found, found + std::ssize(words));
   }
   argv.emplace_back("--dryrun");
   KNINJA_ASSIGN(const ProcessResult dry_run, run_process(question));
@@ -29,7 +35,10 @@ Expected<std::optional<NvccPlan>> ask_for_plan(const StepCall& call) {
   }
   argv = {call.process.argv[0], "--help"};
   KNINJA_ASSIGN(const ProcessResult help, run_process(question));
-  if (contains(help.out, "--frandom-seed")) seed_module_id(*plan, call.seed.digest.short_hex());
+  for (Step& step : plan->steps) {
+    if (contains(help.out, "--frandom-seed") && !needs_fresh_id(step, call))
+      seed_module_id(step, call.seed.digest.short_hex());
+  }
   return plan;
 }
 
@@ -45,6 +54,7 @@ class NvccSteps {
 
  private:
   Expected<ProcessResult> run_step(const Step& step) {
+    if (needs_fresh_id(step, call_)) return runner_.run(step);
     switch (step.kind) {
       case Step::Kind::Depfile:
         return write_depfile(step);

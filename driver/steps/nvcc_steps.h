@@ -18,6 +18,7 @@ struct StepCall {
   RecipeKey seed;  ///< For the module's id: see seed_module_id().
   std::string source;
   DepfileRequest depfile;
+  bool seed_is_unique = false;  ///< Whether no object that it could be linked with has that seed.
 };
 
 /// What the caller lends to the steps.
@@ -29,6 +30,9 @@ struct StepMeans {
   bool may_use_prefix = false;
   bool used_prefix = false;  ///< Set by the steps.
 };
+
+/// For when a result is found to be wrong, since any stored step may be to blame.
+void forget_steps(const Store& store);
 
 /// The status, the diagnostics and the outputs are the plain call's. If its steps are not
 /// recognised, that call is run.

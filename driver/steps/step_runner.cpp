@@ -18,6 +18,9 @@ struct StoredStep {
   KNINJA_FIELDS(sizes, packed)
 };
 
+/// Its value is in every key too.
+RecipeKey era_key() { return make_key(kStepRules, std::string_view("era")); }
+
 bool writes_text(const Step& step) { return step.kind != Step::Kind::Assemble; }
 
 /// As a step sees it, from its own working directory.
@@ -27,12 +30,18 @@ std::optional<Stamp> stamp_in(const std::string& directory, const std::string& p
 
 }  // namespace
 
+void forget_steps(const Store& store) {
+  best_effort(store.write(Category::Probes, era_key(), encode(random_name())));
+}
+
 StepRunner::StepRunner(const StepCall& call, StepMeans& means, const Environment& settings)
     : call_(call), means_(means), environment_(settings) {
   environment_.insert(call.process.environment.begin(), call.process.environment.end());
   KeyParts tools = call.parts;
   std::erase_if(tools, [](const KeyPart& part) { return !part.name.starts_with(kToolPart); });
-  tools_ = make_key(kStepRules, tools);
+  const auto era = store() ? store()->read<std::string>(Category::Probes, era_key()) : std::nullopt;
+  if (era) store()->mark_used(Category::Probes, era_key().digest);
+  tools_ = make_key(kStepRules, tools, era.value_or(""));
 }
 
 uint64_t StepRunner::expected_memory(const Step& step) const {

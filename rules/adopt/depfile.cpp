@@ -19,6 +19,8 @@ std::string for_make(std::string_view name) {
   return text;
 }
 
+std::string for_nvcc(std::string_view name) { return replace_all(name, " ", "\\ "); }
+
 std::string gcc_rule(const Strings& targets, const Strings& files) {
   constexpr size_t kWidth = 72;
   std::string text;
@@ -59,7 +61,7 @@ std::string clang_rule(const Strings& targets, const Strings& files) {
 
 std::string nvcc_rule(const Strings& targets, const Strings& files) {
   Strings names;
-  for (const std::string& file : files) names.push_back(replace_all(file, " ", "\\ "));
+  for (const std::string& file : files) names.push_back(for_nvcc(file));
   return cat(targets.back(), " : ", join(names, " \\\n    "), "\n");
 }
 
@@ -110,7 +112,8 @@ std::optional<DepfileRequest> depfile_request(const Command& command, const std:
   }
   for (const std::string& target : gcc ? command.values(Meaning::DepfileQuotedTarget) : Strings())
     request.targets.push_back(for_make(target));
-  if (request.targets.empty()) request.targets = {for_make(usual)};
+  if (request.targets.empty())
+    request.targets = {command.dialect() == Dialect::Nvcc ? usual : for_make(usual)};
   for (std::string& target : request.targets) {
     while (gcc && target.starts_with("./")) target.erase(0, target.find_first_not_of('/', 1));
   }
@@ -126,7 +129,8 @@ std::string depfile_text(const DepfileRequest& request, const Strings& files,
   const bool spaced =
       family == Family::Nvcc || major_version(toolchain) < (family == Family::Gcc ? 10 : 16);
   for (size_t i = 1; request.with_phony_rules && i < files.size(); ++i)
-    text += cat(spaced ? "\n" : "", for_make(files[i]), ":\n");
+    text += cat(spaced ? "\n" : "",
+                family == Family::Nvcc ? for_nvcc(files[i]) : for_make(files[i]), ":\n");
   return text;
 }
 

@@ -10,8 +10,8 @@
 
 namespace kninja {
 
-/// The bodies of functions and the initialisers, without positions. Types are left out, since the
-/// text also has those that only host code uses.
-std::string device_statements(std::string_view text);
+/// Its functions and variables and the types that they use, without positions. The text also has
+/// types that only host code uses.
+std::string device_code_in(std::string_view text);
 
 }  // namespace kninja

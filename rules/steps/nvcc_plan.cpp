@@ -154,12 +154,15 @@ std::optional<NvccPlan> read_nvcc_plan(std::string_view dry_run, const std::stri
   return std::move(reader.plan);
 }
 
-void seed_module_id(NvccPlan& plan, const std::string& seed) {
-  for (Step& step : plan.steps) {
-    if (!contains(step.command, "--frandom-seed"))
-      step.command = replace_all(step.command, cat(" ", kMakesModuleId, " "),
-                                 cat(" --frandom-seed ", seed, " ", kMakesModuleId, " "));
-  }
+void seed_module_id(Step& step, const std::string& seed) {
+  if (contains(step.command, "--frandom-seed")) return;
+  step.command = replace_all(step.command, cat(" ", kMakesModuleId, " "),
+                             cat(" --frandom-seed ", seed, " ", kMakesModuleId, " "));
+}
+
+bool makes_linked_module_id(const Step& step) {
+  return contains(step.command, kMakesModuleId) && contains(step.command, "--device-c") &&
+         !contains(step.command, "--frandom-seed");
 }
 
 Step front_end_of(const Step& cicc, const std::string& folder) {

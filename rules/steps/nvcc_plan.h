@@ -20,7 +20,9 @@ std::optional<NvccPlan> read_nvcc_plan(std::string_view dry_run, const std::stri
 
 /// A file that defines no external symbol gets a module id by chance, and that id is in the names
 /// of its internal ones. This has it made from `seed`, unless the user has given one.
-void seed_module_id(NvccPlan& plan, const std::string& seed);
+void seed_module_id(Step& step, const std::string& seed);
+/// Whether the step chooses such an id, for relocatable device code.
+bool makes_linked_module_id(const Step& step);
 
 /// cicc's second output, if there is host code: the functions that launch the kernels.
 inline const std::string& stub_of(const Step& cicc) { return cicc.writes[1]; }

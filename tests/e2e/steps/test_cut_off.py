@@ -94,3 +94,18 @@ def test_code_that_holds_its_lines_is_compiled_again_when_it_moves(project, code
     if flags != ["-G"]:
         project.write("k.cu", "\n" + kernel + "int unrelated();\n")
         assert checked(project, "nvcc", *PTX, *flags)[0] == 0
+
+
+def test_a_field_that_only_a_hint_reads_counts(project):
+    for fields in ("rows, columns", "columns, rows"):
+        project.write(
+            "k.cu",
+            f"""
+            union Sizes {{ struct {{ int {fields}; }}; int all[2]; }};
+            __global__ void k(int* p, Sizes sizes) {{
+              if (sizes.rows > 8) __builtin_unreachable();
+              *p = sizes.all[0] > 9;
+            }}
+            """,
+        )
+        assert checked(project, need("nvcc"), *PTX) == (1, 1)

@@ -85,6 +85,19 @@ def test_a_failure_is_plain_nvccs(project, body):
     assert not (project.root / "k.o").exists()
 
 
+def test_objects_of_one_source_can_be_linked_as_device_code(project):
+    project.write("k.cu", "static __global__ void k() {}\nstatic auto* used = k;\n")
+    for arch in (80, 86):
+        in_steps(project, need("nvcc"), "-dc", "k.cu", *archs(80, arch), "-o", f"{arch}.o")
+    project.run("nvcc", "-dlink", *archs(80), "80.o", "86.o", "-o", "linked.o")
+
+
+def test_a_depfile_spells_names_as_nvcc_does(project):
+    project.write("h $#.h", "")
+    project.write("k.cu", '#include "h $#.h"\n')
+    assert checked(project, need("nvcc"), "-ptx", "k.cu", "-o", "k 2.ptx", "-MMD", "-MP")[0] == 1
+
+
 def test_steps_that_are_not_recognised_mean_one_plain_call(kernels):
     assert checked(kernels, need("nvcc"), "-ptx", "k.cu", "-src-in-ptx", "-lineinfo") == (0, 0)
     assert checked(kernels, "nvcc", "-ptx", "k.cu", env={"KNINJA_STEPS": 0}) == (0, 0)

@@ -70,11 +70,15 @@ TEST(OneLine, ForgetsWhereCodeIsButNotWhatItIs) {
   EXPECT_FALSE(on_one_line("int a = __builtin_LINE();\n"));
 }
 
-TEST(DeviceText, HasStatementsButNoTypesOrPlaces) {
-  const std::string code = device_statements("void f(){ int __T1, __T2; __T1 = 1; }");
-  EXPECT_EQ(code, device_statements(
-                      "struct U { int a; };\nvoid f()\n# 3 \"a\"\n{ int __T7, __T9; __T7 = 1; }"));
-  EXPECT_NE(code, device_statements("void f(){ int __T1, __T2; __T2 = 1; }"));
+TEST(DeviceText, HasNoPlacesAndOnlyTheTypesThatAreUsed) {
+  const auto code = [](std::string_view types, std::string_view body) {
+    return device_code_in(cat(types, "struct D { struct In in; };\nvoid f(struct D d)", body));
+  };
+  const std::string first = code("struct In { int a, b; };", "{ int __T1, __T2; __T1 = 1; }");
+  EXPECT_EQ(first, code("struct U { int a; }; typedef int Own; struct In { int a, b; };",
+                        "\n# 3 \"a\"\n{ int __T7, __T9; __T7 = 1; }"));
+  EXPECT_NE(first, code("struct In { int a, b; };", "{ int __T1, __T2; __T2 = 1; }"));
+  EXPECT_NE(first, code("struct In { int b, a; };", "{ int __T1, __T2; __T1 = 1; }"));
 }
 
 TEST(OneLine, ComparesDiagnosticsWithoutTheirLines) {
