@@ -365,7 +365,7 @@ Error Batcher::compile_batch(const Survey& found, int64_t begin, Turn& turn) {
   // Code on load outlives a member that is cut out, so all must depend on what it is made from.
   const AuditContext audit{job_.setup.language, privacy(job_.setup, headers_see_variant),
                            by_prelude.size() == 1 ? found.set_once : OwnedNames(),
-                           compiler.kernels_may_share_memory()};
+                           compiler.kernels_may_share_resources()};
   if (auto exports = audit_batch(*object, members, audit)) {
     if (job_.context.verifies) KNINJA_TRY(check_batch(job_, members));
     return finish(members,

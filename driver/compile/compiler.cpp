@@ -10,7 +10,7 @@
 #include "driver/inputs/header_inputs.h"
 #include "driver/job/aux_folder.h"
 #include "driver/steps/hip_steps.h"
-#include "rules/batch/gpu_memory.h"
+#include "rules/batch/gpu_resources.h"
 #include "rules/compile/aux_files.h"
 #include "rules/compile/launch.h"
 #include "rules/source/includes.h"
@@ -236,13 +236,13 @@ std::string Compiler::read_object() const {
   return read_if_present(invocation_.object()).value_or("");
 }
 
-bool Compiler::kernels_may_share_memory() const {
-  if (job_.setup.language == Language::Hip) return amd_kernels_may_share_memory(read_object());
+bool Compiler::kernels_may_share_resources() const {
+  if (job_.setup.language == Language::Hip) return amd_kernels_may_share_resources(read_object());
   const std::string folder = invocation_.keep_folder();
   return job_.setup.language == Language::Cuda &&
          std::ranges::any_of(list_directory(folder), [&](const std::string& name) {
            return name.ends_with(".ptx") &&
-                  ptx_kernels_may_share_memory(
+                  ptx_kernels_may_share_resources(
                       read_if_present(join_path(folder, name)).value_or(""));
          });
 }

@@ -44,8 +44,8 @@ class Compiler {
   std::string output_path() const { return invocation_.object(); }
   /// What ptxas said in the last compile().
   const GpuUsages& usages() const { return usages_; }
-  /// After compile(): see rules/batch/gpu_memory.h.
-  bool kernels_may_share_memory() const;
+  /// After compile(): see rules/batch/gpu_resources.h.
+  bool kernels_may_share_resources() const;
 
   /// Reads these headers for what they do with macros.
   void scan_macros(const Strings& files, const OwnedNames& watched, HeaderMacros& macros) const;

@@ -37,7 +37,7 @@ class Audit {
 
   std::optional<std::vector<Strings>> run() {
     for (size_t i = 1; i < object_.symbols.size(); ++i) check_symbol(i);
-    if (context_.shares_gpu_memory) blame(std::nullopt, Cause::HelperMemory);
+    if (context_.shares_gpu_resources) blame(std::nullopt, Cause::SharedGpuResources);
     check_entries();
     check_strings();
     check_references();

@@ -9,8 +9,8 @@ namespace kninja {
 struct AuditContext {
   Language language = Language::Cpp;
   Privacy privacy;
-  OwnedNames set_once;             ///< See HeaderState::set_once().
-  bool shares_gpu_memory = false;  ///< See gpu_memory.h.
+  OwnedNames set_once;                ///< See HeaderState::set_once().
+  bool shares_gpu_resources = false;  ///< See gpu_resources.h.
 };
 
 /// Proves that the members share no state, run nothing on load, do not refer to each other and

@@ -47,6 +47,14 @@ def test_no_kernel_gets_anothers_shared_memory(project, suffix, a, b):
     assert has_memory == {"ka": True, "kb": False}
 
 
+def test_a_call_through_a_pointer_keeps_cuda_kernels_apart(project):
+    text = """__device__ int fNAME(int x) { return x + 1; }
+        __device__ int (*pNAME)(int) = fNAME;
+        __global__ void kNAME(int* o) { *o = pNAME(*o); }"""
+    build(project, "cu", "", *(text.replace("NAME", name) for name in "ab"))
+    assert "could charge a GPU kernel" in alone(project)["b.cu"]
+
+
 def test_a_kernel_for_an_unnamed_type_is_registered_by_its_devices_name(project):
     project.write(
         "twice.h", "template <class T> __host__ __device__ int twice(T x) { return 2 * x; }\n"

@@ -1,4 +1,4 @@
-#include "rules/batch/gpu_memory.h"
+#include "rules/batch/gpu_resources.h"
 
 #include "rules/elf/elf_bytes.h"
 #include "rules/elf/elf_reader.h"
@@ -28,7 +28,7 @@ bool has_calls_and_shared_memory(std::string_view code) {
 
 }  // namespace
 
-bool amd_kernels_may_share_memory(std::string_view object) {
+bool amd_kernels_may_share_resources(std::string_view object) {
   // The magic, and the identification up to the ABI, which is HSA's.
   constexpr std::string_view kCodeObject = "\177ELF\2\1\1\100";
   Strings places = expand_offload_bundles(object);
@@ -42,8 +42,8 @@ bool amd_kernels_may_share_memory(std::string_view object) {
   return false;
 }
 
-bool ptx_kernels_may_share_memory(std::string_view ptx) {
-  return contains_any(ptx, {".callprototype", ".calltargets"}) && contains(ptx, ".shared .");
+bool ptx_kernels_may_share_resources(std::string_view ptx) {
+  return contains_any(ptx, {".callprototype", ".calltargets"});
 }
 
 }  // namespace kninja
