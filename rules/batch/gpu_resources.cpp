@@ -1,8 +1,11 @@
 #include "rules/batch/gpu_resources.h"
 
+#include <map>
+
 #include "rules/elf/elf_bytes.h"
 #include "rules/elf/elf_reader.h"
 #include "rules/elf/offload_bundle.h"
+#include "rules/source/tokens.h"
 
 namespace kninja {
 namespace {
@@ -26,6 +29,26 @@ bool has_calls_and_shared_memory(std::string_view code) {
   return helpers > 0 && has_memory;
 }
 
+/// ptxas gives every kernel's dynamic shared memory the largest alignment that the file asks for.
+bool spreads_alignment(std::string_view ptx) {
+  constexpr std::string_view kDeclaration = ".extern .shared .align ";
+  constexpr uint64_t kUsual = 16;
+  std::map<uint64_t, std::vector<std::string_view>> names;
+  for (size_t at = 0; (at = ptx.find(kDeclaration, at)) != std::string_view::npos;) {
+    at += kDeclaration.size();
+    const std::vector<std::string_view> words = split(ptx.substr(at, ptx.find('[', at) - at), " ");
+    if (!words.empty()) names[std::strtoull(&ptx[at], nullptr, 10)].push_back(words.back());
+  }
+  if (names.empty() || names.rbegin()->first <= kUsual) return false;
+  for (size_t at = 0; (at = ptx.find(".entry ", at)) != std::string_view::npos; ++at) {
+    const std::string_view kernel = ptx.substr(at, ptx.find("\n}", at) - at);
+    if (std::ranges::none_of(names.rbegin()->second,
+                             [&](auto name) { return has_word(kernel, name); }))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 bool amd_kernels_may_share_resources(std::string_view object) {
@@ -43,7 +66,7 @@ bool amd_kernels_may_share_resources(std::string_view object) {
 }
 
 bool ptx_kernels_may_share_resources(std::string_view ptx) {
-  return contains_any(ptx, {".callprototype", ".calltargets"});
+  return contains_any(ptx, {".callprototype", ".calltargets"}) || spreads_alignment(ptx);
 }
 
 }  // namespace kninja

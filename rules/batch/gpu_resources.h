@@ -2,7 +2,8 @@
 //
 // A compiler that cannot tell which kernels reach a function gives all that might its resources.
 // On AMD's GPUs that is __shared__ memory, after any call that was not inlined. On NVIDIA's it is
-// registers and stack too, after a call through a pointer.
+// registers and stack too, after a call through a pointer, and the alignment of dynamic shared
+// memory.
 #pragma once
 
 #include <string_view>

@@ -56,6 +56,19 @@ bool is_part_of(const Section& part, const std::string& function) {
   return part.name.ends_with("." + whole);
 }
 
+bool is_of_gpu_runtime(const ObjectFile::Symbol& symbol) {
+  return contains_any(symbol.name, {"cudaLaunch", "hipLaunch", "cudaFuncGet", "hipFuncGet",
+                                    "cudaOccupancy", "hipOccupancy"});
+}
+
+bool is_unknown_import(const ObjectFile::Symbol& symbol) {
+  return !symbol.is_defined() &&
+         !starts_with_any(symbol.name, {"cuda", "hip", "__", "_Unwind_", "_GLOBAL_", "_ZSt",
+                                        "_ZNSt", "_ZNKSt", "_Zn", "_Zd"}) &&
+         !is_one_of(symbol.name,
+                    {"memcpy", "memset", "printf", "fprintf", "stderr", "abort", "exit"});
+}
+
 class Separator {
  public:
   Separator(ObjectFile& object, const Reach& reach)
@@ -118,6 +131,33 @@ class Separator {
     });
   }
 
+  bool refers_to(uint32_t section, bool (*test)(const ObjectFile::Symbol&)) const {
+    return std::ranges::any_of(object_.sections[section].relocations, [&](const auto& relocation) {
+      return test(object_.target(relocation));
+    });
+  }
+
+  /// A GPU kernel has settings, which go by its address. So members may share one only if that
+  /// address goes straight to the runtime, and they call nothing that could pass it on.
+  bool may_be_configured(uint32_t kernel, const std::vector<Reference>& references) const {
+    if (configures_kernels_) return true;
+    bool is_taken = false;
+    for (const auto& [index, relocation] : references) {
+      const Section& from = object_.sections[index];
+      if (is_call(object_, from, *relocation) || (!from.is_code() && reach_.registered[index]))
+        continue;
+      if (!refers_to(index, is_of_gpu_runtime)) return true;
+      // A kernel's own stub does nothing else with it.
+      is_taken |= !reach_.registered[index];
+    }
+    for (uint32_t section = 0; is_taken && section < users_.size(); ++section) {
+      if (std::ranges::find_first_of(users_[section], users_[kernel]) != users_[section].end() &&
+          refers_to(section, is_unknown_import))
+        return true;
+    }
+    return false;
+  }
+
   /// Returns those that still share it.
   std::vector<size_t> separate(uint32_t index, std::vector<Reference> references) {
     Section& section = object_.sections[index];
@@ -125,8 +165,12 @@ class Separator {
     if (name.empty() && holds_common_types(index, references)) return {};
     if (section.is_mutable()) return users_[index];
     if (name.empty() || (section.header.sh_flags & SHF_MERGE) != 0) return {};
-    if (reach_.registered[index])
-      return section.is_code() && configures_kernels_ ? users_[index] : std::vector<size_t>();
+    if (reach_.registered[index]) {
+      // clang names a kernel by a pointer to its stub.
+      const bool is_kernel = section.is_code() || !section.relocations.empty();
+      return is_kernel && may_be_configured(index, references) ? users_[index]
+                                                               : std::vector<size_t>();
+    }
     bool has_common = false;
     std::erase_if(references, [&](const Reference& reference) {
       const Section& from = object_.sections[reference.from];

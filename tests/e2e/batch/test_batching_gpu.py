@@ -2,7 +2,7 @@
 
 import pytest
 
-from batching import alone, use_compiler
+from batching import alone, use_compiler, values
 from harness import need
 
 HIP = "#include <hip/hip_runtime.h>\n"
@@ -53,6 +53,49 @@ def test_a_call_through_a_pointer_keeps_cuda_kernels_apart(project):
         __global__ void kNAME(int* o) { *o = pNAME(*o); }"""
     build(project, "cu", "", *(text.replace("NAME", name) for name in "ab"))
     assert "could charge a GPU kernel" in alone(project)["b.cu"]
+
+
+def test_the_alignment_of_dynamic_shared_memory_stays_a_kernels_own(project):
+    build(
+        project,
+        "cu",
+        "",
+        """struct alignas(1024) Tile { float v[256]; };
+        __global__ void ka(float* o) { extern __shared__ Tile ta[]; *o = ta->v[threadIdx.x]; }""",
+        "__global__ void kb(float* o) { extern __shared__ float tb[]; *o = tb[threadIdx.x]; }",
+    )
+    assert "could charge a GPU kernel" in alone(project)["b.cu"]
+
+
+@pytest.mark.parametrize("suffix", ["cu", "hip"])
+def test_a_headers_static_kernel_has_an_address_for_each_source(project, suffix):
+    use_compiler(project, "hipcc" if suffix == "hip" else "nvcc")
+    project.write(
+        "fill.h", HIP * (suffix == "hip") + "static __global__ void fill(int* o) { *o = 1; }\n"
+    )
+    project.write(
+        "seen.c",
+        """
+        static const void* first;
+        int is_first(const void* kernel) { return kernel == (first = first ? first : kernel); }
+        """,
+    )
+    for name in "ab":
+        project.write(
+            f"{name}.{suffix}",
+            f"""
+            #include "fill.h"
+            extern "C" int is_first(const void*);
+            int* volatile data_{name};
+            extern "C" int {name}() {{
+              if (data_{name}) fill<<<1, 1>>>(data_{name});
+              return is_first((const void*)fill);
+            }}
+            """,
+        )
+    project.manifest([f"a.{suffix}", f"b.{suffix}", "seen.c"])
+    project.build("-j1")
+    assert list(values(project, ["a", "b"]).values()) == [[1, 1], [0, 0]]
 
 
 def test_a_kernel_for_an_unnamed_type_is_registered_by_its_devices_name(project):
