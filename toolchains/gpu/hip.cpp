@@ -37,13 +37,14 @@ Expected<Strings> clang_behind(const Strings& command, const std::string& arch, 
     append(argv, rocm_flags(command, prober));
     return argv;
   }
-  append(argv, {arch, "-x", "hip", "-E", "--cuda-host-only", "-###", "/dev/null"});
+  // hipcc goes on to run the command, so that is one with a short answer.
+  append(argv, {arch, "-x", "hip", "-E", "--cuda-host-only", "-dumpversion", "/dev/null"});
   KNINJA_ASSIGN(const std::string output, prober.run(argv, {{"HIPCC_VERBOSE", "1"}}));
   for (const std::string_view line : split(output, "\n")) {
     if (!line.starts_with("hipcc-cmd: ")) continue;
     Strings clang = split_words(line.substr(line.find(' ')));
     std::erase_if(clang, [&](const std::string& word) {
-      return is_one_of(word, {arch, "-x", "hip", "-c", "-E", "--cuda-host-only", "-###",
+      return is_one_of(word, {arch, "-x", "hip", "-c", "-E", "--cuda-host-only", "-dumpversion",
                               "/dev/null", "-std=c++11", "-use_fast_math"});
     });
     if (!clang.empty()) return clang;
