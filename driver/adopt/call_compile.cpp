@@ -74,6 +74,7 @@ class CallCompiler {
     if (!prefix_) {
       KNINJA_TRY(run_compiler(nullptr));
       outcome_.used_prefix = runner_.steps_used_prefix();
+      outcome_.made_prefix |= runner_.steps_made_prefix();
       if (outcome_.used_prefix) inputs_.add_variable(kPrefixVariable);
       return Error::success();
     }

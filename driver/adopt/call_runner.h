@@ -21,6 +21,7 @@ class CallRunner {
   /// Lets compile() run a GPU compiler's steps itself.
   void allow_steps(StepMeans& means) { step_means_ = &means; }
   bool steps_used_prefix() const { return step_means_ != nullptr && step_means_->used_prefix; }
+  bool steps_made_prefix() const { return step_means_ != nullptr && step_means_->made_prefix; }
   /// The files that the last compile() read, the source first. Empty if the compiler did not say.
   Expected<Strings> files_read();
   /// What the last compile()'s depfile lists: the user's if the compiler wrote that.

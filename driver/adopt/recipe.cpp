@@ -87,10 +87,18 @@ Expected<Tool> find_tool(const Call& call, JobContext& context, const Environmen
   return tool;
 }
 
-/// A result for the plain call does not depend on its output's name, unless it records that.
+/// Each run of nvcc may then give its object an id, which no other in a device link may have.
+bool asks_for_device_link(const Argument& argument) {
+  return (argument.meaning == Meaning::Relocatable && argument.value == "true") ||
+         is_one_of(argument.name, {"-dc", "-ewp"});
+}
+
+/// A result for the plain call does not depend on its output's name, unless it records that, or
+/// must differ from the same call's other outputs.
 bool names_its_output(const Call& call) {
   return std::ranges::any_of(call.command.arguments(), [](const Argument& argument) {
-    return !argument.known || argument.has(kEmbedsPaths) || argument.meaning == Meaning::SideFile;
+    return !argument.known || argument.has(kEmbedsPaths) || argument.meaning == Meaning::SideFile ||
+           asks_for_device_link(argument);
   });
 }
 

@@ -111,7 +111,7 @@ Expected<Ending> run_wrapped(const Invoker& invoker, const WrapArguments& argume
       tally.summary(is_switched_on(environment, kMapPathsSwitch) ? "" : "--map-paths");
   if (!summary.empty()) {
     write_to_stderr(summary);
-  } else if (ending.status != kNoSuchCommand) {
+  } else if (ending.status != kNoSuchCommand && ending.interrupt == 0) {
     write_to_stderr("kninja: saw no compiler call\n");
   }
   const bool reported = arguments.report.empty() || write_wrap_report(arguments.report, tally);

@@ -83,8 +83,9 @@ class DeviceCompile {
   }
 
   void keep_by_ir(const StepResult& front, const StepResult& result) const {
-    // The optimiser's own warnings could not be given their new lines.
+    // The front end's messages will stand for all, so the optimiser must have none of its own.
     if (!result.files.empty() && says_no_more(result.said(), front.said()) &&
+        says_no_more(front.said(), result.said()) &&
         (keeps_lines_ || ptx_sources(result.files[0]).empty()))
       runner_.keep(ir_key(front), {{result.files[0]}});
   }

@@ -163,6 +163,7 @@ class HostPrefix {
     update([&](HostDemand& known) {
       remember(is_good ? known.made : known.refused, heads_[head], 256);
     });
+    runner_.means().made_prefix = is_good;
     if (is_good) find(head);
     return Error::success();
   }

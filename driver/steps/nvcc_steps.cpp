@@ -3,7 +3,6 @@
 #include "driver/steps/device_compile.h"
 #include "driver/steps/host_prefix.h"
 #include "driver/steps/step_graph.h"
-#include "rules/source/preprocessed.h"
 #include "rules/steps/nvcc_plan.h"
 #include "rules/steps/one_line.h"
 
@@ -76,7 +75,7 @@ class NvccSteps {
       KNINJA_ASSIGN(const std::string text, read_file(path));
       texts += text;
     }
-    Strings files = entered_files(texts, call_.depfile.with_system);
+    Strings files = files_for_depfile(texts, call_.depfile.with_system);
     std::erase(files, call_.source);
     files.insert(files.begin(), call_.source);
     // Such a failure is nvcc's to report.

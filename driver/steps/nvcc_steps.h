@@ -28,7 +28,8 @@ struct StepMeans {
   std::optional<Slot>& slot;  ///< The caller's. It is given up, since each step takes its own.
   std::vector<StepRun>& runs;
   bool may_use_prefix = false;
-  bool used_prefix = false;  ///< Set by the steps.
+  bool used_prefix = false;  ///< Set by the steps, as is the next.
+  bool made_prefix = false;
 };
 
 /// For when a result is found to be wrong, since any stored step may be to blame.

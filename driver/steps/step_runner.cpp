@@ -9,7 +9,7 @@ namespace kninja {
 namespace {
 
 /// In every key. Raise it when a stored step would be read or made otherwise.
-constexpr std::string_view kStepRules = "step 1";
+constexpr std::string_view kStepRules = "step 2";
 
 struct StoredStep {
   std::vector<uint64_t> sizes;

@@ -37,17 +37,21 @@ Preprocessed::Preprocessed(std::string_view text, const Strings& vendor_dirs) {
   }
 }
 
-Strings entered_files(std::string_view text, bool with_system) {
+Strings marked_files(std::string_view text, MarkerTest counts) {
   NameSet seen = {"\"<built-in>\"", "\"<command line>\"", "\"<command-line>\""};
   Strings files;
   for (size_t at = 0; (at = text.find("\n# ", at)) != std::string_view::npos;) {
     ++at;
-    const auto marker = read_line_marker(text.substr(at, text.find('\n', at) - at));
-    if (marker && marker->enters && (with_system || !marker->is_system) &&
-        seen.insert(marker->file).second)
+    const std::string_view line = text.substr(at, text.find('\n', at) - at);
+    const auto marker = read_line_marker(line);
+    if (marker && counts(line, *marker) && seen.insert(marker->file).second)
       files.push_back(string_value(marker->file));
   }
   return files;
+}
+
+Strings entered_files(std::string_view text) {
+  return marked_files(text, [](auto, const LineMarker& marker) { return marker.enters; });
 }
 
 }  // namespace kninja

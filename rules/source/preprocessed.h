@@ -1,6 +1,8 @@
 // A preprocessor's output, as tokens that know which file they came from.
 #pragma once
 
+#include <llvm/ADT/STLFunctionalExtras.h>
+
 #include "rules/source/tokens.h"
 #include "toolchains/support/text.h"
 
@@ -40,7 +42,10 @@ struct LineMarker {
 };
 std::optional<LineMarker> read_line_marker(std::string_view line);
 
-/// The files that the line markers say were entered, in that order, each once.
-Strings entered_files(std::string_view text, bool with_system = true);
+using MarkerTest = llvm::function_ref<bool(std::string_view line, const LineMarker&)>;
+/// The files of the line markers that count, in their order, each once.
+Strings marked_files(std::string_view text, MarkerTest counts);
+/// Those that the line markers say were entered.
+Strings entered_files(std::string_view text);
 
 }  // namespace kninja

@@ -1,5 +1,6 @@
 #include "rules/steps/nvcc_plan.h"
 
+#include "rules/source/preprocessed.h"
 #include "rules/source/tokens.h"
 
 namespace kninja {
@@ -98,6 +99,8 @@ class PlanReader {
       }
       append(host_includes_, step.writes);
     } else if (has_word(words, "-E") && value("-o").ends_with(".ii")) {
+      // For -cuda it preprocesses what the other steps wrote.
+      if (contains(step.reads[0], ".cudafe1.")) return std::nullopt;
       step = {.kind = Kind::Preprocess, .name = "preprocess", .writes = {value("-o")}};
       preprocessed_.push_back(value("-o"));
       if (const std::string number = value("-D__CUDA_ARCH__"); !number.empty())
@@ -161,7 +164,8 @@ void seed_module_id(Step& step, const std::string& seed) {
 }
 
 bool makes_linked_module_id(const Step& step) {
-  return contains(step.command, kMakesModuleId) && contains(step.command, "--device-c") &&
+  return contains(step.command, kMakesModuleId) &&
+         contains_any(step.command, {"--device-c", "--partial-link"}) &&
          !contains(step.command, "--frandom-seed");
 }
 
@@ -185,6 +189,14 @@ Step front_end_of(const Step& cicc, const std::string& folder) {
   }
   front.command += cat(" -lto -O0 -o \"", front.writes[0], "\"");
   return front;
+}
+
+Strings files_for_depfile(std::string_view preprocessed, bool with_system) {
+  return marked_files(preprocessed, [&](std::string_view line, const LineMarker& marker) {
+    // With -g, one marker names the working directory.
+    return line.starts_with("# 1 ") && !marker.file.ends_with("//\"") &&
+           (with_system || !marker.is_system);
+  });
 }
 
 Strings ptx_sources(std::string_view ptx) {

@@ -21,7 +21,7 @@ std::optional<NvccPlan> read_nvcc_plan(std::string_view dry_run, const std::stri
 /// A file that defines no external symbol gets a module id by chance, and that id is in the names
 /// of its internal ones. This has it made from `seed`, unless the user has given one.
 void seed_module_id(Step& step, const std::string& seed);
-/// Whether the step chooses such an id, for relocatable device code.
+/// Whether the step chooses such an id, for an object that goes into a device link.
 bool makes_linked_module_id(const Step& step);
 
 /// cicc's second output, if there is host code: the functions that launch the kernels.
@@ -30,6 +30,9 @@ inline const std::string& stub_of(const Step& cicc) { return cicc.writes[1]; }
 /// A CompileDevice step that stops before the optimiser, and so writes NVVM IR in place of PTX.
 /// Its files are the step's, in `folder`. Its last leftover is the same code as C text.
 Step front_end_of(const Step& cicc, const std::string& folder);
+
+/// As nvcc lists them. It takes any marker of a first line, and so some names that `#line` gave.
+Strings files_for_depfile(std::string_view preprocessed, bool with_system);
 
 /// The source files that PTX has line information for.
 Strings ptx_sources(std::string_view ptx);

@@ -24,6 +24,30 @@ size_t end_of_raw_strings(std::string_view text, size_t begin, size_t end) {
   return last;
 }
 
+/// As in "[=] __device__ (int i)". A mistake here costs only a miss.
+bool has_extended_lambda(std::string_view line) {
+  return contains_any(line, {"] __attribute__((device))", "] __attribute__((host))",
+                             "]__attribute__((device))", "]__attribute__((host))"});
+}
+
+/// cicc's IR holds the place of an extended lambda in its input, whatever the markers say. So blank
+/// lines bring each to a round place, where it stays through most edits above it.
+class LambdaPlaces {
+ public:
+  void pad(std::string& text) {
+    constexpr size_t kRound = 4096;
+    constexpr size_t kMostLambdas = 512;
+    if (++lambdas_ > kMostLambdas) return;
+    const size_t lines = std::ranges::count(std::string_view(text).substr(end_), '\n');
+    text.append(kRound - lines % kRound, '\n');
+    end_ = text.size();
+  }
+
+ private:
+  size_t lambdas_ = 0;
+  size_t end_ = 0;
+};
+
 std::string without_digits(std::string_view line) {
   std::string rest(line);
   std::erase_if(rest, is_digit);
@@ -38,6 +62,7 @@ std::optional<std::string> on_one_line(std::string_view preprocessed) {
   std::string text;
   std::string marker;  // For the file that the next line is in.
   size_t raw_until = 0;
+  LambdaPlaces places;
   for (size_t begin = 0, end = 0; begin < preprocessed.size(); begin = end + 1) {
     end = std::min(preprocessed.find('\n', begin), preprocessed.size());
     const std::string_view line = preprocessed.substr(begin, end - begin);
@@ -46,9 +71,11 @@ std::optional<std::string> on_one_line(std::string_view preprocessed) {
     } else if (const std::optional<LineMarker> read = read_line_marker(line)) {
       const std::string start = cat("# ", kOneLine, " ", read->file);
       marker = cat(start, read->is_system ? " 3\n" : "\n");
-      // Some warnings are only for the main file.
+      // Some warnings are only for the main file, which the first marker names by a low number.
+      if (begin == 0) text += cat("# 1 ", read->file, "\n");
       if (read->enters || read->returns) text += cat(start, read->flags, "\n");
     } else if (!trim(line).empty()) {
+      if (has_extended_lambda(line)) places.pad(text);
       text.append(marker).append(line) += '\n';
     }
     raw_until = std::max(raw_until, end_of_raw_strings(preprocessed, begin, end));

@@ -109,3 +109,27 @@ def test_a_field_that_only_a_hint_reads_counts(project):
             """,
         )
         assert checked(project, need("nvcc"), *PTX) == (1, 1)
+
+
+def test_warnings_that_only_the_main_file_gets_are_kept(project):
+    kernel = "__global__ void k(int* p) { *p = 1; }\n"
+    unused = "static __device__ int helper(int x) { return x; }\n"
+    for flags in ([], ["-Werror", "all-warnings"]):
+        project.write("k.cu", kernel)
+        checked(project, need("nvcc"), *PTX, *flags)
+        project.write("k.cu", kernel + unused)
+        assert checked(project, "nvcc", *PTX, *flags) == (len(flags) // 2, 0)
+
+
+def test_extended_lambdas_that_move_keep_their_device_code(project):
+    source = """
+    template <class F> __global__ void apply(F f, int* p) { *p = f(*p); }
+    void go(int* p) {
+      apply<<<1, 1>>>([=] __device__(int x) { return x + 1; }, p);
+      apply<<<1, 1>>>([] __host__ __device__(int x) { return x * 2; }, p);
+    }
+    """
+    moved = "    int unrelated();\n" + source
+    for text, runs in ((source, 1), (moved, 0), (moved.replace("x + 1", "x + 2"), 1)):
+        project.write("k.cu", text)
+        assert checked(project, need("nvcc"), *PTX, "--extended-lambda") == (runs, runs)

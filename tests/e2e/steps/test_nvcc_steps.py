@@ -85,21 +85,24 @@ def test_a_failure_is_plain_nvccs(project, body):
     assert not (project.root / "k.o").exists()
 
 
-def test_objects_of_one_source_can_be_linked_as_device_code(project):
+@pytest.mark.parametrize("mode", ["--device-c", "-c -rdc=true", "-c -ewp"])
+def test_objects_of_one_source_can_be_linked_as_device_code(project, mode):
     project.write("k.cu", "static __global__ void k() {}\nstatic auto* used = k;\n")
-    for arch in (80, 86):
-        in_steps(project, need("nvcc"), "-dc", "k.cu", *archs(80, arch), "-o", f"{arch}.o")
-    project.run("nvcc", "-dlink", *archs(80), "80.o", "86.o", "-o", "linked.o")
+    for name in ("a.o", "b.o"):
+        in_steps(project, need("nvcc"), *mode.split(), "k.cu", *archs(80), "-o", name)
+    project.run("nvcc", "-dlink", *mode.split()[1:], *archs(80), "a.o", "b.o", "-o", "linked.o")
 
 
 def test_a_depfile_spells_names_as_nvcc_does(project):
     project.write("h $#.h", "")
-    project.write("k.cu", '#include "h $#.h"\n')
-    assert checked(project, need("nvcc"), "-ptx", "k.cu", "-o", "k 2.ptx", "-MMD", "-MP")[0] == 1
+    project.write("k.cu", '#include "h $#.h"\n#line 1 "listed.y"\nint a;\n#line 5 "not.y"\nint b;\n')
+    words = ("-ptx", "k.cu", "-g", "-o", "k 2.ptx", "-MMD", "-MP")
+    assert checked(project, need("nvcc"), *words)[0] == 1
 
 
 def test_steps_that_are_not_recognised_mean_one_plain_call(kernels):
     assert checked(kernels, need("nvcc"), "-ptx", "k.cu", "-src-in-ptx", "-lineinfo") == (0, 0)
+    assert checked(kernels, "nvcc", "-cuda", "k.cu", "-o", "k.ii", exact=False) == (0, 0)
     assert checked(kernels, "nvcc", "-ptx", "k.cu", env={"KNINJA_STEPS": 0}) == (0, 0)
 
 
@@ -145,7 +148,7 @@ def test_host_code_that_begins_alike_shares_a_prefix(project):
     write(5)
     checked(project, "nvcc", *words)
     calls = json.loads(project.kninja("cache", "stats", "--json").stdout)["calls"]
-    assert calls["prefixes"]["used"] == 2
+    assert calls["prefixes"] == {"made": 1, "used": 2}
     library = project.base / "k.so"
     project.run("nvcc", "-shared", "k.o", "-o", library)
     assert ctypes.CDLL(library).k() == 22
