@@ -45,11 +45,8 @@ Environment nvcc_profile_variables(const Toolchain& toolchain, const Environment
 /// AMD's script only runs clang, and reads no more for a call than it did for the probe. But with
 /// no arch named it asks the machine, and for a response file it runs other tools.
 bool is_plain_hipcc(const Call& call) {
-  if (call.command.dialect() != Dialect::Hip || call.command.last(Meaning::GpuArch) == nullptr ||
-      !call.command.opened_files().empty())
-    return false;
-  const std::string start = read_start(call.compiler, 200);
-  return contains(start, "perl\n# Copyright") && contains(start, "Advanced Micro Devices");
+  return call.command.dialect() == Dialect::Hip && call.command.last(Meaning::GpuArch) != nullptr &&
+         call.command.opened_files().empty() && is_amds_script(call.compiler);
 }
 
 Expected<Tool> find_tool(const Call& call, JobContext& context, const Environment& environment,

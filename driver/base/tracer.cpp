@@ -67,14 +67,15 @@ long trace_request(int request, pid_t pid, uintptr_t address, uintptr_t data) {
 
 class Tracer {
  public:
-  explicit Tracer(int log) : log_(log) {}
+  Tracer(pid_t first, int log, std::string_view unwatched)
+      : first_(first), log_(log), unwatched_(unwatched) {}
 
-  void follow(pid_t first) {
+  void follow() {
     int status = 0;
     for (pid_t pid = 0; (pid = ::waitpid(-1, &status, __WALL)) > 0;) {
       if (WIFSTOPPED(status)) {
         resume(pid, WSTOPSIG(status), status >> 16);
-      } else if (pid == first) {
+      } else if (pid == first_) {
         return note(Traced::Ended, "", "");
       }
     }
@@ -89,7 +90,13 @@ class Tracer {
     // The kernel opens a script's interpreter by itself.
     if (event == PTRACE_EVENT_EXEC) {
       note_program(pid);
-      note(Traced::Opened, "", link_of(pid, "exe"));
+      const std::string_view program = link_of(pid, "exe");
+      note(Traced::Opened, "", program);
+      if (pid != first_ && !unwatched_.empty() &&
+          program.substr(program.rfind('/') + 1).starts_with(unwatched_)) {
+        trace_request(PTRACE_DETACH, pid, 0, 0);
+        return;
+      }
     }
     const bool stays_stopped = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
     trace_request(stays_stopped ? PTRACE_LISTEN : PTRACE_SYSCALL, pid, 0,
@@ -181,7 +188,9 @@ class Tracer {
     if (::writev(log_, pieces.data(), pieces.size()) < 0) ::_exit(1);
   }
 
+  pid_t first_;
   int log_;
+  std::string_view unwatched_;
   uint32_t arch_ = 0;
   Path path_{};
   Path target_{};
@@ -191,14 +200,14 @@ class Tracer {
 
 }  // namespace
 
-void trace_process(pid_t first, int channel, int log) {
+void trace_process(pid_t first, int channel, int log, std::string_view unwatched) {
   constexpr uintptr_t kOptions = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
                                  PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC;
   char ready = 0;
   const bool attached = ::read(channel, &ready, 1) == 1 &&
                         trace_request(PTRACE_SEIZE, first, 0, kOptions) == 0 &&
                         trace_request(PTRACE_INTERRUPT, first, 0, 0) == 0;
-  if (attached && ::write(channel, "", 1) == 1) Tracer(log).follow(first);
+  if (attached && ::write(channel, "", 1) == 1) Tracer(first, log, unwatched).follow();
   ::_exit(0);
 }
 

@@ -3,6 +3,8 @@
 
 #include <sys/types.h>
 
+#include <string_view>
+
 namespace kninja {
 
 /// The log is a run of entries: one of these, an absolute path, and a zero byte.
@@ -18,7 +20,8 @@ enum class Traced : char {
 
 /// The body of a process of its own. When a byte comes on `channel`, it attaches to `first` and
 /// answers with a byte. It exits when that process has. Whatever is still running then, such as a
-/// server that a wrapper started, goes on unharmed.
-[[noreturn]] void trace_process(pid_t first, int channel, int log);
+/// server that a wrapper started, goes on unharmed. So does a child whose program's name begins
+/// with `unwatched`, unless that is empty.
+[[noreturn]] void trace_process(pid_t first, int channel, int log, std::string_view unwatched);
 
 }  // namespace kninja

@@ -46,14 +46,15 @@ std::string source_of_byte_code(const std::string& path) {
 /// Gives the calling process a tracer, which is its sibling: a wrapper then still has kninja for
 /// its parent, and a host program that reaps all its children cannot take the tracer's events.
 /// Runs in the parent's memory, so it only makes system calls. Returns the tracer's id, or -1.
-pid_t start_tracer(int log, std::span<char> stack) {
+pid_t start_tracer(int log, std::span<char> stack, std::string_view unwatched) {
   std::array<int, 2> channel{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel.data()) != 0) return -1;
   struct Start {
     pid_t program;
     int channel;
     int log;
-  } start{::getpid(), channel[1], log};
+    std::string_view unwatched;
+  } start{::getpid(), channel[1], log, unwatched};
   const auto trace = [](void* argument) -> int {
     const Start& given = *static_cast<Start*>(argument);
     sigset_t all;
@@ -64,7 +65,7 @@ pid_t start_tracer(int log, std::span<char> stack) {
     ::dup2(given.channel, 0);
     ::dup2(given.log, 1);
     ::closefrom(2);
-    trace_process(given.program, 0, 1);
+    trace_process(given.program, 0, 1, given.unwatched);
   };
   const pid_t tracer = ::clone(trace, stack.data() + stack.size(), CLONE_PARENT | SIGCHLD, &start);
   ::close(channel[1]);
@@ -154,12 +155,12 @@ Strings FileUses::files_left() const {
   return files;
 }
 
-Expected<ProcessResult> run_watched(Process command, FileUses& uses) {
+Expected<ProcessResult> run_watched(Process command, FileUses& uses, std::string_view unwatched) {
   const FileDescriptor log(::memfd_create("kninja-trace", MFD_CLOEXEC));
   if (!log) return system_failure("watch", command.argv[0]);
   std::vector<char> stack(size_t{256} << 10);
   pid_t tracer = -1;
-  command.before_start = [&] { tracer = start_tracer(log.get(), stack); };
+  command.before_start = [&] { tracer = start_tracer(log.get(), stack, unwatched); };
   Expected<ProcessResult> result = run_process(command);
   while (tracer > 0 && ::waitpid(tracer, nullptr, 0) < 0 && errno == EINTR) {
   }

@@ -30,7 +30,9 @@ struct FileUses {
 };
 
 /// As run_process(), adding to `uses`. Each system call then takes some microseconds longer.
-Expected<ProcessResult> run_watched(Process command, FileUses& uses);
+/// Of a child whose program's name begins with `unwatched`, only that program's file is noted.
+Expected<ProcessResult> run_watched(Process command, FileUses& uses,
+                                    std::string_view unwatched = "");
 
 /// Whether the path leads through the folder of a Scratch.
 inline bool is_in_scratch(std::string_view path) { return contains(path, "/kninja-scratch-"); }

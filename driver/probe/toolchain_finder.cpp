@@ -79,8 +79,10 @@ Expected<std::string> ToolchainFinder::run(const Strings& argv, const Environmen
   const bool watches =
       uses_ && (only_watched_.empty() || argv[0] == only_watched_ || is_script(argv[0]));
   if (watches) command.environment["CCACHE_DISABLE"] = "1";
+  // AMD's script asks several clangs for their versions, which makes up most of its system calls.
+  const std::string_view unwatched = watches && is_amds_script(argv[0]) ? "clang" : "";
   KNINJA_ASSIGN(const ProcessResult result,
-                watches ? run_watched(command, *uses_) : run_process(command));
+                watches ? run_watched(command, *uses_, unwatched) : run_process(command));
   if (result.ok()) return cat(result.out, "\n", result.err);
   return failure(cat("'", shell_join(argv), "' failed, so this toolchain cannot be used: ",
                      summarize_failure(result, "compiler", kTimeLimit * 1000), "\n",

@@ -30,6 +30,11 @@ bool is_ambient(std::string_view name) {
 
 bool is_script(const std::string& program) { return read_start(program, 2) == "#!"; }
 
+bool is_amds_script(const std::string& program) {
+  const std::string start = read_start(program, 200);
+  return contains(start, "perl\n# Copyright") && contains(start, "Advanced Micro Devices");
+}
+
 TriedPaths TriedPaths::of(const FileUses& uses) {
   TriedPaths tried;
   for (const std::string& path : uses.paths_tried()) {

@@ -7,6 +7,8 @@
 namespace kninja {
 
 bool is_script(const std::string& program);
+/// Whether it is the hipcc script that comes with ROCm.
+bool is_amds_script(const std::string& program);
 
 /// Paths that a wrapper looked at and did not read. They are in no key, but a change to one may
 /// send the wrapper another way, so it is then probed again.
