@@ -194,6 +194,7 @@ Expected<CompiledCall> compile_call(const Recipe& recipe, const Store& store, Di
   KNINJA_ASSIGN(std::optional<Slot> slot, slots.acquire(memory));
   outcome.waited_microseconds += std::max<int64_t>(now() - asked, 0) / 1000;
   StepMeans means{&store, slots, slot, outcome.steps, recipe.context.precompiles};
+  means.count_coming = [&] { return count_coming_calls(recipe); };
   // The others may well be in the cache if only this one's own text is new to it.
   if (recipe.context.precompiles && !is_gpu(recipe.call.language) &&
       (past.empty() || std::ranges::count(past[0].parts, recipe.parts.back()) > 0))

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <span>
+
 #include "driver/adopt/call_compile.h"
 #include "driver/adopt/real_compiler.h"
 #include "driver/base/machine.h"
@@ -49,21 +51,31 @@ NinjaRequest read_ninja_request(const std::string& command_line) {
   return request;
 }
 
-/// Whether the command runs this compiler for an object that is not there. Nothing else is looked
-/// at, so no other program of the build is ever probed.
-bool is_wanted_compile(const Strings& argv, const std::string& compiler) {
+/// Whether the command runs this compiler for an object that was not written after `since`. Nothing
+/// else is looked at, so no other program of the build is ever probed.
+bool is_wanted_compile(const Strings& argv, const std::string& compiler, int64_t since) {
   const auto output = std::ranges::find(argv, "-o");
+  // A launcher, or a variable that may hold one, can stand in front.
+  const auto start = std::span(argv).first(std::min<size_t>(argv.size(), 2));
   const auto is_compiler = [&](const std::string& word) {
     return file_name(word) == file_name(compiler);
   };
-  return argv.end() - output > 1 && std::ranges::count(argv, "-c") > 0 &&
-         (is_compiler(argv[0]) || (is_cache_name(argv[0]) && is_compiler(argv[1]))) &&
-         !stamp_of(output[1]);
+  if (argv.end() - output < 2 || std::ranges::count(argv, "-c") == 0 ||
+      std::ranges::none_of(start, is_compiler))
+    return false;
+  const std::optional<Stamp> object = stamp_of(output[1]);
+  return !object || object->modified < since;
 }
 
-Error announce_ninja(pid_t ninja, const Recipe& recipe) {
+struct NinjaCalls {
+  std::vector<Strings> calls;
+  unsigned jobs = 0;
+};
+
+Expected<NinjaCalls> wanted_calls(pid_t ninja, const Recipe& recipe, int64_t since) {
   const std::string folder = cat("/proc/", std::to_string(ninja));
-  if (link_target(folder + "/cwd") != recipe.call.directory) return Error::success();
+  if (link_target(folder + "/cwd") != recipe.call.directory)
+    return failure("Ninja runs in another folder");
   KNINJA_ASSIGN(const std::string command_line, read_file(folder + "/cmdline"));
   const NinjaRequest request = read_ninja_request(command_line);
   // This tool reads the graph alone, and none of the logs that the running Ninja writes.
@@ -73,14 +85,22 @@ Error announce_ninja(pid_t ninja, const Recipe& recipe) {
                   kSecondsForNinja};
   append(process.argv, request.targets);
   KNINJA_ASSIGN(const ProcessResult listed, run_process(process));
-  std::vector<Strings> calls;
+  const unsigned cores = usable_cores();
+  NinjaCalls found{.jobs = request.jobs == 0 ? cores : std::min(request.jobs, cores)};
   for (const std::string_view line : split(listed.out, "\n")) {
     Strings argv = contains(line, " -c ") ? split_words(line) : Strings();
-    if (is_wanted_compile(argv, recipe.call.compiler)) calls.push_back(std::move(argv));
+    if (is_wanted_compile(argv, recipe.call.compiler, since))
+      found.calls.push_back(std::move(argv));
   }
-  const unsigned cores = usable_cores();
-  return announce_calls(calls, recipe.environment,
-                        request.jobs == 0 ? cores : std::min(request.jobs, cores));
+  return found;
+}
+
+Error announce_ninja(pid_t ninja, const Recipe& recipe) {
+  KNINJA_ASSIGN(NinjaCalls found, wanted_calls(ninja, recipe, INT64_MIN));
+  std::erase_if(found.calls, [&](const Strings& argv) {
+    return file_name(argv[0]) != file_name(recipe.call.compiler) && !is_cache_name(argv[0]);
+  });
+  return announce_calls(found.calls, recipe.environment, found.jobs);
 }
 
 }  // namespace
@@ -131,6 +151,16 @@ void announce_outer_build(const Recipe& recipe, const Store& store) {
     return;
   best_effort(announce_ninja(ninja, recipe));
   memo.put(key, encode(true));
+}
+
+std::optional<size_t> count_coming_calls(const Recipe& recipe) {
+  const pid_t ninja = calling_ninja();
+  if (ninja == 0) return std::nullopt;
+  const int64_t start = now() - process_info(std::to_string(ninja)).age();
+  const std::optional<NinjaCalls> found = value_of(wanted_calls(ninja, recipe, start));
+  // This call is one of them, so none means that its commands could not be read.
+  if (!found || found->calls.empty()) return std::nullopt;
+  return found->calls.size() + 1 - std::min<size_t>(found->calls.size(), found->jobs);
 }
 
 }  // namespace kninja

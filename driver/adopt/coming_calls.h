@@ -15,4 +15,8 @@ Error announce_calls(const std::vector<Strings>& calls, const Environment& envir
 /// that it lacks. Only the first call of that Ninja to each compiler does the work.
 void announce_outer_build(const Recipe& recipe, const Store& store);
 
+/// If a Ninja made this call: how many calls to this compiler it has yet to start, with this one.
+/// Every object that it has not written counts, so that is too many in a build with little to do.
+std::optional<size_t> count_coming_calls(const Recipe& recipe);
+
 }  // namespace kninja

@@ -1,10 +1,22 @@
 #include "driver/base/process_info.h"
 
+#include <unistd.h>
+
+#include <ctime>
+
 #include "driver/base/files.h"
 
 namespace kninja {
 
 bool ProcessInfo::is_ninja() const { return is_one_of(name, {"ninja", "ninja-build", "samu"}); }
+
+int64_t ProcessInfo::age() const {
+  constexpr int64_t kSecond = 1'000'000'000;
+  timespec up{};
+  ::clock_gettime(CLOCK_BOOTTIME, &up);
+  const int64_t ticks = std::strtoll(started.c_str(), nullptr, 10);
+  return up.tv_sec * kSecond + up.tv_nsec - ticks * (kSecond / ::sysconf(_SC_CLK_TCK));
+}
 
 ProcessInfo process_info(const std::string& pid) {
   // "pid (name) state parent ...", where the name may hold anything.

@@ -16,6 +16,7 @@ struct ProcessInfo {
   bool stopped = false;  ///< As by Ctrl-Z.
 
   bool is_ninja() const;
+  int64_t age() const;  ///< In nanoseconds.
 };
 
 ProcessInfo process_info(const std::string& pid);

@@ -183,6 +183,10 @@ Expected<ProcessResult> Batcher::run_compiler(Compiler& compiler, const Members&
                     turn.steps};
     means.may_use_prefix =
         job_.context.precompiles && job_.mode == CompileMode::Shared && !avoids_prefixes_;
+    means.count_coming = [this] {
+      // By then a few have ended, and others are running.
+      return job_.alike - std::min<uint64_t>(job_.alike, job_.context.local_jobs + 2);
+    };
     Expected<ProcessResult> run = compiler.compile_by_steps(means, make_key(name.bytes));
     if (means.used_prefix) observer.add_variable(kPrefixVariable, kPrefixesOn);
     return run;

@@ -88,9 +88,10 @@ struct CompileJob {
   /// Those of `setup_parts` that a C++ generator's own compile depends on.
   KeyParts generator_parts;
   Reason uncached_reason;  ///< If its flags forbid storing any result.
+  uint64_t alike = 0;      ///< How many kernels the whole build compiles with this setup.
 
   KNINJA_FIELDS(context, setup, setup_parts, declared, mode, actions, kernel_headers,
-                generator_parts, uncached_reason)
+                generator_parts, uncached_reason, alike)
 };
 
 struct LinkMember {

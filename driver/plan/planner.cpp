@@ -193,11 +193,14 @@ Error Planner::add_compile_edges(std::vector<Batch> batches, std::optional<Compi
     by_cost.emplace_back(64 - std::bit_width(cost), i);
   }
   std::ranges::sort(by_cost);
+  std::map<size_t, size_t> alike;  // By setup.
+  for (const Batch& batch : batches) alike[actions_.kernels[batch[0]].job] += batch.size();
   std::map<size_t, std::vector<std::vector<const Kernel*>>> by_setup;
   for (const auto& [rank, i] : by_cost) {
     const Batch& batch = batches[i];
     CompileJob job = job_for(batch);
     job.mode = mode.value_or(job.mode);
+    job.alike = alike[actions_.kernels[batch[0]].job];
     const std::string name = cat(kCompilePrefix, std::to_string(i));
     KNINJA_TRY(write_work_file(join_path(context_.build_dir, job_file(name)), job));
     const std::string others =

@@ -11,8 +11,12 @@
 namespace kninja {
 namespace {
 
-/// Making a head takes about as long as four uses save.
-constexpr ptrdiff_t kSharers = 3;
+/// Making a head takes about as long as this many uses save.
+constexpr double kUsesThatRepay = 4.5;
+/// So many recent compiles must have begun with it.
+constexpr size_t kSharers = 3;
+/// The compiles that a build is taken to have left, if it cannot be asked.
+constexpr size_t kGuessedComing = 15;
 constexpr size_t kRemembered = 8;
 constexpr size_t kSmallestHead = 500'000;
 
@@ -121,14 +125,29 @@ class HostPrefix {
       if (std::ranges::count(demand.refused, heads_[i]) > 0) limit = std::min(limit, size / 2);
       if (size > limit || size < kSmallestHead) continue;
       if (std::ranges::count(demand.made, heads_[i]) > 0) find(i);
-      const auto shares = [&](const auto& heads) {
-        return i < heads.size() && heads[i] == heads_[i];
-      };
-      if (!wanted && std::ranges::count_if(demand.recent, shares) >= kSharers) wanted = i;
+      if (!wanted && path_.empty() && sharers(demand, i) >= kSharers) wanted = i;
     }
-    if (!wanted || (!path_.empty() && text_.cuts()[*wanted] < cut() * 3 / 2))
-      return Error::success();
-    return make(*wanted);
+    return wanted && would_repay(demand, *wanted) ? make(*wanted) : Error::success();
+  }
+
+  /// The recent compiles that began with this head, and have no longer one.
+  size_t sharers(const HostDemand& demand, size_t head) const {
+    return std::ranges::count_if(demand.recent, [&](const std::vector<uint64_t>& heads) {
+      return head < heads.size() && heads[head] == heads_[head] &&
+             std::find_first_of(heads.begin() + static_cast<ptrdiff_t>(head) + 1, heads.end(),
+                                demand.made.begin(), demand.made.end()) == heads.end();
+    });
+  }
+
+  bool would_repay(const HostDemand& demand, size_t head) const {
+    const auto fraction = [](size_t part, size_t whole) {
+      return static_cast<double>(part) / static_cast<double>(whole);
+    };
+    const double gain = 1 - fraction(path_.empty() ? 0 : cut(), text_.cuts()[head]);
+    // This spares most compiles the question to the build.
+    if (gain * kGuessedComing < kUsesThatRepay) return false;
+    const size_t users = runner_.means().count_coming().value_or(kGuessedComing);
+    return gain * fraction(users * sharers(demand, head), demand.recent.size()) >= kUsesThatRepay;
   }
 
   void find(size_t head) {

@@ -30,6 +30,9 @@ struct StepMeans {
   bool may_use_prefix = false;
   bool used_prefix = false;  ///< Set by the steps, as is the next.
   bool made_prefix = false;
+  /// About how many compiles the build has yet to start, with this one, if that is known. It is
+  /// asked only before a prefix is made.
+  std::function<std::optional<size_t>()> count_coming;
 };
 
 /// For when a result is found to be wrong, since any stored step may be to blame.

@@ -152,3 +152,14 @@ def test_host_code_that_begins_alike_shares_a_prefix(project):
     library = project.base / "k.so"
     project.run("nvcc", "-shared", "k.o", "-o", library)
     assert ctypes.CDLL(library).k() == 22
+
+
+def test_no_prefix_is_made_when_a_build_is_about_to_end(project):
+    project.env["KNINJA_PRECOMPILE"] = "1"
+    graph = f"rule nvcc\n  command = {need('nvcc')} -c $in -o $out\n"
+    for number in range(4):
+        project.write(f"k{number}.cu", f"int k{number}() {{ return {number}; }}\n")
+        graph += f"build k{number}.o: nvcc k{number}.cu\n"
+    project.write("build.ninja", graph)
+    given, stages = in_steps(project, need("ninja"), "-j1")
+    assert (given.status, stages["host"]["run"], "prefix" in stages) == (0, 4, False)
