@@ -85,6 +85,11 @@ bool errno_means_absent() {
          errno == EACCES;
 }
 
+bool is_same_file(const std::string& one, const std::string& other) {
+  const std::optional<Stamp> stamp = stamp_of(one);
+  return stamp && stamp == stamp_of(other);
+}
+
 int64_t now() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }

@@ -54,6 +54,8 @@ struct Stamp {
 enum class Links : uint8_t { Follow, Keep };
 std::optional<Stamp> stamp_of(const std::string& path, Links links = Links::Follow);
 bool is_file(const std::string& path);
+/// Or the same folder. False if nothing is there.
+bool is_same_file(const std::string& one, const std::string& other);
 /// Whether errno, after a failed look at a path, says that nothing is there rather than that the
 /// file system could not tell.
 bool errno_means_absent();

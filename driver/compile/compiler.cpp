@@ -35,13 +35,29 @@ std::vector<Macro> pinned_clock(const std::string& epoch) {
           {"__TIMESTAMP__", format("%a %b %e %T %Y")}};
 }
 
+/// Flags may name such a folder in another way, as CMake's do CUDA's, and its headers then have
+/// that spelling.
+Strings vendor_dirs_of(const CompileJob& job) {
+  const Strings& own = job.setup.toolchain.include_dirs;
+  const Command command = whole_command_of(job.setup);
+  Strings dirs = own;
+  for (const Meaning meaning : {Meaning::SystemDir, Meaning::IncludeDir}) {
+    for (const std::string& dir : command.values(meaning)) {
+      const auto is_same = [&](const std::string& other) { return is_same_file(dir, other); };
+      if (dir.starts_with('/') && std::ranges::any_of(own, is_same)) dirs.push_back(dir);
+    }
+  }
+  return dirs;
+}
+
 }  // namespace
 
 Compiler::Compiler(const CompileJob& job, Scratch scratch, const RecipeKey& seed)
     : job_(job),
       scratch_(std::move(scratch)),
       invocation_(job.setup, job.context.root, scratch_.path(), seed.digest.short_hex()),
-      seed_(seed) {
+      seed_(seed),
+      vendor_dirs_(vendor_dirs_of(job)) {
   for (const auto& [name, text] : job.kernel_headers) invocation_.add_header(name, text);
 }
 
@@ -161,6 +177,7 @@ Expected<ProcessResult> Compiler::compile() {
   // A compiler may append to the list.
   ::unlink(invocation_.dependency_file().c_str());
   files_with_prefix_.clear();
+  expansion_ = kept_expansion_ = std::nullopt;
   KNINJA_ASSIGN(ProcessResult result, run_compile());
   search_ = take_search_report(result.err);
   result.err = search_.rest;
@@ -238,13 +255,19 @@ std::string Compiler::read_object() const {
 
 bool Compiler::kernels_may_share_resources() const {
   if (job_.setup.language == Language::Hip) return amd_kernels_may_share_resources(read_object());
-  const std::string folder = invocation_.keep_folder();
   return job_.setup.language == Language::Cuda &&
-         std::ranges::any_of(list_directory(folder), [&](const std::string& name) {
-           return name.ends_with(".ptx") &&
-                  ptx_kernels_may_share_resources(
-                      read_if_present(join_path(folder, name)).value_or(""));
-         });
+         std::ranges::any_of(kept_texts(".ptx"), ptx_kernels_may_share_resources);
+}
+
+/// Of the files that nvcc kept.
+Strings Compiler::kept_texts(std::string_view suffix) const {
+  const std::string folder = invocation_.keep_folder();
+  Strings texts;
+  for (const std::string& name : list_directory(folder)) {
+    if (name.ends_with(suffix))
+      texts.push_back(read_if_present(join_path(folder, name)).value_or(""));
+  }
+  return texts;
 }
 
 /// Empty for kninja's own files.
@@ -261,18 +284,14 @@ void Compiler::scan_macros(const Strings& files, const OwnedNames& watched,
     const std::string path = real_path(file);
     if (path.empty()) continue;
     macros.scan(read_if_present(join_path(job_.context.root, path)).value_or(""),
-                is_under_any(file, job_.setup.toolchain.include_dirs), watched);
+                is_under_any(file, vendor_dirs_), watched);
   }
 }
 
 std::optional<Strings> Compiler::listed_files() const {
   Strings files;
   if (job_.setup.toolchain.family == Family::Nvcc) {
-    const std::string folder = invocation_.keep_folder();
-    for (const std::string& name : list_directory(folder)) {
-      if (name.ends_with(".ii"))
-        append(files, entered_files(read_if_present(join_path(folder, name)).value_or("")));
-    }
+    for (const std::string& text : kept_texts(".ii")) append(files, entered_files(text));
   } else {
     const std::string text = read_if_present(invocation_.dependency_file()).value_or("");
     if (!is_gpu(job_.setup.language)) {
@@ -353,7 +372,7 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
       scans);
   observe_search(observer, scans, search_, own_headers);
   has_own_pch_ = unlisted_.add_own_pch(observer, search_, scans);
-  if (has_own_pch_ || needs_expansion(scans)) KNINJA_TRY(observe_expansion(observer));
+  if (has_own_pch_ || needs_expansion(scans)) KNINJA_TRY(observe_expansion(observer, scans));
   Strings others = files_of_member_.empty() ? Strings() : real_paths(all);
   // Inline code may have been written into the kernel's folder.
   others.push_back(tidy_path(invocation_.source()));
@@ -361,24 +380,44 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
   return !macros.seen.empty();
 }
 
-/// A mention may be in a branch that is off or a macro that is never used, so ask the preprocessor.
-Error Compiler::observe_expansion(Observer& observer) {
+Expected<Compiler::Expansion> Compiler::expand() {
   std::vector<Macro> macros = macros_;
   for (const char* name : {"__DATE__", "__TIME__", "__TIMESTAMP__"})
     macros.push_back({name, std::string(kClockMark)});
   invocation_.set_macros(macros);
+  Expansion found;
   for (const Strings& pass : preprocessor_passes(job_.setup)) {
-    KNINJA_ASSIGN(const ProcessResult expansion, preprocess(pass));
-    if (!expansion.ok()) observer.refuse(Cause::NotExpanded);
-    if (contains(expansion.out, kClockMark)) {
-      observer.add_variable("SOURCE_DATE_EPOCH", job_.context.source_date_epoch);
-      if (job_.context.source_date_epoch.empty()) {
-        observer.refuse(Cause::UsesClock);
-      }
-    }
-    observe_assembler_files(observer, job_.context.root, command_of(job_.setup), search_,
-                            inline_assembly(expansion.out));
+    KNINJA_ASSIGN(const ProcessResult run, preprocess(pass));
+    found.failed |= !run.ok();
+    found.reads_clock |= contains(run.out, kClockMark);
+    found.assembly.push_back(inline_assembly(run.out));
   }
+  return found;
+}
+
+/// A mention may be in a branch that is off or a macro that is never used, so ask the preprocessor.
+Error Compiler::observe_expansion(Observer& observer, const Scans& scans) {
+  const bool asks_for_clock = has_own_pch_ || std::ranges::any_of(scans, [](const auto& scan) {
+                                return scan.second.mentions_clock;
+                              });
+  // nvcc has left its passes' texts, but those do not show where a date came from.
+  const bool uses_kept = job_.setup.toolchain.family == Family::Nvcc && !asks_for_clock;
+  std::optional<Expansion>& expansion = uses_kept ? kept_expansion_ : expansion_;
+  if (!expansion && uses_kept) {
+    const Strings texts = kept_texts(".ii");
+    std::ranges::transform(texts, std::back_inserter(expansion.emplace().assembly),
+                           inline_assembly);
+    expansion->failed = texts.empty();
+  } else if (!expansion) {
+    KNINJA_ASSIGN(expansion, expand());
+  }
+  if (expansion->failed) observer.refuse(Cause::NotExpanded);
+  if (expansion->reads_clock) {
+    observer.add_variable("SOURCE_DATE_EPOCH", job_.context.source_date_epoch);
+    if (job_.context.source_date_epoch.empty()) observer.refuse(Cause::UsesClock);
+  }
+  for (const std::string& assembly : expansion->assembly)
+    observe_assembler_files(observer, job_.context.root, command_of(job_.setup), search_, assembly);
   return Error::success();
 }
 

@@ -24,6 +24,8 @@ class Compiler {
   void use_batch(const Kernel& first, size_t members, BatchText text);
   /// For the text of a batch that this compiler is to read.
   IncludeResolver resolver();
+  /// The folders of the toolchain's own headers, as the preprocessor may spell them.
+  const Strings& vendor_dirs() const { return vendor_dirs_; }
   /// Those of the files that are not kninja's own, as the user spells them.
   Strings real_paths(const Strings& files) const;
 
@@ -63,13 +65,22 @@ class Compiler {
   Strings headers_read() const { return real_paths(listed_files().value_or(Strings())); }
 
  private:
+  /// What the preprocessor's passes show of the last compile. A batch's members share it.
+  struct Expansion {
+    bool failed = false;
+    bool reads_clock = false;
+    Strings assembly;
+  };
+
   Compiler(const CompileJob& job, Scratch scratch, const RecipeKey& seed);
 
   Expected<ProcessResult> run(const Strings& argv, bool is_compile = false);
   void set_macros(std::vector<Macro> macros);
   std::string real_path(const std::string& path) const;
   std::optional<Strings> listed_files() const;
-  Error observe_expansion(Observer& observer);
+  Strings kept_texts(std::string_view suffix) const;
+  Expected<Expansion> expand();
+  Error observe_expansion(Observer& observer, const Scans& scans);
   Error observe_assembly(Observer& observer);
   Expected<ProcessResult> run_compile();
   Error write_named_depfile(const Scans& scans) const;
@@ -78,6 +89,7 @@ class Compiler {
   Scratch scratch_;
   Invocation invocation_;
   RecipeKey seed_;
+  Strings vendor_dirs_;
   RecipeKey name_;
   StepMeans* step_means_ = nullptr;
   UnlistedInputs unlisted_{job_};
@@ -85,6 +97,8 @@ class Compiler {
   const Kernel* kernel_ = nullptr;  ///< The kernel, or the batch's first.
   SearchReport search_;
   GpuUsages usages_;
+  std::optional<Expansion> expansion_;
+  std::optional<Expansion> kept_expansion_;
   bool has_own_pch_ = false;
   Strings files_of_member_;
   Strings files_with_prefix_;  ///< What a plain compile would list, after one with a prefix.

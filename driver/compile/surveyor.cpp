@@ -90,7 +90,7 @@ class Surveyor {
     Reading reading{catalogue};
     for (const Strings& pass : preprocessor_passes(setup_)) {
       KNINJA_ASSIGN(const ProcessResult run, preprocess(group, prelude, pass));
-      const Preprocessed unit(run.out, setup_.toolchain.include_dirs);
+      const Preprocessed unit(run.out, compiler_.vendor_dirs());
       const std::optional<SurveyParts> parts = find_parts(unit, group.size());
       if (!run.ok() || !parts) return Error::success();
       if (pragmas_may_name_macros(unit)) {
@@ -201,7 +201,7 @@ class Surveyor {
       sort_unique(scanned);
       if (divide_by_macros(macros, run, varying)) return Error::success();
 
-      const Preprocessed unit(run.out, setup_.toolchain.include_dirs);
+      const Preprocessed unit(run.out, compiler_.vendor_dirs());
       const std::optional<SurveyParts> parts = find_parts(unit, members_.size());
       if ((!run.ok() || !parts) && !is_mixed_ && result_.groups.empty()) {
         result_.failed = std::move(run);

@@ -23,11 +23,6 @@ constexpr int64_t kRefusalLasts = int64_t{24} * 3600 * 1'000'000'000;
 constexpr int64_t kTroubleLasts = int64_t{20} * 1'000'000'000;
 constexpr double kLikelyEdits = 6;
 
-bool is_same_folder(const std::string& one, const std::string& other) {
-  const std::optional<Stamp> stamp = stamp_of(one);
-  return stamp && stamp == stamp_of(other);
-}
-
 HeadSearch search_for(const PrefixSetting& setting) {
   HeadSearch search{.forced = setting.command.values(Meaning::ForcedInclude),
                     .is_clang = setting.toolchain.family == Family::Clang};
@@ -41,8 +36,8 @@ HeadSearch search_for(const PrefixSetting& setting) {
       continue;
     // A compiler ignores a folder that it also has as a system folder.
     if (std::ranges::none_of(system, [&](const std::string& dir) {
-          return is_same_folder(join_path(setting.directory, dir),
-                                join_path(setting.directory, argument.value));
+          return is_same_file(join_path(setting.directory, dir),
+                              join_path(setting.directory, argument.value));
         }))
       (argument.name == "-iquote" ? search.quote_dirs : search.user_dirs).push_back(argument.value);
   }

@@ -107,8 +107,7 @@ Strings ToolchainFinder::list_directory(const std::string& dir) {
 }
 
 bool ToolchainFinder::is_same_program(const std::string& one, const std::string& other) {
-  const std::optional<Stamp> stamp = stamp_of(locate(one));
-  return stamp && stamp == stamp_of(locate(other));
+  return is_same_file(locate(one), locate(other));
 }
 
 std::string ToolchainFinder::locate(const std::string& file) {

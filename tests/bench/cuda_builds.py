@@ -82,7 +82,8 @@ def differing(first: Objects, second: Objects) -> list[str]:
 
 
 def _symbols(path: Path) -> set[str]:
-    return set(map(without_module_id, exported(path)))
+    """nvcc exports some names of unnamed namespaces, though no other file can use them."""
+    return {without_module_id(name) for name in exported(path) if "_GLOBAL__N_" not in name}
 
 
 class Run:

@@ -1,6 +1,7 @@
 """CUDA kernels whose includes differ share a batch if no pass of the preprocessor forbids it."""
 
 import re
+from pathlib import Path
 
 from batching import alone
 from harness import need
@@ -46,6 +47,20 @@ def test_each_depends_on_its_own_headers_and_an_edit_replaces_its_gpu_code(proje
     # The runtime knows a kernel by its address, so the batch's old code needs another.
     listing = project.run(need("nm"), project.library()).stdout
     assert len(set(re.findall(r"(\w+) . _Z4fillI12first_traitsEvPi$", listing, re.MULTILINE))) == 2
+
+
+def test_the_toolkits_headers_are_its_own_under_any_name(project):
+    """CMake names their folder with -isystem, in another spelling than nvcc's."""
+    link = project.base / "cuda-headers"
+    link.symlink_to(Path(need("nvcc")).resolve().parents[1] / "include")
+    for number, name in enumerate(("first", "second")):
+        project.write(f"{name}.h", f"#include <cuda_fp16.h>\nenum {{ k_{name} = {number} }};\n")
+        source = f'#include "{name}.h"\nextern "C" int {name}() {{ return k_{name}; }}\n'
+        project.write(f"{name}.cu", source)
+    project.manifest("*.cu", cuda_archs=["8.0"], flags=[f"-isystem={link}"])
+    project.build("-j1")
+    assert not alone(project)
+    assert (project.value("first"), project.value("second")) == (0, 1)
 
 
 def test_a_clash_for_one_arch_keeps_kernels_apart(project):
