@@ -13,6 +13,7 @@
 #include "rules/batch/gpu_resources.h"
 #include "rules/compile/aux_files.h"
 #include "rules/compile/launch.h"
+#include "rules/source/clock.h"
 #include "rules/source/includes.h"
 
 namespace kninja {
@@ -177,7 +178,7 @@ Expected<ProcessResult> Compiler::compile() {
   // A compiler may append to the list.
   ::unlink(invocation_.dependency_file().c_str());
   files_with_prefix_.clear();
-  expansion_ = kept_expansion_ = std::nullopt;
+  expansion_.reset();
   KNINJA_ASSIGN(ProcessResult result, run_compile());
   search_ = take_search_report(result.err);
   result.err = search_.rest;
@@ -362,7 +363,7 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
   KNINJA_TRY(write_named_depfile(scans));
   if (language.starts_with("assembler")) KNINJA_TRY(observe_assembly(observer));
 
-  std::string command_line = as_directives(command_of(job_.setup));
+  std::string command_line = as_directives(whole_command_of(job_.setup));
   for (const Macro& macro : macros_) command_line += define_line(macro);
   scans[kCommandLine] = scan_includes(command_line);
   scans[tidy_path(kernel_->source)] = scan_includes(kernel_->text);
@@ -372,7 +373,7 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
       scans);
   observe_search(observer, scans, search_, own_headers);
   has_own_pch_ = unlisted_.add_own_pch(observer, search_, scans);
-  if (has_own_pch_ || needs_expansion(scans)) KNINJA_TRY(observe_expansion(observer, scans));
+  if (has_own_pch_ || needs_expansion(scans)) KNINJA_TRY(observe_expansion(observer));
   Strings others = files_of_member_.empty() ? Strings() : real_paths(all);
   // Inline code may have been written into the kernel's folder.
   others.push_back(tidy_path(invocation_.source()));
@@ -381,11 +382,18 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
 }
 
 Expected<Compiler::Expansion> Compiler::expand() {
+  Expansion found;
+  // nvcc has left its passes' texts. They will do, unless something in them looks like a date.
+  const Strings kept = job_.setup.toolchain.family == Family::Nvcc ? kept_texts(".ii") : Strings();
+  const auto has_date = [](const std::string& text) { return clock_use(text) != ClockUse::None; };
+  if (!kept.empty() && !has_own_pch_ && std::ranges::none_of(kept, has_date)) {
+    std::ranges::transform(kept, std::back_inserter(found.assembly), inline_assembly);
+    return found;
+  }
   std::vector<Macro> macros = macros_;
   for (const char* name : {"__DATE__", "__TIME__", "__TIMESTAMP__"})
     macros.push_back({name, std::string(kClockMark)});
   invocation_.set_macros(macros);
-  Expansion found;
   for (const Strings& pass : preprocessor_passes(job_.setup)) {
     KNINJA_ASSIGN(const ProcessResult run, preprocess(pass));
     found.failed |= !run.ok();
@@ -396,28 +404,18 @@ Expected<Compiler::Expansion> Compiler::expand() {
 }
 
 /// A mention may be in a branch that is off or a macro that is never used, so ask the preprocessor.
-Error Compiler::observe_expansion(Observer& observer, const Scans& scans) {
-  const bool asks_for_clock = has_own_pch_ || std::ranges::any_of(scans, [](const auto& scan) {
-                                return scan.second.mentions_clock;
-                              });
-  // nvcc has left its passes' texts, but those do not show where a date came from.
-  const bool uses_kept = job_.setup.toolchain.family == Family::Nvcc && !asks_for_clock;
-  std::optional<Expansion>& expansion = uses_kept ? kept_expansion_ : expansion_;
-  if (!expansion && uses_kept) {
-    const Strings texts = kept_texts(".ii");
-    std::ranges::transform(texts, std::back_inserter(expansion.emplace().assembly),
-                           inline_assembly);
-    expansion->failed = texts.empty();
-  } else if (!expansion) {
-    KNINJA_ASSIGN(expansion, expand());
+Error Compiler::observe_expansion(Observer& observer) {
+  if (!expansion_) {
+    KNINJA_ASSIGN(expansion_, expand());
   }
-  if (expansion->failed) observer.refuse(Cause::NotExpanded);
-  if (expansion->reads_clock) {
+  if (expansion_->failed) observer.refuse(Cause::NotExpanded);
+  if (expansion_->reads_clock) {
     observer.add_variable("SOURCE_DATE_EPOCH", job_.context.source_date_epoch);
     if (job_.context.source_date_epoch.empty()) observer.refuse(Cause::UsesClock);
   }
-  for (const std::string& assembly : expansion->assembly)
-    observe_assembler_files(observer, job_.context.root, command_of(job_.setup), search_, assembly);
+  for (const std::string& assembly : expansion_->assembly)
+    observe_assembler_files(observer, job_.context.root, whole_command_of(job_.setup), search_,
+                            assembly);
   return Error::success();
 }
 

@@ -80,7 +80,7 @@ class Compiler {
   std::optional<Strings> listed_files() const;
   Strings kept_texts(std::string_view suffix) const;
   Expected<Expansion> expand();
-  Error observe_expansion(Observer& observer, const Scans& scans);
+  Error observe_expansion(Observer& observer);
   Error observe_assembly(Observer& observer);
   Expected<ProcessResult> run_compile();
   Error write_named_depfile(const Scans& scans) const;
@@ -98,7 +98,6 @@ class Compiler {
   SearchReport search_;
   GpuUsages usages_;
   std::optional<Expansion> expansion_;
-  std::optional<Expansion> kept_expansion_;
   bool has_own_pch_ = false;
   Strings files_of_member_;
   Strings files_with_prefix_;  ///< What a plain compile would list, after one with a prefix.

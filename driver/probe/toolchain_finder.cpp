@@ -185,7 +185,12 @@ Expected<ToolchainFinder::Answer> ToolchainFinder::ask_watching(const ToolReques
   Strings& files = watched->toolchain.files;
   std::set<std::string> known;
   for (const std::string& file : files) known.insert(absolute_path(locate(file)));
-  const Strings read = uses.files_read();
+  Strings read = uses.files_read();
+  // What the clangs that went unwatched are made of.
+  for (const std::string& file : is_amds_script(request.command[0]) ? read : Strings()) {
+    if (file_name(file).starts_with("clang")) append(read, shared_libraries_of(file));
+  }
+  sort_unique(read);
   for (const std::string& file : read) {
     if (!known.contains(absolute_path(file))) files.push_back(file);
   }

@@ -95,7 +95,9 @@ def test_objects_of_one_source_can_be_linked_as_device_code(project, mode):
 
 def test_a_depfile_spells_names_as_nvcc_does(project):
     project.write("h $#.h", "")
-    project.write("k.cu", '#include "h $#.h"\n#line 1 "listed.y"\nint a;\n#line 5 "not.y"\nint b;\n')
+    project.write(
+        "k.cu", '#include "h $#.h"\n#line 1 "listed.y"\nint a;\n#line 5 "not.y"\nint b;\n'
+    )
     words = ("-ptx", "k.cu", "-g", "-o", "k 2.ptx", "-MMD", "-MP")
     assert checked(project, need("nvcc"), *words)[0] == 1
 

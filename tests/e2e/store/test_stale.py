@@ -220,6 +220,15 @@ def test_the_clock_in_a_header_counts_only_where_it_is_used(project):
     assert "value_1" in compiled and "value_2" not in compiled
 
 
+@pytest.mark.parametrize(("variable", "source"), [("CXX", "k.cpp"), ("CUDACXX", "k.cu")])
+def test_the_clock_may_come_with_the_compilers_name(project, variable, source):
+    compiler = need("g++" if variable == "CXX" else "nvcc")
+    project.env[variable] = f"{compiler} -DSTAMP=__TIME__"
+    project.write(source, "const char* stamp() { return STAMP; }\n")
+    project.manifest([source])
+    assert [project.compiled() for _ in range(2)] == [1, 1]
+
+
 def test_a_file_that_the_assembler_reads_changes(either):
     set_value(either, 1)
     trio(either)

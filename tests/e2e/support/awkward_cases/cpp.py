@@ -253,7 +253,7 @@ GPU = {
         batches=True,
     ),
     "kernel_of_a_header": ordinary(
-        LAUNCH.replace("fill", "fill<int>"),
+        "$ { int* volatile p = 0; if (p) fill<int><<<1, 1>>>(p); return `; }",
         header=RUNTIME + "template <class T> static __global__ void fill(T* p) { *p = 1; }",
     ),
     "device_macro": Case(
