@@ -138,14 +138,6 @@ Strings CallRunner::depfile_list() const {
       read_if_present(is_users ? call_.depfile.path : own_file(kOwnDepfile)).value_or(""));
 }
 
-Strings CallRunner::kept_files(std::string_view suffix) const {
-  Strings texts;
-  for (const std::string& name : list_directory(scratch_.path())) {
-    if (name.ends_with(suffix)) texts.push_back(read_if_present(own_file(name)).value_or(""));
-  }
-  return texts;
-}
-
 Expected<Strings> CallRunner::files_read() {
   if (!is_gpu(call_.language)) return depfile_list();
   Strings texts = call_.is_nvcc() ? kept_files(".ii") : Strings();

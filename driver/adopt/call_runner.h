@@ -52,7 +52,9 @@ class CallRunner {
   Strings gpu_flags() const;
   Expected<ProcessResult> run_nvcc(const Strings& own_depfile);
   Expected<ProcessResult> run_clang_gpu();
-  Strings kept_files(std::string_view suffix) const;
+  Strings kept_files(std::string_view suffix) const {
+    return read_files_ending(scratch_.path(), suffix);
+  }
   std::string own_file(std::string_view name) const { return join_path(scratch_.path(), name); }
 
   const Recipe& recipe_;

@@ -326,6 +326,15 @@ Strings list_directory(const std::string& path) {
   return names;
 }
 
+Strings read_files_ending(const std::string& folder, std::string_view suffix) {
+  Strings texts;
+  for (const std::string& name : list_directory(folder)) {
+    if (name.ends_with(suffix))
+      texts.push_back(read_if_present(join_path(folder, name)).value_or(""));
+  }
+  return texts;
+}
+
 void remove_tree(const std::string& path) {
   std::error_code ignored;
   std::filesystem::remove_all(path, ignored);

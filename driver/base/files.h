@@ -120,6 +120,8 @@ void touch(const std::string& path);
 Error make_directories(const std::string& path, std::optional<mode_t> mode = std::nullopt);
 /// Sorted names. Empty if it cannot be read.
 Strings list_directory(const std::string& path);
+/// The bytes of each file there whose name ends so. Empty for one that cannot be read.
+Strings read_files_ending(const std::string& folder, std::string_view suffix);
 /// Does not follow links.
 void remove_tree(const std::string& path);
 /// Absolute, from the working directory, with links resolved as far as the path exists.

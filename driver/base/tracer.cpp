@@ -18,6 +18,8 @@
 #include <cstring>
 #include <string_view>
 
+#include "toolchains/support/text.h"
+
 // Nothing here allocates, since another thread may have held the allocator's lock at the fork.
 
 namespace kninja {
@@ -92,8 +94,7 @@ class Tracer {
       note_program(pid);
       const std::string_view program = link_of(pid, "exe");
       note(Traced::Opened, "", program);
-      if (pid != first_ && !unwatched_.empty() &&
-          program.substr(program.rfind('/') + 1).starts_with(unwatched_)) {
+      if (pid != first_ && !unwatched_.empty() && file_name(program).starts_with(unwatched_)) {
         trace_request(PTRACE_DETACH, pid, 0, 0);
         return;
       }

@@ -36,29 +36,13 @@ std::vector<Macro> pinned_clock(const std::string& epoch) {
           {"__TIMESTAMP__", format("%a %b %e %T %Y")}};
 }
 
-/// Flags may name such a folder in another way, as CMake's do CUDA's, and its headers then have
-/// that spelling.
-Strings vendor_dirs_of(const CompileJob& job) {
-  const Strings& own = job.setup.toolchain.include_dirs;
-  const Command command = whole_command_of(job.setup);
-  Strings dirs = own;
-  for (const Meaning meaning : {Meaning::SystemDir, Meaning::IncludeDir}) {
-    for (const std::string& dir : command.values(meaning)) {
-      const auto is_same = [&](const std::string& other) { return is_same_file(dir, other); };
-      if (dir.starts_with('/') && std::ranges::any_of(own, is_same)) dirs.push_back(dir);
-    }
-  }
-  return dirs;
-}
-
 }  // namespace
 
 Compiler::Compiler(const CompileJob& job, Scratch scratch, const RecipeKey& seed)
     : job_(job),
       scratch_(std::move(scratch)),
       invocation_(job.setup, job.context.root, scratch_.path(), seed.digest.short_hex()),
-      seed_(seed),
-      vendor_dirs_(vendor_dirs_of(job)) {
+      seed_(seed) {
   for (const auto& [name, text] : job.kernel_headers) invocation_.add_header(name, text);
 }
 
@@ -262,13 +246,7 @@ bool Compiler::kernels_may_share_resources() const {
 
 /// Of the files that nvcc kept.
 Strings Compiler::kept_texts(std::string_view suffix) const {
-  const std::string folder = invocation_.keep_folder();
-  Strings texts;
-  for (const std::string& name : list_directory(folder)) {
-    if (name.ends_with(suffix))
-      texts.push_back(read_if_present(join_path(folder, name)).value_or(""));
-  }
-  return texts;
+  return read_files_ending(invocation_.keep_folder(), suffix);
 }
 
 /// Empty for kninja's own files.
@@ -279,13 +257,13 @@ std::string Compiler::real_path(const std::string& path) const {
   return is_own ? "" : real;
 }
 
-void Compiler::scan_macros(const Strings& files, const OwnedNames& watched,
-                           HeaderMacros& macros) const {
+void Compiler::scan_macros(const Strings& files, const Strings& vendor_dirs,
+                           const OwnedNames& watched, HeaderMacros& macros) const {
   for (const std::string& file : files) {
     const std::string path = real_path(file);
     if (path.empty()) continue;
     macros.scan(read_if_present(join_path(job_.context.root, path)).value_or(""),
-                is_under_any(file, vendor_dirs_), watched);
+                is_under_any(file, vendor_dirs), watched);
   }
 }
 

@@ -24,8 +24,6 @@ class Compiler {
   void use_batch(const Kernel& first, size_t members, BatchText text);
   /// For the text of a batch that this compiler is to read.
   IncludeResolver resolver();
-  /// The folders of the toolchain's own headers, as the preprocessor may spell them.
-  const Strings& vendor_dirs() const { return vendor_dirs_; }
   /// Those of the files that are not kninja's own, as the user spells them.
   Strings real_paths(const Strings& files) const;
 
@@ -50,7 +48,8 @@ class Compiler {
   bool kernels_may_share_resources() const;
 
   /// Reads these headers for what they do with macros.
-  void scan_macros(const Strings& files, const OwnedNames& watched, HeaderMacros& macros) const;
+  void scan_macros(const Strings& files, const Strings& vendor_dirs, const OwnedNames& watched,
+                   HeaderMacros& macros) const;
 
   /// Makes observe() speak for this member of the batch, which alone would read `files`. If there
   /// are none, it reads what the batch does.
@@ -89,7 +88,6 @@ class Compiler {
   Scratch scratch_;
   Invocation invocation_;
   RecipeKey seed_;
-  Strings vendor_dirs_;
   RecipeKey name_;
   StepMeans* step_means_ = nullptr;
   UnlistedInputs unlisted_{job_};

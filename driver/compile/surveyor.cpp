@@ -7,6 +7,21 @@
 namespace kninja {
 namespace {
 
+/// The folders of the toolchain's own headers. Flags may name one in another way, as CMake's do
+/// CUDA's, and its headers then have that spelling.
+Strings vendor_dirs_of(const CompileSetup& setup) {
+  const Strings& own = setup.toolchain.include_dirs;
+  const Command command = whole_command_of(setup);
+  Strings dirs = own;
+  for (const Meaning meaning : {Meaning::SystemDir, Meaning::IncludeDir}) {
+    for (const std::string& dir : command.values(meaning)) {
+      const auto is_same = [&](const std::string& other) { return is_same_file(dir, other); };
+      if (dir.starts_with('/') && std::ranges::any_of(own, is_same)) dirs.push_back(dir);
+    }
+  }
+  return dirs;
+}
+
 class Surveyor {
  public:
   Surveyor(Compiler& compiler, const CompileSetup& setup, Members members)
@@ -90,7 +105,7 @@ class Surveyor {
     Reading reading{catalogue};
     for (const Strings& pass : preprocessor_passes(setup_)) {
       KNINJA_ASSIGN(const ProcessResult run, preprocess(group, prelude, pass));
-      const Preprocessed unit(run.out, compiler_.vendor_dirs());
+      const Preprocessed unit(run.out, vendor_dirs_);
       const std::optional<SurveyParts> parts = find_parts(unit, group.size());
       if (!run.ok() || !parts) return Error::success();
       if (pragmas_may_name_macros(unit)) {
@@ -196,12 +211,12 @@ class Surveyor {
       Strings files = entered_files(run.out);
       std::erase_if(files,
                     [&](const auto& file) { return std::ranges::binary_search(scanned, file); });
-      compiler_.scan_macros(files, watched, macros);
+      compiler_.scan_macros(files, vendor_dirs_, watched, macros);
       append(scanned, files);
       sort_unique(scanned);
       if (divide_by_macros(macros, run, varying)) return Error::success();
 
-      const Preprocessed unit(run.out, compiler_.vendor_dirs());
+      const Preprocessed unit(run.out, vendor_dirs_);
       const std::optional<SurveyParts> parts = find_parts(unit, members_.size());
       if ((!run.ok() || !parts) && !is_mixed_ && result_.groups.empty()) {
         result_.failed = std::move(run);
@@ -264,6 +279,7 @@ class Surveyor {
 
   Compiler& compiler_;
   const CompileSetup& setup_;
+  Strings vendor_dirs_ = vendor_dirs_of(setup_);
   Members members_;  ///< Those that are still in.
   bool is_mixed_ = false;
   std::string prelude_;

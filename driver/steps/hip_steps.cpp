@@ -37,7 +37,7 @@ Expected<std::optional<HipPlan>> ask_for_hip_plan(const StepCall& call) {
   std::optional<HipPlan> plan = read_hip_plan(answer.err, call.scratch);
   // A program between hipcc and clang may do more than it prints.
   if (!answer.ok() || !answer.out.empty() || !plan ||
-      stamp_of(plan->front_end) != stamp_of(call.toolchain.command[0]))
+      !is_same_file(plan->front_end, call.toolchain.command[0]))
     return std::nullopt;
   const std::string id = unit_id_in(answer.err);
   if (id.empty() || std::ranges::count(call.process.argv, "-cuid=" + id) > 0 ||
@@ -56,11 +56,11 @@ Expected<ProcessResult> compile_hip_in_steps(const StepCall& call, StepMeans& me
     KNINJA_TRY(make_directories(std::string(parent_path(plan->steps[i].writes[0]))));
   means.slot.reset();
   StepRunner runner(call, means, {});
-  KNINJA_ASSIGN(std::optional<ProcessResult> result,
-                run_side_by_side(plan->steps, plan->warnings, [&](const Step& step) {
-                  return step.kind == Step::Kind::CompileDevice ? compile_hip_device(runner, step)
-                                                                : runner.run(step);
-                }));
+  std::optional<ProcessResult> result =
+      run_side_by_side(plan->steps, plan->warnings, [&](const Step& step) {
+        return step.kind == Step::Kind::CompileDevice ? compile_hip_device(runner, step)
+                                                      : runner.run(step);
+      });
   // After a failure clang has words of its own, and removes some of the outputs.
   if (result && (result->ok() || result->timed_out || ran_out_of_memory(*result)))
     return std::move(*result);

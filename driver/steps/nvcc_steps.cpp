@@ -46,7 +46,7 @@ class NvccSteps {
   NvccSteps(const StepCall& call, StepMeans& means, const NvccPlan& plan)
       : call_(call), plan_(plan), runner_(call, means, plan.settings) {}
 
-  Expected<std::optional<ProcessResult>> run() {
+  std::optional<ProcessResult> run() {
     return run_side_by_side(plan_.steps, plan_.warnings,
                             [this](const Step& step) { return run_step(step); });
   }
@@ -78,12 +78,7 @@ class NvccSteps {
     Strings files = files_for_depfile(texts, call_.depfile.with_system);
     std::erase(files, call_.source);
     files.insert(files.begin(), call_.source);
-    // Such a failure is nvcc's to report.
-    if (Error error =
-            write_file(call_.depfile.path, depfile_text(call_.depfile, files, call_.toolchain))) {
-      best_effort(std::move(error));
-      return ProcessResult{.status = 127};
-    }
+    KNINJA_TRY(write_file(call_.depfile.path, depfile_text(call_.depfile, files, call_.toolchain)));
     return ProcessResult();
   }
 
@@ -111,8 +106,8 @@ Expected<ProcessResult> compile_in_steps(const StepCall& call, StepMeans& means)
   KNINJA_ASSIGN(const std::optional<NvccPlan> plan, ask_for_plan(call));
   if (!plan) return run_process(call.process);
   means.slot.reset();
-  KNINJA_ASSIGN(std::optional<ProcessResult> result, NvccSteps(call, means, *plan).run());
-  if (result) return std::move(*result);
+  if (std::optional<ProcessResult> result = NvccSteps(call, means, *plan).run())
+    return std::move(*result);
   KNINJA_ASSIGN(const Slot slot, means.slots.acquire(facts_of(Language::Cuda).mebibytes << 20));
   return run_process(call.process);
 }

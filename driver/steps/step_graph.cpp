@@ -14,7 +14,7 @@ class StepGraph {
   StepGraph(const std::vector<Step>& steps, const std::string& warnings, StepAction run_step)
       : steps_(steps), warnings_(warnings), run_step_(run_step), ends_(steps.size()) {}
 
-  Expected<std::optional<ProcessResult>> run() {
+  std::optional<ProcessResult> run() {
     std::vector<std::shared_future<void>> done;
     for (size_t i = 0; i < ends_.size(); ++i) {
       std::vector<std::shared_future<void>> needed;
@@ -43,7 +43,7 @@ class StepGraph {
     }
   }
 
-  Expected<std::optional<ProcessResult>> sum_up() const {
+  std::optional<ProcessResult> sum_up() const {
     ProcessResult whole{.err = warnings_};
     for (size_t i = 0; i < ends_.size() && whole.ok(); ++i) {
       const ProcessResult& run = ends_[i];
@@ -65,9 +65,8 @@ class StepGraph {
 
 }  // namespace
 
-Expected<std::optional<ProcessResult>> run_side_by_side(const std::vector<Step>& steps,
-                                                        const std::string& warnings,
-                                                        StepAction run_step) {
+std::optional<ProcessResult> run_side_by_side(const std::vector<Step>& steps,
+                                              const std::string& warnings, StepAction run_step) {
   return StepGraph(steps, warnings, run_step).run();
 }
 
