@@ -256,6 +256,11 @@ GPU = {
         "$ { int* volatile p = 0; if (p) fill<int><<<1, 1>>>(p); return `; }",
         header=RUNTIME + "template <class T> static __global__ void fill(T* p) { *p = 1; }",
     ),
+    "address_of_a_headers_kernel": Case(
+        each(LAUNCH.replace("fill", "fill<int>")),
+        [1, 2],
+        RUNTIME + "template <class T> static __global__ void fill(T* p) { *p = 1; }",
+    ),
     "device_macro": Case(
         each("#define N `\n@$ { return get(); }"),
         [1, 2],
