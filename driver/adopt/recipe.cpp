@@ -63,7 +63,7 @@ Expected<Tool> find_tool(const Call& call, JobContext& context, const Environmen
     return ToolchainFinder(context, keyed, store, digests)
         .load({.language = call.language, .command = {call.compiler}, .flags = flags});
   };
-  const bool is_a_script = is_script(call.compiler);
+  const bool is_a_script = is_script(program_behind(call.compiler));
   if (!is_a_script) {
     KNINJA_ASSIGN(Tool tool, load());
     if (!tool.toolchain.is_wrapped) return tool;

@@ -18,7 +18,7 @@ namespace kninja {
 namespace {
 
 /// Changes whenever a probe's answer means something new.
-constexpr int kProbeVersion = 3;
+constexpr int kProbeVersion = 4;
 
 bool is_dynamic_program(const std::string& path) {
   const std::string head = read_start(path, 4096);
@@ -107,7 +107,7 @@ Strings ToolchainFinder::list_directory(const std::string& dir) {
 }
 
 bool ToolchainFinder::is_same_program(const std::string& one, const std::string& other) {
-  return is_same_file(locate(one), locate(other));
+  return is_same_file(program_behind(locate(one)), program_behind(locate(other)));
 }
 
 std::string ToolchainFinder::locate(const std::string& file) {
@@ -160,7 +160,8 @@ Expected<ToolchainFinder::Answer> ToolchainFinder::ask(const ToolRequest& reques
     // hipcc is only asked for the command that is run in its place.
     const bool is_run = request.language != Language::Hip || file != request.command[0] ||
                         file == toolchain.command[0];
-    toolchain.is_wrapped |= runs_a_compiler(request) && is_run && is_script(locate(file));
+    toolchain.is_wrapped |=
+        runs_a_compiler(request) && is_run && is_script(program_behind(locate(file)));
   }
   if (runs_a_compiler(request)) add_named_files(request, toolchain);
   sort_unique(files);
@@ -275,7 +276,8 @@ Expected<Tool> ToolchainFinder::load(const ToolRequest& request) {
   });
 
   has_volatile_ |= is_volatile(request);
-  const bool is_known_wrapper = runs_a_compiler(request) && is_script(request.command[0]);
+  const bool is_known_wrapper =
+      runs_a_compiler(request) && is_script(program_behind(request.command[0]));
   KNINJA_ASSIGN(Tool tool, recall_or_ask(request, is_known_wrapper));
   if (tool.toolchain.is_wrapped && !is_known_wrapper) {
     KNINJA_ASSIGN(tool, recall_or_ask(request, true));

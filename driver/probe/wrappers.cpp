@@ -30,6 +30,22 @@ bool is_ambient(std::string_view name) {
 
 bool is_script(const std::string& program) { return read_start(program, 2) == "#!"; }
 
+std::string program_behind(const std::string& program) {
+  constexpr size_t kLongest = 4096;
+  const std::string text = read_start(program, kLongest);
+  if (!text.starts_with("#!/bin/sh\n") || text.size() == kLongest) return program;
+  auto lines = split(text, "\n");
+  std::erase_if(lines, [](std::string_view line) { return line.starts_with('#'); });
+  const auto words = lines.size() == 1 ? split(lines[0], " ") : decltype(lines)();
+  const auto is_plain = [](char letter) {
+    return is_word_char(letter) || contains("/.-+", {&letter, 1});
+  };
+  const bool forwards = words.size() == 3 && words[0] == "exec" && words[2] == "\"$@\"" &&
+                        words[1].starts_with('/') && words[1].ends_with("/nvcc") &&
+                        std::ranges::all_of(words[1], is_plain);
+  return forwards ? std::string(words[1]) : program;
+}
+
 bool is_amds_script(const std::string& program) {
   const std::string start = read_start(program, 200);
   return contains(start, "perl\n# Copyright") && contains(start, "Advanced Micro Devices");

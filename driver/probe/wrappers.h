@@ -7,6 +7,9 @@
 namespace kninja {
 
 bool is_script(const std::string& program);
+/// Distributions put nvcc on PATH as a script whose one command is `exec /some/nvcc "$@"`. Such a
+/// script reads and adds nothing. Returns that nvcc, or `program` for anything else.
+std::string program_behind(const std::string& program);
 /// Whether it is the hipcc script that comes with ROCm.
 bool is_amds_script(const std::string& program);
 

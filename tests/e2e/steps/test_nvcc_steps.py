@@ -103,9 +103,14 @@ def test_a_depfile_spells_names_as_nvcc_does(project):
 
 
 def test_steps_that_are_not_recognised_mean_one_plain_call(kernels):
-    assert checked(kernels, need("nvcc"), "-ptx", "k.cu", "-src-in-ptx", "-lineinfo") == (0, 0)
+    assert checked(
+        kernels, need("nvcc"), "-ptx", "k.cu", "-o", "k.ptx", "-src-in-ptx", "-lineinfo"
+    ) == (0, 0)
     assert checked(kernels, "nvcc", "-cuda", "k.cu", "-o", "k.ii", exact=False) == (0, 0)
-    assert checked(kernels, "nvcc", "-ptx", "k.cu", env={"KNINJA_STEPS": 0}) == (0, 0)
+    assert checked(kernels, "nvcc", "-ptx", "k.cu", "-o", "k.ptx", env={"KNINJA_STEPS": 0}) == (
+        0,
+        0,
+    )
 
 
 def test_a_manifests_kernels_keep_their_device_code(kernels):
@@ -165,3 +170,17 @@ def test_no_prefix_is_made_when_a_build_is_about_to_end(project):
     project.write("build.ninja", graph)
     given, stages = in_steps(project, need("ninja"), "-j1")
     assert (given.status, stages["host"]["run"], "prefix" in stages) == (0, 4, False)
+
+
+@pytest.mark.parametrize(
+    ("script", "runs"),
+    [('# A comment.\nexec {} "$@"', 1), ('exec {} -DX "$@"', 0), ('. ./more\nexec {} "$@"', 0)],
+    ids=["forwards", "adds a flag", "reads a file"],
+)
+def test_only_a_script_that_just_runs_nvcc_gets_steps(kernels, script, runs):
+    settings = kernels.run(need("nvcc"), "--dryrun", *COMPILE).stderr
+    real = settings.split("_HERE_=")[1].split("\n")[0] + "/nvcc"
+    kernels.write("more", "")
+    tool = kernels.write("../tools/nvcc", f"#!/bin/sh\n{script.format(real)}\n")
+    tool.chmod(0o755)
+    assert checked(kernels, tool, "-ptx", "k.cu", "-o", "k.ptx") == (runs, 0)
