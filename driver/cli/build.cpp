@@ -1,4 +1,4 @@
-// build, gen, replan, explain, list and init.
+// build, gen, replan, explain, list, clean and init.
 #include <cstdio>
 
 #include "driver/base/variables.h"
@@ -75,7 +75,8 @@ Expected<int> replan_command(const Invoker& invoker) {
                 pipeline.plan_and_write(saved.environment, /*with_edges=*/true));
   // Ninja reads a changed graph and then runs this again.
   if (!changed)
-    MessageWriter(pipeline.planner().context().colors, write_to_stderr)
+    MessageWriter(pipeline.planner().context().colors, write_to_stderr,
+                  pipeline.current_plan().root)
         .report(pipeline.current_plan().cached);
   return 0;
 }
@@ -90,19 +91,32 @@ Expected<int> explain_command(const Invoker& invoker, const Request& request) {
 }
 
 Expected<int> list_command(const Request& request) {
-  // CMake asks before it has generated anything.
+  // A script may ask before it has generated anything.
   KNINJA_ASSIGN(const ProjectSpec project,
                 request.manifest.empty()
                     ? load_project(request, {})
-                    : load_manifest(request.manifest, request.build_dir, InputFiles::MayBeMissing));
+                    : load_manifest(request.manifest, request.build_dir, InputFiles::MayBeMissing,
+                                    {}, request.choices));
   for (const LibrarySpec& library : project.libraries) {
     const bool has_side = std::ranges::any_of(library.constants, &ConstantSpec::side);
+    const std::string header = library.header_name();
     write_to_stdout(cat(library.name, " ", kind_name(library.kind), " ",
                         output_names(library.name, library.kind).stable(),
-                        is_device_only(library.kind) ? "" : cat(" include/", library.name, ".h"),
+                        !header.empty() ? " include/" + header
+                        : has_side      ? " -"
+                                        : "",
                         has_side ? " " + side_file_names(library.name, library.kind).stable() : "",
                         "\n"));
   }
+  return 0;
+}
+
+Expected<int> clean_command(const std::string& build_dir) {
+  KNINJA_ASSIGN(const size_t count, clean_build_dir(build_dir));
+  write_to_stderr(count == 0
+                      ? cat("kninja: there is no library in ", build_dir, "\n")
+                      : cat("kninja: removed ", std::to_string(count),
+                            count == 1 ? " library" : " libraries", " from ", build_dir, "\n"));
   return 0;
 }
 

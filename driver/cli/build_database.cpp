@@ -19,6 +19,7 @@ Expected<JobContext> context_for_calls(const Request& request, const Environment
   // logs.
   JobContext context{.build_dir = cat(request.build_dir, "/", kPrivateFolder, "/calls")};
   context.jobs = request.jobs;
+  context.keeps_going = request.keeps_going;
   if (context.jobs == 0) {
     KNINJA_ASSIGN(context.jobs, whole_number(environment, "MAX_JOBS", 4096));
   }

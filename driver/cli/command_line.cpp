@@ -3,6 +3,7 @@
 
 #include "driver/base/variables.h"
 #include "driver/cli/calls.h"
+#include "driver/cli/cmake.h"
 #include "driver/cli/help.h"
 #include "driver/cli/package.h"
 #include "driver/cli/tune.h"
@@ -21,6 +22,11 @@ struct ProjectArguments {
   std::string time_limit;
   Strings flags;
   std::string shard;
+  std::string config;
+  Strings variables;
+  Strings libraries;
+  bool keeps_going = false;
+  std::string cmake_database;
 
   void add_to(CLI::App& command) {
     command
@@ -33,14 +39,25 @@ struct ProjectArguments {
         ->type_name("FILE");
     command.add_option("-B,--build-dir", build_dir, "The build directory (default: kninja-out)")
         ->type_name("DIR");
+    command
+        .add_option("--config", config, "One of the manifest's configurations, or debug or release")
+        ->type_name("NAME");
+    command.add_option("-D,--variable", variables, "Set one of the manifest's variables")
+        ->type_name("NAME=VALUE")
+        ->allow_extra_args(false);
+    command.add_option("--flags", flags, "Flags for c, cpp, cuda or hip, before the manifest's")
+        ->type_name("LANG=FLAGS")
+        ->allow_extra_args(false);
+    command.add_option("--cmake", cmake_database)->group("");
     if (command.get_name() == "list") return;
+    if (command.get_name() != "gen")
+      command.add_option("--library", libraries, "Only this library, and those that it links")
+          ->type_name("NAME")
+          ->allow_extra_args(false);
     command
         .add_option("-j,--jobs", jobs, "Compilers to run at once (default: MAX_JOBS, or the cores)")
         ->check(CLI::Range(1, 4096).description(""))
         ->type_name("N");
-    command.add_option("--flags", flags, "Flags for c, cpp, cuda or hip, before the manifest's")
-        ->type_name("LANG=FLAGS")
-        ->allow_extra_args(false);
     if (command.get_name() != "tune")
       command.add_flag("--reproducible", reproducible,
                        "The same bytes whatever the cache holds and whatever -j is");
@@ -52,12 +69,22 @@ struct ProjectArguments {
     if (build_dir.empty()) return usage_error("-B needs the name of a folder");
     Request made{"kninja.yaml", {},          absolute_path("."), absolute_path(build_dir),
                  jobs,          reproducible};
+    made.keeps_going = keeps_going;
+    made.choices = {config, {}, libraries, !cmake_database.empty()};
+    for (const std::string& item : variables) {
+      const size_t equals = item.find('=');
+      if (equals == std::string::npos)
+        return usage_error(cat("-D is '", item, "'; write NAME=VALUE"));
+      made.choices.variables[item.substr(0, equals)] = item.substr(equals + 1);
+    }
     if (inputs.size() == 1 && !language_from_path(inputs[0])) {
       const bool is_folder = stamp_of(inputs[0]).value_or(Stamp()).is_directory();
       made.manifest = is_folder ? join_path(inputs[0], made.manifest) : inputs[0];
     } else if (!inputs.empty()) {
       made.manifest.clear();
       made.sources = inputs;
+      if (!config.empty() || !variables.empty() || !libraries.empty())
+        return usage_error("--config, -D and --library are for a manifest, not for source files");
     }
     if (!time_limit.empty()) {
       KNINJA_ASSIGN(made.time_limit_ms, parse_time_limit("--time-limit", time_limit));
@@ -85,14 +112,19 @@ struct ProjectArguments {
 /// The commands of driver/cli/package.h.
 struct PackageCommands {
   PackageArguments arguments;
+  std::string prefix = "/usr/local";
+  CLI::App* install;
   CLI::App* package;
   CLI::App* inspect;
   CLI::App* unpack;
 
   explicit PackageCommands(CLI::App& app)
-      : package(app.add_subcommand("package", "Build reproducibly, and write one archive")),
+      : install(app.add_subcommand("install", "Build, and copy libraries and headers to a prefix")),
+        package(app.add_subcommand("package", "Build reproducibly, and write one archive")),
         inspect(app.add_subcommand("inspect", "Show what a library or package holds and needs")),
         unpack(app.add_subcommand("unpack", "Verify a package, and put its files in a folder")) {
+    install->add_option("--prefix", prefix, "Where to install (default: /usr/local)")
+        ->type_name("DIR");
     package
         ->add_option("-o,--output", arguments.file,
                      "The archive (default: DIR/<library>.tar), or the folder for --sources")
@@ -195,7 +227,8 @@ Expected<int> database_command(const Invoker& invoker, const CLI::App& command,
     return usage_error(cat("'", request.manifest,
                            "' is a compilation database, which only build and explain take"));
   }
-  for (const char* name : {"--flags", "--reproducible", "--shard", "--time-limit"}) {
+  for (const char* name : {"--flags", "--reproducible", "--shard", "--time-limit", "--config",
+                           "--variable", "--library"}) {
     const CLI::Option* option = command.get_option_no_throw(name);
     if (option != nullptr && option->count() > 0)
       return usage_error(cat(name, " is for a manifest, not a compilation database"));
@@ -208,6 +241,7 @@ Expected<int> database_command(const Invoker& invoker, const CLI::App& command,
 void describe(CLI::App& command, const std::string& path, Completions& completions) {
   command.footer(examples_of(path));
   for (const CLI::Option* option : command.get_options()) {
+    if (option->get_group().empty()) continue;
     for (const std::string& name : option->get_lnames()) completions[path].push_back("--" + name);
   }
   for (CLI::App* inner : command.get_subcommands([](const CLI::App*) { return true; })) {
@@ -233,18 +267,25 @@ Expected<int> run_command_line(const Invoker& invoker, int argc, char** argv) {
   CLI::App* gen = app.add_subcommand("gen", "Write DIR/build.ninja, for plain ninja");
   CLI::App* explain = app.add_subcommand("explain", "Say what would be compiled, and why");
   CLI::App* list = app.add_subcommand("list", "Print each library's name, kind and files");
+  CLI::App* clean = app.add_subcommand("clean", "Remove what was built in DIR; the cache stays");
   CLI::App* init = app.add_subcommand("init", "Write a starter manifest");
   CLI::App* doctor = app.add_subcommand("doctor", "List the toolchains found, and what to install");
   TuneCommands tuning(app);
   PackageCommands packages(app);
   CacheCommands cache(app);
   CLI::App* completion = app.add_subcommand("completion", "Print a script that completes commands");
-  for (CLI::App* command :
-       {build, gen, explain, list, tuning.tune, cache.verify, cache.save, packages.package})
+  for (CLI::App* command : {build, gen, explain, list, tuning.tune, cache.verify, cache.save,
+                            packages.package, packages.install})
     project.add_to(*command);
   cache.verify->get_option("inputs")->needs("--rebuild");
   for (CLI::App* command : {build, tuning.tune, cache.stats, packages.inspect})
     command->add_flag("--json", output.json, "Print the outcome as JSON on standard output");
+  clean
+      ->add_option("-B,--build-dir", project.build_dir, "The build directory (default: kninja-out)")
+      ->type_name("DIR");
+  clean->add_option("inputs", project.inputs)->group("");
+  build->add_flag("-k,--keep-going", project.keeps_going,
+                  "After an error, build all else that can be");
   build->add_option("--trace", output.trace, "Write a timeline for Perfetto")->type_name("FILE");
   build->add_option("--shard", project.shard, "Compile the Ith of N shares, and link nothing")
       ->type_name("I/N");
@@ -292,7 +333,13 @@ Expected<int> run_command_line(const Invoker& invoker, int argc, char** argv) {
   if (packages.inspect->parsed())
     return inspect_command(invoker, packages.arguments.file, output.json);
   if (packages.unpack->parsed()) return unpack_command(invoker, packages.arguments);
-  KNINJA_ASSIGN(const Request request, project.request());
+  KNINJA_ASSIGN(Request request, project.request());
+  if (clean->parsed()) return clean_command(request.build_dir);
+  if (request.choices.has_parent) {
+    if (list->parsed()) return describe_targets_command(request);
+    KNINJA_TRY(add_stub_calls(project.cmake_database, request));
+    output.names_outputs = false;
+  }
   if (is_database(request.manifest))
     return database_command(invoker, *app.get_subcommands().front(), request, output);
   if (explain->parsed() && project.inputs.empty() && !stamp_of(request.manifest, Links::Keep) &&
@@ -302,6 +349,7 @@ Expected<int> run_command_line(const Invoker& invoker, int argc, char** argv) {
     return wanted ? std::optional(request) : std::nullopt;
   };
   if (packages.package->parsed()) return package_command(invoker, request, packages.arguments);
+  if (packages.install->parsed()) return install_command(invoker, request, packages.prefix);
   if (cache.verify->parsed()) return cache_verify_command(invoker, request_if(cache.rebuild));
   if (cache.save->parsed())
     return cache_export_command(invoker, cache.file, request_if(!project.inputs.empty()),

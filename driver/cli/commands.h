@@ -37,6 +37,7 @@ Expected<int> gen_command(const Invoker& invoker, const Request& request);
 Expected<int> replan_command(const Invoker& invoker);
 Expected<int> explain_command(const Invoker& invoker, const Request& request);
 Expected<int> list_command(const Request& request);
+Expected<int> clean_command(const std::string& build_dir);
 Expected<int> init_command(const std::string& dir);
 Expected<int> doctor_command(const Invoker& invoker);
 

@@ -47,7 +47,7 @@ Expected<int> doctor_command(const Invoker& invoker) {
   row("ck", describe(toolchains.get_package(kComposableKernel)));
 
   const std::optional<const Tool*> linker =
-      value_of(toolchains.get(Role::Linker, Language::Cpp, {}));
+      value_of(toolchains.get_linker(Language::Cpp, {}, {}, /*avoids_mold=*/true));
   const std::string name =
       linker ? (*linker)->toolchain.version : "missing: install g++ and binutils";
   row("linker", name == "ld" ? "ld; install mold or lld for faster links" : name);

@@ -10,14 +10,15 @@
 #include "driver/cli/foreground.h"
 #include "driver/database/call_job.h"
 #include "driver/job/messages.h"
+#include "driver/link/cmake_files.h"
 #include "driver/runner/runner.h"
 #include "driver/tune/trial.h"
 
 namespace kninja {
 namespace {
 
-/// `exec COMMAND...`, `replan`, `run [--quiet] JOB` and `trial FILE` are for kninja alone, and no
-/// part of the interface.
+/// `exec COMMAND...`, `finish JOB FILE`, `replan`, `run [--quiet] JOB` and `trial FILE` are for
+/// kninja alone, and no part of the interface.
 Expected<int> run_program(int argc, char** argv) {
   Invoker invoker{current_environment()};
   const std::string_view command = argc > 1 ? argv[1] : "";
@@ -34,6 +35,10 @@ Expected<int> run_program(int argc, char** argv) {
   if (command == "run" || command == "replan") ::prctl(PR_SET_PDEATHSIG, SIGTERM);
   if (command == "run" && std::string_view(argv[argc - 1]).starts_with(kCallPrefix)) {
     KNINJA_TRY(run_call_edge(argv[argc - 1], invoker.environment));
+    return 0;
+  }
+  if (command == "finish" && argc == 4) {
+    KNINJA_TRY(finish_cmake_link(argv[2], argv[3]));
     return 0;
   }
   if (command == "run" && argc > 2) {

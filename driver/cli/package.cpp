@@ -2,6 +2,7 @@
 
 #include "driver/job/messages.h"
 #include "driver/package/host.h"
+#include "driver/package/install.h"
 #include "driver/package/library_file.h"
 #include "driver/package/pack.h"
 #include "driver/package/package_reader.h"
@@ -82,6 +83,25 @@ Expected<int> package_command(const Invoker& invoker, Request request, PackageAr
     warn(warnings);
   }
   write_to_stderr(cat("kninja: wrote ", arguments.file, "\n"));
+  return 0;
+}
+
+Expected<int> install_command(const Invoker& invoker, const Request& request,
+                              const std::string& prefix) {
+  if (prefix.empty()) return usage_error("--prefix needs the name of a folder");
+  const std::string folder = variable(invoker.environment, "DESTDIR") + absolute_path(prefix);
+  if (absolute_path(folder) == request.build_dir)
+    return usage_error(cat("'", prefix, "' is the build directory; choose another --prefix"));
+  KNINJA_ASSIGN(const ProjectSpec project, load_project(request, invoker.environment));
+  KNINJA_ASSIGN(Pipeline pipeline,
+                Pipeline::prepare(request, project, invoker.environment, invoker.program));
+  KNINJA_ASSIGN(const bool built, run_build(invoker, pipeline, {.names_outputs = false}));
+  if (!built) return kFailed;
+  KNINJA_ASSIGN(const Contents contents,
+                gather_contents(project, request.build_dir, "", /*with_links=*/true));
+  KNINJA_ASSIGN(const Strings warnings, install_contents(contents, folder));
+  warn(warnings);
+  write_to_stderr(cat("kninja: installed in ", folder, "\n"));
   return 0;
 }
 

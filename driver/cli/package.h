@@ -1,4 +1,4 @@
-// The commands that make and read packages. Each returns its exit status.
+// The commands that install libraries, and make and read packages. Each returns its exit status.
 #pragma once
 
 #include "driver/cli/commands.h"
@@ -14,6 +14,8 @@ struct PackageArguments {
 };
 
 Expected<int> package_command(const Invoker& invoker, Request request, PackageArguments arguments);
+Expected<int> install_command(const Invoker& invoker, const Request& request,
+                              const std::string& prefix);
 Expected<int> inspect_command(const Invoker& invoker, const std::string& file, bool json);
 Expected<int> unpack_command(const Invoker& invoker, const PackageArguments& arguments);
 

@@ -19,7 +19,8 @@ Progress::Progress(const Invoker& invoker, const Plan& plan, int64_t start, std:
     : plan_(plan),
       terminal_(invoker.terminal),
       start_(start),
-      messages_(invoker.colors(), [this](std::string_view text) { print(text); }) {
+      messages_(
+          invoker.colors(), [this](std::string_view text) { print(text); }, plan.root) {
   for (const Edge& edge : plan.edges) to_compile_ += edge.kernels;
   results_.events.push_back({"plan", "", start, now()});
   add(plan.cached);

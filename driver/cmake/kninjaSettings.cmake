@@ -1,4 +1,5 @@
 # Turns the calling project's compilers, archs and flags into a script that runs kninja with them.
+# Its flags are for the languages of which a target has no stub.
 # A script keeps flags away from CMake's lists and generator expressions, which would alter them.
 
 cmake_policy(VERSION 3.22...3.31)
@@ -82,8 +83,21 @@ function(_kninja_flags out language config)
   set(${out} "${flags}" PARENT_SCOPE)
 endfunction()
 
+function(_kninja_base_dir out)
+  # The build folder remembers it.
+  if(NOT DEFINED KNINJA_BASE_DIR AND NOT "$ENV{KNINJA_BASE_DIR}" STREQUAL "")
+    set(KNINJA_BASE_DIR "$ENV{KNINJA_BASE_DIR}" CACHE STRING
+      "Paths under this folder enter kninja's keys as relative ones")
+  endif()
+  set(base "")
+  if(KNINJA_BASE_DIR)
+    get_filename_component(base "${KNINJA_BASE_DIR}" ABSOLUTE BASE_DIR "${CMAKE_SOURCE_DIR}")
+  endif()
+  set(${out} "${base}" PARENT_SCOPE)
+endfunction()
+
 # Writes <dir>/kninja.sh, which takes a command: build or explain.
-function(_kninja_write_script dir manifest config)
+function(_kninja_write_script dir manifest config manifest_variables)
   set(script "# Written by kninja_add_library(); edits are lost.")
   set(languages C CXX CUDA HIP)
   set(variables CC CXX CUDACXX HIPCXX)
@@ -106,13 +120,9 @@ function(_kninja_write_script dir manifest config)
   if(CMAKE_HIP_ARCHITECTURES MATCHES "^gfx")
     _kninja_append("\nexport PYTORCH_ROCM_ARCH=" "${CMAKE_HIP_ARCHITECTURES}")
   endif()
-  # The build folder remembers it, and a value at build time wins.
-  if(NOT DEFINED KNINJA_BASE_DIR AND NOT "$ENV{KNINJA_BASE_DIR}" STREQUAL "")
-    set(KNINJA_BASE_DIR "$ENV{KNINJA_BASE_DIR}" CACHE STRING
-      "Paths under this folder enter kninja's keys as relative ones")
-  endif()
-  if(KNINJA_BASE_DIR)
-    get_filename_component(base "${KNINJA_BASE_DIR}" ABSOLUTE BASE_DIR "${CMAKE_SOURCE_DIR}")
+  _kninja_base_dir(base)
+  if(NOT base STREQUAL "")
+    # A value at build time wins.
     _kninja_append("\n[ -n \"$KNINJA_BASE_DIR\" ] || export KNINJA_BASE_DIR=" "${base}")
   endif()
 
@@ -120,6 +130,13 @@ function(_kninja_write_script dir manifest config)
   _kninja_append("\nexec " "${program}")
   _kninja_append(" \"$@\" " "${manifest}")
   _kninja_append(" -B " "${dir}")
+  _kninja_append(" --cmake " "${CMAKE_BINARY_DIR}/compile_commands.json")
+  if(NOT config STREQUAL "")
+    _kninja_append(" --config " "${config}")
+  endif()
+  foreach(assignment IN LISTS manifest_variables)
+    _kninja_append(" -D " "${assignment}")
+  endforeach()
   foreach(language name IN ZIP_LISTS languages names)
     _kninja_flags(flags ${language} "${config}")
     if(NOT flags STREQUAL "")

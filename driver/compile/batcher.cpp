@@ -2,8 +2,10 @@
 
 #include "driver/compile/batch_check.h"
 #include "driver/compile/launcher.h"
+#include "driver/compile/prototype_finder.h"
 #include "driver/compile/recorder.h"
 #include "driver/job/failure_summary.h"
+#include "driver/job/fetch.h"
 #include "rules/batch/audit.h"
 #include "rules/batch/diagnostics.h"
 #include "rules/batch/mixing.h"
@@ -37,8 +39,8 @@ std::vector<Members> by_prelude_group(const Members& members) {
   });
 }
 
-Privacy privacy(const CompileSetup& setup, bool headers_see_variant) {
-  return {headers_see_variant, !setup.toolchain.cpu_features.empty()};
+Privacy privacy(const CompileSetup& setup, const Kernel& kernel, bool headers_see_variant) {
+  return {headers_see_variant, !setup.toolchain.cpu_features.empty() && !kernel.shares_inline_code};
 }
 
 std::string reproducing_command(const CompileJob& job, const Kernel& kernel) {
@@ -123,7 +125,27 @@ void Batcher::work() {
   }
 }
 
+Expected<bool> Batcher::take_if_compiled_alone(const KernelAction& action) {
+  if (job_.mode != CompileMode::Whole || action.own_key == action.key) return false;
+  DigestCache digests(store_, "");
+  Lookup lookup = make_lookup(job_.context, store_, digests);
+  lookup.define(job_.kernel_headers);
+  KNINJA_ASSIGN(std::optional<Record> record,
+                fetch_kernel(store_, lookup, job_.context.build_dir,
+                             {.key = action.own_key, .may_batch = false}));
+  if (!record) return false;
+  best_effort(store_.add_record(action.key, *record));
+  finished_(action.key);
+  const std::lock_guard lock(mutex_);
+  result_.kernels.push_back({action.key, std::move(*record)});
+  return true;
+}
+
 Error Batcher::run(const Task& task) {
+  if (task.members.size() == 1 && task.on_success.empty()) {
+    KNINJA_ASSIGN(const bool is_taken, take_if_compiled_alone(action_of(task.members[0])));
+    if (is_taken) return Error::success();
+  }
   uint64_t memory = 0;
   for (const Member* member : task.members)
     memory = std::max(memory, action_of(member).expected_memory);
@@ -154,6 +176,8 @@ Expected<ProcessResult> Batcher::run_with_prefixes(Compiler& compiler, const Mem
   KNINJA_ASSIGN(std::optional<ProcessResult> run, compiler.compile_with(*prefix));
   if (run && !job_.context.verifies) {
     observer.add_variable(kPrefixVariable, kPrefixesOn);
+    if (whole_command_of(job_.setup).has_debug_info())
+      observer.add_variable(kVaryingBytesVariable, kPrefixesOn);
     return std::move(*run);
   }
   const std::string object = compiler.read_object();
@@ -194,7 +218,10 @@ Expected<ProcessResult> Batcher::run_compiler(Compiler& compiler, const Members&
   if (!uses_launcher(job_)) return compiler.compile();
   std::string warning;
   KNINJA_ASSIGN(std::optional<ProcessResult> run, compiler.compile_elsewhere(turn.slot, warning));
-  if (run) return std::move(*run);
+  if (run) {
+    observer.add_variable(kVaryingBytesVariable, kPrefixesOn);
+    return std::move(*run);
+  }
   if (!turn.slot) {
     KNINJA_ASSIGN(Slot slot, slots_.acquire(turn.memory));
     turn.slot.emplace(std::move(slot));
@@ -230,7 +257,7 @@ Error Batcher::run_alone(const Task& task, Turn& turn) {
   Member* member = task.members[0];
   Kernel kernel = *member->kernel;
   Output output{.begin = now()};
-  KNINJA_ASSIGN(Compiler compiler, Compiler::create(job_, action_of(member).key));
+  KNINJA_ASSIGN(Compiler compiler, Compiler::create(job_, action_of(member).own_key));
   Observer observer(job_.context.root);
   compiler.use_kernel(kernel);
   KNINJA_ASSIGN(const ProcessResult run, run_compiler(compiler, task.members, observer, turn));
@@ -274,7 +301,8 @@ Error Batcher::run_alone(const Task& task, Turn& turn) {
            &run);
       return Error::success();
     }
-    auto exports = settle_exports(*object, kernel, privacy(job_.setup, headers_see_variant));
+    auto exports =
+        settle_exports(*object, kernel, privacy(job_.setup, kernel, headers_see_variant));
     if (!exports) {
       fail(member, llvm::toString(exports.takeError()));
       return Error::success();
@@ -367,7 +395,8 @@ Error Batcher::compile_batch(const Survey& found, int64_t begin, Turn& turn) {
     }
   }
   // Code on load outlives a member that is cut out, so all must depend on what it is made from.
-  const AuditContext audit{job_.setup.language, privacy(job_.setup, headers_see_variant),
+  const AuditContext audit{job_.setup.language,
+                           privacy(job_.setup, *members[0]->kernel, headers_see_variant),
                            by_prelude.size() == 1 ? found.set_once : OwnedNames(),
                            compiler.kernels_may_share_resources()};
   if (auto exports = audit_batch(*object, members, audit)) {
@@ -401,8 +430,8 @@ void Batcher::split_after_failure(const Members& members, const ProcessResult& r
   // A fault in a header, or in the source of many variants, would fail once for each of them.
   suspects[0]->obstacle = Cause::BatchFailed;
   const Members others(suspects.begin() + 1, suspects.end());
-  schedule({{suspects[0]}, false, job_.context.independent ? Members() : others});
-  if (job_.context.independent) schedule_halves(others);
+  schedule({{suspects[0]}, false, job_.context.keeps_going ? Members() : others});
+  if (job_.context.keeps_going) schedule_halves(others);
   schedule({rest});
 }
 
@@ -412,10 +441,13 @@ Error Batcher::finish(const Members& members, Output output, Observer& observer)
   Compiled compiled{std::move(output.object), {}, {}, now() - output.begin, output.peak_memory};
   compiled.observers = std::move(output.observers);
   const Owners owners(members);
+  PrototypeFinder prototypes(job_);
   for (size_t i = 0; i < members.size(); ++i) {
     compiled.actions.push_back(&action_of(members[i]));
     Record& record = compiled.records.emplace_back();
-    record.prototypes = prototypes(*members[i]->kernel, output.exports[i]);
+    KNINJA_ASSIGN(record.prototypes,
+                  prototypes.find(*members[i]->kernel, output.exports[i],
+                                  compiled.observers.empty() ? observer : *compiled.observers[i]));
     record.exports = std::move(output.exports[i]);
     record.diagnostics = std::move(output.diagnostics[i]);
     record.alone_reason = members.size() == 1 ? describe(members[i]->obstacle) : "";

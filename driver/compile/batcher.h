@@ -47,6 +47,8 @@ class Batcher {
   void schedule(Task task);
   void schedule_halves(const Members& members);
   void work();
+  /// A reproducible batch's member that stays alone has the object that any build gives it alone.
+  Expected<bool> take_if_compiled_alone(const KernelAction& action);
   Error run(const Task& task);
   Error run_alone(const Task& task, Turn& turn);
   Error run_batch(const Members& members, Turn& turn);

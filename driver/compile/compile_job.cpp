@@ -34,7 +34,7 @@ class CompileRun {
       return take_or_compile(pending);
     }
     for (bool keeps_waiting = true;
-         !pending.empty() && (result_.failures.empty() || job_.context.independent);) {
+         !pending.empty() && (result_.failures.empty() || job_.context.keeps_going);) {
       KNINJA_ASSIGN(const std::vector<bool> held, claims_.try_claim(keys_of(pending)));
       Indices mine;
       Indices theirs;

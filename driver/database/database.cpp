@@ -99,4 +99,20 @@ Expected<std::vector<ListedCall>> read_database(const std::string& path) {
   return listed_calls;
 }
 
+Expected<std::vector<ListedCall>> read_cmake_calls(const std::string& path, std::string_view word) {
+  KNINJA_ASSIGN(const std::string text, read_file(path));
+  std::vector<ListedCall> calls;
+  for (size_t at = 0; (at = text.find(word, at)) != std::string::npos;) {
+    // Each call's braces start a line.
+    const size_t begin = text.rfind("\n{", at);
+    at = text.find("\n}", at);
+    if (begin == std::string::npos || at == std::string::npos) break;
+    // CMake leaves the escape for Make or Ninja in a '$'.
+    const std::string call = replace_all(text.substr(begin, at + 2 - begin), "\\$$", "\\$");
+    KNINJA_ASSIGN(const llvm::json::Value value, parse_json(cat("'", path, "'"), call));
+    KNINJA_TRY(read_listed_call(value, "", calls.emplace_back()));
+  }
+  return calls;
+}
+
 }  // namespace kninja

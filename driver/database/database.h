@@ -19,4 +19,8 @@ bool is_database(const std::string& path);
 /// An error is the user's, and names the call.
 Expected<std::vector<ListedCall>> read_database(const std::string& path);
 
+/// Of a database that CMake wrote, the calls whose text holds `word`. The others are not parsed, so
+/// they cost little and may hold anything.
+Expected<std::vector<ListedCall>> read_cmake_calls(const std::string& path, std::string_view word);
+
 }  // namespace kninja

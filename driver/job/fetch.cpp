@@ -20,7 +20,8 @@ Lookup make_lookup(const JobContext& context, const Store& store, DigestCache& d
           digests,
           context.root,
           {{"SOURCE_DATE_EPOCH", context.source_date_epoch},
-           {kPrefixVariable, context.precompiles && !context.verifies ? kPrefixesOn : ""}}};
+           {kPrefixVariable, context.precompiles && !context.verifies ? kPrefixesOn : ""},
+           {kVaryingBytesVariable, context.reproducible ? "" : kPrefixesOn}}};
 }
 
 Expected<std::string> read_output(const JobContext& context, const Digest& digest) {

@@ -9,7 +9,7 @@ std::string result_file(std::string_view job) { return cat(kWorkFolder, "/", job
 std::string object_file(const Digest& digest) { return cat(kWorkFolder, "/", digest.hex(), ".o"); }
 
 std::string inline_file(const Kernel& kernel) {
-  return cat(kPrivateFolder, "/inline/", digest_of(kernel.text).short_hex(), "-", kernel.source);
+  return cat(kPrivateFolder, "/inline/", digest_of(kernel.text).short_hex(), "/", kernel.source);
 }
 
 void JobResult::add(const JobResult& more) {

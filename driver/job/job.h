@@ -20,6 +20,7 @@ namespace kninja {
 inline constexpr std::string_view kPrivateFolder = ".kninja";
 inline constexpr std::string_view kWorkFolder = ".kninja/work";
 inline constexpr std::string_view kFailedFolder = ".kninja/failed";
+inline constexpr std::string_view kTuneFolder = ".kninja/tune";
 inline constexpr std::string_view kDigestFile = ".kninja/digests";
 
 std::string job_file(std::string_view job);
@@ -46,10 +47,12 @@ struct JobContext {
   bool verifies = false;  ///< KNINJA_VERIFY
   Strings launcher;
   bool uses_steps = true;  ///< KNINJA_STEPS
+  bool reproducible = false;
+  bool keeps_going = false;  ///< After a failure.
 
   KNINJA_FIELDS(root, build_dir, store, tool_environment, temp_dir, source_date_epoch, jobs,
                 time_limit_ms, memory_limit, colors, independent, precompiles, verifies, local_jobs,
-                launcher, uses_steps)
+                launcher, uses_steps, reproducible, keeps_going)
 };
 
 struct KernelAction {
@@ -62,9 +65,10 @@ struct KernelAction {
   uint64_t expected_memory = 0;
 
   bool is_support = false;  ///< See KernelSpec.
+  RecipeKey own_key;        ///< `key`, before --reproducible adds its batch to that.
 
   KNINJA_FIELDS(kernel, key, history_name, parts, may_batch, alone_reason, expected_memory,
-                is_support)
+                is_support, own_key)
 };
 
 enum class CompileMode : uint8_t {

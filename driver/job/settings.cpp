@@ -24,6 +24,8 @@ Expected<JobContext> make_context(const Request& request, const std::string& roo
   JobContext context{root, request.build_dir};
   context.tool_environment = base_tool_environment(environment);
   context.independent = request.independent;
+  context.reproducible = request.reproducible;
+  context.keeps_going = request.keeps_going || request.independent;
   context.precompiles = parse_switch(variable(environment, "KNINJA_PRECOMPILE")).value_or(true);
   context.uses_steps = parse_switch(variable(environment, "KNINJA_STEPS")).value_or(true);
   context.verifies = is_switched_on(environment, "KNINJA_VERIFY");

@@ -5,6 +5,13 @@
 
 namespace kninja {
 
+/// How CMake compiles one of a target's empty sources, and so how it would compile a kernel.
+struct StubCall {
+  std::string file;
+  std::string directory;
+  Strings argv;
+};
+
 /// As given on the command line. Plain `ninja` gets them again from the build directory.
 struct Request {
   std::string manifest;  ///< Empty if there are `sources`.
@@ -23,6 +30,10 @@ struct Request {
   /// nothing.
   uint32_t shard = 0;
   uint32_t shards = 0;
+
+  ManifestChoices choices;
+  bool keeps_going = false;
+  std::vector<StubCall> stubs;  ///< If the libraries are targets of a CMake project.
 
   KNINJA_FIELDS(manifest, sources, directory, build_dir, jobs, reproducible, time_limit_ms, flags)
 };

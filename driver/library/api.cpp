@@ -2,6 +2,7 @@
 #include "driver/base/process.h"
 #include "driver/library/image.h"
 #include "driver/library/runtime.h"
+#include "driver/link/outputs.h"
 #include "driver/package/host.h"
 #include "driver/package/library_file.h"
 #include "driver/package/package_reader.h"
@@ -38,6 +39,12 @@ Error check_fit(const std::vector<LibraryInfo>& libraries, Outcome& outcome) {
   return fit.obstacles.empty() ? Error::success() : failure(printable(join(fit.obstacles, "; ")));
 }
 
+/// A user's header of that name is no use, since only kninja's own prototypes can be read.
+std::string generated_header(const std::string& prefix, const LibraryInfo& library) {
+  const std::string path = cat(prefix, "/include/", library.header);
+  return is_file(path) && !is_users_header(path) ? read_if_present(path).value_or("") : "";
+}
+
 Expected<Outcome> from_package(const std::string& path, const std::string& name) {
   KNINJA_ASSIGN(PackageReader reader, PackageReader::open(path));
   std::vector<LibraryInfo> chosen;
@@ -60,8 +67,7 @@ Expected<Outcome> from_package(const std::string& path, const std::string& name)
   const std::string file = output_names(chosen[0].name, LibraryKind::Shared).stable();
   if (!reader.index().files.contains(file)) return failure(cat("it lacks ", printable(file)));
   outcome.path = join_path(folder->path(), file);
-  outcome.header =
-      read_if_present(cat(folder->path(), "/include/", chosen[0].name, ".h")).value_or("");
+  outcome.header = generated_header(folder->path(), chosen[0]);
   outcome.files = folder;
   return outcome;
 }
@@ -75,9 +81,7 @@ Expected<Outcome> from_file(const std::string& path, const std::string& name) {
   KNINJA_ASSIGN(const std::vector<LibraryInfo> libraries, read_library_file(outcome.path));
   KNINJA_TRY(check_fit(libraries, outcome));
   if (file_name(parent_path(outcome.path)) == "lib")
-    outcome.header =
-        read_if_present(cat(parent_path(outcome.path), "/../include/", libraries[0].name, ".h"))
-            .value_or("");
+    outcome.header = generated_header(cat(parent_path(outcome.path), "/.."), libraries[0]);
   return outcome;
 }
 

@@ -6,8 +6,8 @@
 #include "driver/job/fetch.h"
 #include "driver/job/messages.h"
 #include "driver/link/link_job.h"
-#include "driver/link/outputs.h"
 #include "driver/plan/actions.h"
+#include "rules/symbols/library_header.h"
 
 namespace kninja::jit {
 
@@ -53,7 +53,7 @@ Expected<std::optional<Outcome>> Finder::find(const LibrarySpec& library) {
       nullptr, [folder = folder_, path = outcome.path, owner = ::getpid()](const void*) {
         if (::getpid() == owner) ::unlink(path.c_str());
       });
-  outcome.header = header_text(job, inputs.members);
+  outcome.header = library_header(library.name, linked->prototypes);
   outcome.gpu_archs = gpu_archs_of(job.requirements);
   found.messages = linked->diagnostics;
   append(found.messages, actions.notes);

@@ -1,6 +1,7 @@
 #include "driver/library/image.h"
 
 #include <dlfcn.h>
+#include <elf.h>
 #include <link.h>
 #include <pthread.h>
 
@@ -152,7 +153,13 @@ class Image::Loader {
 
   Expected<Shared> load_anew(const std::string& path) {
     std::shared_ptr<Image> image(new Image);
-    if (std::set<std::string> seen; !would_be_misbound(path, seen)) return open(image, path);
+    const std::string soname = read_dynamic_names(path).own;
+    const bool has_earlier_build = !soname.empty() && loaded_as(soname) != nullptr &&
+                                   loaded_as(spelling_to_load(path)) == nullptr;
+    const auto taken =
+        has_earlier_build ? taken_from_earlier_build(path, soname) : std::vector<uint64_t>();
+    if (std::set<std::string> seen; taken.empty() && !would_be_misbound(path, seen))
+      return open(image, path);
 
     const std::vector<Need> needs = kninja_needs(path);
     const Stamp stamp = stamp_of(path).value_or(Stamp());
@@ -165,14 +172,15 @@ class Image::Loader {
     if (Shared known = LoadedCopies::get().find(key)) return known;
     KNINJA_ASSIGN(image->folder_, loadable_folder(current_environment()));
     const std::string copy = join_path(image->folder_->path(), file_name(path));
-    KNINJA_TRY(write_copy(path, needs, *image, copy));
+    KNINJA_TRY(write_copy(path, needs, taken, *image, copy));
     KNINJA_ASSIGN(Shared loaded, open(image, copy));
     LoadedCopies::get().add(key, loaded);
     return loaded;
   }
 
   static Error write_copy(const std::string& path, const std::vector<Need>& needs,
-                          const Image& image, const std::string& copy) {
+                          const std::vector<uint64_t>& taken, const Image& image,
+                          const std::string& copy) {
     const std::string folder(parent_path(copy));
     const std::string home(parent_path(path));
     // For what it finds beside itself: other libraries, and its weights.
@@ -180,6 +188,8 @@ class Image::Loader {
       KNINJA_TRY(set_link(join_path(folder, name), join_path(home, name)).takeError());
     KNINJA_ASSIGN(AtomicFile file, AtomicFile::create(copy));
     KNINJA_TRY(file.copy_in(path, 0, stamp_of(path).value_or(Stamp()).size, 0));
+    for (const uint64_t place : taken)
+      KNINJA_TRY(file.write_at(place, std::string(1, STV_PROTECTED)));
     Strings names;
     for (size_t i = 0; i < needs.size(); ++i) {
       const std::string& name = names.emplace_back(unused_name(needs[i].needed.name));

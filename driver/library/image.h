@@ -2,7 +2,8 @@
 //
 // The loader takes any loaded library of the right name for one that is needed. So while an earlier
 // build of liba.so is loaded, every new user of liba.so would call that one. Such a user is loaded
-// from a private copy, which asks for the library by a name that nothing else has.
+// from a private copy, which asks for the library by a name that nothing else has. So is a
+// library whose inline functions the loader would take from its own earlier build.
 #pragma once
 
 #include "driver/base/scratch.h"

@@ -1,9 +1,11 @@
 #include "driver/library/needed.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 
 #include "rules/elf/elf_bytes.h"
 #include "rules/elf/elf_reader.h"
+#include "rules/link/link.h"
 
 namespace kninja::jit {
 
@@ -24,6 +26,31 @@ DynamicNames read_dynamic_names(const std::string& path) {
       names.run_path.push_back(replace_all(folder, "$ORIGIN", parent_path(path)));
   }
   return names;
+}
+
+std::vector<uint64_t> taken_from_earlier_build(const std::string& path, const std::string& soname) {
+  const auto mapped = value_of(map_file(open_file(path, O_RDONLY | O_NONBLOCK), path));
+  const std::string_view bytes = mapped ? (*mapped)->getBuffer() : "";
+  const auto headers = value_of(elf_headers(bytes));
+  const auto symbols = value_of(elf_symbols(bytes, SHT_DYNSYM));
+  if (!headers || !symbols || symbols->empty()) return {};
+  const auto table = std::ranges::find_if(
+      headers->sections,
+      [](const ObjectFile::Section& section) { return section.header.sh_type == SHT_DYNSYM; });
+  const OutputNames names{"", soname.substr(0, soname.find(".so")), ".so"};
+  std::vector<uint64_t> places;
+  for (size_t i = 0; i < symbols->size(); ++i) {
+    const ObjectFile::Symbol& symbol = (*symbols)[i];
+    if (!symbol.is_defined() || (symbol.type() != STT_FUNC && !symbol.name.starts_with("_ZTV")))
+      continue;
+    Dl_info home{};
+    if (::dladdr(::dlsym(RTLD_DEFAULT, symbol.name.c_str()), &home) == 0) continue;
+    const std::string_view file = file_name(home.dli_fname);
+    if (names.is_hashed(file) || file.starts_with(names.stem + names.suffix))
+      places.push_back(table->header.sh_offset + i * sizeof(Elf64_Sym) +
+                       offsetof(Elf64_Sym, st_other));
+  }
+  return places;
 }
 
 std::string empty_library(uint16_t machine, const Strings& needed) {

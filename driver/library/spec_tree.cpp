@@ -103,7 +103,9 @@ std::string name_of(const Spec& spec) {
 Expected<LibrarySpec> library_of(const Spec& spec, const std::string& root) {
   SpecTree tree;
   KNINJA_ASSIGN(const manifest::Pair library, tree.library(spec, name_of(spec)));
-  return library_from_nodes(library, root);
+  KNINJA_ASSIGN(LibrarySpec made, library_from_nodes(library, root));
+  made.is_replaceable = true;
+  return made;
 }
 
 }  // namespace kninja::jit

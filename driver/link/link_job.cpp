@@ -5,6 +5,7 @@
 #include "driver/inputs/publish.h"
 #include "driver/job/aux_folder.h"
 #include "driver/job/failure_summary.h"
+#include "driver/link/declarations.h"
 #include "driver/link/link_objects.h"
 #include "driver/link/outputs.h"
 #include "driver/schedule/slots.h"
@@ -12,6 +13,7 @@
 #include "rules/constants/tables.h"
 
 #include "driver/job/fetch.h"
+#include "rules/link/cmake_link.h"
 #include "rules/link/link_flags.h"
 #include "rules/source/includes.h"
 #include "rules/symbols/mangling.h"
@@ -138,12 +140,13 @@ class Linker {
     KNINJA_ASSIGN(const Strings relocatable, add_objects(gathered.objects));
     Strings siblings;
     for (const LibraryResult& sibling : inputs_.siblings) {
-      siblings.push_back(in_scratch(cat("sibling-", file_name(sibling.path))));
+      siblings.push_back(in_scratch(cat("sibling-", sibling.name, "-", file_name(sibling.path))));
       KNINJA_TRY(set_link(siblings.back(), sibling.path).takeError());
     }
     Strings with_archives = files_;
-    std::ranges::copy_if(siblings, std::back_inserter(with_archives),
-                         [](const std::string& path) { return !path.ends_with(".so"); });
+    std::ranges::copy_if(siblings, std::back_inserter(with_archives), [](const std::string& path) {
+      return path.ends_with(".a") || path.ends_with(".o");
+    });
     for (const DeviceLink& device_link : job_.setup.device_links) {
       if (device_link.language == Language::Cuda) {
         KNINJA_ASSIGN(const Strings outside, outside_device_code());
@@ -158,18 +161,54 @@ class Linker {
       KNINJA_TRY(compile_generated("dispatcher", ".c", source, /*apart=*/true));
     }
     KNINJA_TRY(embed(gathered.dispatch));
-    append(files_, siblings);
-    const std::string list = in_scratch("inputs");
-    KNINJA_TRY(write_file(list, response_text(files_)));
-    KNINJA_TRY(run_tool(link_command(job_.setup, list, output, in_scratch("deps")), output));
-    return check_device_links(output);
+    if (!job_.setup.cmake) append(files_, siblings);
+    KNINJA_TRY(write_file(in_scratch("inputs"), response_text(files_)));
+    KNINJA_ASSIGN(std::string library, run_linker(output, gathered.symbols));
+    KNINJA_TRY(check_device_links(library));
+    if (job_.setup.cmake) library = link_on_trial(gathered.symbols);
+    record_.prototypes = declarations(job_, inputs_.members, library);
+    return Error::success();
+  }
+
+  /// Returns the output, if that is ready to load.
+  Expected<std::string> run_linker(const std::string& output, const DefinedSymbols& expected) {
+    const LinkSetup& setup = job_.setup;
+    const std::string list = in_scratch("for-loader");
+    const size_t said = record_.diagnostics.size();
+    const auto run = [&](const DefinedSymbols& symbols,
+                         const Strings& binding) -> Expected<std::string> {
+      record_.diagnostics.resize(said);
+      if (symbols.has_weak_functions) KNINJA_TRY(write_file(list, dynamic_list(symbols)));
+      KNINJA_TRY(run_tool(
+          link_command(setup, in_scratch("inputs"), output, in_scratch("deps"), binding), output));
+      return setup.is_final() ? read_file(output) : "";
+    };
+    KNINJA_ASSIGN(std::string library, run(expected, binding_flags(setup, expected, list)));
+    DefinedSymbols found;
+    found.add(library, SHT_DYNSYM);
+    const auto corrected = corrected_binding(setup, expected, library, found, list);
+    return corrected ? run(found, *corrected) : std::move(library);
+  }
+
+  /// Callers compile with the header before CMake has linked. Empty if it would hide nothing.
+  std::string link_on_trial(const DefinedSymbols& symbols) const {
+    const LinkSetup trial = trial_link(job_.setup);
+    if (trial.kind != LibraryKind::Shared || trial.header.empty() ||
+        (!symbols.may_hide &&
+         linker_option_values({kLinkDialect, trial.flags}, {"version-script"}).empty()))
+      return "";
+    const std::string output = in_scratch("trial");
+    // What is wrong with it, CMake's link will report.
+    best_effort(run_process(process_for(link_command(trial, in_scratch("inputs"), output,
+                                                     in_scratch("deps"))))
+                    .takeError());
+    return read_if_present(output).value_or("");
   }
 
   /// A linker lets a shared library keep undefined symbols.
-  Error check_device_links(const std::string& output) {
+  Error check_device_links(std::string_view library) {
     const bool has_cuda = !job_.requirements.cuda_archs.empty();
-    if ((!has_cuda && job_.requirements.hip_archs.empty()) ||
-        !lacks_device_link(read_if_present(output).value_or("")))
+    if ((!has_cuda && job_.requirements.hip_archs.empty()) || !lacks_device_link(library))
       return Error::success();
     return fail(cat("it has relocatable ", has_cuda ? "CUDA" : "HIP",
                     " code that no device link has taken in; ",
@@ -205,6 +244,9 @@ class Linker {
     const LinkSetup& setup = job_.setup;
     Description description{setup.name, setup.kind, job_.requirements,
                             is_linked(setup.kind) ? Strings() : setup.flags};
+    description.version = setup.version;
+    description.soname = setup.soname;
+    description.header = setup.header;
     std::set<std::tuple<Digest, std::string, std::string>> seen;
     for (size_t i = 0; i < inputs_.members.size(); ++i) {
       const Record& record = *inputs_.members[i];
@@ -232,7 +274,7 @@ class Linker {
     KNINJA_TRY(write_file(source, text));
     // The driver that links can compile too, which saves a run of it, unless that would instrument
     // kninja's own code.
-    if (!apart && job_.setup.kind != LibraryKind::Static &&
+    if (!apart && !job_.setup.is_archive() &&
         !Command(kLinkDialect, job_.setup.flags).first_with(kWholeFile)) {
       append(files_, embed_arguments(source));
       return Error::success();
@@ -269,10 +311,15 @@ class Linker {
                              constants_source(setup.name, constants, side, setup.has_segments));
   }
 
-  Error run_tool(const Strings& argv, const std::string& output,
-                 const std::string& first_on_path = "") {
+  Process process_for(const Strings& argv) const {
     Process command{argv, job_.context.root, job_.context.tool_environment};
     command.environment["TMPDIR"] = scratch_;
+    return command;
+  }
+
+  Error run_tool(const Strings& argv, const std::string& output,
+                 const std::string& first_on_path = "") {
+    Process command = process_for(argv);
     if (!first_on_path.empty()) command.environment["PATH"].insert(0, first_on_path + ":");
     KNINJA_ASSIGN(const ProcessResult run, run_process(command));
     std::string said = replace_all(run.out + run.err, scratch_ + "/", "");
@@ -288,7 +335,7 @@ class Linker {
     if (const std::string changed = first_changed(job_.declared); !changed.empty()) {
       observer_.refuse({Cause::ChangedMeanwhile, changed});
     }
-    if (!is_linked(job_.setup.kind)) return;
+    if (!job_.setup.is_final()) return;
     for (const std::string& path : linker_side_files({kLinkDialect, job_.setup.flags}))
       observer_.refuse({Cause::LinkWrites, path});
     Strings read = parse_linker_depfile(read_if_present(in_scratch("deps")).value_or(""));
@@ -323,9 +370,11 @@ class Linker {
       result_.messages.push_back(unstored_warning(std::move(error)));
     }
     best_effort(store_.add_history(link_history_name(job_), {.key = key, .parts = job_.parts}));
-    const LinkedFile linked{record_.output, [&](const std::string& to, mode_t mode) {
+    const LinkedFile linked{record_.output,
+                            [&](const std::string& to, mode_t mode) {
                               return copy_verified(output, to, record_.output, mode);
-                            }};
+                            },
+                            record_.prototypes};
     KNINJA_ASSIGN(const std::optional<LibraryResult> library,
                   put_in_place(job_, linked, inputs_.members, digests_));
     if (!library)
@@ -353,7 +402,7 @@ class Linker {
 RecipeKey link_key(const LinkJob& job, const LinkInputs& inputs) {
   Encoder encoder;
   for (const Record* record : inputs.members)
-    encoder.bytes += encode(record->output, record->batch_position);
+    encoder.bytes += encode(record->output, record->batch_position, record->prototypes);
   // The link then assembles the kernels, and so reads the files that their .incbin lines name.
   if (Command(kLinkDialect, job.setup.flags).last(Meaning::Lto) != nullptr) {
     for (const Record* record : inputs.members) encoder.put(record->inputs);
@@ -372,9 +421,10 @@ Expected<bool> use_cached_library(const LinkJob& job, const LinkInputs& inputs, 
   const RecipeKey key = link_key(job, inputs);
   const std::optional<Record> record = lookup.find(key);
   if (!record) return false;
-  const LinkedFile linked{record->output, [&](const std::string& to, mode_t mode) {
-                            return store.copy_blob(record->output, to, mode);
-                          }};
+  const LinkedFile linked{
+      record->output,
+      [&](const std::string& to, mode_t mode) { return store.copy_blob(record->output, to, mode); },
+      record->prototypes};
   KNINJA_ASSIGN(const std::optional<LibraryResult> library,
                 put_in_place(job, linked, inputs.members, digests));
   if (!library) return false;

@@ -38,14 +38,18 @@ Expected<LinkObjects> gather_objects(const LinkJob& job, const LinkInputs& input
       linked.path = cat(scratch, "/unpacked", std::to_string(result.objects.size()), ".o");
       KNINJA_TRY(write_file(linked.path, bytes));
     }
+    if (job.setup.kind == LibraryKind::Shared && !job.setup.is_replaceable)
+      result.symbols.add(bytes, SHT_SYMTAB);
+    const bool may_change = has_isas || !job.setup.debug_paths.empty();
     const bool whole = users[use].size() >= users[use][0]->batch_size;
-    std::optional<ObjectFile> object = whole && !job.setup.has_segments && !has_isas
+    std::optional<ObjectFile> object = whole && !job.setup.has_segments && !may_change
                                            ? std::nullopt
                                            : value_of(ObjectFile::parse(bytes));
     if (!object && !whole) return failure(cat("'", linked.path, "' is not an object"));
     const bool relaxed =
         object && job.setup.has_segments && keep_loads_from_got(*object, job.constants);
-    if (!object || (whole && !relaxed && !has_isas)) continue;
+    const bool has_new_paths = object && replace_debug_paths(*object, job.setup.debug_paths);
+    if (!object || (whole && !relaxed && !has_isas && !has_new_paths)) continue;
     std::vector<MemberExport> wanted;
     for (const Record* record : users[use]) {
       for (const std::string& name : record->exports)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/link/link_job.h"
+#include "rules/link/binding.h"
 
 namespace kninja {
 
@@ -13,6 +14,7 @@ struct LinkObject {
 struct LinkObjects {
   std::vector<LinkObject> objects;
   Dispatch dispatch;
+  DefinedSymbols symbols;  ///< For a shared library. Perhaps too many.
 };
 
 Expected<LinkObjects> gather_objects(const LinkJob& job, const LinkInputs& inputs,

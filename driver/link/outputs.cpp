@@ -5,10 +5,11 @@
 #include "driver/base/scratch.h"
 #include "driver/constants/npz.h"
 #include "driver/job/aux_folder.h"
+#include "driver/link/cmake_files.h"
 #include "rules/compile/aux_files.h"
 #include "rules/constants/segments.h"
 #include "rules/constants/tables.h"
-#include "rules/symbols/c_header.h"
+#include "rules/symbols/library_header.h"
 
 namespace kninja {
 namespace {
@@ -25,8 +26,50 @@ void remove_all(const std::string& build_dir, const OutputNames& names) {
     remove_hashed_except(build_dir, names, {});
 }
 
-std::string header_path(const std::string& build_dir, const std::string& library) {
-  return cat(build_dir, "/include/", library, ".h");
+/// Lists a library's outputs whose names do not follow from its own, from the build directory.
+std::string names_file(const std::string& build_dir, const std::string& library) {
+  return cat(build_dir, "/", kPrivateFolder, "/", library, ".names");
+}
+
+bool is_generated_for(const std::string& header, const std::string& library) {
+  const std::string mark = cat(kHeaderMark, library, ". ");
+  return read_start(header, mark.size()) == mark;
+}
+
+/// Removes the library's generated headers and the links to `stable`, but for those in `kept`.
+void remove_other_names(const std::string& build_dir, const std::string& library,
+                        std::string_view stable, const Strings& kept) {
+  Strings names = split_words(read_if_present(names_file(build_dir, library)).value_or(""));
+  names.push_back(cat("include/", library, ".h"));
+  for (const std::string& name : names) {
+    const std::string path = join_path(build_dir, name);
+    if (std::ranges::count(kept, name) == 0 &&
+        (link_target(path) == file_name(stable) || is_generated_for(path, library)))
+      ::unlink(path.c_str());
+  }
+}
+
+/// The header and the links for versions. Neither takes the place of a file that is not kninja's.
+Error put_other_names_in_place(const LinkJob& job, const std::string& declarations) {
+  const LinkSetup& setup = job.setup;
+  const std::string& build_dir = job.context.build_dir;
+  const std::string stable = setup.output().stable();
+  Strings names;
+  for (const std::string& name :
+       setup.cmake ? Strings() : versioned_names(setup.name, setup.version, setup.soname)) {
+    const std::string link = join_path(build_dir, names.emplace_back("lib/" + name));
+    if (!stamp_of(link)) KNINJA_TRY(set_link(link, std::string(file_name(stable))).takeError());
+  }
+  if (!setup.header.empty()) {
+    const std::string path = join_path(build_dir, names.emplace_back("include/" + setup.header));
+    const std::string text =
+        library_header(setup.name, declarations, setup.header_yields ? setup.header : "");
+    KNINJA_TRY(make_directories(std::string(parent_path(path))));
+    if (!is_users_header(path)) KNINJA_TRY(write_if_changed(path, text).takeError());
+  }
+  remove_other_names(build_dir, setup.name, stable, names);
+  if (names == Strings{cat("include/", setup.name, ".h")}) return Error::success();
+  return write_if_changed(names_file(build_dir, setup.name), join(names, "\n")).takeError();
 }
 
 /// One hashed file and the link to it.
@@ -98,12 +141,7 @@ Expected<bool> assemble_library(const LinkJob& job, const LinkedFile& linked,
   const std::string code = scratch.path() + "/linked";
   KNINJA_ASSIGN(const bool copied, linked.copy_to(code, 0600));
   if (!copied) return false;
-  Constants constants = job.constants;
-  KNINJA_TRY(unpack_compressed(constants, {Area::ReadOnly, Area::Writable}, job.context.root,
-                               scratch.path()));
-  KNINJA_ASSIGN(std::string bytes, read_file(code));
-  KNINJA_ASSIGN(const Assembly assembly, place_segments(std::move(bytes), constants));
-  KNINJA_TRY(write_assembly(job, assembly, path, mode));
+  KNINJA_TRY(add_segments(job, code, path, mode));
   return true;
 }
 
@@ -121,6 +159,7 @@ Error put_side_file_in_place(const LinkJob& job, LibraryResult& library) {
     remove_all(job.context.build_dir, names);
     return Error::success();
   }
+  KNINJA_TRY(make_directories(join_path(job.context.build_dir, names.folder)));
   const Output output(job.context, names,
                       contents_digest(side_file_assembly(job.constants).head, job.constants, true));
   if (!output.is_as_assembled()) {
@@ -154,22 +193,20 @@ Expected<bool> unpack_device_files(const LinkJob& job, const LinkedFile& linked,
 
 }  // namespace
 
-std::string header_text(const LinkJob& job, const std::vector<const Record*>& members) {
-  std::string text = constants_declarations(job.setup.name, job.constants, Audience::Caller);
-  if (job.has_dispatch()) text += dispatcher_declarations(job.setup.name);
-  // Of builds for several ISAs, only the functions that all of them have are exported.
-  std::map<std::string_view, size_t> builds;
-  for (size_t i = 0; i < members.size(); ++i) {
-    std::string_view own = members[i]->prototypes;
-    if (own.starts_with(device_binary_type()) && contains(text, device_binary_type()))
-      own.remove_prefix(device_binary_type().size());
-    const size_t isas = job.groups[job.members[i].group].list.size();
-    if (isas == 0) text += own;
-    for (const std::string_view line : split(isas == 0 ? "" : own, "\n")) {
-      if (++builds[line] == isas && !line.starts_with("/*")) text += cat(line, "\n");
-    }
-  }
-  return library_header(job.setup.name, text);
+bool is_users_header(const std::string& path) {
+  const std::string start = read_start(path, kHeaderMark.size());
+  return !start.empty() && start != kHeaderMark;
+}
+
+Error add_segments(const LinkJob& job, const std::string& linked, const std::string& path,
+                   mode_t mode) {
+  KNINJA_ASSIGN(const Scratch scratch, Scratch::create(job.context.temp_dir));
+  Constants constants = job.constants;
+  KNINJA_TRY(unpack_compressed(constants, {Area::ReadOnly, Area::Writable}, job.context.root,
+                               scratch.path()));
+  KNINJA_ASSIGN(std::string bytes, read_file(linked));
+  KNINJA_ASSIGN(const Assembly assembly, place_segments(std::move(bytes), constants));
+  return write_assembly(job, assembly, path, mode);
 }
 
 Digest library_digest(const LinkJob& job, const Digest& linked) {
@@ -182,10 +219,9 @@ Expected<std::optional<LibraryResult>> put_in_place(const LinkJob& job, const Li
                                                     const std::vector<const Record*>& members,
                                                     DigestCache& digests) {
   const LinkSetup& setup = job.setup;
-  const std::string& build_dir = job.context.build_dir;
-  const Digest digest = library_digest(job, linked.digest);
+  const Digest digest = setup.cmake ? linked.digest : library_digest(job, linked.digest);
   const bool assembled = digest != linked.digest;
-  const Output output(job.context, output_names(setup.name, setup.kind), digest);
+  const Output output(job.context, setup.output(), digest);
   if (is_device_only(setup.kind)) {
     KNINJA_ASSIGN(const bool unpacked, unpack_device_files(job, linked, output.path(), digests));
     if (!unpacked) return std::nullopt;
@@ -198,21 +234,20 @@ Expected<std::optional<LibraryResult>> put_in_place(const LinkJob& job, const Li
       assembled ? output.is_as_assembled()
                 : value_of(digests.state_of(output.path())).value_or(FileState()).digest == digest;
   if (!whole) {
-    const mode_t mode = is_linked(setup.kind) ? 0755 : 0644;
+    const mode_t mode = setup.is_final() ? 0755 : 0644;
     KNINJA_TRY(make_directories(std::string(parent_path(output.path()))));
     KNINJA_ASSIGN(const bool made, assembled ? assemble_library(job, linked, output.path(), mode)
                                              : linked.copy_to(output.path(), mode));
     if (!made) return std::nullopt;
   }
 
-  KNINJA_TRY(make_directories(build_dir + "/include"));
-  KNINJA_TRY(
-      write_if_changed(header_path(build_dir, setup.name), header_text(job, members)).takeError());
+  KNINJA_TRY(put_other_names_in_place(job, linked.declarations));
   KNINJA_TRY(put_aux_files_in_place(job, members));
   LibraryResult library{setup.name, digest, output.path()};
   KNINJA_TRY(put_side_file_in_place(job, library));
   KNINJA_TRY(output.make_current());
   if (assembled) KNINJA_TRY(output.note_assembled());
+  if (setup.cmake) KNINJA_TRY(write_cmake_files(job, library_digest(job, linked.digest)));
   return library;
 }
 
@@ -221,7 +256,7 @@ void remove_outputs(const std::string& build_dir, const std::string& library, Li
   remove_all(build_dir, output_names(library, kind));
   remove_all(build_dir, side_file_names(library, kind));
   if (!with_header) return;
-  ::unlink(header_path(build_dir, library).c_str());
+  remove_other_names(build_dir, library, output_names(library, kind).stable(), {});
   remove_tree(cat(build_dir, "/", kAuxFolder, "/", library));
 }
 

@@ -14,6 +14,7 @@ struct LinkedFile {
   Digest digest;
   /// Copies it to a path, with a mode. False if it is missing or damaged.
   std::function<Expected<bool>(const std::string&, mode_t)> copy_to;
+  const std::string& declarations;  ///< For its header.
 };
 
 /// Makes the library's hashed file unless it is there and whole, with large constants added, and
@@ -23,7 +24,12 @@ Expected<std::optional<LibraryResult>> put_in_place(const LinkJob& job, const Li
                                                     const std::vector<const Record*>& members,
                                                     DigestCache& digests);
 
-std::string header_text(const LinkJob& job, const std::vector<const Record*>& members);
+/// Whether there is a header that kninja did not generate.
+bool is_users_header(const std::string& path);
+
+/// Writes the library at `linked` to `path`, with its large constants.
+Error add_segments(const LinkJob& job, const std::string& linked, const std::string& path,
+                   mode_t mode);
 
 /// The library's digest: that of its bytes, unless constants are added after the link.
 Digest library_digest(const LinkJob& job, const Digest& linked);

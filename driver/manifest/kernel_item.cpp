@@ -23,6 +23,9 @@ Error check_name(const Reader& reader, const Node& node) {
 
 Error read_source(const Reader& reader, const Node& node, KernelItem& kernel) {
   KNINJA_ASSIGN(const std::string path, reader.text(node, "a kernel's source"));
+  if (is_exclusion(reader, node))
+    return reader.error(node, "an exclusion cannot be a 'source'",
+                        "make it an item of 'kernels' by itself");
   kernel.node = &node;
   kernel.source = relative_to_root(reader.root(), path);
   kernel.is_glob = is_glob(kernel.source) && !is_file(join_path(reader.root(), kernel.source));

@@ -6,6 +6,7 @@
 
 #include "driver/manifest/constants.h"
 #include "driver/manifest/glob.h"
+#include "driver/manifest/interface.h"
 #include "driver/manifest/kernel_item.h"
 #include "driver/manifest/paths.h"
 #include "driver/manifest/variant_set.h"
@@ -50,20 +51,24 @@ class LibraryBuilder {
                  Budget& budget)
       : reader_(reader), build_dir_(build_dir), pool_(pool), budget_(budget) {}
 
-  Expected<Library> build(const Node& name, const Node& body) && {
+  Expected<Library> build(const Node& name, const Node& body, const OptionLayer& config) && {
     static const Strings kKeys =
-        with_option_keys({"kind", "kernels", "constants", "device_binaries", "link"});
+        with_option_keys({"kind", "kernels", "constants", "device_binaries", "link", "version",
+                          "soversion", "header", "public"});
     KNINJA_TRY(reader_.expect_keys(body, kKeys, "a library"));
     LibrarySpec& spec = library_.spec;
     spec.name = name.text;
+    library_.name = &name;
     KNINJA_TRY(reader_.choose(body, "kind", {kKindNames.begin(), kKindNames.end()}, spec.kind));
-    for (const char* key : {"constants", "device_binaries", "link"}) {
+    for (const char* key :
+         {"constants", "device_binaries", "link", "version", "soversion", "header"}) {
       if (const Node* node = body.find(key); node != nullptr && is_device_only(spec.kind))
         return reader_.error(*node, cat("a ", kind_name(spec.kind),
                                         " library has no host code, and so no '", key, "'"));
     }
-    KNINJA_ASSIGN(OptionLayer options, read_options(reader_, body));
-    pool_.set_library(std::move(options));
+    KNINJA_ASSIGN(const OptionLayer options, read_options(reader_, body));
+    pool_.set_library(laid_over(config, options));
+    KNINJA_TRY(read_interface(reader_, body, build_dir_, spec));
     KNINJA_TRY(add_links(body.find("link")));
     KNINJA_TRY(add_items(as_list(body.find("kernels"))));
     for (const Node* item : as_list(body.find("constants"))) KNINJA_TRY(add_constant(*item));
@@ -87,7 +92,10 @@ class LibraryBuilder {
       const Node* source = item->kind == Node::Kind::Map ? item->find("source") : item;
       if (source != nullptr) files_.insert(project_path(reader_.roots(), source->text));
     }
+    KNINJA_ASSIGN(const Strings excluded, excluded_files(reader_, items, build_dir_));
+    files_.insert(excluded.begin(), excluded.end());
     for (const Node* item : items) {
+      if (is_exclusion(reader_, *item)) continue;
       KNINJA_ASSIGN(const KernelItem kernel_item, read_kernel_item(reader_, *item, budget_));
       if (kernel_item.name != nullptr)
         KNINJA_TRY(claim(kernel_names_, *kernel_item.name, "kernel name"));
@@ -114,6 +122,7 @@ class LibraryBuilder {
 
   Expected<Strings> unclaimed_matches(const KernelItem& kernel_item) {
     glob_ = kernel_item.node;
+    library_.spec.globs.push_back(kernel_item.source);
     Strings sources;
     KNINJA_ASSIGN(const Strings matches,
                   expand_glob(reader_.root(), kernel_item.source, build_dir_));
@@ -276,7 +285,7 @@ class LibraryBuilder {
 }  // namespace
 
 Expected<Library> read_library(const Reader& reader, const Pair& pair, const std::string& build_dir,
-                               OptionPool& pool, Budget& budget) {
+                               const OptionLayer& config, OptionPool& pool, Budget& budget) {
   const std::string& name = pair.key->text;
   if (name != as_library_name(name)) {
     return reader.error(
@@ -288,7 +297,7 @@ Expected<Library> read_library(const Reader& reader, const Pair& pair, const std
     const std::string message = cat("the library ", in_quotes(name), " needs a 'kernels' key");
     return reader.error(*pair.key, message, "indent 'kernels:' and its list under the name");
   }
-  return LibraryBuilder(reader, build_dir, pool, budget).build(*pair.key, *pair.value);
+  return LibraryBuilder(reader, build_dir, pool, budget).build(*pair.key, *pair.value, config);
 }
 
 std::string as_library_name(std::string_view text) {

@@ -13,11 +13,12 @@ namespace kninja::manifest {
 struct Library {
   LibrarySpec spec;
   std::vector<const Node*> link_nodes;  ///< Where each item of `spec.link` stands.
+  const Node* name = nullptr;
 };
 
-/// `pair` is the library's name and body.
+/// `pair` is the library's name and body. `config` lies over its options.
 Expected<Library> read_library(const Reader& reader, const Pair& pair, const std::string& build_dir,
-                               OptionPool& pool, Budget& budget);
+                               const OptionLayer& config, OptionPool& pool, Budget& budget);
 
 /// The nearest thing to `text` that is a library's name.
 std::string as_library_name(std::string_view text);

@@ -4,8 +4,10 @@
 #include <unordered_set>
 
 #include "driver/base/project_roots.h"
+#include "driver/manifest/interface.h"
 #include "driver/manifest/library.h"
 #include "driver/manifest/paths.h"
+#include "driver/manifest/variables.h"
 
 namespace kninja {
 namespace manifest {
@@ -30,13 +32,12 @@ Error cycle_error(const Reader& reader, const Node& node, const std::vector<Libr
 
 /// The manifest's order, except that a library comes after those that it links. The walk keeps its
 /// own stack, since a chain of libraries may be of any length.
-Expected<std::vector<LibrarySpec>> in_link_order(const Reader& reader,
-                                                 std::vector<Library> libraries) {
+Expected<std::vector<Library>> in_link_order(const Reader& reader, std::vector<Library> libraries) {
   std::unordered_map<std::string, size_t> by_name;
   for (size_t i = 0; i < libraries.size(); ++i) by_name[libraries[i].spec.name] = i;
   enum class State : uint8_t { New, OnPath, Done };
   std::vector<State> states(libraries.size(), State::New);
-  std::vector<LibrarySpec> ordered;
+  std::vector<Library> ordered;
   for (size_t start = 0; start < libraries.size(); ++start) {
     if (states[start] == State::Done) continue;
     for (std::vector<Visit> path = {{start}}; !path.empty();) {
@@ -46,7 +47,7 @@ Expected<std::vector<LibrarySpec>> in_link_order(const Reader& reader,
       states[current] = State::OnPath;
       if (link == library.spec.link.size()) {
         states[current] = State::Done;
-        ordered.push_back(std::move(library.spec));
+        ordered.push_back({std::move(library.spec), {}, library.name});
         path.pop_back();
         continue;
       }
@@ -68,35 +69,93 @@ Expected<std::vector<LibrarySpec>> in_link_order(const Reader& reader,
   return ordered;
 }
 
+Error check_headers_differ(const Reader& reader, const std::vector<Library>& libraries) {
+  std::unordered_map<std::string, const Node*> owners;
+  for (const Library& library : libraries) {
+    const std::string header = library.spec.header_name();
+    const auto [first, is_new] = owners.emplace(header, library.name);
+    if (!is_new && !header.empty())
+      return reader.error(*library.name, cat("two libraries generate ", in_quotes(header)),
+                          reader.first_at(*first->second));
+  }
+  return Error::success();
+}
+
 Expected<std::vector<LibrarySpec>> read_libraries(const Reader& reader,
                                                   const std::vector<Pair>& pairs,
-                                                  const std::string& build_dir) {
+                                                  const std::string& build_dir,
+                                                  const OptionLayer& config = {}) {
   OptionPool pool;
   Budget budget;
   std::vector<Library> libraries;
   for (const Pair& pair : pairs) {
-    KNINJA_ASSIGN(libraries.emplace_back(), read_library(reader, pair, build_dir, pool, budget));
+    KNINJA_ASSIGN(libraries.emplace_back(),
+                  read_library(reader, pair, build_dir, config, pool, budget));
   }
-  return in_link_order(reader, std::move(libraries));
+  KNINJA_TRY(check_headers_differ(reader, libraries));
+  KNINJA_ASSIGN(libraries, in_link_order(reader, std::move(libraries)));
+  std::vector<LibrarySpec> specs;
+  std::unordered_map<std::string, size_t> by_name;
+  for (Library& library : libraries) {
+    std::vector<const LibrarySpec*> linked;
+    for (const std::string& item : library.spec.link) {
+      if (by_name.contains(item)) linked.push_back(&specs[by_name[item]]);
+    }
+    KNINJA_TRY(reader.charge(*library.name, inherit_interfaces(library.spec, linked), budget));
+    by_name[library.spec.name] = specs.size();
+    specs.push_back(std::move(library.spec));
+  }
+  return specs;
+}
+
+/// The pairs of the `wanted` libraries and of all that they link. Other libraries' files need not
+/// exist.
+Expected<std::vector<Pair>> needed_for(const Strings& wanted, const Reader& reader,
+                                       const Configured& configured, const std::string& build_dir) {
+  std::vector<Pair> pairs = configured.libraries->pairs;
+  if (wanted.empty()) return pairs;
+  KNINJA_ASSIGN(const std::vector<LibrarySpec> all,
+                read_libraries({reader.roots(), /*needs_files=*/false}, pairs, build_dir,
+                               configured.options));
+  Strings names;
+  std::unordered_set<std::string> needed(wanted.begin(), wanted.end());
+  for (const LibrarySpec& library : llvm::reverse(all)) {
+    names.push_back(library.name);
+    if (needed.contains(library.name)) needed.insert(library.link.begin(), library.link.end());
+  }
+  sort_unique(names);
+  for (const std::string& name : wanted) {
+    if (!std::ranges::binary_search(names, name))
+      return usage_error(
+          cat("the manifest has no library ", in_quotes(name), "\n", suggestion(name, names)));
+  }
+  std::erase_if(pairs, [&](const Pair& pair) { return !needed.contains(pair.key->text); });
+  return pairs;
 }
 
 Expected<ProjectSpec> read_project(const Reader& reader, const Node& top,
-                                   const std::string& build_dir) {
+                                   const std::string& build_dir, const ManifestChoices& choices,
+                                   std::deque<Node>& nodes) {
+  static const Strings kKeys = {"libraries", "variables", "configurations"};
   KNINJA_TRY(reader.expect(top, Node::Kind::Map, "the manifest"));
   const Node* place = &top;
   for (const Pair& pair : top.pairs) {
     if (pair.key->text.starts_with("x-")) continue;
-    if (pair.key->text != "libraries") return reader.unknown_key(*pair.key, {"libraries"});
-    place = pair.key;
+    if (std::ranges::count(kKeys, pair.key->text) == 0) return reader.unknown_key(*pair.key, kKeys);
+    if (pair.key->text == "libraries") place = pair.key;
   }
-  const Node* map = top.find("libraries");
+  KNINJA_ASSIGN(const Configured configured, configure(reader, top, choices, nodes));
+  const Node* map = configured.libraries;
   if (map != nullptr) KNINJA_TRY(reader.expect(*map, Node::Kind::Map, "'libraries'"));
   if (map == nullptr || map->pairs.empty()) {
     return reader.error(*place, "the manifest has no libraries",
                         "the least it needs is 'libraries: {ops: {kernels: [ops.cpp]}}'");
   }
+  KNINJA_ASSIGN(const std::vector<Pair> pairs,
+                needed_for(choices.libraries, reader, configured, build_dir));
   ProjectSpec project{reader.root()};
-  KNINJA_ASSIGN(project.libraries, read_libraries(reader, map->pairs, build_dir));
+  project.is_part = pairs.size() < map->pairs.size();
+  KNINJA_ASSIGN(project.libraries, read_libraries(reader, pairs, build_dir, configured.options));
   return project;
 }
 
@@ -104,13 +163,14 @@ Expected<ProjectSpec> read_project(const Reader& reader, const Node& top,
 }  // namespace manifest
 
 Expected<ProjectSpec> load_manifest(const std::string& path, const std::string& build_dir,
-                                    InputFiles inputs, const Environment& environment) {
+                                    InputFiles inputs, const Environment& environment,
+                                    const ManifestChoices& choices) {
   KNINJA_ASSIGN(const manifest::SourceText source, manifest::SourceText::read(path));
   KNINJA_ASSIGN(const std::string root, manifest::real_folder(std::string(parent_path(path))));
   std::deque<manifest::Node> nodes;
   KNINJA_ASSIGN(const manifest::Node* top, parse_yaml(source, nodes));
   return manifest::read_project({find_roots(root, environment), inputs == InputFiles::MustExist},
-                                *top, build_dir);
+                                *top, build_dir, choices, nodes);
 }
 
 Expected<LibrarySpec> library_from_nodes(const manifest::Pair& library, const std::string& root) {

@@ -18,7 +18,8 @@ enum class InputFiles : uint8_t { MustExist, MayBeMissing };
 /// Of `environment`, KNINJA_BASE_DIR is read.
 Expected<ProjectSpec> load_manifest(const std::string& path, const std::string& build_dir,
                                     InputFiles inputs = InputFiles::MustExist,
-                                    const Environment& environment = {});
+                                    const Environment& environment = {},
+                                    const ManifestChoices& choices = {});
 
 /// The same for one library, from its name and body. `root` is absolute.
 Expected<LibrarySpec> library_from_nodes(const manifest::Pair& library, const std::string& root);

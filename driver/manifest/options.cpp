@@ -141,42 +141,27 @@ Expected<bool> read_batch(const Reader& reader, const Node& node) {
                       suggestion(text, {"auto", "off"}));
 }
 
-template <class T>
-T inherited(const std::optional<T>& kernel, const std::optional<T>& library, T otherwise = {}) {
-  return kernel ? *kernel : library.value_or(std::move(otherwise));
-}
-
 CompileOptions merge(const OptionLayer& library, const OptionLayer& kernel,
                      const Strings& variant_names, Language language) {
-  CompileOptions options;
-  options.include_dirs = kernel.include_dirs;
-  append(options.include_dirs, library.include_dirs);
+  OptionLayer all = laid_over(kernel, library);
+  CompileOptions options{.include_dirs = std::move(all.include_dirs)};
+  for (const std::string& name : variant_names) all.defines.erase(name);
+  for (auto& [name, macro] : all.defines) options.defines.push_back(std::move(macro));
 
-  std::map<std::string, Macro> defines = kernel.defines;
-  defines.insert(library.defines.begin(), library.defines.end());
-  for (const std::string& name : variant_names) defines.erase(name);
-  for (auto& [name, macro] : defines) options.defines.push_back(std::move(macro));
-
-  const auto flags_for = [&](Language of) {
-    Strings flags = library.flags.at(static_cast<size_t>(of));
-    append(flags, kernel.flags.at(static_cast<size_t>(of)));
-    return flags;
-  };
+  const auto flags_for = [&](Language of) { return all.flags.at(static_cast<size_t>(of)); };
   options.flags = flags_for(is_generator(language) ? Language::C : language);
   if (is_generator(language)) options.generator_flags = flags_for(language);
   if (is_python(language)) options.defines.clear();
-  std::map<std::string, bool> switches = kernel.switches;
-  switches.insert(library.switches.begin(), library.switches.end());
-  if (switches[kOpenMp] && !is_generator(language)) options.flags.emplace_back("-fopenmp");
-  if (switches[kCutlass] && language == Language::Cuda) options.packages = {kCutlass};
-  if (switches[kComposableKernel] && language == Language::Hip)
+  if (all.switches[kOpenMp] && !is_generator(language)) options.flags.emplace_back("-fopenmp");
+  if (all.switches[kCutlass] && language == Language::Cuda) options.packages = {kCutlass};
+  if (all.switches[kComposableKernel] && language == Language::Hip)
     options.packages = {kComposableKernel};
-  options.isas = inherited(kernel.isas, library.isas);
+  options.isas = all.isas.value_or(Strings());
   if (language == Language::Cuda || generates_gpu_code(language))
-    options.cuda_archs = inherited(kernel.cuda_archs, library.cuda_archs);
+    options.cuda_archs = all.cuda_archs.value_or(std::vector<CudaArch>());
   if (language == Language::Hip || generates_gpu_code(language))
-    options.hip_archs = inherited(kernel.hip_archs, library.hip_archs);
-  options.batch = inherited(kernel.batch, library.batch, true);
+    options.hip_archs = all.hip_archs.value_or(Strings());
+  options.batch = all.batch.value_or(true);
   return options;
 }
 
@@ -222,6 +207,20 @@ Expected<OptionLayer> read_options(const Reader& reader, const Node& map) {
     KNINJA_ASSIGN(layer.batch, read_batch(reader, *node));
   }
   return layer;
+}
+
+OptionLayer laid_over(OptionLayer over, const OptionLayer& under) {
+  append(over.include_dirs, under.include_dirs);
+  over.defines.insert(under.defines.begin(), under.defines.end());
+  for (size_t i = 0; i < over.flags.size(); ++i)
+    over.flags.at(i).insert(over.flags.at(i).begin(), under.flags.at(i).begin(),
+                            under.flags.at(i).end());
+  over.switches.insert(under.switches.begin(), under.switches.end());
+  if (!over.isas) over.isas = under.isas;
+  if (!over.cuda_archs) over.cuda_archs = under.cuda_archs;
+  if (!over.hip_archs) over.hip_archs = under.hip_archs;
+  if (!over.batch) over.batch = under.batch;
+  return over;
 }
 
 Expected<Language> read_language(const Reader& reader, const Node& node) {

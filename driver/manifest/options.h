@@ -29,6 +29,8 @@ struct OptionLayer {
 Strings with_option_keys(Strings keys);
 
 Expected<OptionLayer> read_options(const Reader& reader, const Node& map);
+/// As a kernel's options lie over its library's.
+OptionLayer laid_over(OptionLayer over, const OptionLayer& under);
 Expected<Language> read_language(const Reader& reader, const Node& node);
 /// The text that a macro gets from a scalar.
 Expected<std::string> read_macro_value(const Reader& reader, const Node& node);

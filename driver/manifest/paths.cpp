@@ -4,6 +4,7 @@
 #include <llvm/Support/FileSystem.h>
 
 #include "driver/base/files.h"
+#include "driver/manifest/glob.h"
 #include "rules/spec/expression.h"
 #include "toolchains/generators/generator.h"
 
@@ -66,6 +67,29 @@ Error check_file(const std::string& root, const std::string& path, std::string_v
     hint = cat("\npaths start from ", in_quotes(root));
   }
   return usage_error(cat(subject, " does not exist", hint));
+}
+
+bool is_exclusion(const Reader& reader, const Node& item) {
+  // A file or a folder may have such a name.
+  return item.text.starts_with('!') &&
+         !stamp_of(join_path(reader.root(), item.text.substr(0, item.text.find('/'))));
+}
+
+Expected<Strings> excluded_files(const Reader& reader, const std::vector<const Node*>& items,
+                                 const std::string& build_dir) {
+  Strings files;
+  for (const Node* item : items) {
+    if (!is_exclusion(reader, *item)) continue;
+    if (item->text == "!") return reader.error(*item, "'!' needs a path or a glob after it");
+    const std::string pattern = relative_to_root(reader.root(), item->text.substr(1));
+    // A folder stands for all that is in it.
+    for (const std::string& form : {pattern, pattern + "/**"}) {
+      KNINJA_ASSIGN(const Strings matches, expand_glob(reader.root(), form, build_dir));
+      for (const std::string& match : matches) files.push_back(project_path(reader.roots(), match));
+    }
+  }
+  sort_unique(files);
+  return files;
 }
 
 Expected<Language> source_language(const std::string& path) {

@@ -10,7 +10,4 @@ namespace kninja {
 Expected<Strings> write_package(const ProjectSpec& project, const std::string& build_dir,
                                 const Metadata& metadata, const std::string& path);
 
-/// The libraries of the project that `library` names in its `link`.
-Strings named_siblings(const ProjectSpec& project, const LibrarySpec& library);
-
 }  // namespace kninja

@@ -1,12 +1,12 @@
 #include "driver/package/sources.h"
 
 #include "driver/package/exported_constants.h"
-#include "driver/package/pack.h"
 #include "driver/package/staging.h"
 #include "driver/package/used_files.h"
 #include "rules/package/cmake_lists.h"
 #include "rules/package/cmake_modules.h"
 #include "rules/package/kernel_script.h"
+#include "rules/package/target_facts.h"
 #include "rules/source/tokens.h"
 
 namespace kninja {
@@ -118,7 +118,17 @@ class Exporter {
     const LibrarySpec& spec = project_.libraries[index];
     const PlannedLibrary& planned = actions_.libraries[index];
     ExportedLibrary library{spec.name, spec.kind};
-    library.siblings = named_siblings(project_, spec);
+    for (const LibrarySpec* sibling : named_siblings(project_, spec))
+      library.siblings.push_back(sibling->name);
+    library.properties = version_properties(spec.name, spec.version, planned.job.setup.soname);
+    library.defines = spec.for_users.defines;
+    std::vector<PublicHeader> headers = spec.for_users.headers;
+    if (const std::string name = spec.header_name(); !name.empty())
+      headers.push_back({cat(planner_.context().build_dir, "/include/", name), name});
+    for (const PublicHeader& header : headers) {
+      copies_["include/" + header.name] = join_path(project_.root, header.file);
+      library.headers.push_back("include/" + header.name);
+    }
     for (const size_t kernel : planned.kernels)
       library.languages.insert(kernels_[kernel].setup.language);
     for (const ExportedLibrary& other : libraries_) {
@@ -175,9 +185,8 @@ class Exporter {
       library.objects.push_back(std::move(object));
     }
     KNINJA_TRY(export_constants(actions_.libraries[index].job, staging, library, texts_));
-    for (const std::string& output : {cat("include/", library.name, ".h"), library.weights}) {
-      if (!output.empty()) copies_[output] = join_path(planner_.context().build_dir, output);
-    }
+    if (!library.weights.empty())
+      copies_[library.weights] = join_path(planner_.context().build_dir, library.weights);
     return Error::success();
   }
 

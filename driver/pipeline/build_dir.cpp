@@ -21,6 +21,13 @@ std::string request_file(const std::string& build_dir) {
   return cat(build_dir, "/", kPrivateFolder, "/request");
 }
 
+/// Beside the request, whose format has no place for them.
+constexpr std::string_view kChoicesLabel = "choices 1";
+
+std::string choices_file(const std::string& build_dir) {
+  return cat(build_dir, "/", kPrivateFolder, "/choices");
+}
+
 std::string ninja_file(const std::string& build_dir) {
   return cat(build_dir, "/", kPrivateFolder, "/ninja");
 }
@@ -86,6 +93,12 @@ Expected<SavedRequest> load_request(const std::string& build_dir) {
   if (!saved)
     return usage_error(cat("'", build_dir, "' does not say what to build; run kninja gen again"));
   Request& request = saved->request;
+  if (const std::optional<std::string> text = read_if_present(choices_file(build_dir))) {
+    const auto choices = decode_sealed<ManifestChoices>(kChoicesLabel, *text);
+    if (!choices)
+      return usage_error(cat("'", choices_file(build_dir), "' is damaged; run kninja gen again"));
+    request.choices = *choices;
+  }
   if (request.build_dir != build_dir) {
     std::string& first = request.manifest.empty() ? request.sources.at(0) : request.manifest;
     const auto moved = [&](const std::string& path) {
@@ -118,16 +131,20 @@ Error save_request(const Request& request, const ProjectSpec& project,
   if (before && before->libraries != saved.libraries && !request.manifest.empty() &&
       manifest_of(before->request) == manifest_of(request)) {
     for (const auto& [name, kind] : before->libraries) {
+      if (project.is_part) saved.libraries.emplace(name, kind);
       const auto kept = saved.libraries.find(name);
       if (kept == saved.libraries.end() || kept->second != kind)
         remove_outputs(request.build_dir, name, kind, kept == saved.libraries.end());
     }
   }
+  KNINJA_TRY(write_if_changed(choices_file(request.build_dir),
+                              seal(kChoicesLabel, encode(request.choices)))
+                 .takeError());
   return write_if_changed(request_file(request.build_dir), seal(kRequestLabel, encode(saved)))
       .takeError();
 }
 
-Error write_compile_commands(const JobContext& context, const Actions& actions) {
+Error write_compile_commands(const JobContext& context, const Actions& actions, bool is_part) {
   const std::string inline_folder = cat(context.build_dir, "/", kPrivateFolder, "/inline");
   const Strings present = list_directory(inline_folder);
   std::set<std::string> stale(present.begin(), present.end());
@@ -146,8 +163,9 @@ Error write_compile_commands(const JobContext& context, const Actions& actions) 
     const CompileSetup& setup = generator ? *generator : own;
     const std::string file = kernel.is_inline ? join_path(context.build_dir, inline_file(kernel))
                                               : join_path(context.root, kernel.source);
-    if (kernel.is_inline && stale.erase(std::string(file_name(file))) == 0 && !is_file(file)) {
-      KNINJA_TRY(make_directories(inline_folder));
+    if (kernel.is_inline) stale.erase(std::string(file_name(parent_path(file))));
+    if (kernel.is_inline && !is_file(file)) {
+      KNINJA_TRY(make_directories(std::string(parent_path(file))));
       KNINJA_TRY(write_file(file, kernel.text));
     }
     out << (std::exchange(is_first, false) ? "\n" : ",\n");
@@ -164,8 +182,35 @@ Error write_compile_commands(const JobContext& context, const Actions& actions) 
     });
   }
   out << "\n]\n";
+  const std::string path = context.build_dir + "/compile_commands.json";
+  if (is_part && is_file(path)) return Error::success();
   for (const std::string& name : stale) remove_tree(join_path(inline_folder, name));
-  return write_if_changed(context.build_dir + "/compile_commands.json", out.str()).takeError();
+  return write_if_changed(path, out.str()).takeError();
+}
+
+Expected<size_t> clean_build_dir(const std::string& build_dir) {
+  if (!stamp_of(join_path(build_dir, kPrivateFolder))) return 0;
+  KNINJA_ASSIGN(const LockFile lock, lock_build_dir(build_dir));
+  size_t count = 0;
+  // Several manifests may have been built here, so go by the stable links.
+  for (const LibraryKind kind : {LibraryKind::Shared, LibraryKind::Static, LibraryKind::Object,
+                                 LibraryKind::Executable, LibraryKind::Ptx}) {
+    const OutputNames bare = output_names("", kind);
+    const std::string folder = join_path(build_dir, bare.folder);
+    for (const std::string& file : list_directory(folder)) {
+      if (!file.starts_with(bare.stem) || !file.ends_with(bare.suffix)) continue;
+      const std::string name =
+          file.substr(bare.stem.size(), file.size() - bare.stem.size() - bare.suffix.size());
+      if (!output_names(name, kind).is_hashed(link_target(join_path(folder, file))) ||
+          file.ends_with(".weights"))
+        continue;
+      remove_outputs(build_dir, name, kind, /*with_header=*/true);
+      ++count;
+    }
+  }
+  for (const std::string_view folder : {kWorkFolder, kFailedFolder, kTuneFolder})
+    remove_tree(join_path(build_dir, folder));
+  return count;
 }
 
 std::string noexec_warning(const std::string& build_dir) {

@@ -28,7 +28,12 @@ Expected<SavedRequest> load_request(const std::string& build_dir);
 Error save_request(const Request& request, const ProjectSpec& project,
                    const Environment& environment);
 
-Error write_compile_commands(const JobContext& context, const Actions& actions);
+/// The actions of a part of a project do not replace a database that is there.
+Error write_compile_commands(const JobContext& context, const Actions& actions, bool is_part);
+
+/// Removes all that builds made, and keeps what plain `ninja` needs to make it again. Returns how
+/// many libraries there were.
+Expected<size_t> clean_build_dir(const std::string& build_dir);
 
 /// Warns if the directory's file system forbids running what is built there.
 std::string noexec_warning(const std::string& build_dir);

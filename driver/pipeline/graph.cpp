@@ -52,9 +52,8 @@ std::string standalone_graph(const Plan& plan, const std::string& program, unsig
   std::string paths;
   for (const Target& target : plan.targets) {
     const std::string link = target.job.empty() ? "" : " " + result_file(target.job);
-    text +=
-        cat("build ", target.path, target.has_header ? cat(" include/", target.library, ".h") : "",
-            ": phony", link, "\n");
+    text += cat("build ", target.path, target.header.empty() ? "" : " include/" + target.header,
+                ": phony", link, "\n");
     if (!is_one_of(target.library, {"all", "build.ninja"}))
       text += cat("build ", target.library, ": phony ", target.path, "\n");
     paths += " " + target.path;

@@ -43,7 +43,7 @@ Error Pipeline::plan() {
   KNINJA_ASSIGN(plan_, planner_->plan());
   if (std::string warning = noexec_warning(request_.build_dir); !warning.empty())
     plan_.cached.messages.push_back(std::move(warning));
-  return write_compile_commands(planner_->context(), planner_->actions());
+  return write_compile_commands(planner_->context(), planner_->actions(), project_.is_part);
 }
 
 Error Pipeline::plan_comparison() {

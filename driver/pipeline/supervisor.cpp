@@ -56,6 +56,7 @@ Error run_ninja(const Plan& plan, const JobContext& context, const std::string& 
 
   Process command{
       {ninja, "-f", graph, "-j", std::to_string(context.jobs)}, context.build_dir, environment};
+  if (context.keeps_going) append(command.argv, {"-k", "0"});
   command.environment["NINJA_STATUS"] = kStatusPrefix;
   command.is_supervisor = true;
   command.stop = listener.stop;

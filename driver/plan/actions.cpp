@@ -5,13 +5,14 @@
 #include "driver/manifest/budget.h"
 #include "driver/plan/choices.h"
 #include "driver/plan/flag_inputs.h"
+#include "driver/plan/library_names.h"
 #include "driver/plan/presets.h"
 #include "rules/constants/segments.h"
 #include "rules/constants/tables.h"
 #include "rules/embedded/embedded.h"
 #include "rules/generate/generator.h"
 #include "rules/link/link_flags.h"
-#include "rules/symbols/c_header.h"
+#include "rules/symbols/library_header.h"
 #include "toolchains/flags/choices.h"
 #include "toolchains/generators/generator.h"
 
@@ -35,7 +36,9 @@ void set_key(PlannedKernel& planned, const RecipeKey& setup_key, const Digest& s
            {{"params", macro_texts(kernel.params)}, {"signature", kernel.signature}});
   if (planned.depends_on_place)
     planned.action.parts.push_back({"the folder of its auxiliary files", {kernel.aux_folder}});
-  planned.action.key = make_key(setup_key, planned.action.parts);
+  if (kernel.shares_inline_code)
+    planned.action.parts.push_back({"who may use its inline functions", {"everyone"}});
+  planned.action.key = planned.action.own_key = make_key(setup_key, planned.action.parts);
 }
 
 /// Generated kernels must come from the same copy of a generator as the runtime that they share.
@@ -88,6 +91,8 @@ class ActionMaker {
   /// What linking a library takes, which a static one passes on to those that link it.
   struct Needs {
     Strings flags;
+    Strings runtimes;  ///< Those of `flags` that its languages need.
+    bool has_debug_info = false;
     std::vector<size_t> siblings;
     Requirements requirements;
     bool cpp = false;
@@ -114,6 +119,8 @@ class ActionMaker {
     KernelAction& action = planned.action;
     action.kernel = kernel_of(spec);
     action.kernel.aux_folder = aux_folder;
+    action.kernel.shares_inline_code = shares_inline_code_ && spec.variant.empty() &&
+                                       spec.language != Language::C && !is_generator(spec.language);
     if (spec.code)
       action.kernel.text = inline_texts_.try_emplace(spec.code.get(), spec.code).first->second;
     if (!build.label.empty()) action.kernel.name += " for " + build.label;
@@ -158,6 +165,9 @@ class ActionMaker {
     if (build.group.list.empty() || build.group.isa == build.group.list[0])
       needs.requirements.add(requirements_of(setup));
     if (setup.device_only) return;
+    needs.has_debug_info |= whole_command_of(setup).has_debug_info();
+    if (std::ranges::count(added, build.runtime_flags) == 0)
+      append(needs.runtimes, build.runtime_flags);
     if (build.needs_device_link) needs.device_links.insert(build.setup);
     if (std::ranges::any_of(Command(kLinkDialect, build.link_flags).arguments(), asks_for_counts))
       needs.counting.insert(build.setup);
@@ -168,7 +178,27 @@ class ActionMaker {
     }
   }
 
+  /// Whether the library is loaded as a whole, and all of it needs the same more than the baseline.
+  /// Its inline functions can then run wherever any of it does.
+  Expected<bool> has_one_isa(const LibrarySpec& library) {
+    if (!is_linked(library.kind) || library.is_replaceable) return false;
+    std::set<Strings> features;
+    for (const KernelSpec& spec : library.kernels) {
+      KNINJA_ASSIGN(const std::vector<Build>* builds, setups_.builds_of(spec, library.kind));
+      for (const Build& build : *builds) {
+        if (!build.group.list.empty()) return false;
+        features.insert(build.group.features);
+      }
+    }
+    const auto is_taken_in = [&](const LibrarySpec& other) {
+      return other.kind != LibraryKind::Shared && std::ranges::count(library.link, other.name) > 0;
+    };
+    return features.size() == 1 && !features.begin()->empty() &&
+           std::ranges::none_of(project_.libraries, is_taken_in);
+  }
+
   Error add_members(const LibrarySpec& library, PlannedLibrary& planned, Needs& needs) {
+    KNINJA_ASSIGN(shares_inline_code_, has_one_isa(library));
     LinkJob& job = planned.job;
     std::vector<Strings> added;
     std::map<const Build*, uint32_t> group_of;
@@ -259,7 +289,10 @@ class ActionMaker {
         continue;
       }
       append(needs.siblings, needs_[index].siblings);
-      append(needs.flags, needs_[index].flags);
+      // CMake has the rest from the sibling's own target.
+      append(needs.flags, library.cmake ? needs_[index].runtimes : needs_[index].flags);
+      append(needs.runtimes, needs_[index].runtimes);
+      needs.has_debug_info |= needs_[index].has_debug_info;
       needs.cpp |= needs_[index].cpp;
       needs.counting.insert(needs_[index].counting.begin(), needs_[index].counting.end());
       needs.device_links.insert(needs_[index].device_links.begin(),
@@ -336,14 +369,18 @@ class ActionMaker {
     }
     const Language driver = needs.cpp ? Language::Cpp : Language::C;
     KNINJA_ASSIGN(const Strings command, toolchains_.command_for(driver));
-    KNINJA_ASSIGN(const Tool* linker, toolchains_.get(Role::Linker, driver, needs.flags, "",
-                                                      command_for_link(command)));
+    // mold spoils line tables, and cannot do what rules/link/binding.h asks.
+    const bool avoids_mold =
+        needs.has_debug_info || (library.kind == LibraryKind::Shared && !library.is_replaceable);
+    KNINJA_ASSIGN(
+        const Tool* linker,
+        toolchains_.get_linker(driver, needs.flags, command_for_link(command), avoids_mold));
     job.setup.linker = linker->toolchain;
     if (first != nullptr) job.setup.linker.machine = first->setup.toolchain.machine;
     job.parts = linker->parts;
     job.declared = linker->declared;
     job.context.tool_environment = linker->environment;
-    if (library.kind == LibraryKind::Static) {
+    if (job.setup.is_archive()) {
       KNINJA_ASSIGN(const Tool* archiver, toolchains_.get(Role::Archiver, driver, needs.flags));
       job.setup.archiver = archiver->toolchain;
       append(job.parts, archiver->parts);
@@ -354,6 +391,8 @@ class ActionMaker {
   Error add_library(const LibrarySpec& library) {
     PlannedLibrary planned{{context_, {library.name, library.kind}}};
     LinkJob& job = planned.job;
+    job.setup.cmake = library.cmake;
+    job.setup.is_replaceable = library.is_replaceable;
     Needs& needs = needs_.emplace_back(needs_of_links(library));
     KNINJA_TRY(check_flag_values({kLinkDialect, needs.flags}, library.name));
     KNINJA_TRY(add_members(library, planned, needs));
@@ -362,7 +401,9 @@ class ActionMaker {
     KNINJA_TRY(add_linker(library, needs, planned));
     KNINJA_TRY(add_device_links(library, needs, job));
     job.setup.flags = needs.flags;
+    job.setup.needs_cpp = needs.cpp;
     job.requirements = needs.requirements;
+    add_names(library, planned, actions_.kernels, setups_.setups);
     if (is_linked(library.kind)) planned.siblings = needs.siblings;
     for (const size_t sibling : planned.siblings) {
       job.siblings.push_back(project_.libraries[sibling].name);
@@ -371,13 +412,12 @@ class ActionMaker {
 
     Strings flags(job.setup.linker.command.begin() + 1, job.setup.linker.command.end());
     append(flags, needs.flags);
-    append(job.parts, {{kRulesPart, {std::string(kRulesVersion)}},
-                       {"output",
-                        {output_names(library.name, library.kind).stable(),
-                         std::string(kind_name(library.kind))}},
-                       {"link flags", flags},
-                       {"libraries", job.siblings},
-                       {"what it needs of a machine", {make_key(job.requirements).digest.hex()}}});
+    append(job.parts,
+           {{kRulesPart, {std::string(kRulesVersion)}},
+            {"output", {job.setup.output().stable(), std::string(kind_name(library.kind))}},
+            {"link flags", flags},
+            {"libraries", job.siblings},
+            {"what it needs of a machine", {make_key(job.requirements).digest.hex()}}});
     if (job.has_dispatch() || !job.requirements.cuda_archs.empty() ||
         !job.requirements.hip_archs.empty())
       job.parts.push_back(
@@ -388,6 +428,8 @@ class ActionMaker {
     // A link can make code too, as with -flto.
     if (std::ranges::any_of(link.arguments(), asks_for_native))
       job.parts.push_back({"this machine's CPU", {digest_of(cpu_identity()).hex()}});
+    KNINJA_TRY(setups_.declare_named_files({kLinkDialect, library.cmake.version_scripts}, job.parts,
+                                           job.declared));
     KNINJA_ASSIGN(job.constants,
                   read_constants(library, context_.root, Store(context_.store), job.declared));
     append(job.parts, constants_key_parts(job.constants));
@@ -413,6 +455,7 @@ class ActionMaker {
   std::map<std::string, size_t> aux_names_;    ///< Likewise, with how often each was asked for.
   std::set<std::pair<Digest, std::string>> linkable_variants_;  ///< Sources, with their entries.
   std::map<const std::string*, SharedText> inline_texts_;
+  bool shares_inline_code_ = false;  ///< For the library at hand.
   size_t device_builds_ = 0;
   std::map<RecipeKey, size_t> kernel_of_key_;
 };

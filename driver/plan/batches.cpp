@@ -54,7 +54,9 @@ Expected<std::vector<Group>> make_groups(Actions& actions, const std::vector<siz
     size_t group = groups.size();
     std::string prelude;
     std::string mixes_with;
-    const size_t library = actions.setups[planned.job].context.independent ? 0 : planned.library;
+    const size_t library = actions.setups[planned.job].context.independent
+                               ? static_cast<size_t>(action.kernel.shares_inline_code)
+                               : planned.library;
     const Language language = actions.setups[planned.job].setup.language;
     if (is_generator(language)) {
       // One Python serves many sources. A C++ generator is a program of its own.
@@ -219,6 +221,10 @@ Expected<std::vector<Batch>> batches_for_reproducibility(Actions& actions) {
          batches);
   }
   for (const Batch& batch : batches) {
+    if (batch.size() == 1) {
+      actions.kernels[batch[0]].action.may_batch = false;
+      continue;
+    }
     std::vector<RecipeKey> keys;
     for (const size_t index : batch) keys.push_back(actions.kernels[index].action.key);
     const RecipeKey batch_key = make_key(keys);

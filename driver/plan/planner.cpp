@@ -226,9 +226,9 @@ Error Planner::add_link_edges(const std::vector<bool>& in_place, const Strings& 
     PlannedLibrary& library = actions_.libraries[i];
     LinkJob& job = library.job;
     Edge edge{cat(kLinkPrefix, job.setup.name),
-              output_names(job.setup.name, job.setup.kind).stable()};
-    plan.targets.push_back({job.setup.name, edge.description, in_place[i] ? "" : edge.job,
-                            !is_device_only(job.setup.kind)});
+              job.setup.cmake ? "the kernels of " + job.setup.name : job.setup.output().stable()};
+    plan.targets.push_back({job.setup.name, job.setup.output().stable(),
+                            in_place[i] ? "" : edge.job, job.setup.header});
     plan.total_kernels += std::ranges::count_if(
         library.kernels, [&](size_t index) { return !actions_.kernels[index].action.is_support; });
     if (in_place[i]) continue;
@@ -277,7 +277,7 @@ Error Planner::finish(Plan& plan) {
 
 Expected<Plan> Planner::plan() {
   KNINJA_TRY(clear_work_folder());
-  Plan plan;
+  Plan plan{.root = context_.root};
   std::vector<size_t> kernels = all_indices(actions_.kernels.size());
   if (shards_ != 0) {
     const std::vector<uint32_t> shard_of = deal_to_shards(actions_, fixed_batches_, shards_);

@@ -21,9 +21,9 @@ struct Edge {
 
 struct Target {
   std::string library;
-  std::string path;  ///< The stable link, from the build directory.
-  std::string job;   ///< Empty if it is in place.
-  bool has_header = true;
+  std::string path;    ///< The stable link, from the build directory.
+  std::string job;     ///< Empty if it is in place.
+  std::string header;  ///< In the include folder, or empty.
 };
 
 struct Plan {
@@ -32,6 +32,7 @@ struct Plan {
   JobResult cached;  ///< The kernels that hit, and the libraries that are in place.
   size_t total_kernels = 0;
   size_t downloaded = 0;  ///< Of the kernels that hit.
+  std::string root;       ///< Where the paths in diagnostics start, if that is one folder.
 };
 
 /// One project at one moment, with its keys made.

@@ -163,7 +163,7 @@ Expected<CompileJob> SetupMaker::make_job(const KernelSpec& kernel, const FullOp
       compile_setup(kernel.language, flags, tool->toolchain, kernel.code != nullptr);
   if (!setup) return usage_error(cat(kernel.name, ": ", llvm::toString(setup.takeError())));
   job.setup = std::move(*setup);
-  job.setup.debug_root = debug_root(whole_command_of(job.setup), context_.root);
+  job.setup.debug_root = debug_root(job.setup, context_.root, context_.reproducible);
   return job;
 }
 

@@ -310,12 +310,25 @@ Expected<Strings> ToolchainFinder::command_for(Language language) {
 
 Expected<const Tool*> ToolchainFinder::get(Role role, Language language, const Strings& flags,
                                            const std::string& isa, const Strings& command) {
-  ToolRequest request{role, language, command, tool_choosing_flags(flags), {}, isa};
+  return get({role, language, command, tool_choosing_flags(flags), {}, isa});
+}
+
+Expected<const Tool*> ToolchainFinder::get_linker(Language language, const Strings& flags,
+                                                  const Strings& command, bool avoids_mold) {
+  return get({Role::Linker, language, command, tool_choosing_flags(flags),
+              avoids_mold ? Strings{"lld"} : Strings{"mold", "lld"}});
+}
+
+Expected<const Tool*> ToolchainFinder::get(ToolRequest request) {
+  const Role role = request.role;
+  const Language language = request.language;
   const std::string name = encode(request);
   auto known = tools_.find(name);
   if (known == tools_.end()) {
-    KNINJA_ASSIGN(request.command, command.empty() ? command_for(language) : command);
-    if (role == Role::Linker) request.linkers = locate_fast_linkers(*this);
+    KNINJA_ASSIGN(request.command,
+                  request.command.empty() ? command_for(language) : request.command);
+    std::erase_if(request.linkers,
+                  [&](const std::string& linker) { return !find_program("ld." + linker, ""); });
     KNINJA_ASSIGN(Tool tool, load(request));
     known = tools_.emplace(name, std::move(tool)).first;
   }

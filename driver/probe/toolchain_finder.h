@@ -22,9 +22,12 @@ class ToolchainFinder : private Prober {
   ToolchainFinder(const JobContext& context, const Environment& environment, const Store& store,
                   DigestCache& digests);
 
-  /// The result lives as long as the toolchains. A linker is the language's compiler driver.
+  /// The result lives as long as the toolchains.
   Expected<const Tool*> get(Role role, Language language, const Strings& flags,
                             const std::string& isa = "", const Strings& command = {});
+  /// The language's compiler driver, with the fastest linker that is installed.
+  Expected<const Tool*> get_linker(Language language, const Strings& flags, const Strings& command,
+                                   bool avoids_mold);
   /// What get() runs, unless it is given another `command`.
   Expected<Strings> command_for(Language language);
   /// For a compiler that the caller has found.
@@ -41,6 +44,8 @@ class ToolchainFinder : private Prober {
 
  private:
   struct Answer;
+
+  Expected<const Tool*> get(ToolRequest request);
 
   Expected<std::string> run(const Strings& argv, const Environment& extra) override;
   Expected<std::string> run_on(const Strings& argv, const std::string& text) override;

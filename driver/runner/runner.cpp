@@ -22,7 +22,7 @@ Expected<bool> run(const std::string& name,
   KNINJA_TRY(check_interrupt());
   collect_if_full(Store(job.context.store));
   if (speak) {
-    MessageWriter(job.context.colors, write_to_stderr).report(result);
+    MessageWriter(job.context.colors, write_to_stderr, job.context.root).report(result);
     for (const Failure& failure : result.failures)
       write_to_stderr(cat("kninja: error: ", failure.summary, "\n"));
   }

@@ -36,6 +36,7 @@ ProjectSpec trial_project(const ProjectSpec& project, const LibrarySpec& library
     trial.libraries.push_back(*other);
   }
   std::ranges::reverse(trial.libraries);
+  for (LibrarySpec& each : trial.libraries) each.cmake = {};
   return trial;
 }
 
@@ -77,7 +78,7 @@ Expected<Candidates> build_candidates(const TuneRequest& request, const ProjectS
                                       const LibrarySpec& library, const VariantSet& set,
                                       const std::vector<size_t>& variants) {
   Request build = request.request;
-  build.build_dir = cat(build.build_dir, "/", kPrivateFolder, "/tune");
+  build.build_dir = join_path(build.build_dir, kTuneFolder);
   build.independent = true;
   build.reproducible = false;
   std::atomic<bool> stop = false;

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds a CMake project that runs kninja gen and plain ninja through ExternalProject_Add().
+# Builds a CMake project that runs kninja install through ExternalProject_Add().
 set -euo pipefail
 # shellcheck source=driver/cmake/bootstrap.sh
 source "$(dirname -- "$0")/../../driver/cmake/bootstrap.sh"

@@ -57,6 +57,7 @@ class Audit {
         if (entries_.contains(name)) object_.symbols[index].make_visible();
       }
     }
+    restore_local_names();
     for (const auto& [index, member] : pointers_) {
       object_.make_local(index);
       object_.symbols[index].name = instance_root(member);
@@ -89,6 +90,28 @@ class Audit {
           with_identifier_replaced(symbol, cat(kLaunchStub, marker, name), cat(kLaunchStub, name));
     }
     return symbol;
+  }
+
+  /// Debuggers and profilers show a local symbol's name, and take its file from the last symbol for
+  /// a file before it.
+  void restore_local_names() {
+    const auto file_of = [&](size_t member) {
+      return std::string(file_name(members_[member]->kernel->source));
+    };
+    for (Symbol& symbol : object_.symbols) {
+      if (symbol.type() == STT_FILE) symbol.name = file_of(0);
+      if (!symbol.is_local() || symbol.section == 0 || symbol.type() == STT_SECTION) continue;
+      const std::optional<size_t> member = owners_.of_symbol(symbol.name);
+      if (!member) continue;
+      symbol.name = without_markers(name_alone(symbol.name, *member));
+      symbol.rank = 2 * *member + 2;
+    }
+    for (size_t i = 0; i < members_.size(); ++i) {
+      object_.symbols.push_back(
+          {.header = {.st_info = ELF64_ST_INFO(STB_LOCAL, STT_FILE), .st_shndx = SHN_ABS},
+           .name = file_of(i),
+           .rank = static_cast<uint32_t>(2 * i + 1)});
+    }
   }
 
   static std::string readable(const std::string& symbol) {

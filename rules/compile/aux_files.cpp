@@ -1,6 +1,7 @@
 #include "rules/compile/aux_files.h"
 
 #include "rules/adopt/depfile.h"
+#include "rules/elf/debug_paths.h"
 
 namespace kninja {
 namespace {
@@ -78,8 +79,16 @@ std::string aux_object(const Kernel& kernel) {
   return join_path(kernel.aux_folder, with_suffix(aux_folder_name(file_name(kernel.source)), ".o"));
 }
 
-std::string debug_root(const Command& command, const std::string& root) {
+std::string debug_root(const CompileSetup& setup, const std::string& root, bool reproducible) {
+  const Command command = whole_command_of(setup);
   std::string shown = depends_on_place(command) ? root : ".";
+  if (shown != root && command.has_debug_info() && !setup.device_only) {
+    const bool can_be_replaced =
+        !makes_opaque_objects(setup) && !input_language(setup).starts_with("assembler") &&
+        std::ranges::none_of(command.arguments(),
+                             [](const Argument& argument) { return argument.value == "zlib-gnu"; });
+    shown = can_be_replaced ? std::string(kDebugRoot) : reproducible ? "." : root;
+  }
   for (const Argument& argument : command.arguments()) {
     const size_t equals = argument.value.find('=');
     if ((argument.meaning == Meaning::FilePrefixMap ||

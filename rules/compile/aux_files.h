@@ -48,6 +48,6 @@ inline bool is_run_data(std::string_view file) { return file.ends_with(".gcda");
 
 /// What debug information should call `root`: ".", so that results serve any checkout, unless a
 /// flag maps it or a tool will need the real path.
-std::string debug_root(const Command& command, const std::string& root);
+std::string debug_root(const CompileSetup& setup, const std::string& root, bool reproducible);
 
 }  // namespace kninja

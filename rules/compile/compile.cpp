@@ -52,15 +52,16 @@ void add_host_flag(Language language, bool nvcc, const std::string& flag, String
   flags.push_back(flag);
 }
 
-/// The argument's words, with a path that ends them spelled from the root.
-Strings words_from_root(const Argument& argument, const Roots& roots) {
+Strings with_path(const Argument& argument, const std::string& path) {
   Strings words = argument.words;
   std::string& last = words.back();
-  if (argument.has(kPathValue) && last.ends_with(argument.value)) {
-    last.replace(last.size() - argument.value.size(), std::string::npos,
-                 roots.relative(argument.value));
-  }
+  if (argument.has(kPathValue) && last.ends_with(argument.value))
+    last.replace(last.size() - argument.value.size(), std::string::npos, path);
   return words;
+}
+
+Strings words_from_root(const Argument& argument, const Roots& roots) {
+  return with_path(argument, roots.relative(argument.value));
 }
 
 /// gcc takes the last -O and the last -std in silence; nvcc warns of the others.
@@ -241,6 +242,14 @@ Strings compile_flags(const CompileOptions& options, std::string_view isa, Langu
     }
   }
   return flags;
+}
+
+Strings with_absolute_path(const Argument& argument, const std::string& folder) {
+  // The first is searched for, and the second starts from the system root.
+  const bool stays = argument.meaning == Meaning::ForcedInclude ||
+                     argument.meaning == Meaning::ForcedMacros ||
+                     starts_with_any(argument.value, {"=", "$SYSROOT"}) || argument.value.empty();
+  return stays ? argument.words : with_path(argument, join_path(folder, argument.value));
 }
 
 Expected<CompileSetup> compile_setup(Language language, const Strings& flags,

@@ -52,11 +52,15 @@ struct Kernel {
   /// rules/compile/aux_files.h.
   std::string aux_folder;
 
+  /// Whether other files may use its inline functions, though it is built for more than the
+  /// baseline ISA.
+  bool shares_inline_code = false;
+
   /// Defines, then variant values.
   std::vector<Macro> macros() const;
 
   KNINJA_FIELDS(name, source, is_inline, entry, symbol, defines, variant, text, params, signature,
-                aux_folder)
+                aux_folder, shares_inline_code)
 };
 
 /// Without a file's text.
@@ -82,6 +86,9 @@ Strings preset_flags(const Toolchain& toolchain);
 /// to link_flags_among().
 Strings compile_flags(const CompileOptions& options, std::string_view isa, Language language,
                       Dialect dialect, const Roots& roots, const Strings& preset = {});
+
+/// The argument's words, with a relative path that ends them taken from `folder`.
+Strings with_absolute_path(const Argument& argument, const std::string& folder);
 
 /// Without GPU archs: see rules/compile/gpu.h. Refuses flags that ask for something else than an
 /// object.

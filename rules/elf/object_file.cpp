@@ -145,6 +145,8 @@ std::string ObjectFile::serialize() const {
   std::iota(order.begin(), order.end(), 0);
   const auto globals = std::stable_partition(order.begin(), order.end(),
                                              [&](uint32_t i) { return symbols[i].is_local(); });
+  std::stable_sort(order.begin(), globals,
+                   [&](uint32_t a, uint32_t b) { return symbols[a].rank < symbols[b].rank; });
   const uint32_t string_table = sections[symbol_table_].header.sh_link;
   std::string strings = sections[string_table].data;
   std::vector<uint32_t> new_index(symbols.size());

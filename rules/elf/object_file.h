@@ -33,6 +33,7 @@ class ObjectFile {
     Elf64_Sym header{};
     std::string name;
     uint32_t section = 0;  ///< 0 if it is undefined, absolute or common.
+    uint32_t rank = 0;     ///< Local symbols are written in this order.
 
     int binding() const { return ELF64_ST_BIND(header.st_info); }
     int type() const { return ELF64_ST_TYPE(header.st_info); }

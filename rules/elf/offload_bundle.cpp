@@ -1,8 +1,6 @@
 #include "rules/elf/offload_bundle.h"
 
-#include <zlib.h>
-#include <zstd.h>
-
+#include "rules/elf/compressed.h"
 #include "rules/elf/elf_bytes.h"
 
 namespace kninja {
@@ -22,21 +20,7 @@ std::optional<std::string> expand_bundle(std::string_view bundle) {
       bundle.size() < size_at + width + 8)
     return std::nullopt;
   const std::string_view packed = bundle.substr(size_at + width + 8);
-  if (method == 0) {
-    constexpr uint64_t kBestRatio = 1032;
-    std::string contents(std::min(size, kBestRatio * packed.size()), '\0');
-    uLongf written = contents.size();
-    const int status = ::uncompress(reinterpret_cast<Bytef*>(contents.data()), &written,
-                                    reinterpret_cast<const Bytef*>(packed.data()), packed.size());
-    return status == Z_OK && written == size ? std::optional(std::move(contents)) : std::nullopt;
-  }
-  const size_t frame = ZSTD_findFrameCompressedSize(packed.data(), packed.size());
-  if (ZSTD_isError(frame) != 0 || ZSTD_getFrameContentSize(packed.data(), frame) != size)
-    return std::nullopt;
-  std::string contents(size, '\0');
-  return ZSTD_decompress(contents.data(), contents.size(), packed.data(), frame) == size
-             ? std::optional(std::move(contents))
-             : std::nullopt;
+  return method == 0 ? from_zlib(packed, size) : from_zstd(packed, size);
 }
 
 }  // namespace

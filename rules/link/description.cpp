@@ -95,6 +95,9 @@ std::string description_json(const Description& description, const Constants& co
                                           {"size", static_cast<int64_t>(binary.bytes.size)}});
   }
   return json_line(llvm::json::Object{{"version", kDescriptionVersion},
+                                      {"library_version", description.version},
+                                      {"soname", json_string(description.soname)},
+                                      {"header", description.header},
                                       {"name", description.library},
                                       {"kind", std::string(kind_name(description.kind))},
                                       {"cpu_features", json_strings(requirements.cpu_features)},

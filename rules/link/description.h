@@ -30,6 +30,9 @@ struct Description {
   Strings exports;
   Strings isas;  ///< Those that it chooses among on load.
   std::vector<std::pair<std::string, GpuUsage>> gpu_kernels;  ///< Each after its kernel's name.
+  std::string version;                                        ///< These three are as in LinkSetup.
+  std::string soname;
+  std::string header;
 };
 
 /// What a device link reports replaces what was known of a function before its calls were bound.

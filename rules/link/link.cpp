@@ -1,5 +1,6 @@
 #include "rules/link/link.h"
 
+#include "rules/link/link_flags.h"
 #include "toolchains/flags/choices.h"
 
 namespace kninja {
@@ -58,6 +59,31 @@ OutputNames side_file_names(const std::string& library, LibraryKind kind) {
   return names;
 }
 
+OutputNames LinkSetup::output() const {
+  const OutputNames names = output_names(name, kind);
+  if (!cmake) return names;
+  return {"cmake/" + name, "kernels", is_linked(kind) ? ".parts" : names.suffix};
+}
+
+std::string soname_of(const LibrarySpec& library, const Strings& flags) {
+  if (library.kind != LibraryKind::Shared) return "";
+  const Strings given = linker_option_values({kLinkDialect, flags}, {"soname", "h"});
+  if (!given.empty()) return given.back();
+  const std::string& number = library.soversion.empty() ? library.version : library.soversion;
+  return cat("lib", library.name, ".so", number.empty() ? "" : ".", number);
+}
+
+Strings versioned_names(const std::string& library, const std::string& version,
+                        const std::string& soname) {
+  const std::string stable = cat("lib", library, ".so");
+  Strings names;
+  if (!soname.empty() && !version.empty()) names.push_back(cat(stable, ".", version));
+  if (!soname.empty() && soname != stable && std::ranges::count(names, soname) == 0 &&
+      !soname.starts_with('.') && has_only_words_and(soname, "-.+"))
+    names.push_back(soname);
+  return names;
+}
+
 Strings link_arguments(const std::string& item, const std::string& root) {
   if (starts_with_any(item, {"-", "@"})) return {item};
   if (item.ends_with(".so") || contains(file_name(item), ".so.")) {
@@ -78,7 +104,7 @@ Strings embed_command(const LinkSetup& setup, const std::string& source,
   Strings argv = setup.linker.command;
   append(argv, tool_choosing_flags(Command(kLinkDialect, setup.flags)));
   append(argv, embed_arguments(source));
-  append(argv, {"-w", "-fno-lto", "-c", "-o", object});
+  append(argv, {"-w", "-fno-lto", "-o", object, "-c"});
   return argv;
 }
 
@@ -91,9 +117,9 @@ std::string response_text(const Strings& inputs) {
 }
 
 Strings link_command(const LinkSetup& setup, const std::string& response_file,
-                     const std::string& output, const std::string& depfile) {
-  if (setup.kind == LibraryKind::Static)
-    return {setup.archiver.command[0], "qcsD", output, "@" + response_file};
+                     const std::string& output, const std::string& depfile,
+                     const Strings& binding) {
+  if (setup.is_archive()) return {setup.archiver.command[0], "qcsD", output, "@" + response_file};
   Strings argv = setup.linker.command;
   append(argv, {"-o", output, "@" + response_file});
   if (setup.kind == LibraryKind::Object) {
@@ -101,13 +127,24 @@ Strings link_command(const LinkSetup& setup, const std::string& response_file,
     append(argv, {"-r", "-nostdlib"});
     return argv;
   }
-  append(argv, {"-Wl,-z,noexecstack", "-Wl,--dependency-file=" + depfile});
-  if (setup.kind == LibraryKind::Shared) {
-    // A kernel's calls must reach this library, not an earlier build that the process still holds.
-    const OutputNames names = output_names(setup.name, setup.kind);
-    append(argv,
-           {"-shared", cat("-Wl,-soname,", names.stem, names.suffix), "-Wl,-Bsymbolic-functions"});
-  }
+  argv.push_back("-Wl,--dependency-file=" + depfile);
+  if (setup.kind == LibraryKind::Shared)
+    append(argv, {"-shared", "-Xlinker", "-soname", "-Xlinker", setup.soname});
+  append(argv, binding);
+  append(argv, flags_after_objects(setup));
+  return argv;
+}
+
+std::string cpp_runtime(const Strings& flags) {
+  const auto is_libcxx = [](const Argument& argument) {
+    return argument.name == "-stdlib" && argument.value == "libc++";
+  };
+  return std::ranges::any_of(Command(kLinkDialect, flags).arguments(), is_libcxx) ? "-lc++"
+                                                                                  : "-lstdc++";
+}
+
+Strings flags_after_objects(const LinkSetup& setup) {
+  Strings argv = {"-Wl,-z,noexecstack"};
   if (setup.links_shared_sibling) argv.emplace_back("-Wl,-rpath,$ORIGIN:$ORIGIN/../lib");
   // Relaxing would turn a load from the GOT into a 32-bit offset, which does not reach that far.
   if (setup.has_segments) argv.emplace_back("-Wl,--no-relax");

@@ -1,6 +1,7 @@
 // The embed and link actions: from objects and constants to a library.
 #pragma once
 
+#include "rules/elf/debug_paths.h"
 #include "rules/link/device_link.h"
 
 namespace kninja {
@@ -33,9 +34,32 @@ struct LinkSetup {
 
   std::vector<DeviceLink> device_links;
 
+  std::string version;
+  std::string soname;           ///< Of a shared library.
+  std::string header;           ///< See LibrarySpec::header_name().
+  bool header_yields = false;   ///< The project has a header of that name too.
+  bool is_replaceable = false;  ///< See LibrarySpec.
+  DebugPaths debug_paths;
+  CmakeTarget cmake;
+  bool needs_cpp = false;
+
+  /// Whether the objects only go into an archive, for another link.
+  bool is_archive() const { return kind == LibraryKind::Static || (cmake && is_linked(kind)); }
+  /// Whether the output is ready to load.
+  bool is_final() const { return is_linked(kind) && !cmake; }
+  OutputNames output() const;
+
   KNINJA_FIELDS(name, kind, linker, archiver, flags, links_shared_sibling, has_segments,
-                device_links)
+                device_links, version, soname, header, header_yields, is_replaceable, debug_paths,
+                cmake, needs_cpp)
 };
+
+/// What `flags` ask for, or else what the library's versions give. Empty unless it is shared.
+std::string soname_of(const LibrarySpec& library, const Strings& flags);
+/// The other names of a shared library's file: that with its version, if it has one, and then its
+/// soname. None is the stable name.
+Strings versioned_names(const std::string& library, const std::string& version,
+                        const std::string& soname);
 
 /// The arguments for one item of `link:` that is not a library of the project.
 Strings link_arguments(const std::string& item, const std::string& root);
@@ -48,8 +72,14 @@ Strings embed_command(const LinkSetup& setup, const std::string& source, const s
 /// A response file that lists the inputs, so that their number is no matter.
 std::string response_text(const Strings& inputs);
 /// The linker lists what it read in `depfile`, for the kinds that read more than their inputs.
+/// `binding` is from rules/link/binding.h.
 Strings link_command(const LinkSetup& setup, const std::string& response_file,
-                     const std::string& output, const std::string& depfile);
+                     const std::string& output, const std::string& depfile,
+                     const Strings& binding = {});
+/// What follows the objects in the link of a shared library or an executable.
+Strings flags_after_objects(const LinkSetup& setup);
+/// What a C++ compiler that drives a link with these flags adds, and a C compiler lacks.
+std::string cpp_runtime(const Strings& flags);
 
 /// For each file or -l library among the link's flags, the paths where it is looked for, in order.
 std::vector<Strings> places_of_link_inputs(const LinkSetup& setup);

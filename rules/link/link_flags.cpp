@@ -90,16 +90,58 @@ Strings without_repeated_inputs(const Strings& flags) {
   return kept;
 }
 
-Strings linker_side_files(const Command& link) {
+Strings linker_option_values(const Command& link, Words names) {
   const std::vector<LinkerWord> words = words_for_linker(link);
-  Strings paths;
+  Strings values;
   for (size_t at = 0; at < words.size(); ++at) {
-    const OptionValue file =
-        value_at(words, at,
-                 {"Map", "dependency-file", "out-implib", "print-archive-stats", "reproduce",
-                  "print-symbol-counts", "print-symbol-order", "time-trace-file", "why-extract"});
-    if (file.words > 0 && !is_one_of(file.value, {"-", "/dev/null"})) paths.push_back(file.value);
+    if (const OptionValue found = value_at(words, at, names); found.words > 0)
+      values.push_back(found.value);
   }
+  return values;
+}
+
+bool chooses_binding(const Command& link) {
+  return std::ranges::any_of(words_for_linker(link), [](const LinkerWord& word) {
+    return starts_with_any(linker_option(word.text), {"Bsymbolic", "Bno-symbolic", "dynamic-list"});
+  });
+}
+
+Strings with_absolute_inputs(const Strings& flags, const std::string& root,
+                             const std::function<bool(const std::string&)>& exists) {
+  const Command link(kLinkDialect, flags);
+  const Strings written = linker_side_files(link);
+  const Strings names =
+      linker_option_values(link, {"soname", "h", "rpath", "z", "e", "entry", "u", "undefined",
+                                  "wrap", "init", "fini", "exclude-libs", "l", "library"});
+  const auto absolute = [&](const std::string& word) {
+    const size_t start = starts_with_any(word, {"-L", "-T"}) ? 2
+                         : word.starts_with('-')             ? word.find('=') + 1
+                         : word.starts_with('@')             ? 1
+                                                             : 0;
+    const std::string path = word.substr(start);
+    const bool is_path = !path.empty() && std::ranges::count(names, path) == 0 &&
+                         (std::ranges::count(written, path) > 0 || exists(join_path(root, path)));
+    return is_path ? cat(word.substr(0, start), join_path(root, path)) : word;
+  };
+  Strings changed;
+  for (const Argument& argument : link.arguments()) {
+    if (argument.meaning == Meaning::LinkerWords) {
+      for (const std::string& word : linker_words(argument))
+        append(changed, {"-Xlinker", absolute(word)});
+    } else if (argument.meaning == Meaning::Input) {
+      changed.push_back(join_path(root, argument.value));
+    } else {
+      append(changed, with_absolute_path(argument, root));
+    }
+  }
+  return changed;
+}
+
+Strings linker_side_files(const Command& link) {
+  Strings paths = linker_option_values(
+      link, {"Map", "dependency-file", "out-implib", "print-archive-stats", "reproduce",
+             "print-symbol-counts", "print-symbol-order", "time-trace-file", "why-extract"});
+  std::erase_if(paths, [](const std::string& path) { return is_one_of(path, {"-", "/dev/null"}); });
   return paths;
 }
 

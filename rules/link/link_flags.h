@@ -9,6 +9,17 @@ namespace kninja {
 /// script or whole archive twice, so only the first mention of each stays.
 Strings without_repeated_inputs(const Strings& flags);
 
+/// The values that the linker gets for these options, which are named without dashes.
+Strings linker_option_values(const Command& link, Words names);
+
+/// Whether the flags say how a shared library's references to its own symbols are bound.
+bool chooses_binding(const Command& link);
+
+/// For a link that runs elsewhere. `exists` says whether a word, taken from `root`, names a file or
+/// a folder.
+Strings with_absolute_inputs(const Strings& flags, const std::string& root,
+                             const std::function<bool(const std::string&)>& exists);
+
 /// The files besides its output that the linker is told to write, such as a map.
 Strings linker_side_files(const Command& link);
 

@@ -78,8 +78,9 @@ std::string linked_target_text(const ExportedLibrary& library) {
                 " ${objects})\n");
   text += cat("set_target_properties(", target, " PROPERTIES OUTPUT_NAME \"", library.name,
               "\" LINKER_LANGUAGE ", needs_cpp(library) ? "CXX" : "C", ")\n");
-  if (library.kind == LibraryKind::Shared)
-    text += cat("target_link_options(", target, " PRIVATE LINKER:-Bsymbolic-functions)\n");
+  if (!library.properties.empty())
+    text +=
+        cat("set_target_properties(", target, " PROPERTIES ", join(library.properties, " "), ")\n");
   return cat(text, "install(TARGETS ", target, " DESTINATION ",
              output_names(library.name, library.kind).folder, ")\n");
 }
@@ -97,8 +98,15 @@ Expected<std::string> library_text(const ExportedLibrary& library, const TreeLay
   text +=
       cat(links, library.kind == LibraryKind::Executable ? "add_executable(" : "add_library(",
           library.name, "::", library.name, " ALIAS ", target, ")\n", "target_include_directories(",
-          target, " INTERFACE \"${PROJECT_SOURCE_DIR}/include\")\n", "install(FILES include/",
-          library.name, ".h DESTINATION include)\n");
+          target, " INTERFACE \"${PROJECT_SOURCE_DIR}/include\")\n");
+  for (const std::string& header : library.headers)
+    text += cat("install(FILES ", cmake_quote(header), " DESTINATION ",
+                cmake_quote(parent_path(header)), ")\n");
+  const CmakeMacros macros = cmake_macros(library.defines);
+  for (const std::string& item : macros.definitions)
+    text += cat("target_compile_definitions(", target, " INTERFACE ", item, ")\n");
+  for (const std::string& item : macros.options)
+    text += cat("target_compile_options(", target, " INTERFACE ", item, ")\n");
   if (library.weights.empty()) return text;
   return cat(text, "configure_file(", library.weights, " ", library.weights, " COPYONLY)\n",
              "install(FILES \"${PROJECT_BINARY_DIR}/", library.weights, "\" DESTINATION ",

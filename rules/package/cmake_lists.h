@@ -23,6 +23,9 @@ struct ExportedLibrary {
   Strings link;                        ///< Without the GPU runtimes, which are looked for again.
   std::set<std::string> linked_paths;  ///< The files and folders in `link` that the tree holds.
   std::string weights;                 ///< The side file's path from the build directory, or empty.
+  Strings properties;                  ///< See version_properties().
+  Strings headers;                     ///< Places of those for its users.
+  std::vector<Macro> defines;          ///< For its users.
 };
 
 /// Each library comes after those that it links. `headers` are places.

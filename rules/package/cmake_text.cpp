@@ -13,6 +13,28 @@ std::string cmake_escape(std::string_view text) {
   return escaped;
 }
 
+std::string cmake_item(std::string_view text) {
+  const std::map<char, std::string_view> spellings = {
+      {'$', "$<1:$>"}, {'>', "$<ANGLE-R>"}, {';', "\\$<SEMICOLON>"}};
+  std::string item;
+  for (const char c : text)
+    item += spellings.contains(c) ? spellings.at(c) : std::string_view(&c, 1);
+  return cmake_quote(item);
+}
+
+CmakeMacros cmake_macros(const std::vector<Macro>& macros) {
+  CmakeMacros made;
+  for (const Macro& macro : macros) {
+    const std::string text = cat(macro.name, "=", macro.value);
+    if (contains(macro.name, "(") || contains(macro.value, "#")) {
+      made.options.push_back(cmake_item("-D" + text));
+    } else {
+      made.definitions.push_back(cmake_item(text));
+    }
+  }
+  return made;
+}
+
 bool is_plain_word(std::string_view text) {
   return !text.empty() && !contains(text, "::") && has_only_words_and(text, "-+=.,/:");
 }

@@ -1,8 +1,7 @@
 // Puts users' text into CMake so that it stays text.
 #pragma once
 
-#include "toolchains/support/error.h"
-#include "toolchains/support/text.h"
+#include "rules/spec/spec.h"
 
 namespace kninja {
 
@@ -11,6 +10,16 @@ std::string cmake_escape(std::string_view text);
 inline std::string cmake_quote(std::string_view text) {
   return cat("\"", cmake_escape(text), "\"");
 }
+
+/// A quoted argument that stays one item of a property, with no generator expression in it.
+std::string cmake_item(std::string_view text);
+
+/// Items for a target's compile definitions, and for its options those that the first cannot hold.
+struct CmakeMacros {
+  Strings definitions;
+  Strings options;
+};
+CmakeMacros cmake_macros(const std::vector<Macro>& macros);
 
 /// Whether CMake, Make, Ninja, pkg-config and a shell all take the text as one word, unchanged.
 bool is_plain_word(std::string_view text);

@@ -13,6 +13,10 @@ struct Import {
   Strings siblings;     ///< Libraries of the package that its users must link too.
   Strings link;         ///< Flags that they need.
   std::string weights;  ///< Its side file's path in the package, or empty.
+  std::string file;     ///< Likewise its own.
+  std::string soname;
+  std::vector<Macro> defines;
+  bool has_headers = true;
 };
 
 /// Texts by path in the package. `version` counts only if it is numbers with dots between them.

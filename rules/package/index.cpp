@@ -12,14 +12,6 @@ Error damaged(std::string_view why) {
   return failure(cat(kIndexWhat, " is damaged: ", printable(why)));
 }
 
-/// Only the characters of libraries' names, and no hidden name, which also rules out "..".
-bool is_package_path(const std::string& path) {
-  constexpr size_t kLongest = 1024;
-  return path.size() <= kLongest && has_only_words_and(path, "-.+/") &&
-         !contains_any(cat("/", path, "/"), {"//", "/."}) &&
-         !is_one_of(path.substr(0, path.find('/')), {kIndexName, kSumsName});
-}
-
 Error add_file(const llvm::json::Value& value, PackageIndex& index) {
   std::string path;
   PackageIndex::File file;
@@ -40,6 +32,13 @@ Error add_file(const llvm::json::Value& value, PackageIndex& index) {
 }
 
 }  // namespace
+
+bool is_package_path(const std::string& path) {
+  constexpr size_t kLongest = 1024;
+  return path.size() <= kLongest && has_only_words_and(path, "-.+/") &&
+         !contains_any(cat("/", path, "/"), {"//", "/."}) &&
+         !is_one_of(path.substr(0, path.find('/')), {kIndexName, kSumsName});
+}
 
 Expected<Metadata> parse_metadata(const Strings& arguments) {
   Metadata metadata;

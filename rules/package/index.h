@@ -29,6 +29,9 @@ struct PackageIndex {
 };
 
 /// From "KEY=VALUE" arguments.
+/// Only the characters of libraries' names, and no hidden name, which also rules out "..".
+bool is_package_path(const std::string& path);
+
 Expected<Metadata> parse_metadata(const Strings& arguments);
 
 llvm::json::Object index_json(const PackageIndex& index);

@@ -41,7 +41,7 @@ std::string settle_text(const ExportedKernel& exported) {
   }
   if (!kernel.variant.empty()) set("is_variant", {"TRUE"});
   if (exported.headers_see_variant) set("headers_see_variant", {"TRUE"});
-  if (!exported.setup.toolchain.cpu_features.empty()) {
+  if (!exported.setup.toolchain.cpu_features.empty() && !kernel.shares_inline_code) {
     set("above_baseline", {"TRUE"});
     set("offered", exported.offered);
     set("private_tables", exported.private_tables);

@@ -53,6 +53,11 @@ Expected<LibraryInfo> library_info_from_json(const llvm::json::Value& value) {
       fields.map("tensors", info.tensors) && fields.map("device_binaries", info.device_binaries) &&
       fields.mapOptional("isas", info.isas) && fields.mapOptional("gpu_kernels", info.gpu_kernels);
   if (!good) return failure(cat(kWhat, " is damaged: ", llvm::toString(root.getError())));
+  // Descriptions from release 0.1.0 lack these.
+  info.header = info.name + ".h";
+  if (!fields.mapOptional("library_version", info.library_version) ||
+      !fields.mapOptional("soname", info.soname) || !fields.mapOptional("header", info.header))
+    return failure(cat(kWhat, " is damaged: ", llvm::toString(root.getError())));
   info.json = *value.getAsObject();
   return info;
 }

@@ -42,6 +42,9 @@ struct LibraryInfo {
   std::vector<DeviceBinary> device_binaries;
   Strings isas;
   std::vector<GpuKernel> gpu_kernels;
+  std::string library_version;
+  std::string soname;
+  std::string header;  ///< The generated one's path in the include folder, or empty.
 
   /// The description as it was read, with "machine" added. Keeps keys that this version ignores.
   llvm::json::Object json;

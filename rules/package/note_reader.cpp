@@ -32,6 +32,22 @@ std::string machine_name(unsigned elf_machine) {
   }
 }
 
+/// The note is written before the link, which can hide symbols.
+void correct_exports(std::string_view library, LibraryInfo& info) {
+  auto symbols = elf_symbols(library, SHT_DYNSYM);
+  if (llvm::errorToBool(symbols.takeError()) || symbols->empty()) return;
+  sort_unique(info.exports);
+  Strings exports;
+  for (const ObjectFile::Symbol& symbol : *symbols) {
+    const bool is_weak_c = symbol.binding() == STB_WEAK && !symbol.name.starts_with("_");
+    if (symbol.is_defined() && (is_weak_c || std::ranges::binary_search(info.exports, symbol.name)))
+      exports.push_back(symbol.name);
+  }
+  sort_unique(exports);
+  info.json["exports"] = json_strings(exports);
+  info.exports = std::move(exports);
+}
+
 /// Passes over what is not ELF, such as an archive's symbol table.
 Error read_elf(std::string_view bytes, std::vector<LibraryInfo>& found) {
   if (!bytes.starts_with(ELFMAG)) return Error::success();
@@ -43,6 +59,7 @@ Error read_elf(std::string_view bytes, std::vector<LibraryInfo>& found) {
   for (const std::string_view text : *notes) {
     KNINJA_ASSIGN(found.emplace_back(),
                   library_info_from_note(text.substr(0, text.find('\0')), machine));
+    if (found.back().kind == "shared") correct_exports(bytes, found.back());
   }
   return Error::success();
 }

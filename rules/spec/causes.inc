@@ -6,6 +6,7 @@ KNINJA_CAUSE(NoPartner, "no other kernel to compile has the same flags and inclu
 KNINJA_CAUSE(FreeSlot, "a job slot was free for it")
 KNINJA_CAUSE(DeviceOnly, "its output is a file of its own")
 KNINJA_CAUSE(OpaqueObject, "its flags ask for objects that cannot be checked")
+KNINJA_CAUSE(DebugInfo, "it has debug information, which must show its own names and file")
 KNINJA_CAUSE(UncheckedFlag, "its flag {0} is not checked in batches")
 
 // Those in its source, before preprocessing.

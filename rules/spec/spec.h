@@ -137,6 +137,29 @@ inline std::string_view kind_name(LibraryKind kind) {
   return kKindNames.at(static_cast<size_t>(kind));
 }
 
+struct PublicHeader {
+  std::string file;
+  std::string name;  ///< Its path in an installed include folder.
+};
+
+/// What a library's users get from it.
+struct PublicSpec {
+  std::vector<PublicHeader> headers;  ///< Its own.
+  /// These two also have what the libraries that it links pass on.
+  Strings include_dirs;
+  std::vector<Macro> defines;
+};
+
+/// For a library that is a target of a CMake project, which then links it.
+struct CmakeTarget {
+  /// Empty sources of the target. kninja rewrites them to have CMake link again.
+  Strings stamps;
+  Strings version_scripts;  ///< Those that the project gives to the link.
+
+  explicit operator bool() const { return !stamps.empty(); }
+  KNINJA_FIELDS(stamps, version_scripts)
+};
+
 struct LibrarySpec {
   std::string name;  ///< Letters, digits and "_-.+", starting with a letter, a digit or '_'.
   LibraryKind kind = LibraryKind::Shared;
@@ -146,12 +169,38 @@ struct LibrarySpec {
   /// In order: names for -l, paths, linker flags, and names of other libraries of the project.
   Strings link;
   std::vector<VariantSet> variant_sets;
+
+  std::string version;  ///< May be empty, as may `soversion`.
+  std::string soversion;
+  std::optional<std::string> header;  ///< As the manifest names it. Empty if it is off.
+  PublicSpec for_users;
+  Strings globs;  ///< The patterns that its kernels come from.
+  /// For a program that builds and loads it as it runs. All its calls then stay within it.
+  bool is_replaceable = false;
+  CmakeTarget cmake;
+
+  /// The generated header's path in the include folder. Empty if there is none.
+  std::string header_name() const {
+    return is_device_only(kind) ? "" : header.value_or(name + ".h");
+  }
+};
+
+/// What the command line chooses of a manifest.
+struct ManifestChoices {
+  std::string config;
+  std::map<std::string, std::string, std::less<>> variables;
+  Strings libraries;  ///< If there are any, only these and what they link are read.
+  /// A parent build gives its own flags for `config`, so the manifest need not know that.
+  bool has_parent = false;
+
+  KNINJA_FIELDS(config, variables)
 };
 
 struct ProjectSpec {
   std::string root;                    ///< Absolute. Relative paths and compilers start here.
   std::vector<LibrarySpec> libraries;  ///< Each after the libraries that it links.
   bool has_harness = false;            ///< Lets its kernels include <kninja_harness.h>.
+  bool is_part = false;                ///< Its manifest has other libraries too.
 };
 
 }  // namespace kninja

@@ -15,10 +15,28 @@ bool is_plain_type(std::string_view word) {
                           "uint8_t",  "uint16_t",  "uint32_t", "uint64_t"});
 }
 
+bool is_restrict(std::string_view word) {
+  return is_one_of(word, {"restrict", "__restrict", "__restrict__", "RESTRICT"});
+}
+
 Strings words_of(std::string_view text) {
   Strings words;
   for (const Token& token : tokenize(text, false)) words.emplace_back(token.text);
   return words;
+}
+
+/// What a name stands for if that is not known. No type has it.
+const Strings kUnknown = {"unknown type"};
+
+/// Whether the token is one of the plain types that are no keyword in C, and is declared there.
+bool is_aliased_at(const Tokens& tokens, size_t at) {
+  const std::string_view word = tokens[at].text;
+  if ((word != "bool" && !word.ends_with("_t")) || !is_plain_type(word)) return false;
+  if (tokens[at - 1].is("using")) return true;
+  if (!is_one_of(tokens[at + 1].text, {";", ",", "[", "__attribute__"})) return false;
+  // Elsewhere the name of a type follows a comma, a bracket or a qualifier.
+  return !is_one_of(tokens[at - 1].text, {"(", "<", ",", "::", "=", "const", "->"}) ||
+         (tokens[at - 1].is(",") && tokens[at + 1].is(";"));
 }
 
 /// A source without its directives, and the names that stand for other words everywhere in it.
@@ -46,6 +64,9 @@ class SourceView {
     }
     declarations = find_declarations(tokens, 0, tokens.size());
     for (const Declaration& declaration : declarations) note_alias(declaration);
+    for (size_t at = 1; at + 1 < tokens.size(); ++at) {
+      if (is_aliased_at(tokens, at)) meanings_.try_emplace(std::string(tokens[at].text), kUnknown);
+    }
   }
 
   /// The words of these tokens with macros and aliases replaced. Nothing if any is conditional.
@@ -60,6 +81,7 @@ class SourceView {
 
   Tokens tokens;
   std::vector<Declaration> declarations;
+  mutable WordSet met;  ///< The words that expansions have met.
 
  private:
   void note_macro(const Directive& directive, size_t depth, const std::string& guard) {
@@ -70,12 +92,17 @@ class SourceView {
     const std::string_view value = std::string_view(directive.rest).substr(name.size());
     const bool certain = depth == 0 && directive.keyword == "define" && !value.starts_with('(') &&
                          !meanings_.contains(name) && !used_.contains(name);
-    meanings_[name] = certain ? words_of(value) : Strings{"unknown type"};
+    meanings_[name] = certain ? words_of(value) : kUnknown;
   }
 
   void note_alias(const Declaration& declaration) {
-    if (declaration.names.size() != 1 || declaration.end - declaration.begin < 4) return;
-    const Name& name = declaration.names[0];
+    if (declaration.end - declaration.begin < 4) return;
+    // The reader takes "bool" for a keyword.
+    const bool is_bool =
+        tokens[declaration.end - 2].is("bool") && tokens[declaration.begin].is("typedef");
+    if (!is_bool && declaration.names.size() != 1) return;
+    const Name name =
+        is_bool ? Name{.text = "bool", .at = declaration.end - 2} : declaration.names[0];
     std::optional<Strings> words;
     if (tokens[declaration.begin].is("typedef") && name.at + 2 == declaration.end) {
       words = expand(declaration.begin + 1, name.at);
@@ -91,6 +118,7 @@ class SourceView {
   void add_expansion(const std::string& word, int depth, Strings& words) const {
     constexpr int kDeepest = 8;
     constexpr size_t kLongest = 4096;
+    met.insert(word);
     const auto meaning = meanings_.find(word);
     if (meaning == meanings_.end() || depth == kDeepest || words.size() > kLongest)
       return words.push_back(word);
@@ -105,8 +133,7 @@ class SourceView {
 /// A parameter's type, or a return type, in plain C.
 std::optional<std::string> plain_type(Strings words, bool is_parameter) {
   std::erase_if(words, [](const std::string& word) {
-    return is_one_of(word, {"extern", "\"C\"", "std", "::", "restrict", "__restrict",
-                            "__restrict__", "RESTRICT"});
+    return is_one_of(word, {"extern", "\"C\"", "std", "::"}) || is_restrict(word);
   });
   const auto bracket = std::ranges::find(words, "[");
   const auto dimensions = std::ranges::count(words, "[");
@@ -174,8 +201,9 @@ std::optional<std::string> prototype(const SourceView& source, const Declaration
 
 }  // namespace
 
-std::string prototypes(const Kernel& kernel, const Strings& exports) {
+std::string prototypes(const Kernel& kernel, const Strings& exports, WordSet* used) {
   const SourceView source(kernel);
+  const WordSet in_aliases = source.met;
   std::map<std::string, std::optional<std::string>> found;
   for (const Declaration& declaration : source.declarations) {
     // An unexpanded macro in front hides the name from the reader, so look for "name (" as well.
@@ -185,10 +213,16 @@ std::string prototypes(const Kernel& kernel, const Strings& exports) {
       const std::string word(source.tokens[at].text);
       const std::string& symbol = word == kernel.entry ? kernel.symbol : word;
       if (declaration.internal || !std::ranges::binary_search(exports, symbol)) continue;
+      source.met.clear();
       const auto [entry, is_new] =
           found.emplace(symbol, prototype(source, declaration, {.at = at}, symbol));
       if (!is_new) entry->second.reset();
+      if (used != nullptr && entry->second) used->merge(source.met);
     }
+  }
+  if (used != nullptr && !used->empty()) {
+    used->insert(in_aliases.begin(), in_aliases.end());
+    std::erase_if(*used, is_restrict);
   }
   std::string text;
   for (const std::string& symbol : exports) {
@@ -196,6 +230,35 @@ std::string prototypes(const Kernel& kernel, const Strings& exports) {
     text += found[symbol].value_or(cat("/* ", symbol, " is exported; declare it yourself. */\n"));
   }
   return text;
+}
+
+WordSet redefined_words(std::string_view header) {
+  WordSet words;
+  for (const std::string_view keyword : {"define", "undef", "typedef", "using"}) {
+    const bool is_macro = keyword == "define" || keyword == "undef";
+    for (size_t at = 0; (at = find_word(header, keyword, at)) != std::string_view::npos; ++at) {
+      constexpr size_t kLongest = 32;
+      Lexer lexer(header.substr(at), /*directives=*/false);
+      Tokens tokens = {lexer.next(), lexer.next()};
+      if (is_macro) words.emplace(tokens[1].text);
+      while (!is_macro && tokens.size() < kLongest && !tokens.back().is(";")) {
+        tokens.push_back(lexer.next());
+        if (is_aliased_at(tokens, tokens.size() - 2)) words.emplace(tokens.end()[-2].text);
+      }
+    }
+  }
+  return words;
+}
+
+std::string expanded_prototypes(Kernel kernel, const Strings& exports, const Preprocessed& text) {
+  std::string own;
+  for (size_t i = 0; i < text.tokens().size(); ++i) {
+    if (!text.from_vendor(i)) own.append(text.tokens()[i].text).push_back(' ');
+  }
+  kernel.text = own;
+  kernel.defines.clear();
+  kernel.variant.clear();
+  return prototypes(kernel, exports);
 }
 
 bool Signature::Parameter::is_integer() const {
@@ -235,21 +298,6 @@ Strings likely_exports(const Kernel& kernel, Language language) {
   }
   sort_unique(names);
   return names;
-}
-
-std::string library_header(const std::string& library, const std::string& declarations) {
-  std::string guard = "KNINJA_";
-  for (const char c : library)
-    guard += is_word_char(c) ? std::string(1, c) : cat("_", std::to_string(c), "_");
-  std::string text =
-      cat("/* Generated by kninja for the library ", library, ". Edits are lost. */\n", "#ifndef ",
-          guard, "_H\n#define ", guard, "_H\n\n",
-          "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n\n",
-          "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n");
-  for (const char* stream : {"struct CUstream_st", "struct ihipStream_t"}) {
-    if (contains(declarations, stream)) text += cat(stream, ";\n");
-  }
-  return cat(text, declarations, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
 }
 
 }  // namespace kninja

@@ -1,14 +1,24 @@
-// The C header that callers of a library include.
+// Reads from a kernel's text the prototypes that its callers need.
 #pragma once
 
+#include <set>
+
 #include "rules/compile/compile.h"
+#include "rules/source/preprocessed.h"
 
 namespace kninja {
 
+using WordSet = std::set<std::string, std::less<>>;
+
 /// Prototypes for those `exports` whose signature the kernel's text settles in plain C. A pointer
 /// to any other type becomes void*. The rest get a comment, since a wrong prototype is worse than
-/// none.
-std::string prototypes(const Kernel& kernel, const Strings& exports);
+/// none. They are right unless a header or a flag changes the meaning of one of the `used` words.
+std::string prototypes(const Kernel& kernel, const Strings& exports, WordSet* used = nullptr);
+
+/// The macros that a header may define, and the plain types that it may declare.
+WordSet redefined_words(std::string_view header);
+/// As prototypes(), from the preprocessor's output for the kernel.
+std::string expanded_prototypes(Kernel kernel, const Strings& exports, const Preprocessed& text);
 
 /// A function as its prototype has it.
 struct Signature {
@@ -32,7 +42,5 @@ std::optional<Signature> entry_signature(const Kernel& kernel);
 /// For an object whose symbols cannot be read: the C functions that the text surely defines.
 /// Sorted.
 Strings likely_exports(const Kernel& kernel, Language language);
-
-std::string library_header(const std::string& library, const std::string& declarations);
 
 }  // namespace kninja

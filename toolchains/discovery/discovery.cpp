@@ -133,14 +133,6 @@ Expected<Strings> locate_compiler(Language language, const Environment& environm
   return command;
 }
 
-Strings locate_fast_linkers(Prober& prober) {
-  Strings linkers;
-  for (const char* name : {"mold", "lld"}) {
-    if (prober.find_program(cat("ld.", name), "")) linkers.emplace_back(name);
-  }
-  return linkers;
-}
-
 Expected<Toolchain> probe(const ToolRequest& request, Prober& prober) {
   if (request.role == Role::Linker) return probe_linker(request, prober);
   if (request.role == Role::Archiver) return probe_archiver(request, prober);

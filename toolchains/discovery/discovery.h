@@ -12,9 +12,6 @@ Expected<Strings> locate_compiler(Language language, const Environment& environm
 /// Whether it names kninja-cc, ccache or sccache.
 bool is_cache_name(std::string_view path);
 
-/// The fast linkers on PATH, best first.
-Strings locate_fast_linkers(Prober& prober);
-
 Expected<Toolchain> probe(const ToolRequest& request, Prober& prober);
 
 /// Environment variables that change what the language's compiler produces.

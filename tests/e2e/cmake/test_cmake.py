@@ -8,21 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from cmake_parent import EXAMPLES, Parent, each_generator, files_in
 from harness import KNINJA, Project, need
 from weights_tools import GIB, check_segments
 
-EXAMPLES = Path(__file__).parents[3] / "examples"
-PREFIX = Path(KNINJA).resolve().parents[1]
-GENERATORS = {"ninja": "Ninja", "make": "Unix Makefiles"}
-
-each_generator = pytest.mark.parametrize("generator", GENERATORS)
 each_example = pytest.mark.parametrize("example", ["cmake", "external-project"])
 
-PRINT_VALUE = """
-    #include <stdio.h>
-    #include "ops.h"
-    int main(void) { printf("%g", (double)value()); }
-"""
 PRINT_END_OF_TABLE = """
     #include <stdio.h>
     #include "ops.h"
@@ -57,66 +48,9 @@ REPORT_SETTINGS = f"""
 """
 
 
-class Parent(Project):
-    """A CMake project whose program, app, prints what the kernel value() returns."""
-
-    def __init__(self, base):
-        need("cmake")
-        super().__init__(base, name="parent project")
-        self.tree = self.base / "build tree"
-        self.write("main.c", PRINT_VALUE)
-        self.kernel("int value(void) { return 1; }")
-        self.manifest(["*.c"])
-
-    def kernel(self, text):
-        self.write("kernels/value.c", text)
-
-    def libraries(self, **libraries):
-        self.write("kernels/kninja.yaml", json.dumps({"libraries": libraries}))
-
-    def lists_of(self, example):
-        shutil.copy(EXAMPLES / example / "CMakeLists.txt", self.root)
-
-    def lists(self, text, languages="C"):
-        head = f"cmake_minimum_required(VERSION 3.22)\nproject(parent LANGUAGES {languages})\n"
-        self.write("CMakeLists.txt", f"{head}find_package(kninja REQUIRED)\n{text}")
-
-    def configure(self, generator="Ninja", status=0, **variables):
-        if generator == "make":
-            need("make")
-        variables = {"CMAKE_PREFIX_PATH": PREFIX, "CMAKE_INSTALL_LIBDIR": "lib", **variables}
-        options = [f"-D{name}={value}" for name, value in variables.items()]
-        options += ["-G", GENERATORS.get(generator, generator), "-Werror=dev"]
-        return self.run("cmake", "-S", ".", "-B", self.tree, *options, status=status)
-
-    def cmake_build(self, *arguments, **options):
-        return self.run("cmake", "--build", self.tree, "-j2", *arguments, **options)
-
-    def result(self, program="app", *arguments):
-        self.cmake_build(*arguments)
-        return float(self.run(self.tree / program).stdout)
-
-    def install_and_leave(self, *arguments):
-        """Returns the prefix, moved, with nothing else left that it could depend on."""
-        self.run("cmake", "--install", self.tree, "--prefix", self.base / "prefix", *arguments)
-        for folder in (self.tree, self.cache, self.root / "kernels"):
-            shutil.rmtree(folder)
-        prefix = (self.base / "prefix").rename(self.base / "moved prefix")
-        assert not [path for path in prefix.rglob("*") if path.is_symlink()]
-        return prefix
-
-    def stamps(self):
-        made = [self.tree / "app", *self.tree.rglob("main.c.o"), *self.tree.rglob("libops.*")]
-        return {path: path.stat().st_mtime_ns for path in made}
-
-
 @pytest.fixture
 def parent(tmp_path):
     return Parent(tmp_path)
-
-
-def files_in(prefix):
-    return {str(path.relative_to(prefix)) for path in prefix.rglob("*") if path.is_file()}
 
 
 @each_example

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "rules/constants/tables.h"
+#include "rules/symbols/library_header.h"
 #include "tests/unit/mutation.h"
 
 namespace kninja {

@@ -1,0 +1,116 @@
+"""The generated header: what it declares, and the user's files that it must leave alone."""
+
+import pytest
+
+from binaries import exported
+
+
+def call(project, code, *flags):
+    project.write("main.c", code)
+    link = [project.library(), f"-Wl,-rpath,{project.out}/lib", "-Wall", "-Wpedantic", "-Werror"]
+    project.run("cc", f"-I{project.out}/include", *flags, "main.c", *link)
+    return project.run("./a.out", status=None).returncode
+
+
+@pytest.mark.parametrize(
+    ("header", "start", "flags", "kind"),
+    [
+        ("#define float double", "", "", "float"),
+        ("#  ifndef OFF\n#\tdefine float double\n#endif", "", "", "float"),
+        ("", "", "-Dfloat=double", "float"),
+        ("#define float double", "typedef float real;", "", "real"),
+        ("#undef T\n#define T double", "", "", "T"),
+        ("", "typedef double bool;", "", "bool"),
+        ("typedef double bool;", "", "", "bool"),
+        ("typedef double other, int32_t;", "", "", "int32_t"),
+    ],
+)
+def test_a_redefined_type_is_declared_rightly_or_not_at_all(project, header, start, flags, kind):
+    project.write("h.h", header + "\n")
+    for name in "ab":
+        code = f'#include "h.h"\n{start}\n{kind} {name}({kind} x) {{ return x * 2; }}'
+        project.write(f"{name}.c", code)
+    project.manifest("[ab].c", flags=flags or [], defines={"T": "float"})
+    project.build("-j", 1)
+    if "other" in header:
+        assert "a is exported; declare it yourself" in project.header()
+    else:
+        assert call(project, '#include "ops.h"\nint main(void) { return a(1.5) + b(2); }') == 7
+
+
+def test_a_redefinition_that_is_off_costs_no_prototype(project):
+    project.write("h.h", "#ifdef _MSC_VER\ntypedef int bool;\n#define float double\n#endif\n")
+    project.write("k.c", '#include <stdbool.h>\n#include "h.h"\nfloat k(bool on) { return on; }')
+    project.manifest("k.c")
+    project.build()
+    assert "float k(bool /* on */);" in project.header()
+
+
+@pytest.mark.parametrize(
+    "options", [{"flags": "-fvisibility=hidden"}, {"link": "-Wl,--version-script=map"}]
+)
+def test_hidden_functions_are_not_listed(project, options):
+    project.write("map", "{ global: shown; local: *; };")
+    project.write(
+        "k.c",
+        """
+        struct pair { int a, b; };
+        int secret(void) { return 3; }
+        int secret_too(struct pair p) { return p.a; }
+        __attribute__((visibility("default"))) int shown(void) { return secret(); }
+        """,
+    )
+    project.manifest("k.c", **options)
+    for _ in ("linked", "cached"):
+        project.kninja("clean")
+        project.build()
+        assert "secret" not in project.header()
+        assert (
+            set(project.inspect()["exports"]) == exported(project, project.library()) == {"shown"}
+        )
+    assert call(project, '#include "ops.h"\nint main(void) { return shown(); }') == 3
+
+
+def test_hidden_constants_are_not_declared(project):
+    project.write("map", "{ global: k; local: *; };")
+    project.write("t.bin", b"a")
+    project.write("k.c", "int k(void) { return 3; }")
+    constants = [{"name": "t", "file": "t.bin"}]
+    project.manifest("k.c", constants=constants, link="-Wl,--version-script=map")
+    project.build()
+    assert "t_start" not in project.header()
+    assert call(project, '#include "ops.h"\nint main(void) { return k(); }') == 3
+
+
+def test_the_header_can_be_renamed_and_turned_off(project):
+    project.write("k.c", "int k(void) { return 3; }")
+    for header, names in (
+        (True, ["ops.h"]),
+        ("my/k.h", ["my/k.h"]),
+        (False, []),
+        (True, ["ops.h"]),
+    ):
+        project.manifest("k.c", header=header)
+        project.make()
+        include = project.out / "include"
+        assert [str(path.relative_to(include)) for path in include.rglob("*.h")] == names
+        if names:
+            assert project.python("import kninja\nprint(kninja.build()['ops'].k())").stdout == "3\n"
+
+
+def test_the_users_header_of_that_name_prevails(project):
+    project.write("api/ops.h", "int k(void);\n#define OWN 10")
+    project.write("k.c", '#include "ops.h"\nint k(void) { return OWN; }')
+    project.manifest("k.c", include_dirs="api")
+    project.build()
+    assert call(project, '#include "ops.h"\nint main(void) { return k() + OWN; }', "-Iapi") == 20
+    assert call(project, '#include "ops.h"\nint main(void) { return k(); }') == 10
+
+
+def test_a_file_of_the_users_is_never_replaced_or_removed(project):
+    own = project.write("include/ops.h", "int k(void);")
+    project.write("k.c", "int k(void) { return 3; }")
+    project.manifest("k.c")
+    for command in (["build", "-B", "."], ["clean", "-B", "."], ["install", "--prefix", "."]):
+        project.kninja(*command)
+        assert own.read_text() == "int k(void);"
