@@ -67,7 +67,7 @@ function(_kninja_add_stubs target builder name)
   _kninja_job_server_option(share_jobs)
   add_custom_command(OUTPUT "${dir}/cmake/${name}/always"
     COMMAND /bin/sh "${dir}/cmake/${name}/build.sh"
-    DEPENDS "$<TARGET_PROPERTY:${target},KNINJA_GENERATED>"
+    DEPENDS "$<GENEX_EVAL:$<TARGET_PROPERTY:${target},KNINJA_ADDED_SOURCES>>"
     BYPRODUCTS ${outputs}
     COMMENT "Checking the kernels of ${name}"
     ${share_jobs}
@@ -84,16 +84,24 @@ function(_kninja_add_interface target builder name)
   get_target_property(config_dirs ${builder} KNINJA_CONFIG_DIRS)
   set(lists include_dirs definitions options link)
   set(properties INCLUDE_DIRECTORIES COMPILE_DEFINITIONS COMPILE_OPTIONS LINK_LIBRARIES)
-  foreach(config config_dir IN ZIP_LISTS configs config_dirs)
-    include("${config_dir}/cmake/${name}/facts.cmake")
-    list(TRANSFORM lib_include_dirs REPLACE ".+" "$<BUILD_INTERFACE:\\0>")
-    foreach(list property IN ZIP_LISTS lists properties)
-      if(dir MATCHES "\\$<CONFIG>" AND NOT lib_${list} STREQUAL "")
-        set(lib_${list} "$<$<CONFIG:${config}>:${lib_${list}}>")
+  foreach(list property IN ZIP_LISTS lists properties)
+    set(by_config "")
+    set(varies FALSE)
+    unset(items)
+    foreach(config config_dir IN ZIP_LISTS configs config_dirs)
+      include("${config_dir}/cmake/${name}/facts.cmake")
+      list(TRANSFORM lib_include_dirs REPLACE ".+" "$<BUILD_INTERFACE:\\0>")
+      if(DEFINED items AND NOT items STREQUAL "${lib_${list}}")
+        set(varies TRUE)
       endif()
-      set_property(TARGET ${target} APPEND PROPERTY INTERFACE_${property} "${lib_${list}}")
+      set(items "${lib_${list}}")
+      string(APPEND by_config "$<$<CONFIG:${config}>:${items}>")
+      file(MAKE_DIRECTORY "${config_dir}/include")
     endforeach()
-    file(MAKE_DIRECTORY "${config_dir}/include")
+    if(varies)
+      set(items "${by_config}")
+    endif()
+    set_property(TARGET ${target} APPEND PROPERTY INTERFACE_${property} "${items}")
   endforeach()
   if(lib_header)
     # As a system folder it is searched after the project's own, so it hides none of their headers.
@@ -121,7 +129,7 @@ function(_kninja_add_target target builder name)
   add_dependencies(${target} ${builder}_first)
   set_property(TARGET ${builder} PROPERTY KNINJA_TARGET_${name} ${target})
   set_target_properties(${target} PROPERTIES KNINJA_DIR "${dir}" KNINJA_FILE "${lib_file}"
-    KNINJA_HEADER include/${lib_header} KNINJA_SIDE_FILE "${lib_side_file}" KNINJA_GENERATED ""
+    KNINJA_HEADER include/${lib_header} KNINJA_SIDE_FILE "${lib_side_file}" KNINJA_ADDED_SOURCES ""
     CUDA_SEPARABLE_COMPILATION OFF)
   if(NOT target STREQUAL name)
     # Two manifests may have libraries of one name, so the file gets a folder of its own.

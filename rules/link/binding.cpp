@@ -7,7 +7,9 @@ namespace kninja {
 namespace {
 
 bool needs_binding(const LinkSetup& setup) {
-  return setup.kind == LibraryKind::Shared && !setup.cmake &&
+  // Link-time optimisation hides which definitions are weak.
+  const bool has_lto = Command(kLinkDialect, setup.flags).last(Meaning::Lto) != nullptr;
+  return setup.kind == LibraryKind::Shared && !setup.cmake && (!has_lto || setup.is_replaceable) &&
          !chooses_binding({kLinkDialect, setup.flags}) &&
          !chooses_binding({kLinkDialect, preset_flags(setup.linker)});
 }

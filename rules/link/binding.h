@@ -30,8 +30,7 @@ Strings binding_flags(const LinkSetup& setup, const DefinedSymbols& symbols,
                       const std::string& list);
 
 /// Nothing if a link with the flags for `expected` gave the right `library`. Otherwise the flags to
-/// link it again with, once `list` is that of `found`. The two differ for code from archives and
-/// from link-time optimisation.
+/// link it again with, once `list` is that of `found`. The two differ for code from archives.
 std::optional<Strings> corrected_binding(const LinkSetup& setup, const DefinedSymbols& expected,
                                          std::string_view library, const DefinedSymbols& found,
                                          const std::string& list);

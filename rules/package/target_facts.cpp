@@ -65,8 +65,9 @@ Strings link_items(const Strings& flags) {
       end_words();
       items.push_back(cmake_item(argument.value));
     } else {
-      words += cat(argument.meaning == Meaning::ResponseFile ? " -Wl," : " ",
-                   shell_join(argument.words));
+      Strings own = argument.words;
+      own[0] = argument.meaning == Meaning::ResponseFile ? "Wl," + own[0] : own[0].substr(1);
+      words += " -" + shell_join(own);
     }
   }
   end_words();

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import cuda_builds
 import existing_builds
+import ggml_library
 import kernel_builds
 import large_projects
 import launcher_costs
@@ -36,6 +37,7 @@ OTHERS = {
     "triton": triton_variants,
     "torch": torch_models,
     "launcher": launcher_costs,
+    "ggml-library": ggml_library,
 }
 
 

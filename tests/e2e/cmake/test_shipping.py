@@ -74,7 +74,8 @@ def test_a_library_ships_as_under_add_library(tmp_path, way):
     base = "int inner(int x) { return x * GEO_SCALE; }\nint scaled(int x) { return inner(x); }"
     parent.write("kernels/src/base/base.c", include + base)
     parent.write("kernels/src/base/windows_only.c", "#error")
-    area = "int area(int side) {\n  const int square = side * side;\n  return scaled(twice(square));\n}"
+    area = "int area(int side) {\n  const int square = side * side;\n"
+    area += "  return scaled(twice(square));\n}"
     source = parent.write("kernels/src/geo/area.cpp", include + area)
     parent.write("kernels/src/geo/sum.cpp", include + "double sum(double x) { return twice(x); }")
 

@@ -40,7 +40,8 @@ def test_kernels_get_what_add_library_gives(parent, generator):
         }
         #include "config.h"
         #include "made.h"
-        static_assert(__cplusplus == 202002 && FROM_DIRECTORY && FROM_DEP && FOR_CXX && __FAST_MATH__);
+        static_assert(__cplusplus == 202002 && FROM_DIRECTORY && FROM_DEP);
+        static_assert(FOR_CXX && __FAST_MATH__);
         static_assert(sizeof TEXT == sizeof "a $b, c" && sizeof(std::vector<int>) > 24);
         #if defined FOR_C || defined FOR_DEBUG || !defined NDEBUG || !defined SHARED_BUILD
         #error
@@ -73,7 +74,8 @@ def test_kernels_get_what_add_library_gives(parent, generator):
           target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/made)
           target_include_directories(${target} SYSTEM PRIVATE "vendor dir")
           target_compile_options(${target} PRIVATE -ffast-math)
-          target_compile_definitions(${target} PRIVATE [[TEXT="a $b, c"]] $<$<CONFIG:Debug>:FOR_DEBUG>
+          target_compile_definitions(${target} PRIVATE [[TEXT="a $b, c"]]
+            $<$<CONFIG:Debug>:FOR_DEBUG>
             $<$<COMPILE_LANGUAGE:C>:FOR_C> $<$<COMPILE_LANGUAGE:CXX>:FOR_CXX>)
           set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VERSION 1.2.3
             SOVERSION 1 OUTPUT_NAME my_${target} DEFINE_SYMBOL SHARED_BUILD)
@@ -211,10 +213,8 @@ def test_files_that_the_manifest_links_are_followed(parent):
 def test_the_header_follows_the_projects_version_script(parent):
     parent.write("ops.map", "{ global: value; local: *; };")
     parent.kernel("int other(void) { return 4; }\nint value(void) { return other(); }")
-    option = (
-        'target_link_options(ops PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/ops.map")'
-    )
-    parent.lists(OPS + option + APP)
+    option = '"LINKER:--version-script=${PROJECT_SOURCE_DIR}/ops.map"'
+    parent.lists(f"{OPS}target_link_options(ops PRIVATE {option}){APP}")
     parent.configure()
     assert parent.result() == 4
     assert "other" not in (parent.tree / "kninja-out/ops/include/ops.h").read_text()

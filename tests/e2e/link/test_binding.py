@@ -16,7 +16,9 @@ LIBRARY = """
     #include "shared.h"
     __attribute__((weak)) int hook() { return 1; }
     int data = 1;
-    int probe(int (*theirs)()) { return hook() * 1000 + (theirs == shared) * 100 + count<int>() * 10 + data; }
+    int probe(int (*theirs)()) {
+      return hook() * 1000 + (theirs == shared) * 100 + count<int>() * 10 + data;
+    }
 """
 PROGRAM = """
     #include <cstdio>
@@ -52,7 +54,9 @@ def test_the_programs_weak_and_inline_definitions_prevail(project, options):
     else:
         project.manifest("k.cpp", **options)
     project.build()
-    project.run("g++", "-O3", "-fPIC", "-shared", "k.cpp", "-o", "libplain.so")
+    project.run(
+        "g++", options.get("flags", "-w"), "-O3", "-fPIC", "-shared", "k.cpp", "-o", "libplain.so"
+    )
     for library in (project.root / "libplain.so", project.library()):
         project.run("g++", "main.cpp", library, f"-Wl,-rpath,{library.parent}")
         assert project.run("./a.out").stdout == "2123"

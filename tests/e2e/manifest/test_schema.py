@@ -21,6 +21,8 @@ def expected_by_parser(project, place, keys):
         "dispatch": {"fallback": {"V": 1}},
         "constant": {"name": "c", "file": "k.c"},
         "device_binary": {},
+        "public": {},
+        "configuration": {},
     }
     maps["tune"] = {"harness": maps["harness"], "shapes": {"n": 1}}
     maps["kernel"] = {
@@ -35,8 +37,13 @@ def expected_by_parser(project, place, keys):
         "constants": maps["constant"],
         "device_binaries": maps["device_binary"],
     }
+    maps["library"]["public"] = maps["public"]
     maps[place].update(keys)
-    project.libraries(ops=maps["library"])
+    manifest = {
+        "libraries": {"ops": maps["library"]},
+        "configurations": {"c": maps["configuration"]},
+    }
+    project.write("kninja.yaml", json.dumps(manifest))
     error = project.kninja("list", status=2).stderr
     return set(re.search("expected one of: (.*)", error)[1].split(", "))
 
@@ -48,9 +55,8 @@ def test_keys_and_choices_are_the_parsers(project, place):
     properties = SCHEMA["definitions"][place]["properties"]
     assert expected_by_parser(project, place, {STRANGE: 1}) == set(properties)
     for key, rule in properties.items():
-        if choices := (SCHEMA["definitions"][key] if key in ("isa", "language") else rule).get(
-            "enum"
-        ):
+        listed = SCHEMA["definitions"][key] if key in ("isa", "language") else rule
+        if choices := (listed["anyOf"][0] if key == "kind" else listed).get("enum"):
             assert expected_by_parser(project, place, {key: STRANGE}) == set(choices)
 
 

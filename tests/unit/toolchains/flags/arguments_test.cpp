@@ -56,7 +56,8 @@ Strings link_flags_for(const Kind& kind, std::string_view flags) {
 }
 
 Strings link_words(LibraryKind kind, std::string_view flags) {
-  const LinkSetup setup{"ops", kind, {.command = {"g++"}}, {.command = {"ar"}}, split_words(flags)};
+  LinkSetup setup{"ops", kind, {.command = {"g++"}}, {.command = {"ar"}}, split_words(flags)};
+  setup.soname = "libops.so.1";
   return link_command(setup, "in.rsp", "out", "out.d");
 }
 
@@ -238,11 +239,11 @@ TEST(Arguments, LinkFlags) {
 
 TEST(Arguments, Links) {
   EXPECT_EQ(shell_join(link_words(LibraryKind::Shared, "-lz -m32")),
-            "g++ -o out @in.rsp -Wl,-z,noexecstack -Wl,--dependency-file=out.d -shared "
-            "-Wl,-soname,libops.so -Wl,-Bsymbolic-functions -lz -m32 -Wl,--as-needed -lm");
+            "g++ -o out @in.rsp -Wl,--dependency-file=out.d -shared -Xlinker -soname -Xlinker "
+            "libops.so.1 -Wl,-z,noexecstack -lz -m32 -Wl,--as-needed -lm");
   EXPECT_EQ(
       shell_join(link_words(LibraryKind::Executable, "-lz")),
-      "g++ -o out @in.rsp -Wl,-z,noexecstack -Wl,--dependency-file=out.d -lz -Wl,--as-needed -lm");
+      "g++ -o out @in.rsp -Wl,--dependency-file=out.d -Wl,-z,noexecstack -lz -Wl,--as-needed -lm");
   EXPECT_EQ(shell_join(link_words(LibraryKind::Object, "-lz -m32 -Xlinker -melf -fuse-ld=lld")),
             "g++ -o out @in.rsp -m32 -fuse-ld=lld -r -nostdlib");
   EXPECT_EQ(shell_join(link_words(LibraryKind::Static, "-lz")), "ar qcsD out @in.rsp");

@@ -1,0 +1,25 @@
+# The manifest has the sources. The rest is given as it would be to add_library().
+cmake_minimum_required(VERSION 3.22)
+project(ggml_by_manifest VERSION 1.0.0 LANGUAGES C CXX)
+find_package(kninja REQUIRED)
+find_package(OpenMP REQUIRED)
+
+add_compile_definitions(GGML_SCHED_MAX_COPIES=4 _GNU_SOURCE _XOPEN_SOURCE=600)
+kninja_add_library(ggml-base MANIFEST . VARIABLES "GGML=${GGML}")
+kninja_add_library(ggml-cpu MANIFEST .)
+
+foreach(part IN ITEMS "" _MAJOR _MINOR _PATCH)
+  set(GGML_VERSION${part} ${PROJECT_VERSION${part}})
+endforeach()
+set(GGML_BUILD_COMMIT unknown)
+configure_file("${GGML}/src/ggml-version.h.in" made/ggml-version.h @ONLY)
+target_include_directories(ggml-base PRIVATE "${PROJECT_BINARY_DIR}/made")
+set_target_properties(ggml-base PROPERTIES C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
+foreach(target IN ITEMS ggml-base ggml-cpu)
+  target_compile_features(${target} PRIVATE c_std_11 cxx_std_17)
+  target_compile_definitions(${target} PRIVATE GGML_USE_OPENMP)
+  target_link_libraries(${target} PRIVATE OpenMP::OpenMP_C OpenMP::OpenMP_CXX)
+endforeach()
+
+install(TARGETS ggml-base ggml-cpu EXPORT ggml)
+install(EXPORT ggml FILE ggmlConfig.cmake NAMESPACE ggml:: DESTINATION lib/cmake/ggml)

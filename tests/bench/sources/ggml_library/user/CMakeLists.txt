@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.22)
+project(user LANGUAGES C)
+find_package(ggml REQUIRED)
+add_executable(product product.c)
+target_link_libraries(product PRIVATE ggml::ggml-cpu)
