@@ -5,6 +5,7 @@ find_package(kninja REQUIRED)
 find_package(OpenMP REQUIRED)
 
 add_compile_definitions(GGML_SCHED_MAX_COPIES=4 _GNU_SOURCE _XOPEN_SOURCE=600)
+add_compile_definitions($<$<CONFIG:Debug>:_GLIBCXX_ASSERTIONS>)
 kninja_add_library(ggml-base MANIFEST . VARIABLES "GGML=${GGML}")
 kninja_add_library(ggml-cpu MANIFEST .)
 
