@@ -35,6 +35,11 @@ void drop_outdated_counts(const std::string& folder, const AuxFiles& before, con
   }
 }
 
+/// Names the library's folders, one to a line. Any other folder there is the user's.
+std::string folders_file(const std::string& build_dir, const std::string& library) {
+  return cat(build_dir, "/", kPrivateFolder, "/", library, ".aux");
+}
+
 Error fill_aux_folder(const std::string& folder, const AuxFiles& files) {
   KNINJA_TRY(make_directories(folder));
   drop_outdated_counts(folder, read_aux_folder(folder), files);
@@ -107,12 +112,23 @@ Error put_aux_files_in_place(const LinkJob& job, const std::vector<const Record*
     }
   }
   for (const auto& [path, bytes] : named) KNINJA_TRY(write_if_changed(path, bytes).takeError());
-  for (const std::string& name : list_directory(top)) {
-    if (in_use.contains(name)) continue;
+  const std::string list = folders_file(job.context.build_dir, job.setup.name);
+  const std::string before = read_if_present(list).value_or("");
+  for (const std::string_view name : split(before, "\n")) {
+    if (in_use.contains(std::string(name))) continue;
     remove_aux_files_except(join_path(top, name), {});
-    ::rmdir(join_path(top, name).c_str());
+    if (::rmdir(join_path(top, name).c_str()) != 0 && errno == ENOTEMPTY) in_use.emplace(name);
   }
-  return Error::success();
+  if (before.empty() && in_use.empty()) return Error::success();
+  return write_if_changed(list, join(Strings(in_use.begin(), in_use.end()), "\n")).takeError();
+}
+
+void remove_aux_folders(const std::string& build_dir, const std::string& library) {
+  const std::string top = cat(build_dir, "/", kAuxFolder, "/", library);
+  const std::string list = read_if_present(folders_file(build_dir, library)).value_or("");
+  for (const std::string_view name : split(list, "\n")) remove_tree(join_path(top, name));
+  if (!list.empty()) ::rmdir(top.c_str());
+  ::unlink(folders_file(build_dir, library).c_str());
 }
 
 }  // namespace kninja

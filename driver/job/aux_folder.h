@@ -24,5 +24,7 @@ std::string object_in(std::string output);
 /// Gives each of a library's kernels its files, from the build's own copies of their outputs, and
 /// removes those of kernels that have none any more.
 Error put_aux_files_in_place(const LinkJob& job, const std::vector<const Record*>& members);
+/// Removes all that it has made for the library, with the counts of runs.
+void remove_aux_folders(const std::string& build_dir, const std::string& library);
 
 }  // namespace kninja

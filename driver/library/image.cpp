@@ -153,11 +153,9 @@ class Image::Loader {
 
   Expected<Shared> load_anew(const std::string& path) {
     std::shared_ptr<Image> image(new Image);
-    const std::string soname = read_dynamic_names(path).own;
-    const bool has_earlier_build = !soname.empty() && loaded_as(soname) != nullptr &&
-                                   loaded_as(spelling_to_load(path)) == nullptr;
-    const auto taken =
-        has_earlier_build ? taken_from_earlier_build(path, soname) : std::vector<uint64_t>();
+    const auto taken = loaded_as(spelling_to_load(path)) == nullptr
+                           ? taken_from_earlier_build(path, read_dynamic_names(path).own)
+                           : std::vector<uint64_t>();
     if (std::set<std::string> seen; taken.empty() && !would_be_misbound(path, seen))
       return open(image, path);
 

@@ -2,12 +2,42 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
+
+#include <set>
 
 #include "rules/elf/elf_bytes.h"
 #include "rules/elf/elf_reader.h"
 #include "rules/link/link.h"
 
 namespace kninja::jit {
+namespace {
+
+/// Without a version or a hash.
+std::string_view library_stem(std::string_view path) {
+  const std::string_view file = file_name(path);
+  const OutputNames names{"", std::string(file.substr(0, file.rfind('-'))), ".so"};
+  return file.substr(0, names.is_hashed(file) ? names.stem.size() : file.find(".so"));
+}
+
+bool has_loaded(const std::set<std::string_view>& stems) {
+  using Stems = std::set<std::string_view>;
+  return ::dl_iterate_phdr(
+             [](dl_phdr_info* library, size_t, void* wanted) {
+               return static_cast<int>(
+                   static_cast<const Stems*>(wanted)->count(library_stem(library->dlpi_name)));
+             },
+             const_cast<Stems*>(&stems)) != 0;
+}
+
+/// A constant is a part of the code that reads it.
+bool is_code(const ObjectFile::Symbol& symbol, const std::vector<ObjectFile::Section>& sections) {
+  if (!symbol.is_defined() || symbol.section >= sections.size()) return false;
+  const ObjectFile::Section& section = sections[symbol.section];
+  return (section.header.sh_flags & SHF_WRITE) == 0 || section.name.starts_with(".data.rel.ro");
+}
+
+}  // namespace
 
 DynamicNames read_dynamic_names(const std::string& path) {
   const auto mapped = value_of(map_file(open_file(path, O_RDONLY | O_NONBLOCK), path));
@@ -29,6 +59,9 @@ DynamicNames read_dynamic_names(const std::string& path) {
 }
 
 std::vector<uint64_t> taken_from_earlier_build(const std::string& path, const std::string& soname) {
+  std::set<std::string_view> stems = {library_stem(path), library_stem(soname)};
+  stems.erase("");
+  if (!has_loaded(stems)) return {};
   const auto mapped = value_of(map_file(open_file(path, O_RDONLY | O_NONBLOCK), path));
   const std::string_view bytes = mapped ? (*mapped)->getBuffer() : "";
   const auto headers = value_of(elf_headers(bytes));
@@ -37,16 +70,13 @@ std::vector<uint64_t> taken_from_earlier_build(const std::string& path, const st
   const auto table = std::ranges::find_if(
       headers->sections,
       [](const ObjectFile::Section& section) { return section.header.sh_type == SHT_DYNSYM; });
-  const OutputNames names{"", soname.substr(0, soname.find(".so")), ".so"};
   std::vector<uint64_t> places;
   for (size_t i = 0; i < symbols->size(); ++i) {
     const ObjectFile::Symbol& symbol = (*symbols)[i];
-    if (!symbol.is_defined() || (symbol.type() != STT_FUNC && !symbol.name.starts_with("_ZTV")))
-      continue;
+    if (!is_code(symbol, headers->sections)) continue;
     Dl_info home{};
     if (::dladdr(::dlsym(RTLD_DEFAULT, symbol.name.c_str()), &home) == 0) continue;
-    const std::string_view file = file_name(home.dli_fname);
-    if (names.is_hashed(file) || file.starts_with(names.stem + names.suffix))
+    if (stems.contains(library_stem(home.dli_fname)))
       places.push_back(table->header.sh_offset + i * sizeof(Elf64_Sym) +
                        offsetof(Elf64_Sym, st_other));
   }

@@ -20,8 +20,8 @@ struct DynamicNames {
 /// Empty for a file that is no 64-bit shared library, which is for the loader to report.
 DynamicNames read_dynamic_names(const std::string& path);
 
-/// The places in the file of the visibility of each function and vtable that the loader would take
-/// from an earlier build of the same library, which the process has in its global scope.
+/// The places in the file of the visibility of each function and constant that the loader would
+/// take from an earlier build of the same library, which the process has in its global scope.
 std::vector<uint64_t> taken_from_earlier_build(const std::string& path, const std::string& soname);
 
 /// A shared library with nothing in it, which needs these libraries from its own folder.

@@ -8,6 +8,7 @@
 #include "driver/link/outputs.h"
 #include "rules/link/cmake_link.h"
 #include "rules/link/link_flags.h"
+#include "rules/package/ar_members.h"
 
 namespace kninja {
 namespace {
@@ -44,6 +45,21 @@ Error add_members(const LinkJob& job, const std::string& archive) {
   return run({"qsD", archive, "@members"}).takeError();
 }
 
+/// A linker treats an archive's members otherwise than objects, as with --exclude-libs.
+Expected<Strings> unpack_objects(const LinkJob& job) {
+  KNINJA_ASSIGN(const std::string archive, read_file(own_output(job)));
+  const auto members = ar_members(archive);
+  if (!members) return failure(cat("'", own_output(job), "' is damaged"));
+  const std::string folder = target_file(job, "members");
+  KNINJA_TRY(make_directories(folder));
+  Strings paths;
+  for (const std::string_view member : *members) {
+    paths.push_back(cat(folder, "/", std::to_string(paths.size()), ".o"));
+    KNINJA_TRY(write_if_changed(paths.back(), member).takeError());
+  }
+  return paths;
+}
+
 /// The build tool has noted the file's time, and would take a later one for a new link.
 Error add_segments_in_place(const LinkJob& job, const std::string& library) {
   struct stat before {};
@@ -68,8 +84,8 @@ Error write_cmake_files(const LinkJob& job, const Digest& digest) {
   KNINJA_TRY(write_work_file(target_file(job, "job"), kept));
   std::vector<Stamp> inputs;
   if (is_linked(setup.kind)) {
-    KNINJA_TRY(
-        write_file(target_file(job, "objects"), response_text(cmake_objects(own_output(job)))));
+    KNINJA_ASSIGN(const Strings objects, unpack_objects(job));
+    KNINJA_TRY(write_file(target_file(job, "objects"), response_text(objects)));
     KNINJA_TRY(write_file(target_file(job, "flags"), response_text(cmake_link_flags(setup))));
     for (const Strings& places : places_of_link_inputs(setup)) {
       for (const std::string& place : places) inputs.push_back(stamp_of(place).value_or(Stamp()));

@@ -6,7 +6,6 @@
 #include "driver/constants/npz.h"
 #include "driver/job/aux_folder.h"
 #include "driver/link/cmake_files.h"
-#include "rules/compile/aux_files.h"
 #include "rules/constants/segments.h"
 #include "rules/constants/tables.h"
 #include "rules/symbols/library_header.h"
@@ -38,13 +37,13 @@ bool is_generated_for(const std::string& header, const std::string& library) {
 
 /// Removes the library's generated headers and the links to `stable`, but for those in `kept`.
 void remove_other_names(const std::string& build_dir, const std::string& library,
-                        std::string_view stable, const Strings& kept) {
+                        std::string_view stable, const Strings& kept, bool with_header = true) {
   Strings names = split_words(read_if_present(names_file(build_dir, library)).value_or(""));
   names.push_back(cat("include/", library, ".h"));
   for (const std::string& name : names) {
     const std::string path = join_path(build_dir, name);
-    if (std::ranges::count(kept, name) == 0 &&
-        (link_target(path) == file_name(stable) || is_generated_for(path, library)))
+    if (std::ranges::count(kept, name) == 0 && (link_target(path) == file_name(stable) ||
+                                                (with_header && is_generated_for(path, library))))
       ::unlink(path.c_str());
   }
 }
@@ -255,9 +254,8 @@ void remove_outputs(const std::string& build_dir, const std::string& library, Li
                     bool with_header) {
   remove_all(build_dir, output_names(library, kind));
   remove_all(build_dir, side_file_names(library, kind));
-  if (!with_header) return;
-  remove_other_names(build_dir, library, output_names(library, kind).stable(), {});
-  remove_tree(cat(build_dir, "/", kAuxFolder, "/", library));
+  remove_other_names(build_dir, library, output_names(library, kind).stable(), {}, with_header);
+  if (with_header) remove_aux_folders(build_dir, library);
 }
 
 }  // namespace kninja

@@ -17,6 +17,20 @@ namespace {
 
 constexpr std::string_view kRequestLabel = "request 1";
 
+/// Those of a compilation database that are about files which still exist, other than `files`.
+llvm::json::Array other_entries(const std::string& database, const std::set<std::string>& files) {
+  llvm::json::Array others;
+  const auto parsed = value_of(llvm::json::parse(read_if_present(database).value_or("[]")));
+  if (!parsed || parsed->getAsArray() == nullptr) return others;
+  for (const llvm::json::Value& entry : *parsed->getAsArray()) {
+    if (entry.getAsObject() == nullptr) continue;
+    const auto name = entry.getAsObject()->getString("file");
+    const std::string file = name ? name->str() : "";
+    if (!files.contains(file) && is_file(file)) others.push_back(entry);
+  }
+  return others;
+}
+
 std::string request_file(const std::string& build_dir) {
   return cat(build_dir, "/", kPrivateFolder, "/request");
 }
@@ -151,6 +165,7 @@ Error write_compile_commands(const JobContext& context, const Actions& actions, 
   std::string text = "[";
   llvm::raw_string_ostream out(text);
   bool is_first = true;
+  std::set<std::string> files;
   std::vector<bool> is_opaque;
   is_opaque.reserve(actions.setups.size());
   for (const CompileJob& job : actions.setups) is_opaque.push_back(makes_opaque_objects(job.setup));
@@ -163,6 +178,7 @@ Error write_compile_commands(const JobContext& context, const Actions& actions, 
     const CompileSetup& setup = generator ? *generator : own;
     const std::string file = kernel.is_inline ? join_path(context.build_dir, inline_file(kernel))
                                               : join_path(context.root, kernel.source);
+    if (is_part) files.insert(file);
     if (kernel.is_inline) stale.erase(std::string(file_name(parent_path(file))));
     if (kernel.is_inline && !is_file(file)) {
       KNINJA_TRY(make_directories(std::string(parent_path(file))));
@@ -181,10 +197,14 @@ Error write_compile_commands(const JobContext& context, const Actions& actions, 
       });
     });
   }
-  out << "\n]\n";
   const std::string path = context.build_dir + "/compile_commands.json";
-  if (is_part && is_file(path)) return Error::success();
-  for (const std::string& name : stale) remove_tree(join_path(inline_folder, name));
+  if (is_part) {
+    for (const llvm::json::Value& entry : other_entries(path, files))
+      out << (std::exchange(is_first, false) ? "\n" : ",\n") << entry;
+  } else {
+    for (const std::string& name : stale) remove_tree(join_path(inline_folder, name));
+  }
+  out << "\n]\n";
   return write_if_changed(path, out.str()).takeError();
 }
 

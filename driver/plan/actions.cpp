@@ -165,7 +165,7 @@ class ActionMaker {
     if (build.group.list.empty() || build.group.isa == build.group.list[0])
       needs.requirements.add(requirements_of(setup));
     if (setup.device_only) return;
-    needs.has_debug_info |= whole_command_of(setup).has_debug_info();
+    needs.has_debug_info |= whole_command_of(setup).has_full_debug_info();
     if (std::ranges::count(added, build.runtime_flags) == 0)
       append(needs.runtimes, build.runtime_flags);
     if (build.needs_device_link) needs.device_links.insert(build.setup);

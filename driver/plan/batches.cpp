@@ -49,7 +49,11 @@ Expected<std::vector<Group>> make_groups(Actions& actions, const std::vector<siz
     PlannedKernel& planned = actions.kernels[index];
     KernelAction& action = planned.action;
     const auto [obstacle, is_new] = obstacle_of.try_emplace(planned.job);
-    if (is_new) obstacle->second = setup_obstacle(actions.setups[planned.job].setup);
+    if (is_new) {
+      obstacle->second =
+          setup_obstacle(actions.setups[planned.job].setup,
+                         actions.libraries[planned.library].job.setup.is_replaceable);
+    }
     action.alone_reason = action.may_batch ? obstacle->second : Reason(Cause::BatchOff);
     size_t group = groups.size();
     std::string prelude;

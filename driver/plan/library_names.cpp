@@ -3,6 +3,19 @@
 #include "driver/link/outputs.h"
 
 namespace kninja {
+namespace {
+
+/// Such a header is a wrapper of the generated one.
+bool includes_its_namesake(const std::string& path) {
+  const std::string text = read_if_present(path).value_or("");
+  const std::string_view name = file_name(path);
+  return std::ranges::any_of(split(text, "\n"), [&](std::string_view line) {
+    return trim(line).starts_with('#') && contains(line, "include") &&
+           contains_any(line, {cat("/", name, "\""), cat("/", name, ">"), cat("<", name, ">")});
+  });
+}
+
+}  // namespace
 
 void add_names(const LibrarySpec& library, PlannedLibrary& planned,
                const std::vector<PlannedKernel>& kernels, const std::vector<CompileJob>& setups) {
@@ -25,11 +38,14 @@ void add_names(const LibrarySpec& library, PlannedLibrary& planned,
   }
   if (!setup.header.empty() && !library.is_replaceable) {
     for (const size_t index : used) {
-      const Strings dirs = command_of(setups[index].setup).values(Meaning::IncludeDir);
-      folders.insert(dirs.begin(), dirs.end());
+      const Command command = command_of(setups[index].setup);
+      for (const Meaning meaning : {Meaning::IncludeDir, Meaning::SystemDir}) {
+        for (const std::string& dir : command.values(meaning)) folders.insert(dir);
+      }
     }
     setup.header_yields = std::ranges::any_of(folders, [&](const std::string& folder) {
-      return is_users_header(join_path(join_path(context.root, folder), setup.header));
+      const std::string path = join_path(join_path(context.root, folder), setup.header);
+      return is_users_header(path) && !includes_its_namesake(path);
     });
   }
 

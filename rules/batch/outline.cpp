@@ -137,11 +137,12 @@ Outline make_outline(const Kernel& kernel) {
   return outline;
 }
 
-Reason setup_obstacle(const CompileSetup& setup) {
+Reason setup_obstacle(const CompileSetup& setup, bool is_replaceable) {
   if (setup.device_only) return Cause::DeviceOnly;
   if (makes_opaque_objects(setup)) return Cause::OpaqueObject;
   if (const Command whole = whole_command_of(setup);
-      whole.has_debug_info() || whole.last(Meaning::DeviceDebug) != nullptr)
+      (is_replaceable ? whole.has_full_debug_info() : whole.has_debug_info()) ||
+      whole.last(Meaning::DeviceDebug) != nullptr)
     return Cause::DebugInfo;
   size_t archs = setup.archs.empty() ? 0 : 1;
   const Command command = command_of(setup);

@@ -25,8 +25,9 @@ struct Outline {
 
 Outline make_outline(const Kernel& kernel);
 
-/// Why no kernel with this setup can be batched.
-Reason setup_obstacle(const CompileSetup& setup);
+/// Why no kernel with this setup can be batched. Line tables are no obstacle for a library that
+/// is loaded as it is built, since Inductor asks for them by default.
+Reason setup_obstacle(const CompileSetup& setup, bool is_replaceable);
 
 /// Equal for kernels of one setup whose preludes read the same files.
 std::string prelude_group(const Kernel& kernel, const Outline& outline);

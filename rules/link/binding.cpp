@@ -45,6 +45,11 @@ std::string dynamic_list(const DefinedSymbols& symbols) {
 Strings binding_flags(const LinkSetup& setup, const DefinedSymbols& symbols,
                       const std::string& list) {
   if (!needs_binding(setup)) return {};
+  const Command link(kLinkDialect, setup.flags);
+  const Argument* linker = link.last(Meaning::UseLinker);
+  if (symbols.has_weak_functions && !setup.is_replaceable && linker != nullptr &&
+      contains(linker->value, "mold"))
+    return {};
   // Only lld has one flag for this.
   return {symbols.has_weak_functions && !setup.is_replaceable ? "-Wl,--dynamic-list=" + list
                                                               : "-Wl,-Bsymbolic-functions"};

@@ -4,10 +4,6 @@
 
 namespace kninja {
 
-Strings cmake_objects(const std::string& archive) {
-  return {"-Wl,--whole-archive", "-Xlinker", archive, "-Wl,--no-whole-archive"};
-}
-
 Strings cmake_link_flags(const LinkSetup& setup) {
   // CMake gives the soname, from the same flag.
   Strings flags;

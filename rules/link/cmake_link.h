@@ -1,15 +1,12 @@
 // The link of a library that is a target of a CMake project.
 //
-// kninja puts the objects into an archive, and CMake links that. CMake's command names two response
-// files, since their words are known only once the kernels are.
+// kninja keeps the objects in an archive, and CMake links its members. CMake's command names two
+// response files, since their words are known only once the kernels are.
 #pragma once
 
 #include "rules/link/link.h"
 
 namespace kninja {
-
-/// Comes first among the link's inputs. `archive` is absolute.
-Strings cmake_objects(const std::string& archive);
 
 /// Comes last, after "-Wl,--push-state". The setup's flags have absolute paths.
 Strings cmake_link_flags(const LinkSetup& setup);

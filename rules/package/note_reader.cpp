@@ -1,11 +1,10 @@
 #include "rules/package/note_reader.h"
 
 #include <ar.h>
-#include <archive.h>
-#include <archive_entry.h>
 
 #include "rules/elf/elf_bytes.h"
 #include "rules/elf/elf_reader.h"
+#include "rules/package/ar_members.h"
 
 namespace kninja {
 namespace {
@@ -48,7 +47,7 @@ void correct_exports(std::string_view library, LibraryInfo& info) {
   info.exports = std::move(exports);
 }
 
-/// Passes over what is not ELF, such as an archive's symbol table.
+/// Passes over what is not ELF, such as bitcode.
 Error read_elf(std::string_view bytes, std::vector<LibraryInfo>& found) {
   if (!bytes.starts_with(ELFMAG)) return Error::success();
   if (bytes.size() < EI_NIDENT) return damaged();
@@ -64,18 +63,11 @@ Error read_elf(std::string_view bytes, std::vector<LibraryInfo>& found) {
   return Error::success();
 }
 
-/// LLVM's reader of archives would bring its readers of bitcode, and their static constructors.
 Error read_archive(std::string_view bytes, std::vector<LibraryInfo>& found) {
-  const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
-  const auto position = [&] { return static_cast<size_t>(archive_filter_bytes(reader.get(), 0)); };
-  archive_read_support_format_ar(reader.get());
-  int status = archive_read_open_memory(reader.get(), bytes.data(), bytes.size());
-  archive_entry* member = nullptr;
-  while (status == ARCHIVE_OK &&
-         (status = archive_read_next_header(reader.get(), &member)) == ARCHIVE_OK) {
-    KNINJA_TRY(read_elf(bytes.substr(position(), archive_entry_size(member)), found));
-  }
-  return status == ARCHIVE_EOF && position() == bytes.size() ? Error::success() : damaged();
+  const auto members = ar_members(bytes);
+  if (!members) return damaged();
+  for (const std::string_view member : *members) KNINJA_TRY(read_elf(member, found));
+  return Error::success();
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ Strings languages_of(const LibrarySpec& library) {
   Strings names;
   for (const KernelSpec& kernel : library.kernels) names.push_back(cmake_language(kernel.language));
   // The files of a glob may be yet to be generated.
-  for (const std::string& glob : library.kernels.empty() ? library.globs : Strings())
+  for (const std::string& glob : library.globs)
     names.push_back(cmake_language(language_from_path(glob).value_or(Language::Cpp)));
   sort_unique(names);
   return names;

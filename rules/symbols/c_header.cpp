@@ -32,7 +32,7 @@ const Strings kUnknown = {"unknown type"};
 bool is_aliased_at(const Tokens& tokens, size_t at) {
   const std::string_view word = tokens[at].text;
   if ((word != "bool" && !word.ends_with("_t")) || !is_plain_type(word)) return false;
-  if (tokens[at - 1].is("using")) return true;
+  if (is_one_of(tokens[at - 1].text, {"using", "struct", "class", "union", "enum"})) return true;
   if (!is_one_of(tokens[at + 1].text, {";", ",", "[", "__attribute__"})) return false;
   // Elsewhere the name of a type follows a comma, a bracket or a qualifier.
   return !is_one_of(tokens[at - 1].text, {"(", "<", ",", "::", "=", "const", "->"}) ||
@@ -245,6 +245,16 @@ WordSet redefined_words(std::string_view header) {
         tokens.push_back(lexer.next());
         if (is_aliased_at(tokens, tokens.size() - 2)) words.emplace(tokens.end()[-2].text);
       }
+    }
+  }
+  // A type of the header's own may have such a name, before its body or after it.
+  for (const std::string_view before : {"struct", "class", "union", "enum", "}"}) {
+    for (size_t at = 0; (at = header.find(before, at)) != std::string_view::npos; ++at) {
+      Lexer lexer(header.substr(at), /*directives=*/false);
+      Tokens tokens = {lexer.next(), lexer.next()};
+      if (!is_plain_type(tokens[1].text)) continue;
+      tokens.push_back(lexer.next());
+      if (is_aliased_at(tokens, 1)) words.emplace(tokens[1].text);
     }
   }
   return words;

@@ -12,6 +12,16 @@ std::string_view function_in(std::string_view line) {
   return line.substr(begin, end - begin);
 }
 
+/// A later header of this name may be an installed copy of this one, which must declare nothing.
+/// Marking this one a system header would keep the user's out of the depfiles of gcc's -MMD.
+std::string yielding(const std::string& text, const std::string& guard, const std::string& name) {
+  const std::string next = cat("#if __has_include_next(<", name, ">)\n#include_next <", name,
+                               ">\n#else\n#define ", guard, "_ALONE\n#endif\n");
+  return cat("#ifdef __clang__\n#pragma clang system_header\n#endif\n#ifdef ", guard, "_LOOKING\n",
+             next, "#else\n#define ", guard, "_LOOKING\n", next, "#undef ", guard,
+             "_LOOKING\n#ifdef ", guard, "_ALONE\n", text, "#endif\n#endif\n");
+}
+
 }  // namespace
 
 std::string library_header(const std::string& library, const std::string& declarations,
@@ -26,10 +36,7 @@ std::string library_header(const std::string& library, const std::string& declar
     if (contains(declarations, stream)) text += cat(stream, ";\n");
   }
   text += cat(declarations, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
-  if (!yields_as.empty()) {
-    text = cat("#pragma GCC system_header\n#if __has_include_next(<", yields_as, ">)\n",
-               "#include_next <", yields_as, ">\n#else\n", text, "#endif\n");
-  }
+  if (!yields_as.empty()) text = yielding(text, guard, yields_as);
   return cat(kHeaderMark, library, ". Edits are lost. */\n", text);
 }
 

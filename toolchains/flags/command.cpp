@@ -123,6 +123,11 @@ bool Command::has_debug_info() const {
   return has;
 }
 
+bool Command::has_full_debug_info() const {
+  return has_debug_info() &&
+         !is_one_of(last(Meaning::Debug)->name, {"-g1", "-ggdb1", "-gline-tables-only", "-gmlt"});
+}
+
 Strings Command::side_files(const std::string& object) const {
   const std::string stem = without_suffix(object);
   // By kind, since the last option of a kind names its file.

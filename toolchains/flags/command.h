@@ -77,6 +77,8 @@ class Command {
 
   /// Whether the object has debug information for the host.
   bool has_debug_info() const;
+  /// Whether that is more than the line tables of a backtrace.
+  bool has_full_debug_info() const;
   /// The files besides `object` and the depfile that the compile writes: ".dwo", ".gcno", ".su",
   /// ".ci", time traces, optimisation records, serialised diagnostics. A compile with
   /// nothing to put in one may leave it out.

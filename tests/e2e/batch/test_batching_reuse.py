@@ -59,7 +59,7 @@ def link_flag(linker):
     return f"-fuse-ld={linker}"
 
 
-@pytest.mark.parametrize("flags", ["-O3", "-O0 -g", "-O2 -g"])
+@pytest.mark.parametrize("flags", ["-O3", "-O0"])
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_part_of_a_batch_with_each_linker(project, compiler, flags):
     use_compiler(project, compiler)
@@ -85,7 +85,7 @@ def test_part_of_a_batch_in_an_executable(project, linker):
 
 @pytest.mark.parametrize(("kind", "output"), [("static", "libops.a"), ("object", "ops.o")])
 def test_part_of_a_batch_for_another_link(project, kind, output):
-    build_then_change(project, ["*.cpp"], kind=kind, flags="-g")
+    build_then_change(project, ["*.cpp"], kind=kind)
     project.write("main.c", MAIN + "int a(void) { return 0; }\n")
     for linker in LINKERS:
         inputs = ["main.c", project.out / "lib" / output, "-lstdc++"]

@@ -1,5 +1,7 @@
 """Building one library, keeping going, install and clean."""
 
+import json
+
 import pytest
 
 from harness import need
@@ -123,3 +125,27 @@ def test_clean_removes_outputs_and_nothing_else(versioned):
     project.run("ninja", "-C", project.out)
     assert project.value("k") == 1
     assert "no library" in project.kninja("clean", "-B", "absent").stderr
+
+
+def test_the_users_files_among_the_auxiliary_ones_stay(project):
+    sources = [
+        project.write("aux/ops/a.c", "int a(void) { return 1; }"),
+        project.write("aux/ops/more/b.c", "int b(void) { return 2; }"),
+    ]
+    project.manifest("aux/**/*.c", flags="-fstack-usage")
+    project.kninja("build", "-B", ".")
+    assert len(list(project.root.rglob("*.su"))) == 2
+    project.kninja("clean", "-B", ".")
+    assert {path for path in (project.root / "aux").rglob("*") if path.is_file()} == set(sources)
+
+
+def test_building_one_library_updates_its_part_of_the_database(project):
+    project.write("a.c", "int a;")
+    project.write("b.c", "int b;")
+    project.libraries(a={"kernels": "a.c"}, b={"kernels": "b*.c"})
+    project.build()
+    project.write("b2.c", "int b2;")
+    project.build("--library", "b", "--flags", "c=-DMORE")
+    calls = json.loads((project.out / "compile_commands.json").read_text())
+    found = [(call["file"].split("/")[-1], "-DMORE" in call["arguments"]) for call in calls]
+    assert sorted(found) == [("a.c", False), ("b.c", True), ("b2.c", True)]

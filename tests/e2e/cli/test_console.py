@@ -94,6 +94,8 @@ def test_warnings_name_their_own_source_and_return_on_hits(either, compiler):
     def warned():
         output = either.make().output
         assert not re.search(r"kninja[._]\w*(batch|member|unit)", output)
+        # Plain Ninja runs in another folder, so the paths are whole.
+        output = output.replace(f"{either.root}/", "") if either.front == "ninja" else output
         return sorted(re.findall(r"^(\w)\.c:2:\d+: warning: .*unused_in_(\w)", output, re.M))
 
     for _ in range(2):

@@ -145,7 +145,10 @@ def test_cuda_kernels_get_the_targets_settings(parent, languages):
         f"""{OPS}
         target_include_directories(ops PRIVATE inc)
         target_compile_definitions(ops PRIVATE M=3)
-        set_target_properties(ops PROPERTIES CUDA_ARCHITECTURES "86-real;89-virtual")
+        if(CMAKE_CUDA_COMPILER_LOADED)
+          set_target_properties(ops PROPERTIES CUDA_ARCHITECTURES "86-real;89-virtual")
+        endif()
+        target_compile_options(ops PRIVATE "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra>")
         {APP}""",
         languages,
     )
@@ -334,6 +337,13 @@ def test_a_project_with_no_language_installs_a_library(parent):
         ("target_precompile_headers(ops PRIVATE <stdio.h>)", "precompiled headers"),
         ("set_property(TARGET ops PROPERTY CUDA_SEPARABLE_COMPILATION ON)", "-rdc=true"),
         ("target_compile_options(ops PRIVATE --use_fast_math)", "Enable CUDA"),
+        ("set_property(TARGET ops PROPERTY CUDA_ARCHITECTURES 86)", "Enable CUDA"),
+        ("set_property(TARGET ops PROPERTY CUDA_VISIBILITY_PRESET hidden)", "Enable CUDA"),
+        (
+            "add_library(i INTERFACE)\ntarget_link_libraries(ops i)\n"
+            "target_compile_definitions(i INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:A>)",
+            "Enable CUDA",
+        ),
         ("kninja_add_library(again MANIFEST kernels VARIABLES A=1)", "share their VARIABLES"),
         ("kninja_wrap(absent)", "no target 'absent'"),
     ],
@@ -361,3 +371,60 @@ def test_existing_targets_go_behind_the_launcher(tmp_path, call, cached):
         parent.configure(CMAKE_C_COMPILER=compiler)
         assert parent.result() == 6
         assert log.read_text().count("\n") == compiles
+
+
+def test_a_generated_header_in_a_file_set(parent):
+    parent.kernel('#include "made.h"\nint value(void) { return MADE; }')
+    parent.lists(f"""
+        {OPS}
+        add_custom_command(OUTPUT made.h DEPENDS made.in COMMAND sleep 0.3
+          COMMAND ${{CMAKE_COMMAND}} -E copy ${{PROJECT_SOURCE_DIR}}/made.in made.h VERBATIM)
+        target_sources(ops PRIVATE FILE_SET HEADERS BASE_DIRS ${{PROJECT_BINARY_DIR}}
+          FILES ${{PROJECT_BINARY_DIR}}/made.h)
+        {APP}
+    """)
+    for number in (10, 20):
+        parent.write("made.in", f"#define MADE {number}")
+        parent.configure()
+        assert parent.result() == number
+
+
+def test_a_language_that_a_glob_gains_has_its_own_flags(parent):
+    parent.kernel("int value(void) { return 1; }")
+    parent.manifest(["*.c", "*.cpp"])
+    parent.lists(f"{OPS}target_compile_features(ops PRIVATE cxx_std_20){APP}", "C CXX")
+    parent.configure()
+    parent.write("kernels/later.cpp", "static_assert(__cplusplus == 202002);")
+    assert parent.result() == 1
+
+
+@each_generator
+def test_the_kernels_are_linked_as_objects_from_any_folder(parent, generator):
+    parent.tree = parent.base / ("tree $x" if generator == "ninja" else "tree")
+    parent.lists(f"{OPS}target_link_options(ops PRIVATE LINKER:--exclude-libs,ALL)")
+    parent.configure(generator)
+    parent.cmake_build()
+    assert exported(parent, parent.tree / "libops.so") == {"value"}
+
+
+def test_precompiled_headers_of_what_is_only_linked_are_no_error(parent):
+    parent.write("helper.c", "int helper;")
+    parent.lists(f"""
+        {OPS}
+        add_library(headers INTERFACE)
+        target_precompile_headers(headers INTERFACE <stdio.h>)
+        add_library(helper STATIC helper.c)
+        target_link_libraries(helper PRIVATE headers)
+        target_link_libraries(ops PRIVATE helper)
+        {APP}
+    """)
+    parent.configure()
+    assert parent.result() == 1
+
+
+def test_a_target_can_be_left_out_of_the_default_build(parent):
+    parent.kernel("#error")
+    parent.lists(f"{OPS}set_property(TARGET ops PROPERTY EXCLUDE_FROM_ALL ON)")
+    parent.configure()
+    parent.cmake_build()
+    assert "#error" in parent.cmake_build("--target", "ops", status=1).output

@@ -111,3 +111,23 @@ def test_versions_give_the_usual_links(project):
         links = [path.name for path in (project.out / "lib").iterdir() if path.is_symlink()]
         assert sorted(links) == sorted(["libops.so", *names])
         project.run(project.out / "bin/app", status=7)
+
+
+def test_a_new_version_runs_its_own_code_and_reads_its_own_constants(project):
+    project.write("k.cpp", '#include "h.h"\nextern "C" int k() { return g(1); }')
+    paths = []
+    for n in (1, 2):
+        code = f"static const int t[] = {{0, {n}}}; return t[i] + {n}0;"
+        project.write("h.h", f"inline int g(int i) {{ {code} }}")
+        project.manifest("k.cpp", flags="-O0", version=f"1.0.{n}")
+        paths.append(project.build()["libraries"]["ops"]["path"])
+    old = f"import ctypes, kninja\nold = ctypes.CDLL({paths[0]!r}, ctypes.RTLD_GLOBAL)\n"
+    assert project.python(f"{old}print(kninja.open_library({paths[1]!r}).k())").stdout == "22\n"
+
+
+def test_a_change_of_kind_leaves_no_link_for_a_version(project):
+    project.write("k.c", "int k(void) { return 7; }")
+    for options in ({"version": "1.2.3", "soversion": 1}, {"kind": "static"}):
+        project.manifest("k.c", **options)
+        project.build()
+    assert not list((project.out / "lib").glob("*.so*"))

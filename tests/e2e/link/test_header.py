@@ -5,9 +5,9 @@ import pytest
 from binaries import exported
 
 
-def call(project, code, *flags):
+def call(project, code, *flags, warnings="-Wpedantic"):
     project.write("main.c", code)
-    link = [project.library(), f"-Wl,-rpath,{project.out}/lib", "-Wall", "-Wpedantic", "-Werror"]
+    link = [project.library(), f"-Wl,-rpath,{project.out}/lib", "-Wall", warnings, "-Werror"]
     project.run("cc", f"-I{project.out}/include", *flags, "main.c", *link)
     return project.run("./a.out", status=None).returncode
 
@@ -23,6 +23,7 @@ def call(project, code, *flags):
         ("", "typedef double bool;", "", "bool"),
         ("typedef double bool;", "", "", "bool"),
         ("typedef double other, int32_t;", "", "", "int32_t"),
+        (f"typedef enum {{ {', '.join(f'other{i}' for i in range(20))} }} bool;", "", "", "bool"),
     ],
 )
 def test_a_redefined_type_is_declared_rightly_or_not_at_all(project, header, start, flags, kind):
@@ -103,7 +104,9 @@ def test_the_users_header_of_that_name_prevails(project):
     project.write("k.c", '#include "ops.h"\nint k(void) { return OWN; }')
     project.manifest("k.c", include_dirs="api")
     project.build()
-    assert call(project, '#include "ops.h"\nint main(void) { return k() + OWN; }', "-Iapi") == 20
+    code = '#include "ops.h"\nint main(void) { return k() + OWN; }'
+    assert call(project, code, "-Iapi", "-MMD", "-MF", "main.d", warnings="-Wextra") == 20
+    assert "api/ops.h" in (project.root / "main.d").read_text()
     assert call(project, '#include "ops.h"\nint main(void) { return k(); }') == 10
 
 
@@ -114,3 +117,32 @@ def test_a_file_of_the_users_is_never_replaced_or_removed(project):
     for command in (["build", "-B", "."], ["clean", "-B", "."], ["install", "--prefix", "."]):
         project.kninja(*command)
         assert own.read_text() == "int k(void);"
+
+
+def test_an_installed_copy_does_not_stand_in_for_the_users_header(project):
+    project.write("src/ops.h", "")
+    project.write("src/k.c", "float k(float x) { return x * 2; }")
+    project.manifest("src/k.c")
+    project.kninja("install", "--prefix", "prefix")
+    project.write("src/k.c", "double k(double x) { return x * 2; }")
+    project.build()
+    code = '#include "ops.h"\nint main(void) { return k(2); }'
+    assert call(project, code, "-isystem", "prefix/include", warnings="-Wextra") == 4
+
+
+def test_the_users_header_may_wrap_the_generated_one(project):
+    project.write("ops.h", f'#pragma once\n#include "{project.out}/include/ops.h"\n')
+    project.write("k.c", "int k(void) { return 3; }")
+    project.manifest("k.c")
+    project.build()
+    assert call(project, '#include "ops.h"\nint main(void) { return k(); }', "-I.") == 3
+
+
+def test_a_type_of_the_users_with_a_standard_name_is_not_declared_as_that(project):
+    project.write("h.h", "namespace my { struct int32_t { double a, b; }; }")
+    project.write(
+        "k.cpp", '#include "h.h"\nnamespace my { extern "C" double k(int32_t x) { return x.a; } }'
+    )
+    project.manifest("k.cpp")
+    project.build()
+    assert "k is exported; declare it yourself" in project.header()

@@ -44,7 +44,7 @@ def expected_by_parser(project, place, keys):
         "configurations": {"c": maps["configuration"]},
     }
     project.write("kninja.yaml", json.dumps(manifest))
-    error = project.kninja("list", status=2).stderr
+    error = project.kninja("list", "--config", "c", status=2).stderr
     return set(re.search("expected one of: (.*)", error)[1].split(", "))
 
 

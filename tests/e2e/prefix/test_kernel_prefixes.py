@@ -118,7 +118,11 @@ def test_errors_damage_and_reproducible_builds(project):
     assert [edit(project, 6), project.value("k0")] == [False, 306]
 
     project.build("--reproducible")
+    on_prefix = project.library().read_bytes()
+    project.env["KNINJA_CACHE_DIR"] = str(project.base / "empty cache")
+    project.build("--reproducible")
     assert not any(USED in line for line in explained(project, "--reproducible"))
+    assert project.library().read_bytes() == on_prefix
 
 
 @pytest.mark.parametrize(

@@ -46,10 +46,10 @@ def test_a_clean_tree_has_no_work_and_keeps_its_outputs(either, watch):
     assert watch.take() == []
 
 
-@pytest.mark.parametrize("keep_build_dir", [False, True])
-def test_checkout_build_directory_and_cache_all_move(either, keep_build_dir):
+@pytest.mark.parametrize(("keep_build_dir", "flags"), [(False, "-g"), (True, "-g"), (False, "-O2")])
+def test_checkout_build_directory_and_cache_all_move(either, keep_build_dir, flags):
     def set_up(project):
-        trio(project, include_dirs=[str(project.root / "include")], flags="-g")
+        trio(project, include_dirs=[str(project.root / "include")], flags=flags)
 
     watch = Watch(either)
     set_value(either, 1, "include/v.h")
@@ -68,7 +68,8 @@ def test_checkout_build_directory_and_cache_all_move(either, keep_build_dir):
         moved.out = moved.base / "output"
     expect(moved, 1)
     assert watch.take() == []
-    assert moved.library().resolve().name == name
+    # Debug information names the checkout.
+    assert (moved.library().resolve().name == name) == (flags != "-g")
     assert not either.root.exists() and not either.cache.exists()
 
     set_value(moved, 2, "include/v.h")
