@@ -31,6 +31,26 @@ void keep_thread_pools_loaded() {
     ::dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
+/// GNU's OpenMP keeps threads for each thread that has used it, and after a fork would wait for
+/// them for ever. So the forking thread lets its own go first. They come back when they are next
+/// needed.
+void end_thread_pool_before_forks(void* library) {
+  using Pause = int (*)(int);
+  static std::atomic<Pause> pause = nullptr;
+  constexpr const char* kPause = "omp_pause_resource_all";
+  // LLVM's sees to forks itself.
+  if (pause != nullptr || ::dlsym(library, kPause) == nullptr ||
+      ::dlsym(library, "__kmpc_fork_call") != nullptr)
+    return;
+  keep_thread_pools_loaded();
+  // The library's own calls go to the process's runtime, if that has one.
+  void* found = ::dlsym(RTLD_DEFAULT, kPause);
+  if (found == nullptr) found = ::dlsym(library, kPause);
+  constexpr int kSoftly = 1;
+  if (pause.exchange(reinterpret_cast<Pause>(found)) == nullptr)
+    ::pthread_atfork([] { pause.load()(kSoftly); }, nullptr, nullptr);
+}
+
 /// What the loader has under this name or path, or null. It is good only for comparing.
 const void* loaded_as(const std::string& name) {
   void* handle = ::dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
@@ -148,6 +168,7 @@ class Image::Loader {
     image->file_ = file;
     image->handle_ = ::dlopen(spelling_to_load(file).c_str(), RTLD_NOW | RTLD_LOCAL);
     if (image->handle_ == nullptr) return failure(::dlerror());
+    end_thread_pool_before_forks(image->handle_);
     return Shared(std::move(image));
   }
 

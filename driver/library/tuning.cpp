@@ -49,6 +49,10 @@ Expected<Tuning> tune(const Spec& spec, const TuneOptions& options,
     messages.report(result);
   };
   KNINJA_ASSIGN(const TuningReport report, tune_project(request, {root, {std::move(library)}}));
+  for (const ShapeReport& shape : report.shapes) {
+    if (shape.variants > 0 && shape.winner() == nullptr)
+      return failure(cat("no variant of ", shape.title(), " is right\n", report_table(report)));
+  }
   for (const ShapeReport& shape : report.shapes) tuning.shapes.push_back(timings_of(shape.table));
   tuning.compiled = report.compiled;
   tuning.measured = report.measured();

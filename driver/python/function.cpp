@@ -7,12 +7,14 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numeric>
 #include <optional>
 #include <span>
 
 #include "driver/python/gpu_guard.h"
 #include "driver/python/string_caster.h"
 #include "driver/python/tensor_export.h"
+#include "driver/python/torch_tensors.h"
 #include "toolchains/support/text.h"
 
 namespace nb = nanobind;
@@ -43,7 +45,11 @@ ffi_type* ffi_type_of(const Parameter& parameter) {
 
 std::string dtype_name(char kind, size_t size) {
   if (kind == 'b' || kind == '?') return kind == 'b' ? "bool" : "another dtype";
-  return cat(kind == 'f' ? "float" : kind == 'i' ? "int" : "uint", std::to_string(8 * size));
+  return cat(kind == 'g'   ? "bfloat"
+             : kind == 'f' ? "float"
+             : kind == 'i' ? "int"
+                           : "uint",
+             std::to_string(8 * size));
 }
 
 char kind_of(const char* format) {
@@ -60,11 +66,17 @@ char kind_of(const char* format) {
 char kind_of(nb::dlpack::dtype dtype) {
   using Code = nb::dlpack::dtype_code;
   const auto code = static_cast<Code>(dtype.code);
-  return code == Code::Float  ? 'f'
-         : code == Code::Int  ? 'i'
-         : code == Code::UInt ? 'u'
-         : code == Code::Bool ? 'b'
-                              : '?';
+  return code == Code::Float    ? 'f'
+         : code == Code::Bfloat ? 'g'
+         : code == Code::Int    ? 'i'
+         : code == Code::UInt   ? 'u'
+         : code == Code::Bool   ? 'b'
+                                : '?';
+}
+
+/// C's header has void* for a pointer to one.
+bool is_half(const Parameter& parameter) {
+  return parameter.size == 2 && (parameter.kind == 'f' || parameter.kind == 'g');
 }
 
 bool is_contiguous(std::span<const int64_t> shape, const int64_t* strides) {
@@ -121,6 +133,8 @@ class Function::Arguments {
     return gpu;
   }
 
+  llvm::SmallVector<PyObject*, kUsualCount> written;  ///< The torch tensors that it may change.
+
  private:
   [[noreturn]] void fail(PyObject* type, const std::string& problem,
                          PyObject* given = nullptr) const {
@@ -157,7 +171,7 @@ class Function::Arguments {
     }
     if (object == Py_None) return nullptr;
     // A stream or a handle. A typed pointer takes no number, which is more likely a misplaced size.
-    if (parameter.kind == 'v' && PyLong_CheckExact(object)) {
+    if ((parameter.kind == 'v' || is_half(parameter)) && PyLong_CheckExact(object)) {
       void* address = PyLong_AsVoidPtr(object);
       if (PyErr_Occurred() != nullptr) fail(PyExc_OverflowError, "does not fit in a pointer");
       return address;
@@ -171,8 +185,29 @@ class Function::Arguments {
       return aligned(parameter, buffer.buf);
     }
     PyErr_Clear();
+    return is_torch_tensor(object) ? address_of_torch(parameter, object)
+                                   : address_by_dlpack(parameter, object);
+  }
+
+  void* address_of_torch(const Parameter& parameter, PyObject* object) {
+    if (!std::exchange(has_torch_, true) && is_torch_tracing())
+      fail(PyExc_RuntimeError,
+           "is being traced, and the trace would lack this call; make an operator of the kernel "
+           "with kninja.torch.operator");
+    if (const std::string problem = lazy_tensor_problem(object); !problem.empty())
+      fail(PyExc_ValueError, problem);
+    void* address = address_by_dlpack(parameter, object);
+    if (const std::string problem = storage_problem(object, count_, size_); !problem.empty())
+      fail(PyExc_ValueError, problem);
+    if (!parameter.is_const) written.push_back(object);
+    return address;
+  }
+
+  void* address_by_dlpack(const Parameter& parameter, PyObject* object) {
     if (ExportedTensor exported = export_cpu_tensor(object)) {
       const nb::dlpack::dltensor& tensor = exported->tensor;
+      count_ =
+          std::accumulate(tensor.shape, tensor.shape + tensor.ndim, size_t{1}, std::multiplies());
       check(parameter, kind_of(tensor.dtype), (tensor.dtype.bits + 7U) / 8,
             is_contiguous({tensor.shape, static_cast<size_t>(tensor.ndim)}, tensor.strides),
             (exported->flags & ManagedTensor::kReadOnly) != 0, {nb::device::cpu::value, 0});
@@ -186,6 +221,7 @@ class Function::Arguments {
     } else if (!nb::try_cast(nb::handle(object), array, false)) {
       fail(PyExc_TypeError, "must be an array, or a dense tensor with data", object);
     }
+    count_ = array.size();
     check(parameter, kind_of(array.dtype()), array.itemsize(),
           is_contiguous({array.shape_ptr(), array.ndim()}, array.stride_ptr()),
           !writable.is_valid(), {array.device_type(), array.device_id()});
@@ -200,8 +236,11 @@ class Function::Arguments {
 
   void check(const Parameter& parameter, char kind, size_t size, bool contiguous, bool read_only,
              std::pair<int, int> device) {
+    size_ = size;
     const bool is_byte = size == 1 && parameter.size == 1 && parameter.kind == 'c';
-    if (parameter.kind != 'v' && !is_byte &&
+    // NumPy has no bfloat16, so such values are commonly held as integers.
+    const bool is_bits = is_half(parameter) && size == 2 && (kind == 'u' || kind == 'i');
+    if (parameter.kind != 'v' && !is_byte && !is_bits &&
         (kind != parameter.kind || size != static_cast<size_t>(parameter.size)))
       fail(PyExc_TypeError,
            cat("must be ",
@@ -223,6 +262,9 @@ class Function::Arguments {
 
   const Function& function_;
   size_t index_ = 0;
+  size_t count_ = 0;  ///< Of the elements of that argument, and their size.
+  size_t size_ = 0;
+  bool has_torch_ = false;
   std::optional<std::pair<int, int>> device_;
   llvm::SmallVector<Py_buffer, kUsualCount> buffers_;
   llvm::SmallVector<ExportedTensor, kUsualCount> tensors_;
@@ -243,7 +285,7 @@ Function::Function(Library library, std::string name, Parameter result,
     throw BuildError(cat("'", name_, "' has a signature that cannot be called"));
 }
 
-nb::object Function::call(const nb::args& arguments) {
+nb::object Function::call(const nb::tuple& arguments) {
   const size_t count = parameters_.size();
   if (arguments.size() != count)
     throw nb::type_error(cat(name_, "() takes ", counted(count, "argument"), ", not ",
@@ -262,6 +304,7 @@ nb::object Function::call(const nb::args& arguments) {
       gpu && guard.emplace(*gpu).status() != 0)
     throw std::runtime_error(cat(name_, "(): cannot switch to GPU ", std::to_string(gpu->index),
                                  ": the driver gave error ", std::to_string(guard->status())));
+  for (PyObject* tensor : held.written) note_change_in_place(tensor);
   Value result{};
   try {
     // Inductor's kernels share variables, and count on the lock as their own glue would hold it.

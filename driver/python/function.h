@@ -14,6 +14,7 @@ namespace kninja::python {
 struct Parameter {
   std::string name;
   /// 'i', 'u', 'f' or 'b' as in NumPy, of the value or of what it points to; 'v' for void.
+  /// Also 'g' for bfloat16.
   char kind = 'v';
   int size = 0;
   bool is_pointer = false;
@@ -37,7 +38,8 @@ class Function {
     data_pointer_ = reinterpret_cast<void* (*)(PyObject*)>(data_pointer);
   }
 
-  nanobind::object call(const nanobind::args& arguments);
+  nanobind::object call(const nanobind::tuple& arguments);
+  size_t parameter_count() const { return parameters_.size(); }
 
  private:
   class Arguments;

@@ -93,7 +93,14 @@ NB_MODULE(_core, module) {
                                      std::move(parameters), static_cast<Memory>(memory));
            })
       .def("trust_tensors", &Function::trust_tensors)
-      .def("__call__", &Function::call);
+      .def("__call__", [](nb::handle self, const nb::args& arguments, const nb::kwargs& named) {
+        auto& function = nb::cast<Function&>(self);
+        const bool is_whole = named.size() == 0 && arguments.size() == function.parameter_count();
+        // The package's subclass knows the names and defaults.
+        return function.call(is_whole
+                                 ? nb::borrow<nb::tuple>(arguments)
+                                 : nb::cast<nb::tuple>(self.attr("_in_order")(arguments, named)));
+      });
 
   bind_tuning(module);
   module.def("submit", &submit);

@@ -60,7 +60,7 @@ OutputNames side_file_names(const std::string& library, LibraryKind kind) {
 }
 
 OutputNames LinkSetup::output() const {
-  const OutputNames names = output_names(name, kind);
+  OutputNames names = output_names(name, kind);
   if (!cmake) return names;
   return {"cmake/" + name, "kernels", is_linked(kind) ? ".parts" : names.suffix};
 }

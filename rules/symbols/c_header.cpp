@@ -130,21 +130,50 @@ class SourceView {
   std::map<std::string, Strings> meanings_;
 };
 
-/// A parameter's type, or a return type, in plain C.
+/// For a pointer to one of the usual names of a 16-bit float, what NumPy and PyTorch call that.
+std::string_view half_dtype(const Strings& words) {
+  if (std::ranges::count(words, "*") != 1) return "";
+  for (const std::string& word : words) {
+    if (is_one_of(word, {"_Float16", "__fp16", "half", "__half", "Half", "half_t", "float16_t"}))
+      return "float16";
+    if (is_one_of(word, {"__bf16", "__nv_bfloat16", "nv_bfloat16", "hip_bfloat16", "__hip_bfloat16",
+                         "BFloat16", "bfloat16", "bfloat16_t"}))
+      return "bfloat16";
+  }
+  return "";
+}
+
+/// Takes a default argument off the words. Returns it as " = 4" if it is a plain number or a
+/// boolean.
+std::string take_default(Strings& words) {
+  const auto equals = std::ranges::find(words, "=");
+  if (equals == words.end()) return "";
+  const std::string value = join({equals + 1, words.end()}, "");
+  words.erase(equals, words.end());
+  const std::string_view number = std::string_view(value).substr(value.starts_with('-') ? 1 : 0);
+  const bool is_plain = !number.empty() && is_digit(number[0]) && has_only_words_and(number, ".");
+  return is_plain || is_one_of(value, {"true", "false", "nullptr"}) ? " = " + value : "";
+}
+
+/// A parameter's type, or a return type, in plain C. A comment has what C cannot say of it.
 std::optional<std::string> plain_type(Strings words, bool is_parameter) {
   std::erase_if(words, [](const std::string& word) {
     return is_one_of(word, {"extern", "\"C\"", "std", "::"}) || is_restrict(word);
   });
+  const std::string fallback = is_parameter ? take_default(words) : "";
   const auto bracket = std::ranges::find(words, "[");
   const auto dimensions = std::ranges::count(words, "[");
   words.erase(bracket, words.end());
   std::string name;
   if (is_parameter && words.size() > 1 && is_identifier(words.back()) &&
       !is_plain_type(words.back()) && !is_builtin_type(words.back()) && words.back() != "const") {
-    name = cat(" /* ", words.back(), " */");
+    name = words.back();
     words.pop_back();
   }
   if (dimensions > 0) words.emplace_back("*");
+  if (const std::string_view dtype = half_dtype(words); is_parameter && !dtype.empty())
+    name += cat(" : ", dtype);
+  if (!name.empty()) name = cat(" /* ", name, fallback, " */");
   if (words == Strings{"cudaStream_t"}) return "struct CUstream_st*" + name;
   if (words == Strings{"hipStream_t"}) return "struct ihipStream_t*" + name;
 
@@ -286,7 +315,7 @@ std::optional<Signature> entry_signature(const Kernel& kernel) {
     const size_t comment = std::min(parameter.find("/*"), parameter.size());
     const std::vector<std::string_view> name = split(parameter.substr(comment), "/* ");
     signature.parameters.push_back({std::string(trim(parameter.substr(0, comment))),
-                                    name.empty() ? "" : std::string(name[0])});
+                                    name.empty() || name[0] == ":" ? "" : std::string(name[0])});
   }
   return signature;
 }

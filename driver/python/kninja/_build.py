@@ -1,19 +1,24 @@
 """Specs, futures, and the three ways to build."""
 
+import contextlib
+import copy
 import json
 import os
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kninja import _core, _progress
-from kninja._library import Library, open_library
+from kninja._library import Library, Origin, open_library
+from kninja._options import ManifestOptions, Options, Path
 from kninja._paths import from_core, to_bytes, to_core
 from kninja._program import PROGRAM, core_defaults, defaults
 
-Path = str | os.PathLike[str]
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
 Source = Path | Mapping[str, Any]
 
 _KERNEL_KEYS = (
@@ -32,6 +37,12 @@ _KERNEL_KEYS = (
 # What stands under these is, or may hold, a path.
 _PATH_KEYS = ("source", "file", "harness", "results", "include_dirs", "link", "flags")
 _TEXT_KEYS = ("code", "defines", "variants", "params")
+_C_TYPES = {
+    "torch.float64": "double",
+    "torch.float32": "float",
+    "torch.float16": "_Float16",
+    "torch.bool": "bool",
+} | {f"torch.{u}int{bits}": f"{u}int{bits}_t" for u in ("", "u") for bits in (8, 16, 32, 64)}
 
 
 def _spelled(value: Any, is_path: bool = False) -> Any:
@@ -47,9 +58,27 @@ def _spelled(value: Any, is_path: bool = False) -> Any:
     return value
 
 
+def _plain(value: Any) -> Any:
+    """For what JSON has no form of."""
+    if isinstance(value, os.PathLike):
+        return to_core(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if type(value).__module__ == "torch" and str(value) in _C_TYPES:
+        return _C_TYPES[str(value)]
+    # NumPy's and PyTorch's numbers and arrays.
+    if hasattr(value, "tolist") and not isinstance(value, type):
+        return value.tolist()
+    if isinstance(value, set | frozenset):
+        return sorted(value)
+    if isinstance(value, Iterable) and not isinstance(value, bytes):
+        return list(value)
+    raise TypeError(f"an option cannot hold {value!r}; give text, numbers, lists and dicts")
+
+
 def _yaml(options: Mapping[str, Any]) -> str:
     given = {key: value for key, value in options.items() if value is not None}
-    return json.dumps(_spelled(given), default=to_core, ensure_ascii=False) if given else ""
+    return json.dumps(_spelled(given), default=_plain, ensure_ascii=False) if given else ""
 
 
 class Spec:
@@ -67,9 +96,10 @@ class Spec:
         *,
         name: str = "",
         directory: Path = "",
-        **options: Any,
+        **options: "Unpack[ManifestOptions]",
     ) -> None:
-        shared = {key: options.pop(key) for key in _KERNEL_KEYS if key in options}
+        own: dict[str, Any] = dict(options)
+        shared = {key: own.pop(key) for key in _KERNEL_KEYS if key in own}
         kernels = []
         for source in [sources] if isinstance(sources, (str, os.PathLike, Mapping)) else sources:
             keys = shared | (dict(source) if isinstance(source, Mapping) else {"source": source})
@@ -77,14 +107,23 @@ class Spec:
             if not isinstance(code, str):
                 raise TypeError(f"a kernel's code must be a str, not {type(code).__name__}")
             kernels.append((code, file, _yaml(keys)))
-        self._tuple = (kernels, _yaml(options), name, to_core(directory))
+        self._tuple = (kernels, _yaml(own), name, to_core(directory))
+
+    def _anchored(self) -> "Spec":
+        """The same, whatever the working directory becomes."""
+        anchored = copy.copy(self)
+        with contextlib.suppress(OSError):
+            folder = os.path.join(to_core(os.getcwd()), self._tuple[3])
+            anchored._tuple = (*self._tuple[:3], os.path.normpath(folder))
+        return anchored
 
 
 class Future:
     """A library on its way."""
 
-    def __init__(self, future: _core.Future) -> None:
+    def __init__(self, future: _core.Future, origin: Origin | None = None) -> None:
         self._future = future
+        self._origin = origin
         self._library: Library | None = None
         self._warned = False
 
@@ -99,7 +138,7 @@ class Future:
         """Raises BuildError with the compiler's message, or TimeoutError. Ctrl-C cancels it."""
         if self._library is None:
             self._wait(timeout)
-            self._library = Library(self._future.get())
+            self._library = Library(self._future.get(), self._origin)
         return self._library
 
     def path(self, timeout: float | None = None) -> str:
@@ -132,16 +171,23 @@ def submit(specs: Iterable[Spec]) -> list[Future]:
 def submit_with(specs: Iterable[Spec], variables: dict[str, str]) -> list[Future]:
     """`variables` stand in for those of the environment, which is left as it is."""
     spelled = {name: to_core(value) for name, value in variables.items()}
+    specs = list(specs)
     futures = _core.submit([spec._tuple for spec in specs], core_defaults(), spelled)
-    return [Future(future) for future in futures]
+    origins = [Origin(_load_spec, spec._anchored()) for spec in specs]
+    return [Future(*pair) for pair in zip(futures, origins, strict=True)]
 
 
-def load(sources: Source | Iterable[Source], **options: Any) -> Library:
+def _load_spec(spec: Spec) -> Library:
+    """Pickles name this function, and hold the spec's `_tuple`. Both must stay readable."""
+    return submit([spec])[0].result()
+
+
+def load(sources: Source | Iterable[Source], **options: "Unpack[Options]") -> Library:
     """Builds and loads one library. The arguments are those of Spec."""
     return submit([Spec(sources, **options)])[0].result()
 
 
-def load_inline(code: str, **options: Any) -> Library:
+def load_inline(code: str, **options: "Unpack[Options]") -> Library:
     """As load(), for source text. It is C++ unless `language` says otherwise."""
     return load({"code": code}, **options)
 

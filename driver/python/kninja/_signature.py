@@ -14,13 +14,15 @@ _NAMED = {
     "ptrdiff_t": ("i", 8),
     "intptr_t": ("i", 8),
 }
+_LITERALS = {"true": True, "false": False, "nullptr": None}
 _SIZES = {"char": 1, "short": 2, "long": 8, "int": 4, "signed": 4, "unsigned": 4}
 
 
 class Parameter(NamedTuple):
     name: str
     kind: str
-    """As in NumPy; or "c" for the plain char that a pointer points to, or "v" for anything."""
+    """As in NumPy; or "c" for the plain char that a pointer points to, or "v" for anything, or "g"
+    for bfloat16."""
     size: int
     is_pointer: bool
     is_const: bool
@@ -28,7 +30,7 @@ class Parameter(NamedTuple):
 
 def parse_parameter(text: str) -> Parameter:
     declaration, _, comment = text.partition("/*")
-    name = comment.removesuffix("*/").strip()
+    name, _, dtype = (part.strip() for part in re.split("=|\\*/", comment)[0].partition(":"))
     target, star, rest = declaration.partition("*")
     words = target.replace("volatile", "").split()
     is_const = "const" in words
@@ -37,7 +39,9 @@ def parse_parameter(text: str) -> Parameter:
         return Parameter(name, "v", 0, True, rest.lstrip().startswith("const"))
     if words == ["long", "double"]:
         raise TypeError("long double cannot be passed")
-    if words == ["char"] and star:
+    if dtype:
+        kind, size = "g" if dtype == "bfloat16" else "f", 2
+    elif words == ["char"] and star:
         kind, size = "c", 1
     elif fixed := _FIXED.fullmatch(words[0]):
         kind, size = "u" if fixed[1] else "i", int(fixed[2]) // 8
@@ -51,6 +55,19 @@ def parse_parameter(text: str) -> Parameter:
 def parse_parameters(text: str) -> list[Parameter]:
     parts = [] if text.strip() in ("", "void") else text.split(",")
     return [parse_parameter(part.strip()) for part in parts]
+
+
+def parse_defaults(text: str) -> dict[str, object]:
+    """The default arguments that are plain numbers, booleans or null, by name."""
+    defaults: dict[str, object] = {}
+    for name, value in re.findall(r"/\* (\w+)[ :\w]* = (\S+) \*/", text):
+        if value in _LITERALS:
+            defaults[name] = _LITERALS[value]
+        elif integer := re.fullmatch(r"(-?(?:0x[\da-f]+|[1-9]\d*|0))u?l*u?", value.lower()):
+            defaults[name] = int(integer[1], 0)
+        elif real := re.fullmatch(r"(-?\d+(?:\.\d*(?:e\d+)?|e\d+))f?", value.lower()):
+            defaults[name] = float(real[1])
+    return defaults
 
 
 def prototypes(header: str) -> dict[str, tuple[str, str]]:

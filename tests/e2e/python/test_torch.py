@@ -47,6 +47,70 @@ PRELUDE = """
     """
 
 
+CITIZEN = '''
+    import copy, io
+    from torch._subclasses import FakeTensorMode
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    def refused(cause, function, *arguments):
+        try:
+            function(*arguments)
+        except Exception as error:
+            assert cause in str(error), error
+        else:
+            raise SystemExit(f"no error: {cause}")
+
+    library = kninja.load_inline("""
+        namespace c10 { struct BFloat16; }
+        extern "C" {
+        void scale(T* x, int n, float by = 2) { while (n--) x[n] *= by; }
+        void halves(const _Float16* h, const c10::BFloat16* b) {}
+        }""", defines={"T": torch.float32})
+    library.halves(x.half(), x.bfloat16())
+    refused("must be float16, not bfloat16", library.halves, x.bfloat16(), x.bfloat16())
+    refused("must be bfloat16, not float32", library.halves, x.half(), x)
+
+    y = torch.ones(3, requires_grad=True).exp()
+    z = y.sum()
+    library.scale(y, 3)
+    refused("modified by an inplace operation", z.backward)
+
+    emptied = torch.ones(4)
+    emptied.untyped_storage().resize_(0)
+    refused("argument 1", library.scale, emptied, 4)
+    refused("resolve_neg", twice, torch.complex(x[:1], x[:1]).conj().imag, x, 1)
+    refused("kninja.torch.operator", library.scale, FakeTensorMode().from_tensor(x), 1)
+    for trace in (lambda f: torch.jit._trace.trace(f, x), lambda f: make_fx(f)(x)):
+        refused("being traced", trace, lambda x: library.scale(x, 1) or x)
+
+    module = torch.nn.Linear(1, 1)
+    module.kernel = library.scale
+    torch.save(copy.deepcopy(module), saved := io.BytesIO())
+    torch.load(io.BytesIO(saved.getvalue()), weights_only=False).kernel(ones := torch.ones(2), 2)
+    assert ones.tolist() == [2, 2]
+
+    doubled = kninja.torch.operator(
+        "test::twice", twice, outputs={"y": lambda x: torch.empty_like(x)},
+        computed={"n": lambda x: x.numel()}, backward=lambda grad, x: doubled(grad))
+    scaled = kninja.torch.operator(
+        "test::scale", library.scale, computed={"n": lambda x: x.numel()})
+    torch.library.opcheck(doubled, (x.clone().requires_grad_(),))
+
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            more = x.detach().clone()
+            scaled(more.T, 3.0)
+            return doubled(x.T) * more.T
+
+    grid = x.view(2, 4).clone().requires_grad_()
+    exported = torch.export.export(Model(), (grid,)).module()
+    for model in (Model(), torch.compile(Model(), fullgraph=True, backend="aot_eager"), exported):
+        result = model(grid)
+        assert result.equal(6 * grid.T**2)
+        assert torch.autograd.grad(result.sum(), grid)[0].equal(6 * grid)
+'''
+
+
 def torch_script(project, python, code, **options):
     prefix = Path(python or missing("a Python in KNINJA_TEST_TORCH")).parents[1]
     compiler = project.write(
@@ -161,6 +225,12 @@ def test_extensions_and_gpu_compiles(project, python):
     ran = commands()
     assert len(ran) == 8 and all("kninja" in line for line in ran), ran
 
+    for name, flag in (("split", "-gsplit-dwarf"), ("refused", "-xc")):
+        open("either.cpp", "w").write("int plain_value = 5;")
+        cpp_extension.load(name, ["either.cpp"], extra_cflags=[flag], is_python_module=False)
+        path = f"{os.environ['TORCH_EXTENSIONS_DIR']}/{name}/{name}.so"
+        assert ctypes.c_int.in_dll(ctypes.CDLL(path), "plain_value").value == 5
+
     from torch._inductor import codecache
     config.cuda.arch, config.cuda.cuda_cxx = "90", shutil.which("nvcc")
     # A build for the CPU alone does not look for it.
@@ -201,7 +271,7 @@ def test_a_kernel_takes_tensors_and_refuses_those_that_are_no_plain_array(projec
         assert out.equal(2 * given)
     for given, cause in [
         (x.double(), "must be float32, not float64"),
-        (x.bfloat16(), "must be float32, not another dtype"),
+        (x.bfloat16(), "must be float32, not bfloat16"),
         (x[::2], "must be contiguous"),
         (x.view(2, 4).T, "must be contiguous"),
         (x.to_sparse(), "a dense tensor with data"),
@@ -215,7 +285,8 @@ def test_a_kernel_takes_tensors_and_refuses_those_that_are_no_plain_array(projec
     held = weakref.ref(out)
     del out
     assert held() is None
-    """,
+    """
+        + CITIZEN,
     )
 
 

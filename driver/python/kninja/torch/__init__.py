@@ -4,8 +4,9 @@ import threading
 import warnings
 
 from kninja.torch import _hooks
+from kninja.torch._operator import operator
 
-__all__ = ["disable", "enable"]
+__all__ = ["disable", "enable", "operator"]
 
 _lock = threading.Lock()
 _installed: list[_hooks.Hook] = []

@@ -5,6 +5,7 @@ import inspect
 import os
 import shlex
 import subprocess
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -179,17 +180,21 @@ def _extension_hooks() -> list[Hook]:
                 or commands[-1].kind == "object"
                 or any(c.kind != "object" for c in commands[:-1])
             ):
-                raise Untranslatable(folder)
+                raise Untranslatable("objects that another program links")
             # These flags are the user's, so none may be dropped.
             if len(commands[-1].link_flags()) != len(commands[-1].flags):
-                raise Untranslatable(folder)
+                raise Untranslatable("its link flags")
             for command in commands[:-1]:
                 _builder.defer(command, folder)
             _builder.run(commands[-1], folder)
-        except Untranslatable:
-            original(build_directory, verbose, error_prefix)
-        except BuildError as error:
-            raise RuntimeError(f"{error_prefix}: {error}") from error
+        except (Untranslatable, BuildError) as error:
+            # If the fault is the extension's own, PyTorch then reports it in its usual way.
+            reason = str(error).partition("\n")[0]
+            why = reason if isinstance(error, BuildError) else f"kninja cannot take {reason}"
+            print(f"kninja: PyTorch builds this extension itself: {why}", file=sys.stderr)
+        else:
+            return
+        original(build_directory, verbose, error_prefix)
 
     return [Hook(cpp_extension, "_run_ninja_build", run_ninja_build)]
 
