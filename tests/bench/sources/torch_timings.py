@@ -47,8 +47,8 @@ def once(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - start, result
 
 
-def best(work: Callable[[], Any], number: int) -> float:
-    return min(timeit.repeat(work, number=number, repeat=15)) / number
+def typical(work: Callable[[], Any], number: int) -> float:
+    return median(timeit.repeat(work, number=number, repeat=15)) / number
 
 
 def compile_kernels(kernels: list[tuple[list[str], str]]) -> None:
@@ -122,7 +122,11 @@ def ffi_inline() -> dict[str, float]:
     scale = library.scale
     scale(x, out, 8)
     assert out.equal(2 * x)
-    return {"seconds": seconds, "hit": best(build, 2), "call": best(lambda: scale(x, out, 8), 5000)}
+    return {
+        "seconds": seconds,
+        "hit": typical(build, 2),
+        "call": typical(lambda: scale(x, out, 8), 5000),
+    }
 
 
 def hit(copy: str) -> dict[str, float]:
@@ -131,17 +135,17 @@ def hit(copy: str) -> dict[str, float]:
     Path(copy).write_bytes(Path(library.path).read_bytes())
     del library
     found = {
-        "hit": best(lambda: kninja.load_inline(PLAIN), 20),
-        "dlopen": best(lambda: _ctypes.dlclose(_ctypes.dlopen(copy)), 20),
+        "hit": typical(lambda: kninja.load_inline(PLAIN), 20),
+        "dlopen": typical(lambda: _ctypes.dlclose(_ctypes.dlopen(copy)), 20),
     }
     ours, theirs = kninja.load_inline(PLAIN).scale, ctypes.CDLL(copy).scale
     theirs.argtypes, theirs.restype = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_long], None
     x, out = torch.arange(8.0).numpy(), torch.zeros(8).numpy()
     tensors = torch.arange(8.0), torch.zeros(8)
     return found | {
-        "tensors": best(lambda: ours(*tensors, 8), 5000),
-        "call": best(lambda: ours(x, out, 8), 5000),
-        "ctypes": best(lambda: theirs(x.ctypes.data, out.ctypes.data, 8), 5000),
+        "tensors": typical(lambda: ours(*tensors, 8), 5000),
+        "call": typical(lambda: ours(x, out, 8), 5000),
+        "ctypes": typical(lambda: theirs(x.ctypes.data, out.ctypes.data, 8), 5000),
     }
 
 
