@@ -121,7 +121,8 @@ std::vector<AmdGpu> visible_among(const std::vector<AmdGpu>& gpus, const Strings
     const auto has_id = [&](const AmdGpu& gpu) {
       const std::string digits = llvm::utohexstr(gpu.id);
       return llvm::StringRef(cat("GPU-", std::string(16 - digits.size(), '0'), digits))
-          .startswith_insensitive(item);
+          .take_front(item.size())
+          .equals_insensitive(item);
     };
     size_t index = 0;
     if (llvm::StringRef(item).getAsInteger(10, index))

@@ -24,7 +24,7 @@ Error bad_url(std::string_view problem) { return usage_error(cat("KNINJA_REMOTE 
 
 Error read_redis(const std::string& address, RemoteSettings& settings) {
   const auto [server, database] = llvm::StringRef(address).split('/');
-  const bool has_port = !server.endswith("]") && server.contains(':');
+  const bool has_port = !std::string_view(server).ends_with(']') && server.contains(':');
   const auto [host, port] =
       has_port ? server.rsplit(':') : std::pair(server, llvm::StringRef("6379"));
   unsigned number = 0;
@@ -67,7 +67,7 @@ Error read_url(const std::string& url, const Environment& environment, RemoteSet
   const auto [prefix, rest] = llvm::StringRef(url).split("://");
   const std::string scheme = prefix.lower();
   if (scheme == "file") {
-    if (!rest.startswith("/"))
+    if (!std::string_view(rest).starts_with('/'))
       return bad_url("needs an absolute path, as in file:///shared/kninja");
     settings.shown = url;
     settings.place = unescaped(rest);
@@ -90,7 +90,7 @@ Error read_url(const std::string& url, const Environment& environment, RemoteSet
   if (settings.kind == Kind::Redis) return read_redis(address, settings);
   if (settings.kind == Kind::S3) return read_s3(address, environment, settings);
   const llvm::StringRef server = llvm::StringRef(address).split('/').first.rsplit(']').first;
-  if (unsigned port = 0; !server.startswith("[") && server.contains(':') &&
+  if (unsigned port = 0; !std::string_view(server).starts_with('[') && server.contains(':') &&
                          server.split(':').second.getAsInteger(10, port))
     return bad_url("has a port that is not a number; a password is followed by '@' and the host");
   settings.place = settings.shown;

@@ -1,5 +1,7 @@
 #include "rules/constants/constants.h"
 
+#include <llvm/Support/MathExtras.h>
+
 #include "rules/spec/span_error.h"
 
 namespace kninja {
