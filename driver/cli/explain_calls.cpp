@@ -4,6 +4,7 @@
 #include "driver/adopt/call_log.h"
 #include "driver/base/interrupt.h"
 #include "driver/cli/call_session.h"
+#include "driver/cli/call_tally.h"
 #include "driver/cli/calls.h"
 #include "driver/database/call_job.h"
 

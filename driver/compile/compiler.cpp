@@ -15,6 +15,7 @@
 #include "rules/compile/launch.h"
 #include "rules/source/clock.h"
 #include "rules/source/includes.h"
+#include "rules/source/preprocessed.h"
 
 namespace kninja {
 namespace {

@@ -1,5 +1,6 @@
 #include "driver/package/contents.h"
 
+#include "driver/base/files.h"
 #include "driver/package/library_file.h"
 #include "rules/package/imports.h"
 #include "rules/package/target_facts.h"

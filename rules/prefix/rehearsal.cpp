@@ -2,6 +2,7 @@
 
 #include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "rules/prefix/pragmas.h"
 #include "rules/source/tokens.h"

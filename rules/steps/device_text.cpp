@@ -1,6 +1,7 @@
 #include "rules/steps/device_text.h"
 
 #include <unordered_map>
+#include <utility>
 
 #include "rules/source/declarations.h"
 
