@@ -8,12 +8,6 @@
 namespace kninja::manifest {
 namespace {
 
-/// Whether it is safe in a Ninja file, in CMake and in a package, and stays within its folder.
-bool is_plain_path(const std::string& path) {
-  return path.size() <= kMaxNameSize && has_only_words_and(path, "-.+/") &&
-         !contains_any(cat("/", path, "/"), {"//", "/."});
-}
-
 Error read_version(const Reader& reader, const Node& body, const char* key, std::string& version) {
   KNINJA_ASSIGN(version, reader.text_or_empty(body, key));
   constexpr size_t kLongest = 32;
@@ -30,7 +24,7 @@ Error read_header_name(const Reader& reader, const Node& node, LibrarySpec& spec
     if (!*is_on) spec.header = "";
     return Error::success();
   }
-  if (!is_plain_path(name))
+  if (name.size() > kMaxNameSize || !is_plain_path(name))
     return reader.error(node, cat(in_quotes(name), " cannot be the generated header's name"),
                         "write a path such as ops_kernels.h or mylib/ops.h, or false for none");
   spec.header = name;

@@ -43,93 +43,89 @@ class Gatherer {
       return Error::success();
     }
 
-    Import import{library.name, library.kind};
-    import.file = add_names(library, *info);
-    import.soname = info->soname;
-    import.defines = library.for_users.defines;
-    import.has_headers = std::ranges::any_of(
-        contents.files, [](const auto& file) { return file.first.starts_with("include/");
-  });
-  for (const LibrarySpec* sibling : named_siblings(project_, library)) {
-    if (!is_linked(library.kind) || sibling->kind == library.kind)
-      import.siblings.push_back(sibling->name);
-  }
-  if (!is_linked(library.kind)) {
-    import.link = flags_for_users(*info);
-    append(import.link, language_runtimes(library, info->link));
-  }
-  if (std::ranges::count(info->tensors, "side", &LibraryInfo::Tensor::placement) > 0) {
-    import.weights = side_file_names(library.name, library.kind).stable();
-    add_output(import.weights);
-  }
-  KNINJA_ASSIGN(auto files, import_files(import, version.empty() ? library.version : version));
-  contents.texts.merge(files);
-  return Error::success();
-}
-
-Contents contents;
-
-private:
-void add_output(const std::string& name) { contents.files[name] = {join_path(build_dir_, name)}; }
-
-Error add_headers(const LibrarySpec& library) {
-  std::vector<PublicHeader> headers = library.for_users.headers;
-  if (const std::string name = library.header_name(); !name.empty())
-    headers.push_back({cat(build_dir_, "/include/", name), name});
-  for (const PublicHeader& header : headers) {
-    const std::string path = join_path(project_.root, header.file);
-    const std::string& first =
-        contents.files.try_emplace("include/" + header.name, Contents::File{path})
-            .first->second.path;
-    if (!is_same_file(first, path)) {
-      return usage_error(cat("'", first, "' and '", path, "' would both be include/", header.name,
-                             "\nrename one, or give its library another 'header'"));
+    Import made{library.name, library.kind};
+    made.file = add_names(library, *info);
+    made.soname = info->soname;
+    made.defines = library.for_users.defines;
+    made.has_headers = std::ranges::any_of(
+        contents.files, [](const auto& file) { return file.first.starts_with("include/"); });
+    for (const LibrarySpec* sibling : named_siblings(project_, library)) {
+      if (!is_linked(library.kind) || sibling->kind == library.kind)
+        made.siblings.push_back(sibling->name);
     }
-  }
-  return Error::success();
-}
-
-/// Returns the name that users link.
-std::string add_names(const LibrarySpec& library, const LibraryInfo& info) {
-  const std::string stable = output_names(library.name, library.kind).stable();
-  const Contents::File file{join_path(build_dir_, stable), is_linked(library.kind)};
-  Strings names =
-      versioned_names(library.name, with_links_ ? info.library_version : "", info.soname);
-  for (std::string& name : names) name.insert(0, "lib/");
-  names.push_back(stable);
-  for (size_t i = 0; i < names.size(); ++i) {
-    if (i == 0 || !with_links_) {
-      contents.files[names[i]] = file;
-    } else {
-      contents.links[names[i]] = file_name(names[i - 1]);
+    if (!is_linked(library.kind)) {
+      made.link = flags_for_users(*info);
+      append(made.link, language_runtimes(library, info->link));
     }
-  }
-  return names[0];
-}
-
-Strings flags_for_users(const LibraryInfo& info) {
-  Strings kept;
-  const Command link(kLinkDialect, info.link);
-  for (const Argument& argument : link.arguments()) {
-    const bool joins =
-        argument.meaning == Meaning::Library || argument.meaning == Meaning::LibraryDir;
-    const Strings words = joins ? Strings{argument.name + argument.value} : argument.words;
-    if (is_relative_input(argument)) {
-      contents.warnings.push_back(cat("users of ", info.name, " must supply '", words[0],
-                                      "' themselves; the package does not hold it"));
-    } else {
-      append(kept, words);
+    if (std::ranges::count(info->tensors, "side", &LibraryInfo::Tensor::placement) > 0) {
+      made.weights = side_file_names(library.name, library.kind).stable();
+      add_output(made.weights);
     }
+    KNINJA_ASSIGN(auto files, import_files(made, version.empty() ? library.version : version));
+    contents.texts.merge(files);
+    return Error::success();
   }
-  return kept;
-}
 
-const ProjectSpec& project_;
-const std::string& build_dir_;
-bool with_links_;
-};  // namespace
+  Contents contents;
 
-}  // namespace kninja
+ private:
+  void add_output(const std::string& name) { contents.files[name] = {join_path(build_dir_, name)}; }
+
+  Error add_headers(const LibrarySpec& library) {
+    for (const PublicHeader& header : library.installed_headers(build_dir_)) {
+      const std::string path = join_path(project_.root, header.file);
+      const std::string& first =
+          contents.files.try_emplace("include/" + header.name, Contents::File{path})
+              .first->second.path;
+      if (!is_same_file(first, path)) {
+        return usage_error(cat("'", first, "' and '", path, "' would both be include/", header.name,
+                               "\nrename one, or give its library another 'header'"));
+      }
+    }
+    return Error::success();
+  }
+
+  /// Returns the name that users link.
+  std::string add_names(const LibrarySpec& library, const LibraryInfo& info) {
+    const std::string stable = output_names(library.name, library.kind).stable();
+    const Contents::File file{join_path(build_dir_, stable), is_linked(library.kind)};
+    Strings names =
+        versioned_names(library.name, with_links_ ? info.library_version : "", info.soname);
+    for (std::string& name : names) name.insert(0, "lib/");
+    names.push_back(stable);
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (i == 0 || !with_links_) {
+        contents.files[names[i]] = file;
+      } else {
+        contents.links[names[i]] = file_name(names[i - 1]);
+      }
+    }
+    return names[0];
+  }
+
+  Strings flags_for_users(const LibraryInfo& info) {
+    Strings kept;
+    const Command link(kLinkDialect, info.link);
+    for (const Argument& argument : link.arguments()) {
+      const bool joins =
+          argument.meaning == Meaning::Library || argument.meaning == Meaning::LibraryDir;
+      const Strings words = joins ? Strings{argument.name + argument.value} : argument.words;
+      if (is_relative_input(argument)) {
+        contents.warnings.push_back(cat("users of ", info.name, " must supply '", words[0],
+                                        "' themselves; the package does not hold it"));
+      } else {
+        append(kept, words);
+      }
+    }
+    return kept;
+  }
+
+  const ProjectSpec& project_;
+  const std::string& build_dir_;
+  bool with_links_;
+};
+
+}  // namespace
 
 Expected<Contents> gather_contents(const ProjectSpec& project, const std::string& build_dir,
                                    const std::string& version, bool with_links) {

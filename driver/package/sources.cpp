@@ -122,10 +122,7 @@ class Exporter {
       library.siblings.push_back(sibling->name);
     library.properties = version_properties(spec.name, spec.version, planned.job.setup.soname);
     library.defines = spec.for_users.defines;
-    std::vector<PublicHeader> headers = spec.for_users.headers;
-    if (const std::string name = spec.header_name(); !name.empty())
-      headers.push_back({cat(planner_.context().build_dir, "/include/", name), name});
-    for (const PublicHeader& header : headers) {
+    for (const PublicHeader& header : spec.installed_headers(planner_.context().build_dir)) {
       copies_["include/" + header.name] = join_path(project_.root, header.file);
       library.headers.push_back("include/" + header.name);
     }

@@ -28,7 +28,7 @@ Expected<SavedRequest> load_request(const std::string& build_dir);
 Error save_request(const Request& request, const ProjectSpec& project,
                    const Environment& environment);
 
-/// The actions of a part of a project do not replace a database that is there.
+/// For a part of a project, the entries of its other files stay.
 Error write_compile_commands(const JobContext& context, const Actions& actions, bool is_part);
 
 /// Removes all that builds made, and keeps what plain `ninja` needs to make it again. Returns how

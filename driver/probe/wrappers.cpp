@@ -37,12 +37,9 @@ std::string program_behind(const std::string& program) {
   auto lines = split(text, "\n");
   std::erase_if(lines, [](std::string_view line) { return line.starts_with('#'); });
   const auto words = lines.size() == 1 ? split(lines[0], " ") : decltype(lines)();
-  const auto is_plain = [](char letter) {
-    return is_word_char(letter) || contains("/.-+", {&letter, 1});
-  };
   const bool forwards = words.size() == 3 && words[0] == "exec" && words[2] == "\"$@\"" &&
                         words[1].starts_with('/') && words[1].ends_with("/nvcc") &&
-                        std::ranges::all_of(words[1], is_plain);
+                        has_only_words_and(words[1], "/.-+");
   return forwards ? std::string(words[1]) : program;
 }
 

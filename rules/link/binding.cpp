@@ -45,14 +45,12 @@ std::string dynamic_list(const DefinedSymbols& symbols) {
 Strings binding_flags(const LinkSetup& setup, const DefinedSymbols& symbols,
                       const std::string& list) {
   if (!needs_binding(setup)) return {};
+  if (!symbols.has_weak_functions || setup.is_replaceable) return {"-Wl,-Bsymbolic-functions"};
   const Command link(kLinkDialect, setup.flags);
   const Argument* linker = link.last(Meaning::UseLinker);
-  if (symbols.has_weak_functions && !setup.is_replaceable && linker != nullptr &&
-      contains(linker->value, "mold"))
-    return {};
+  if (linker != nullptr && contains(linker->value, "mold")) return {};
   // Only lld has one flag for this.
-  return {symbols.has_weak_functions && !setup.is_replaceable ? "-Wl,--dynamic-list=" + list
-                                                              : "-Wl,-Bsymbolic-functions"};
+  return {"-Wl,--dynamic-list=" + list};
 }
 
 std::optional<Strings> corrected_binding(const LinkSetup& setup, const DefinedSymbols& expected,
@@ -62,7 +60,8 @@ std::optional<Strings> corrected_binding(const LinkSetup& setup, const DefinedSy
       !needs_binding(setup))
     return std::nullopt;
   // This is how mold signs its output. Given a list, it binds every symbol within the library.
-  if (contains(library, "compatible with GNU ld)")) return Strings();
+  if (contains(library, "compatible with GNU ld)"))
+    return binding_flags(setup, expected, list).empty() ? std::nullopt : std::optional(Strings());
   if (expected.has_weak_functions && std::ranges::includes(expected.for_loader, found.for_loader))
     return std::nullopt;
   return binding_flags(setup, found, list);

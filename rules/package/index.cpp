@@ -35,8 +35,7 @@ Error add_file(const llvm::json::Value& value, PackageIndex& index) {
 
 bool is_package_path(const std::string& path) {
   constexpr size_t kLongest = 1024;
-  return path.size() <= kLongest && has_only_words_and(path, "-.+/") &&
-         !contains_any(cat("/", path, "/"), {"//", "/."}) &&
+  return path.size() <= kLongest && is_plain_path(path) &&
          !is_one_of(path.substr(0, path.find('/')), {kIndexName, kSumsName});
 }
 

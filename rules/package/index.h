@@ -28,10 +28,10 @@ struct PackageIndex {
   std::map<std::string, File> files;  ///< By path.
 };
 
-/// From "KEY=VALUE" arguments.
-/// Only the characters of libraries' names, and no hidden name, which also rules out "..".
+/// A plain path that is not too long, and is not one of the package's own files.
 bool is_package_path(const std::string& path);
 
+/// From "KEY=VALUE" arguments.
 Expected<Metadata> parse_metadata(const Strings& arguments);
 
 llvm::json::Object index_json(const PackageIndex& index);

@@ -183,6 +183,13 @@ struct LibrarySpec {
   std::string header_name() const {
     return is_device_only(kind) ? "" : header.value_or(name + ".h");
   }
+  /// The public headers, and then the generated one.
+  std::vector<PublicHeader> installed_headers(const std::string& build_dir) const {
+    std::vector<PublicHeader> headers = for_users.headers;
+    if (const std::string own = header_name(); !own.empty())
+      headers.push_back({build_dir + "/include/" + own, own});
+    return headers;
+  }
 };
 
 /// What the command line chooses of a manifest.

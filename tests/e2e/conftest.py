@@ -7,6 +7,7 @@ pytest.register_assert_rewrite("harness", "fleet", "fronts", "staged", "tuning_t
 # The benchmark has servers.py.
 sys.path += [str(Path(__file__).parent / "support"), str(Path(__file__).parents[1] / "bench")]
 
+from cmake_parent import Parent  # noqa: E402
 from fleet import Fleet  # noqa: E402
 from fronts import Front  # noqa: E402
 from harness import Project  # noqa: E402
@@ -44,6 +45,11 @@ def front(request, project):
     made = Front(project, request.param)
     yield made
     made.close()
+
+
+@pytest.fixture
+def parent(tmp_path):
+    return Parent(tmp_path)
 
 
 @pytest.fixture

@@ -94,4 +94,10 @@ std::string_view file_name(std::string_view path);
 /// Drops "." components and doubled slashes. Keeps "..", whose meaning depends on symbolic links.
 std::string tidy_path(std::string_view path);
 
+/// Whether it is safe in a Ninja file, in CMake and in a package. It has no hidden name, so it also
+/// stays within its folder.
+inline bool is_plain_path(std::string_view path) {
+  return has_only_words_and(path, "-.+/") && !contains_any(cat("/", path, "/"), {"//", "/."});
+}
+
 }  // namespace kninja

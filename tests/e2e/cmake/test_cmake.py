@@ -48,11 +48,6 @@ REPORT_SETTINGS = f"""
 """
 
 
-@pytest.fixture
-def parent(tmp_path):
-    return Parent(tmp_path)
-
-
 @each_example
 def test_example_checks_its_values(project, example):
     need("cmake")

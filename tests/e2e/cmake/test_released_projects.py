@@ -2,14 +2,9 @@
 
 import pytest
 
-from cmake_parent import Parent, each_generator
+from cmake_parent import each_generator
 
 APP = "add_executable(app main.c)\ntarget_link_libraries(app PRIVATE {})\n"
-
-
-@pytest.fixture
-def parent(tmp_path):
-    return Parent(tmp_path)
 
 
 @each_generator

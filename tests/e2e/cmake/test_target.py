@@ -17,11 +17,6 @@ OPS = "kninja_add_library(ops MANIFEST kernels)\n"
 DECLARED = '#include <stdio.h>\nint value(void);\nint main(void) { printf("%d", value()); }'
 
 
-@pytest.fixture
-def parent(tmp_path):
-    return Parent(tmp_path)
-
-
 @each_generator
 def test_kernels_get_what_add_library_gives(parent, generator):
     parent.write("main.c", DECLARED)
