@@ -29,7 +29,8 @@ class CallCompiler {
     const bool has_own_pch = inputs_.add_own_pch(text);
     if (auto setting = has_own_pch || !may_use_prefix ? std::nullopt : prefix_setting(recipe_)) {
       prefixes_.emplace(std::move(*setting), store_, digests_);
-      prefix_ = prefixes_->choose({call_.source, call_.source, text});
+      prefix_ = prefixes_->choose({call_.source, call_.source, text},
+                                  std::bind_front(&CallRunner::preprocess_after, &runner_));
     }
     KNINJA_TRY(compile());
     if (!made_.run.ok()) {
@@ -92,6 +93,7 @@ class CallCompiler {
       outcome_.saved_microseconds = prefix_->is_new ? 0 : prefix_->saved_microseconds;
       microseconds_ += prefix_->saved_microseconds;
       inputs_.add_variable(kPrefixVariable);
+      if (prefix_->instances) inputs_.add_variable(kInstancesVariable);
       return Error::success();
     }
     // A failed compile leaves no object.
@@ -179,10 +181,15 @@ std::optional<PrefixSetting> prefix_setting(const Recipe& recipe) {
     return std::nullopt;
   Strings words = recipe.place.map_flags();
   append(words, call.command.words_where([](const Argument&) { return true; }));
-  return PrefixSetting{
-      recipe.tool.toolchain,  call.language,  Command(call.command.dialect(), words),
-      recipe.tools,           call.directory, recipe.environment,
-      recipe.context.temp_dir};
+  return PrefixSetting{recipe.tool.toolchain,
+                       call.language,
+                       Command(call.command.dialect(), words),
+                       recipe.tools,
+                       call.directory,
+                       recipe.environment,
+                       recipe.context.temp_dir,
+                       0,
+                       recipe.context.shares_instances};
 }
 
 Expected<CompiledCall> compile_call(const Recipe& recipe, const Store& store, DigestCache& digests,

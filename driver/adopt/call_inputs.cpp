@@ -163,8 +163,12 @@ Error CallInputs::add_place(bool shows_paths, CallResult& result) {
   };
   if (command.has_debug_info()) bind(kDebugPaths);
   if (runner_.hashed_the_path(result.files[0])) bind(call_.is_nvcc() ? kExactPaths : kExactCall);
-  if (command.first_with(kEmbedsPaths) != nullptr || call_.outputs.size() > 1 || call_.is_header ||
-      command.last(Meaning::DeviceDebug) != nullptr || names_a_root(result)) {
+  if (runner_.steps_mapped_lines()) add_variable(kMappedLines);
+  const bool embeds_paths = std::ranges::any_of(command.arguments(), [&](const Argument& argument) {
+    return argument.meaning == Meaning::DeviceDebug ? !runner_.steps_mapped_lines()
+                                                    : argument.has(kEmbedsPaths);
+  });
+  if (embeds_paths || call_.outputs.size() > 1 || call_.is_header || names_a_root(result)) {
     bind(kExactPaths);
   } else if (place.shown_roots().empty() || shows_paths) {
     bind(kMacroPaths);

@@ -93,9 +93,12 @@ Expected<ProcessResult> CallRunner::run_nvcc(const Strings& own_depfile) {
   const RecipeKey name = name_for_steps(call_.command);
   // With mapped paths the object must not depend on the folder, which those words may hold.
   const RecipeKey seed = recipe_.place.maps() ? make_key(recipe_.flags) : name;
-  return compile_in_steps({nvcc, recipe_.tool.toolchain, recipe_.parts, call_.command,
-                           scratch_.path(), name, seed, call_.source, depfile},
-                          *step_means_);
+  const bool maps_lines = recipe_.variables.contains(kMappedLines) &&
+                          call_.command.last(Meaning::DeviceDebug) != nullptr;
+  return compile_in_steps(
+      {nvcc, recipe_.tool.toolchain, recipe_.parts, call_.command, scratch_.path(), name, seed,
+       call_.source, depfile, false, maps_lines ? recipe_.place.roots().folders() : Strings()},
+      *step_means_);
 }
 
 Expected<ProcessResult> CallRunner::run_clang_gpu() {
@@ -124,6 +127,13 @@ Expected<ProcessResult> CallRunner::compile(const Prefix* prefix) {
   }
   return watch_.run(process(prefix != nullptr ? prefix->flags(scratch_.path()) : Strings(),
                             call_.command.words_where(std::not_fn(is_depfile_option)), last));
+}
+
+Expected<ProcessResult> CallRunner::preprocess_after(const Prefix& prefix) {
+  KNINJA_TRY(set_link(prefix.link(scratch_.path()), prefix.path).takeError());
+  Strings last = source_words();
+  append(last, {"-E", "-w", "-fpch-preprocess"});
+  return run_process(process(prefix.flags(scratch_.path()), bare_words(true), last));
 }
 
 Expected<ProcessResult> CallRunner::compile_plainly() {

@@ -18,9 +18,12 @@ class CallRunner {
   /// Writes the call's outputs where it asks, and for a GPU its depfile too. What is added to the
   /// call only makes the compiler say what it read.
   Expected<ProcessResult> compile(const Prefix* prefix = nullptr);
+  /// See ReadRest.
+  Expected<ProcessResult> preprocess_after(const Prefix& prefix);
   /// Lets compile() run a GPU compiler's steps itself.
   void allow_steps(StepMeans& means) { step_means_ = &means; }
   bool steps_used_prefix() const { return step_means_ != nullptr && step_means_->used_prefix; }
+  bool steps_mapped_lines() const { return step_means_ != nullptr && step_means_->mapped_lines; }
   bool steps_made_prefix() const { return step_means_ != nullptr && step_means_->made_prefix; }
   /// The files that the last compile() read, the source first. Empty if the compiler did not say.
   Expected<Strings> files_read();

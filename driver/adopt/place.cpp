@@ -15,11 +15,29 @@ std::string working_folder(const Call& call, const Environment& environment) {
              : call.directory;
 }
 
+/// One that holds the compiler is left out, since the compiler finds headers there unasked.
+Strings python_environments(const Call& call) {
+  Strings folders = call.command.values(Meaning::IncludeDir);
+  append(folders, call.command.values(Meaning::SystemDir));
+  for (std::string& folder : folders) {
+    const size_t end = std::min(folder.rfind("/lib/python"), folder.rfind("/include"));
+    folder.resize(folder.starts_with('/') && end != std::string::npos ? end : 0);
+  }
+  sort_unique(folders);
+  std::erase_if(folders, [&](const std::string& folder) {
+    return folder.empty() || is_within(call.compiler, folder) ||
+           !(is_file(folder + "/pyvenv.cfg") || is_file(folder + "/conda-meta/history"));
+  });
+  return folders;
+}
+
 Surroundings surroundings(const Call& call, const std::string& working,
                           const Environment& environment) {
   const std::string temp = variable(environment, "TMPDIR");
-  Surroundings where{
-      {working, call.directory}, {}, temp.starts_with('/') ? tidy_path(temp) : "/tmp"};
+  Surroundings where{{working, call.directory},
+                     {},
+                     temp.starts_with('/') ? tidy_path(temp) : "/tmp",
+                     python_environments(call)};
   if (const std::string base = variable(environment, "KNINJA_BASE_DIR"); !base.empty())
     where.bases = {tidy_path(join_path(working, base)), absolute_path(base)};
   return where;

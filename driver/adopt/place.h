@@ -16,6 +16,8 @@ inline constexpr const char* kDebugPaths = "the folder that debug information na
 inline constexpr const char* kExactPaths = "the folder that the result names";
 /// clang makes some GPU symbols' names from the source's path and all of the arguments.
 inline constexpr const char* kExactCall = "the hash of the call in its symbols";
+/// Set if paths are mapped in device code too. No plain call does that, so a verification does not.
+inline constexpr const char* kMappedLines = "the mapping of paths in device code";
 
 class Place {
  public:

@@ -165,6 +165,8 @@ void add_variables(Recipe& recipe, const Environment& environment, bool terminal
   recipe.variables = recipe.place.variables();
   recipe.variables[kDiagnosticsStyle] = encode(style, recipe.adds_colors);
   recipe.variables["SOURCE_DATE_EPOCH"] = variable(environment, "SOURCE_DATE_EPOCH");
+  if (recipe.place.maps() && !recipe.context.verifies) recipe.variables[kMappedLines] = "on";
+  if (recipe.context.shares_instances) recipe.variables[kInstancesVariable] = kPrefixesOn;
   if (recipe.context.precompiles) recipe.variables[kPrefixVariable] = kPrefixesOn;
 }
 

@@ -13,6 +13,7 @@ struct WrapArguments {
   std::string report;
   std::string trace;
   bool maps_paths = false;
+  bool shares_instances = false;
 };
 
 /// Returns the command's status. If a signal to this process ended the command, dies of it too.

@@ -294,6 +294,8 @@ Expected<int> run_command_line(const Invoker& invoker, int argc, char** argv) {
   wrap->add_option("--trace", wrapping.trace, "Write a timeline for Perfetto")->type_name("FILE");
   wrap->add_flag("--map-paths", wrapping.maps_paths,
                  "Keep this folder's path out of objects, so that they hit in any folder");
+  wrap->add_flag("--share-instances", wrapping.shares_instances,
+                 "Also share the template instances of common headers; objects' bytes may differ");
   init->add_option("dir", init_dir, "Where to write it (default: here)")->type_name("DIR");
   completion->add_option("shell", shell, "bash, zsh or fish")
       ->check(CLI::IsMember({"bash", "zsh", "fish"}).description(""))

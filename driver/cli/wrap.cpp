@@ -96,6 +96,7 @@ Expected<Ending> run_wrapped(const Invoker& invoker, const WrapArguments& argume
   KNINJA_ASSIGN(const CallSession session, CallSession::open(invoker.environment));
   KNINJA_ASSIGN(Environment environment, intercepting_environment(invoker, session));
   if (arguments.maps_paths) environment[kMapPathsSwitch] = "1";
+  if (arguments.shares_instances) environment[kShareInstancesSwitch] = "1";
   // A process that has the library starts the command, which may itself be a compiler.
   Strings argv = {invoker.program, "exec"};
   append(argv, arguments.command);

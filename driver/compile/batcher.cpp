@@ -162,21 +162,29 @@ Expected<ProcessResult> Batcher::run_with_prefixes(Compiler& compiler, const Mem
   // A prefix is how one source begins, which a batch with other sources' includes may not.
   const bool is_mixed = members.size() > 1 && members[0]->reading;
   const std::optional<Prefix> prefix =
-      is_mixed ? std::nullopt : prefixes->choose(prefix_source(kernel));
+      is_mixed ? std::nullopt
+               : prefixes->choose(prefix_source(kernel),
+                                  std::bind_front(&Compiler::preprocess_after, &compiler));
   if (!prefix) {
-    // An edit compiles one kernel of a batch alone. A program that builds as it runs edits nothing,
-    // but may go on to kernels that begin alike.
-    if (job_.context.independent ? prefixes->has_earlier_sharers()
+    constexpr int64_t kLongCompile = 5'000'000'000;
+    const int64_t begin = now();
+    KNINJA_ASSIGN(ProcessResult plain, compiler.compile());
+    // An edit compiles one kernel of a batch alone. A program that builds as it runs may go on to
+    // kernels that begin alike, and after a long wait it is worth being ready for the first of
+    // them.
+    const bool was_long = members.size() == 1 && now() - begin > kLongCompile;
+    if (job_.context.independent ? was_long || prefixes->has_earlier_sharers()
                                  : members.size() > 1 || prefixes->is_edited()) {
       const std::lock_guard lock(mutex_);
       to_prepare_ = &kernel;
     }
-    return compiler.compile();
+    return plain;
   }
   KNINJA_ASSIGN(std::optional<ProcessResult> run, compiler.compile_with(*prefix));
   if (run && !job_.context.verifies) {
     observer.add_variable(kPrefixVariable, kPrefixesOn);
-    if (whole_command_of(job_.setup).has_debug_info())
+    if (prefix->instances) observer.add_variable(kInstancesVariable, kPrefixesOn);
+    if (prefix->instances || whole_command_of(job_.setup).has_debug_info())
       observer.add_variable(kVaryingBytesVariable, kPrefixesOn);
     return std::move(*run);
   }

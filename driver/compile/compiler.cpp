@@ -184,6 +184,14 @@ Expected<ProcessResult> Compiler::compile_by_steps(StepMeans& means, const Recip
   return compile();
 }
 
+Expected<ProcessResult> Compiler::preprocess_after(const Prefix& prefix) {
+  KNINJA_TRY(set_link(prefix.link(scratch_.path()), prefix.path).takeError());
+  invocation_.set_prefix(&prefix);
+  Expected<ProcessResult> result = preprocess({"-fpch-preprocess"});
+  invocation_.set_prefix(nullptr);
+  return result;
+}
+
 Expected<std::optional<ProcessResult>> Compiler::compile_with(const Prefix& prefix) {
   KNINJA_TRY(set_link(prefix.link(scratch_.path()), prefix.path).takeError());
   invocation_.set_prefix(&prefix);

@@ -35,6 +35,8 @@ class Compiler {
   /// As compile(). Nothing if the prefix could have changed the result, which is then to be made
   /// without it.
   Expected<std::optional<ProcessResult>> compile_with(const Prefix& prefix);
+  /// See ReadRest.
+  Expected<ProcessResult> preprocess_after(const Prefix& prefix);
   /// As compile(), on another machine, with `slot` given up meanwhile. Nothing if it has to be
   /// compiled here after all; `warning` is then set if the launcher is to blame.
   Expected<std::optional<ProcessResult>> compile_elsewhere(std::optional<Slot>& slot,

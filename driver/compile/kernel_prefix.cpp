@@ -35,9 +35,10 @@ std::unique_ptr<KernelPrefixes> KernelPrefixes::create(const CompileJob& job,
   Environment environment = context.tool_environment;
   environment["PWD"] = context.root;
   return std::make_unique<KernelPrefixes>(
-      context, PrefixSetting{setup.toolchain, setup.language, std::move(command), make_key(tools),
-                             context.root, std::move(environment), context.temp_dir,
-                             static_cast<double>(context.time_limit_ms) / 1000});
+      context,
+      PrefixSetting{setup.toolchain, setup.language, std::move(command), make_key(tools),
+                    context.root, std::move(environment), context.temp_dir,
+                    static_cast<double>(context.time_limit_ms) / 1000, context.shares_instances});
 }
 
 PrefixSource prefix_source(const Kernel& kernel) {

@@ -21,6 +21,7 @@ Lookup make_lookup(const JobContext& context, const Store& store, DigestCache& d
           context.root,
           {{"SOURCE_DATE_EPOCH", context.source_date_epoch},
            {kPrefixVariable, context.precompiles && !context.verifies ? kPrefixesOn : ""},
+           {kInstancesVariable, context.shares_instances ? kPrefixesOn : ""},
            {kVaryingBytesVariable, context.reproducible ? "" : kPrefixesOn}}};
 }
 

@@ -16,6 +16,8 @@
 
 namespace kninja {
 
+inline constexpr const char* kShareInstancesSwitch = "KNINJA_SHARE_INSTANCES";
+
 /// Paths from the build directory, where Ninja runs.
 inline constexpr std::string_view kPrivateFolder = ".kninja";
 inline constexpr std::string_view kWorkFolder = ".kninja/work";
@@ -49,10 +51,11 @@ struct JobContext {
   bool uses_steps = true;  ///< KNINJA_STEPS
   bool reproducible = false;
   bool keeps_going = false;  ///< After a failure.
+  bool shares_instances = false;
 
   KNINJA_FIELDS(root, build_dir, store, tool_environment, temp_dir, source_date_epoch, jobs,
                 time_limit_ms, memory_limit, colors, independent, precompiles, verifies, local_jobs,
-                launcher, uses_steps, reproducible, keeps_going)
+                launcher, uses_steps, reproducible, keeps_going, shares_instances)
 };
 
 struct KernelAction {

@@ -29,6 +29,9 @@ Expected<JobContext> make_context(const Request& request, const std::string& roo
   context.precompiles = parse_switch(variable(environment, "KNINJA_PRECOMPILE")).value_or(true);
   context.uses_steps = parse_switch(variable(environment, "KNINJA_STEPS")).value_or(true);
   context.verifies = is_switched_on(environment, "KNINJA_VERIFY");
+  // A verification compares bytes, and early instances lie elsewhere in an object.
+  context.shares_instances =
+      is_switched_on(environment, kShareInstancesSwitch) && !context.verifies;
   context.temp_dir = variable(environment, "TMPDIR");
   context.colors = variable(environment, "NO_COLOR").empty();
 

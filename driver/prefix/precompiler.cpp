@@ -1,19 +1,22 @@
 #include "driver/prefix/precompiler.h"
 
+#include <future>
 #include <set>
 
 #include "driver/base/scratch.h"
 #include "driver/inputs/header_inputs.h"
 #include "driver/inputs/own_pch.h"
 #include "driver/inputs/publish.h"
+#include "driver/prefix/instance_maker.h"
 #include "rules/adopt/depfile.h"
 #include "rules/prefix/rehearsal.h"
+#include "rules/source/tokens.h"
 
 namespace kninja {
 namespace {
 
 /// Changes whenever a head that was accepted no longer is, or is precompiled in another way.
-constexpr std::string_view kPrefixRules = "prefixes 4";
+constexpr std::string_view kPrefixRules = "prefixes 5";
 
 bool is_macro(const Argument& argument) {
   return argument.meaning == Meaning::Define || argument.meaning == Meaning::Undefine;
@@ -57,7 +60,9 @@ void add_named_macros(std::string_view text, const Command& command, Strings& fo
     const std::string start = name.substr(0, 4);
     if (std::ranges::count(found, name) > 0 || absent_starts.contains(start)) continue;
     if (!contains(text, start)) absent_starts.insert(start);
-    if (absent_starts.contains(start) || !has_word(text, name)) continue;
+    if (absent_starts.contains(start) || !has_word(text, name) ||
+        !identifiers_in(text).contains(name))
+      continue;
     found.push_back(name);
     for (const Argument& same : command.arguments()) {
       if (is_macro(same) && macro_name(same) == name) add_named_macros(same.value, command, found);
@@ -81,6 +86,8 @@ std::string compilers_obstacle(const PrefixSetting& setting, const Rehearsal& fo
   if (is_clang ? found.changes_given_macro : found.unsets_given_macro)
     return "it changes a macro of the command line";
   if (!is_clang) return "";
+  // gcc carries the count on. So does clang, but only if it validates the header.
+  if (found.uses_counter) return "it uses __COUNTER__";
   const bool is_cpp = setting.language == Language::Cpp;
   if (is_cpp && found.has_private_members && may_warn_of_unused_members(setting.command))
     return "clang would not warn of its classes' unused members";
@@ -111,9 +118,11 @@ Precompiler::Precompiler(const PrefixSetting& setting, const Store& store, Diges
       digests_(digests),
       lookup_(store, digests, setting.directory, {}),
       flags_(setting.command.words_where(shapes_headers)),
-      group_(make_key(kPrefixRules, setting.tools, setting.language, setting.directory,
-                      setting.command.has_debug_info() ? variable(setting.environment, "PWD") : "",
-                      flags_)) {}
+      shares_instances_(setting.shares_instances &&
+                        can_share_instances(setting.command, setting.language, setting.toolchain)),
+      group_(make_key(
+          kPrefixRules, setting.tools, setting.language, setting.directory, shares_instances_,
+          setting.command.has_debug_info() ? variable(setting.environment, "PWD") : "", flags_)) {}
 
 Strings Precompiler::macro_words(const Strings* names) const {
   return setting_.command.words_where([&](const Argument& argument) {
@@ -215,11 +224,12 @@ bool Precompiler::fits(const Head& head, const Rehearsed& rehearsed) const {
          });
 }
 
-Expected<Precompiler::Form> Precompiler::simplest_form(const Head& head,
-                                                       const Rehearsed& rehearsed) {
-  const Form whole{head.text(), macro_words(nullptr)};
+Expected<Precompiler::Form> Precompiler::simplest_form(const Head& head, const Rehearsed& rehearsed,
+                                                       bool with_instances) {
+  const std::string_view ending = with_instances ? kEndOfPrefix : "";
+  const Form whole{cat(head.text(), ending), macro_words(nullptr)};
   const Head shorter = head.without_repeats();
-  const Form simple{shorter.text(), macro_words(&rehearsed.macros)};
+  const Form simple{cat(shorter.text(), ending), macro_words(&rehearsed.macros)};
   if (simple.text == whole.text && simple.macros == whole.macros) return whole;
   // A header can paste a macro's name together, or do more when it is read again.
   KNINJA_ASSIGN(const Rehearsed other, rehearse(shorter, simple.macros));
@@ -259,8 +269,9 @@ Prefix Precompiler::described(const Head& head, const Rehearsed& rehearsed,
   return prefix;
 }
 
-Expected<std::optional<Prefix>> Precompiler::find(const Head& head, const Rehearsed& rehearsed) {
-  KNINJA_ASSIGN(const Form form, simplest_form(head, rehearsed));
+Expected<std::optional<Prefix>> Precompiler::find(const Head& head, const Rehearsed& rehearsed,
+                                                  bool with_instances) {
+  KNINJA_ASSIGN(const Form form, simplest_form(head, rehearsed, with_instances));
   const RecipeKey key = prefix_key(form);
   for (const Record& record : store_.records(key)) {
     const std::optional<std::string> path = store_.blob_path(record.output);
@@ -269,10 +280,16 @@ Expected<std::optional<Prefix>> Precompiler::find(const Head& head, const Rehear
     if (!state || state->digest != record.output) continue;
     store_.mark_used(Category::Records, key.digest);
     store_.mark_used(Category::Blobs, record.inputs);
-    // Marking it changes its stamp, and it then has to be hashed again.
+    // Marking it changes its stamp, and it then has to be hashed again: a minute for each 16 MiB.
     constexpr int64_t kMinute = 60'000'000'000;
-    if (state->stamp.modified + kMinute < now()) store_.mark_used(Category::Blobs, record.output);
+    if (state->stamp.modified + kMinute * static_cast<int64_t>(1 + (state->stamp.size >> 24)) <
+        now())
+      store_.mark_used(Category::Blobs, record.output);
     Prefix prefix = described(head, rehearsed, record.exports);
+    if (with_instances) {
+      prefix.instances = decode<TakenNames>(join(record.diagnostics, ""));
+      if (!prefix.instances) continue;
+    }
     prefix.path = *path;
     prefix.text_path = record.prototypes;
     prefix.saved_microseconds = record.microseconds / 2;
@@ -303,8 +320,9 @@ Expected<bool> Precompiler::emits_as_plain(const Prefix& prefix, const Strings& 
   return with.out == without.out;
 }
 
-Expected<std::optional<Prefix>> Precompiler::make(const Head& head, const Rehearsed& rehearsed) {
-  KNINJA_ASSIGN(const Form form, simplest_form(head, rehearsed));
+Expected<std::optional<Prefix>> Precompiler::make(const Head& head, const Rehearsed& rehearsed,
+                                                  bool with_instances) {
+  KNINJA_ASSIGN(const Form form, simplest_form(head, rehearsed, with_instances));
   KNINJA_ASSIGN(const Scratch scratch, Scratch::create(setting_.temp_dir));
   const int64_t begin = now();
   // Diagnostics and debug information name the text, so it lies where it will stay.
@@ -317,8 +335,25 @@ Expected<std::optional<Prefix>> Precompiler::make(const Head& head, const Rehear
                        text_path, "-o",          output};
   if (is_clang) append(arguments, {"-Xclang", "-fno-pch-timestamp"});
   Observer observer(setting_.directory, &digests_);
-  KNINJA_ASSIGN(const ProcessResult result, run(form.macros, arguments, scratch.path()));
+  const RunCompiler run_with = [&](const Strings& more) {
+    return run(form.macros, more, scratch.path());
+  };
+  std::future<Expected<std::optional<TakenNames>>> search_for_names;
+  if (with_instances) {
+    KNINJA_ASSIGN(
+        arguments.emplace_back(),
+        build_instantiator({setting_.toolchain.command, scratch.path(), setting_.environment},
+                           scratch.path()));
+    search_for_names =
+        std::async(std::launch::async, find_taken_names, run_with, text_path, scratch.path());
+  }
+  KNINJA_ASSIGN(const ProcessResult result, run_with(arguments));
   if (result.signal != 0 || result.timed_out) return failure("the compiler was stopped");
+  std::optional<TakenNames> taken;
+  if (with_instances) {
+    KNINJA_ASSIGN(taken, search_for_names.get());
+    if (!taken) return std::nullopt;
+  }
   const SearchReport search = take_search_report(result.err);
   const uint64_t size = stamp_of(output).value_or(Stamp()).size;
   const uint64_t room = store_.location().max_size / 4;
@@ -326,13 +361,16 @@ Expected<std::optional<Prefix>> Precompiler::make(const Head& head, const Rehear
   if (!result.ok() || !trim(search.rest + result.out).empty() || (room != 0 && size > room))
     return std::nullopt;
 
-  // A prefix has no exports or prototypes, so those fields hold its files and its text's path.
+  // A prefix has no exports, prototypes or diagnostics, so those fields hold its files, its text's
+  // path and its taken names.
   Record record{.exports = observe_head(observer, setting_, head, output + ".d", search),
                 .prototypes = text_path,
                 .microseconds = static_cast<uint64_t>(now() - begin) / 1000};
   if (observer.refusal()) return failure(describe(observer.refusal()));
   Prefix prefix = described(head, rehearsed, record.exports);
   prefix.text_path = text_path;
+  prefix.instances = taken;
+  if (taken) record.diagnostics = {encode(*taken)};
   if (is_clang) {
     KNINJA_ASSIGN(const bool same, emits_as_plain(prefix, form.macros, scratch.path()));
     if (!same) return std::nullopt;

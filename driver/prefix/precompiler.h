@@ -19,6 +19,7 @@ struct PrefixSetting {
   Environment environment;
   std::string temp_dir;
   double time_limit = 0;
+  bool shares_instances = false;  ///< Where the compiler and the flags allow it.
 };
 
 /// What came of a head's rehearsal. See rules/prefix/rehearsal.h.
@@ -55,10 +56,14 @@ class Precompiler {
   /// Whether the head's open headers stay out of the prefix, as they must.
   bool fits(const Head& head, const Rehearsed& rehearsed) const;
 
+  bool shares_instances() const { return shares_instances_; }
+
   /// The next two take a head whose rehearsal found no obstacle.
-  Expected<std::optional<Prefix>> find(const Head& head, const Rehearsed& rehearsed);
+  Expected<std::optional<Prefix>> find(const Head& head, const Rehearsed& rehearsed,
+                                       bool with_instances);
   /// Nothing if it turns out not to be usable.
-  Expected<std::optional<Prefix>> make(const Head& head, const Rehearsed& rehearsed);
+  Expected<std::optional<Prefix>> make(const Head& head, const Rehearsed& rehearsed,
+                                       bool with_instances);
 
  private:
   /// Only those with these names, unless that is null.
@@ -69,7 +74,7 @@ class Precompiler {
     Strings macros;
   };
   /// The fewest lines and macros that read as the head does with all, so that most can share it.
-  Expected<Form> simplest_form(const Head& head, const Rehearsed& rehearsed);
+  Expected<Form> simplest_form(const Head& head, const Rehearsed& rehearsed, bool with_instances);
   RecipeKey prefix_key(const Form& form) const;
   Expected<Rehearsed> rehearse(const Head& head, const Strings& macros);
   Expected<ProcessResult> run(const Strings& macros, const Strings& more,
@@ -83,6 +88,7 @@ class Precompiler {
   DigestCache& digests_;
   Lookup lookup_;
   Strings flags_;
+  bool shares_instances_;
   RecipeKey group_;
 };
 

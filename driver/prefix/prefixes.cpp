@@ -155,6 +155,35 @@ Expected<Rehearsed> Prefixes::rehearse(size_t head) {
   return rehearsed;
 }
 
+bool Prefixes::suits(const Prefix& prefix) const {
+  if (!prefix.instances || !read_rest_) return true;
+  const std::optional<ProcessResult> rest = value_of(read_rest_(prefix));
+  return rest && rest->ok() && instances_obstacle(*prefix.instances, rest->out).empty();
+}
+
+Expected<std::optional<Prefix>> Prefixes::find(const Head& head, const Rehearsed& rehearsed) {
+  if (precompiler_.shares_instances()) {
+    KNINJA_ASSIGN(std::optional<Prefix> prefix, precompiler_.find(head, rehearsed, true));
+    if (prefix && suits(*prefix)) return prefix;
+  }
+  return precompiler_.find(head, rehearsed, false);
+}
+
+/// One without instances is made only for a source that cannot use them.
+Expected<std::optional<Prefix>> Prefixes::find_or_make(const Head& head,
+                                                       const Rehearsed& rehearsed) {
+  KNINJA_ASSIGN(std::optional<Prefix> prefix, find(head, rehearsed));
+  if (prefix) return prefix;
+  if (precompiler_.shares_instances()) {
+    KNINJA_ASSIGN(const std::optional<Prefix> unsuited, precompiler_.find(head, rehearsed, true));
+    if (!unsuited) {
+      KNINJA_ASSIGN(prefix, precompiler_.make(head, rehearsed, true));
+      if (prefix && suits(*prefix)) return prefix;
+    }
+  }
+  return precompiler_.make(head, rehearsed, false);
+}
+
 Expected<std::optional<Prefix>> Prefixes::find_made() {
   for (size_t i = heads_.size(); i-- > 0;) {
     const Demand::Facts known = demand_.facts_of(source_.heads[i]);
@@ -164,7 +193,7 @@ Expected<std::optional<Prefix>> Prefixes::find_made() {
     if (!known.was_made || known.refused_until >= now() || !may_suit) continue;
     KNINJA_ASSIGN(const Rehearsed rehearsed, rehearse(i));
     if (!rehearsed.obstacle.empty() || !precompiler_.fits(heads_[i], rehearsed)) continue;
-    KNINJA_ASSIGN(std::optional<Prefix> prefix, precompiler_.find(heads_[i], rehearsed));
+    KNINJA_ASSIGN(std::optional<Prefix> prefix, find(heads_[i], rehearsed));
     if (prefix) return prefix;
   }
   return std::nullopt;
@@ -193,10 +222,7 @@ Expected<std::optional<Prefix>> Prefixes::make_better(const Demand::Moment& mome
       source_.heads[*chosen] = 0;
       continue;
     }
-    KNINJA_ASSIGN(std::optional<Prefix> prefix, precompiler_.find(heads_[*chosen], rehearsed));
-    if (!prefix) {
-      KNINJA_ASSIGN(prefix, precompiler_.make(heads_[*chosen], rehearsed));
-    }
+    KNINJA_ASSIGN(std::optional<Prefix> prefix, find_or_make(heads_[*chosen], rehearsed));
     if (prefix) {
       update([&](Demand& demand) { demand.facts[id].was_made = true; });
       return prefix;
@@ -216,7 +242,8 @@ std::optional<Prefix> Prefixes::provide(Demand::Moment moment) {
   return better ? better : have;
 }
 
-std::optional<Prefix> Prefixes::choose(const PrefixSource& source) {
+std::optional<Prefix> Prefixes::choose(const PrefixSource& source, ReadRest read_rest) {
+  read_rest_ = std::move(read_rest);
   heads_ = heads_of(source.path, source.text, search_);
   source_ = describe(source, heads_);
   source_.process = ::getpid();

@@ -20,6 +20,9 @@ struct PrefixSource {
   bool follows = false;           ///< See Demand::Source.
 };
 
+/// Preprocesses a source with a prefix loaded, which gives all that follows the prefix.
+using ReadRest = std::function<Expected<ProcessResult>(const Prefix&)>;
+
 class Prefixes {
  public:
   /// The setting passes can_use_prefixes().
@@ -30,7 +33,7 @@ class Prefixes {
   void announce(const std::vector<PrefixSource>& sources, unsigned jobs);
 
   /// Call it holding a job slot, since it may run the compiler.
-  std::optional<Prefix> choose(const PrefixSource& source);
+  std::optional<Prefix> choose(const PrefixSource& source, ReadRest read_rest);
   /// After the compile that choose() was for: it had to be done again without the prefix, or it had
   /// none and read so many bytes.
   void note_misfire(const Prefix& prefix);
@@ -49,6 +52,9 @@ class Prefixes {
   void update(const std::function<void(Demand&)>& change);
   void refuse(uint64_t head, int64_t lasts);
   Expected<Rehearsed> rehearse(size_t head);
+  bool suits(const Prefix& prefix) const;
+  Expected<std::optional<Prefix>> find(const Head& head, const Rehearsed& rehearsed);
+  Expected<std::optional<Prefix>> find_or_make(const Head& head, const Rehearsed& rehearsed);
   Expected<std::optional<Prefix>> find_made();
   Expected<std::optional<Prefix>> make_better(const Demand::Moment& moment);
   std::optional<Prefix> provide(Demand::Moment moment);
@@ -61,6 +67,7 @@ class Prefixes {
   Demand demand_;
   Demand::Source source_;
   std::vector<Head> heads_;
+  ReadRest read_rest_;  ///< Empty if no source is about to be compiled.
 };
 
 }  // namespace kninja

@@ -3,6 +3,7 @@
 #include "driver/steps/device_compile.h"
 #include "driver/steps/host_prefix.h"
 #include "driver/steps/step_graph.h"
+#include "rules/steps/line_paths.h"
 #include "rules/steps/nvcc_plan.h"
 #include "rules/steps/one_line.h"
 
@@ -44,14 +45,30 @@ Expected<std::optional<NvccPlan>> ask_for_plan(const StepCall& call) {
 class NvccSteps {
  public:
   NvccSteps(const StepCall& call, StepMeans& means, const NvccPlan& plan)
-      : call_(call), plan_(plan), runner_(call, means, plan.settings) {}
+      : call_(call),
+        plan_(plan),
+        runner_(call, means, plan.settings),
+        maps_lines_(!call.mapped_folders.empty() && can_map_line_paths(plan.steps)) {}
+
+  bool maps_lines() const { return maps_lines_; }
 
   std::optional<ProcessResult> run() {
     return run_side_by_side(plan_.steps, plan_.warnings,
-                            [this](const Step& step) { return run_step(step); });
+                            [this](const Step& step) { return run_and_map(step); });
   }
 
  private:
+  Expected<ProcessResult> run_and_map(const Step& step) {
+    if (maps_lines_ && step.kind == Step::Kind::Bundle)
+      return run_step(map_bundle_name(step, call_.mapped_folders));
+    KNINJA_ASSIGN(ProcessResult run, run_step(step));
+    if (maps_lines_ && step.kind == Step::Kind::CompileDevice && run.ok()) {
+      KNINJA_ASSIGN(const std::string ptx, read_file(step.writes[0]));
+      KNINJA_TRY(write_file(step.writes[0], map_ptx_files(ptx, call_.mapped_folders)));
+    }
+    return run;
+  }
+
   Expected<ProcessResult> run_step(const Step& step) {
     if (needs_fresh_id(step, call_)) return runner_.run(step);
     switch (step.kind) {
@@ -98,6 +115,7 @@ class NvccSteps {
   const StepCall& call_;
   const NvccPlan& plan_;
   StepRunner runner_;
+  bool maps_lines_;
 };
 
 }  // namespace
@@ -106,8 +124,11 @@ Expected<ProcessResult> compile_in_steps(const StepCall& call, StepMeans& means)
   KNINJA_ASSIGN(const std::optional<NvccPlan> plan, ask_for_plan(call));
   if (!plan) return run_process(call.process);
   means.slot.reset();
-  if (std::optional<ProcessResult> result = NvccSteps(call, means, *plan).run())
+  NvccSteps steps(call, means, *plan);
+  if (std::optional<ProcessResult> result = steps.run()) {
+    means.mapped_lines = steps.maps_lines();
     return std::move(*result);
+  }
   KNINJA_ASSIGN(const Slot slot, means.slots.acquire(facts_of(Language::Cuda).mebibytes << 20));
   return run_process(call.process);
 }

@@ -19,6 +19,7 @@ struct StepCall {
   std::string source;
   DepfileRequest depfile;
   bool seed_is_unique = false;  ///< Whether no object that it could be linked with has that seed.
+  Strings mapped_folders;       ///< Those to take out of what -lineinfo records.
 };
 
 /// What the caller lends to the steps.
@@ -28,8 +29,9 @@ struct StepMeans {
   std::optional<Slot>& slot;  ///< The caller's. It is given up, since each step takes its own.
   std::vector<StepRun>& runs;
   bool may_use_prefix = false;
-  bool used_prefix = false;  ///< Set by the steps, as is the next.
+  bool used_prefix = false;  ///< Set by the steps, as are the next two.
   bool made_prefix = false;
+  bool mapped_lines = false;
   /// About how many compiles the build has yet to start, with this one, if that is known. It is
   /// asked only before a prefix is made.
   std::function<std::optional<size_t>()> count_coming;

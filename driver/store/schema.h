@@ -30,6 +30,8 @@ using Inputs = std::vector<Input>;
 /// kPrefixesOn. So it is compiled again when prefixes are turned off, or are being verified.
 inline constexpr const char* kPrefixVariable = "the use of shared prefixes";
 inline constexpr const char* kPrefixesOn = "on";
+/// Likewise if that prefix held template instances.
+inline constexpr const char* kInstancesVariable = "the use of shared template instances";
 /// Likewise if its bytes depend on how it was compiled: by a launcher, or with both a shared prefix
 /// and debug information. A reproducible build passes it over.
 inline constexpr const char* kVaryingBytesVariable = "the use of results whose bytes may vary";

@@ -67,6 +67,7 @@ CallRoots::CallRoots(const Command& command, const Surroundings& where) {
   for (const std::string& path : paths) {
     Strings candidates = where.working;
     append(candidates, where.bases);
+    append(candidates, where.environments);
     candidates.push_back(temporary_root(path, where.temp));
     std::string best;
     for (const std::string& root : candidates) {

@@ -10,11 +10,13 @@ struct Surroundings {
   Strings working;  ///< The working directory, as the shell and as the kernel spell it.
   Strings bases;    ///< KNINJA_BASE_DIR, likewise. May be empty.
   std::string temp;
+  Strings environments;  ///< Python environments that the call takes headers from.
 };
 
-/// A root is the working directory, the base folder, or a folder that a tool such as pip made in
-/// the temporary folder, if the call's paths lead into it. They are numbered in the order in which
-/// the call names them, so two calls that differ only in their roots have equal hidden arguments.
+/// A root is the working directory, the base folder, a Python environment, or a folder that a tool
+/// such as pip made in the temporary folder, if the call's paths lead into it. They are numbered in
+/// the order in which the call names them, so two calls that differ only in their roots have equal
+/// hidden arguments.
 class CallRoots {
  public:
   CallRoots(const Command& command, const Surroundings& where);

@@ -59,6 +59,14 @@ bool can_use_prefixes(const Command& command, Language language, const Toolchain
   });
 }
 
+bool can_share_instances(const Command& command, Language language, const Toolchain& toolchain) {
+  return language == Language::Cpp && toolchain.family == Family::Gcc &&
+         std::ranges::none_of(command.arguments(), [](const Argument& argument) {
+           // The first lets a specialisation follow an instance. The others hide line markers.
+           return is_one_of(argument.name, {"-fpermissive", "-P", "-fdirectives-only"});
+         });
+}
+
 std::string here_map(bool is_clang) {
   return cat(is_clang ? "-fdebug-prefix-map=" : "-ffile-prefix-map=", kHere, "=");
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rules/prefix/head.h"
+#include "rules/prefix/instances.h"
 #include "toolchains/flags/command.h"
 
 namespace kninja {
@@ -17,6 +18,8 @@ struct Prefix {
   Strings open_headers;
   uint64_t saved_microseconds = 0;  ///< By each use, roughly.
   bool is_new = false;
+  /// Set if it holds the template instances that its headers use.
+  std::optional<TakenNames> instances;
 
   /// Where a compile whose scratch folder this is needs a link to `path`.
   std::string link(const std::string& scratch) const;
@@ -26,6 +29,9 @@ struct Prefix {
 
 /// Whether calls with these flags can use prefixes at all.
 bool can_use_prefixes(const Command& command, Language language, const Toolchain& toolchain);
+
+/// Of calls that can use prefixes.
+bool can_share_instances(const Command& command, Language language, const Toolchain& toolchain);
 
 /// The flag that takes kHere out of what a compiler writes. For clang that is only its debug
 /// information, since any map for __FILE__ also makes it tidy every other path.

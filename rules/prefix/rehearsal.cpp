@@ -46,10 +46,7 @@ class RehearsalReader {
       branches_.at(reading_ == 1 ? 0 : 1) += line;
       return;
     }
-    if (line.starts_with(kCounterMark)) {
-      if (line.substr(kCounterMark.size()) != "0") refuse("it uses __COUNTER__");
-      return;
-    }
+    if (line.starts_with(kCounterMark)) return read_counter(line);
     if (line.starts_with('#')) return read_directive(line);
     // The standard lets <assert.h> be read again, and it then only repeats declarations.
     if (in_system_header_ && !files_.empty() && file_name(files_.back()) == "assert.h" &&
@@ -61,6 +58,18 @@ class RehearsalReader {
       found_.has_private_members |= !in_system_header_ && may_hide_members(line);
     } else {
       refuse(cat(files_.empty() ? "it" : files_.back(), " gives code each time that it is read"));
+    }
+  }
+
+  /// It is read at the end of each reading, which itself adds one.
+  void read_counter(std::string_view line) {
+    const std::string value(line.substr(kCounterMark.size()));
+    if (reading_ == 1) {
+      next_counter_ = std::to_string(std::strtoull(value.c_str(), nullptr, 10) + 1);
+      found_.uses_counter = value != "0";
+      found_.first_reading.append(line) += '\n';
+    } else if (value != next_counter_) {
+      refuse("it uses __COUNTER__ each time that it is read");
     }
   }
 
@@ -123,6 +132,7 @@ class RehearsalReader {
   Rehearsal found_;
   int reading_ = 0;
   uint64_t code_ = 0;
+  std::string next_counter_;
   Strings files_;    ///< Those that are open, outermost first.
   Strings entered_;  ///< Since the head's last line.
   bool in_system_header_ = false;
@@ -149,8 +159,9 @@ std::string rehearsal_text(const Head& head) {
     marked.lines[line] +=
         cat("\n", kBranchMark, std::to_string(line), "\n#line ", std::to_string(line + 2));
   }
-  const std::string reading = cat(kReadingMark, "\n#line 1\n", marked.text());
-  return cat(reading, reading, kReadingMark, "\n", kCounterMark, "__COUNTER__\n");
+  const std::string reading =
+      cat(kReadingMark, "\n#line 1\n", marked.text(), kCounterMark, "__COUNTER__\n");
+  return cat(reading, reading, kReadingMark, "\n");
 }
 
 Rehearsal read_rehearsal(std::string_view output) { return RehearsalReader().read(output); }

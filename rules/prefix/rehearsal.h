@@ -18,6 +18,7 @@ struct Rehearsal {
   /// The code and the pragmas that the first reading gave, and then the macros as it left them.
   std::string first_reading;
   /// It leaves warnings switched off, which gcc forgets.
+  bool uses_counter = false;
   bool hides_warnings = false;
   /// Its code asks for the name of a file later, when it is used.
   bool asks_for_file = false;

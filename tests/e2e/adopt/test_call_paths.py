@@ -106,3 +106,30 @@ def test_an_include_of_another_checkout_stays_exact(tmp_path):
     path.write_text("int k(void) { return 2; }\n")
     assert call(two, "gcc", *second, unity) == "compiled"
     assert value(two, "k.o") == 2
+
+
+def test_another_python_environment_hits_if_its_headers_are_the_same(project):
+    project.env["TMPDIR"] = str(project.write("temp/file", "").parent)
+    project.write("src/k.c", PLAIN + ASSERTS.replace("k(", "checked("))
+    outcomes = []
+    for name, number in (("one", 1), ("deeper/two", 1), ("three", 3)):
+        home = project.write(f"../environments/{name}/pyvenv.cfg", "").parent.resolve()
+        headers = "lib/python3.11/site-packages/library/include"
+        project.write(f"../environments/{name}/{headers}/v.h", f"#define V {number}\n")
+        argv = ["gcc", "-g", f"-I{home}/include", f"-I{home}/{headers}", "-c", "src/k.c", "-fPIC"]
+        outcomes.append(through(project, *argv, env={"KNINJA_MAP_PATHS": "1"})[1])
+        assert value(project, "k.o") == number
+    assert outcomes == ["compiled", "cached", "compiled"]
+
+
+@pytest.mark.parametrize(("flag", "second"), [("-lineinfo", "cached"), ("-G", "compiled")])
+def test_mapped_paths_in_device_code(tmp_path, flag, second):
+    outcomes = []
+    for project, _ in checkouts(tmp_path, ""):
+        path = project.write("src/k.cu", "__global__ void k(int* p) { *p = 1; }\n")
+        argv = [need("nvcc"), flag, "-arch=sm_80", "--no-compress", "-c", path, "-o", "k.o"]
+        outcomes.append(through(project, *argv, env={"KNINJA_MAP_PATHS": "1"})[1])
+        made = (project.root / "k.o").read_bytes()
+        assert (bytes(tmp_path) in made) == (flag == "-G")
+        assert flag == "-G" or b'"./src/k.cu"' in made
+    assert outcomes == ["compiled", second]

@@ -199,6 +199,16 @@ def test_what_a_precompiled_header_could_change(tree, compiler, hazard):
     assert all(outcome.startswith("compiled") for outcome in outcomes)
 
 
+@pytest.mark.parametrize("header", ["", "#if __COUNTER__\n#endif\n"])
+def test_gcc_carries_the_counter_on_from_a_prefix(tree, header):
+    counted = guarded("#include <heavy.h>\nenum { first = __COUNTER__ };", "COUNTED_H")
+    tree.write("include/counted.h", f"{counted}\n{header}")
+    text = "#include <counted.h>\nint k(void) { return __COUNTER__ * 10 + @; }\n"
+    outcome = compile_all(tree, "gcc", write_sources(tree, text))[-1]
+    assert value(tree, "k.o") == (25 if header else 15)
+    assert header or outcome == SHARED
+
+
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_a_header_with_no_guard_is_read_once(tree, compiler):
     tree.write("include/list.h", "#ifdef ONCE\n#define TWICE\n#endif\n#define ONCE\n")

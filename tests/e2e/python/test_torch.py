@@ -201,7 +201,7 @@ def test_extensions_and_gpu_compiles(project, python):
         project,
         python,
         """
-    import ctypes, inspect, shutil
+    import ctypes, glob, inspect, shutil, subprocess
     from unittest import mock
     from torch.utils import cpp_extension
     for value in (3, 4):
@@ -230,6 +230,47 @@ def test_extensions_and_gpu_compiles(project, python):
         cpp_extension.load(name, ["either.cpp"], extra_cflags=[flag], is_python_module=False)
         path = f"{os.environ['TORCH_EXTENSIONS_DIR']}/{name}/{name}.so"
         assert ctypes.c_int.in_dll(ctypes.CDLL(path), "plain_value").value == 5
+
+    def library(name, text, **options):
+        open(f"{name}.cpp", "w").write(text)
+        cpp_extension.load(name, [f"{name}.cpp"], is_python_module=False, **options)
+        return ctypes.CDLL(f"{os.environ['TORCH_EXTENSIONS_DIR']}/{name}/{name}.so")
+    given = 'extern "C" int given() { return GIVEN; }'
+    assert library("shell", given, extra_cflags=["-DGIVEN=`echo 6`"]).given() == 6
+    try:
+        library("broken", given)
+        raise SystemExit("no error")
+    except RuntimeError as error:
+        assert re.match("Error building extension 'broken'.*GIVEN", str(error), re.S), error
+    # Libraries share the variables of their headers' inline functions.
+    open("count.h", "w").write("inline int count() { static int n; return ++n; }")
+    counts = '#include "count.h"\\nextern "C" int next() { return count(); }'
+    assert [library(name, counts).next() for name in ("one", "two")] == [1, 2]
+    open("main.cpp", "w").write("int main() { return 8; }")
+    options = {"is_standalone": True, "is_python_module": False}
+    assert subprocess.call([cpp_extension.load("program", ["main.cpp"], **options)]) == 8
+
+    # Stock PyTorch goes on in a folder that kninja has built in, and the other way round.
+    for hook, number in ((kninja.torch.disable, 1), (kninja.torch.enable, 2)) * 2:
+        hook()
+        cpp_extension.JIT_EXTENSION_VERSIONER.entries.clear()
+        library("turns", given, extra_cflags=[f"-DGIVEN={number}"])
+        copy = tempfile.mktemp(dir=".")
+        shutil.copy(f"{os.environ['TORCH_EXTENSIONS_DIR']}/turns/turns.so", copy)
+        assert ctypes.CDLL(copy).given() == number
+
+    import setuptools
+    for folder in ("first", "second"):
+        commands()
+        setuptools.setup(
+            ext_modules=[cpp_extension.CppExtension("made", ["plain.cpp"])],
+            cmdclass={"build_ext": cpp_extension.BuildExtension},
+            script_args=["-q", "build_ext", "-f", "-b", folder, "-t", "temp"],
+            packages=[],
+        )
+        assert ctypes.CDLL(glob.glob(f"{folder}/made*.so")[0]).plain() == 4
+        assert any(" -c " in line for line in commands()) == (folder == "first")
+        shutil.rmtree("temp")
 
     from torch._inductor import codecache
     config.cuda.arch, config.cuda.cuda_cxx = "90", shutil.which("nvcc")

@@ -19,7 +19,7 @@ from kninja.torch._command import Command, Untranslatable
 Stamp = tuple[int, int, int] | None
 
 _VARIABLES = {"cpp": "CXX", "cuda": "CUDACXX", "hip": "HIPCXX"}
-_NAME_MACRO = "TORCH_EXTENSION_NAME"
+_INSTANCES = "KNINJA_SHARE_INSTANCES"
 # Inductor finds these bytes in the object of its constants, and writes the weights over them.
 _WEIGHTS_MARK = 0x1234567899ABCDEF
 
@@ -78,10 +78,16 @@ def portable(text: str) -> str:
 
 
 def compile_flags(command: Command) -> list[str]:
-    """kninja optimises by default, and a compiler does not. PyTorch shows no warnings."""
+    """kninja optimises by default, and a compiler does not. Inductor shows no warnings."""
     level = [] if any(flag.startswith("-O") for flag in command.flags) else ["-O0"]
     flags = [flag for flag in command.flags if flag not in command.inputs]
-    return [*level, *flags, *([] if any("-Werror" in f for f in command.flags) else ["-w"])]
+    warns = command.is_users or any("-Werror" in flag for flag in flags)
+    return [*level, *flags, *([] if warns else ["-w"])]
+
+
+def instances_setting() -> dict[str, str]:
+    """Most of the time that PyTorch's headers take goes to instantiating their templates."""
+    return {_INSTANCES: os.environ.get(_INSTANCES, "1")}
 
 
 def _kernel(command: Command, source: str, generated: bool) -> dict[str, Any]:
@@ -90,19 +96,14 @@ def _kernel(command: Command, source: str, generated: bool) -> dict[str, Any]:
         "flags": compile_flags(command),
     }
     try:
-        text = portable(Path(source).read_text(encoding="utf-8")) if generated else ""
+        text = Path(source).read_text(encoding="utf-8") if generated else ""
     except UnicodeDecodeError:
         generated = False
-    if not generated or re.search(r'#\s*include\s*"[^/]', text):
+    # A user's code may need its file: a debugger does, and so does a path that it computes.
+    needs_file = "__FILE__" in text or any(re.fullmatch("-g.*|-G", f) for f in command.flags)
+    text = text if command.is_users else portable(text)
+    if not generated or (command.is_users and needs_file) or re.search(r'#\s*include\s*"[^/]', text):
         return keys | {"source": source}
-    # As a macro, each extension's name would keep it from sharing a precompiled header.
-    for flag in [flag for flag in keys["flags"] if flag.startswith(f"-D{_NAME_MACRO}=")]:
-        if includes := list(re.finditer(r"^#include.*\n", text, re.MULTILINE)):
-            head, body = text[: includes[-1].end()], text[includes[-1].end() :]
-            if re.fullmatch(r"(\s*#include <(torch|ATen|c10|\w+>)\S*\s*)*", head):
-                line = head.count("\n") + 1
-                text = f"{head}#define {_NAME_MACRO} {flag.partition('=')[2]}\n#line {line}\n{body}"
-                keys["flags"] = [other for other in keys["flags"] if other != flag]
     return keys | {"code": text}
 
 
@@ -160,16 +161,19 @@ def start(command: Command, parts: Parts, link: list[str]) -> Future:
         if command.is_nvcc or "HIPCXX" in parts.variables
         else parts.variables | {"CXX": command.compiler}
     )
+    variables = variables | (instances_setting() if command.is_users else {})
     options: dict[str, Any] = {
         "constants": parts.constants or None,
         "link": link if command.kind != "object" else None,
+        # Alone, each source of an extension can use the prefix that all extensions share.
+        "batch": "off" if command.is_users else None,
     }
     # A folder with no headers, so that none is found by accident.
     spec = Spec(parts.kernels, directory=os.path.dirname(__file__), kind=command.kind, **options)
     return submit_with([spec], variables)[0]
 
 
-def run(command: Command, generated_in: str = "/") -> None:
+def run(command: Command, generated_in: str = "/", shows_warnings: bool = True) -> None:
     """Leaves a copy at the command's output, which PyTorch may go on to change."""
     parts = _parts_of(command, generated_in)
     link = command.link_flags()
@@ -182,6 +186,7 @@ def run(command: Command, generated_in: str = "/") -> None:
     if not parts.kernels:
         raise Untranslatable(command.output)
     future = start(command, parts, link)
+    future._warned = not shows_warnings
     built = future.path()
     os.makedirs(os.path.dirname(command.output), exist_ok=True)
     with tempfile.TemporaryDirectory(dir=os.path.dirname(command.output)) as folder:

@@ -35,6 +35,8 @@ class Command:
     inputs: list[str] = field(default_factory=list)
     """Objects and libraries. They are among the flags too, where their order counts."""
     flags: list[str] = field(default_factory=list)
+    is_users: bool = False
+    """It builds an extension, and not code that PyTorch generated."""
 
     @property
     def is_nvcc(self) -> bool:

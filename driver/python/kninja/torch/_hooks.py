@@ -2,15 +2,12 @@
 
 import importlib
 import inspect
-import os
 import shlex
 import subprocess
-import sys
 from dataclasses import dataclass
 from typing import Any
 
 from kninja._core import BuildError
-from kninja._program import defaults
 from kninja.torch import _builder
 from kninja.torch._command import Untranslatable, parse_command
 
@@ -40,7 +37,10 @@ _EXPECTED = {
     },
     "_inductor.exc": {"CppCompileError": ""},
     "_dynamo.guards": {"torch._C._dynamo.guards._torchinductor_pyobject_tensor_data_ptr": ""},
-    "utils.cpp_extension": {"_run_ninja_build": "build_directory verbose error_prefix"},
+    "utils.cpp_extension": {
+        "_run_ninja_build": "build_directory verbose error_prefix",
+        "_check_and_build_extension_h_precompiler_headers": "",
+    },
 }
 
 
@@ -163,40 +163,17 @@ class _GpuCompiles:
 def _extension_hooks() -> list[Hook]:
     from torch.utils import cpp_extension
 
-    original = cpp_extension._run_ninja_build
+    from kninja.torch import _extensions
 
-    def run_ninja_build(build_directory: str, verbose: bool, error_prefix: str) -> None:
-        ninja = defaults().get("KNINJA_NINJA", "ninja")
-        listed = subprocess.run([ninja, "-t", "commands"], cwd=build_directory, capture_output=True)
-        folder = os.path.abspath(build_directory) + "/"
-        try:
-            commands = [
-                parse_command(shlex.split(os.fsdecode(line)), folder)
-                for line in listed.stdout.splitlines()
-            ]
-            # setuptools asks for objects alone, and links them itself.
-            if (
-                not commands
-                or commands[-1].kind == "object"
-                or any(c.kind != "object" for c in commands[:-1])
-            ):
-                raise Untranslatable("objects that another program links")
-            # These flags are the user's, so none may be dropped.
-            if len(commands[-1].link_flags()) != len(commands[-1].flags):
-                raise Untranslatable("its link flags")
-            for command in commands[:-1]:
-                _builder.defer(command, folder)
-            _builder.run(commands[-1], folder)
-        except (Untranslatable, BuildError) as error:
-            # If the fault is the extension's own, PyTorch then reports it in its usual way.
-            reason = str(error).partition("\n")[0]
-            why = reason if isinstance(error, BuildError) else f"kninja cannot take {reason}"
-            print(f"kninja: PyTorch builds this extension itself: {why}", file=sys.stderr)
-        else:
-            return
-        original(build_directory, verbose, error_prefix)
-
-    return [Hook(cpp_extension, "_run_ninja_build", run_ninja_build)]
+    return [
+        Hook(cpp_extension, "_run_ninja_build", _extensions.run_ninja_build),
+        # For use_pch=True. A shared prefix saves more, and PyTorch's header would keep it out.
+        Hook(
+            cpp_extension,
+            "_check_and_build_extension_h_precompiler_headers",
+            lambda *arguments, **options: cpp_extension.remove_extension_h_precompiler_headers(),
+        ),
+    ]
 
 
 def make_hooks() -> list[Hook]:

@@ -55,9 +55,9 @@ TEST(Heads, OfAnyTextCloseEveryIf) {
 }
 
 std::string preprocessed_twice(std::string_view first, std::string_view second,
-                               const char* counter = "0") {
-  return cat("kninja_reading\n", first, "\nkninja_reading\n", second,
-             "\nkninja_reading\nkninja_counter ", counter, "\n");
+                               const char* counter = "1") {
+  return cat("kninja_reading\n", first, "\nkninja_counter 0\nkninja_reading\n", second,
+             "\nkninja_counter ", counter, "\nkninja_reading\n");
 }
 
 std::string obstacle_in(std::string_view first, std::string_view second = "") {
@@ -79,7 +79,7 @@ TEST(Rehearsal, RefusesWhatWouldDiffer) {
   EXPECT_THAT(obstacle_in("#pragma pack(1)"), HasSubstr("in force"));
   EXPECT_THAT(obstacle_in("#pragma GCC target(\"avx\")"), HasSubstr("it has"));
   EXPECT_THAT(obstacle_in("#pragma of_a_later_compiler"), HasSubstr("it has"));
-  EXPECT_THAT(read_rehearsal(preprocessed_twice("", "", "1")).obstacle, HasSubstr("__COUNTER__"));
+  EXPECT_THAT(read_rehearsal(preprocessed_twice("", "", "2")).obstacle, HasSubstr("__COUNTER__"));
 }
 
 TEST(Rehearsal, NeverAcceptsOutputThatLacksAReading) {

@@ -1,0 +1,98 @@
+"""cpp_extension's builds. Each comes here as a Ninja file that PyTorch has just written."""
+
+import contextlib
+import functools
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from torch.utils import cpp_extension
+
+from kninja._core import BuildError
+from kninja._program import PROGRAM, defaults
+from kninja.torch import _builder
+from kninja.torch._command import Command, Untranslatable, parse_command
+
+_is_gcc = functools.cache(cpp_extension.check_compiler_is_gcc)
+
+
+def _commands(folder: str) -> list[str]:
+    ninja = defaults().get("KNINJA_NINJA", "ninja")
+    listed = subprocess.run([ninja, "-t", "commands"], cwd=folder, capture_output=True)
+    return [os.fsdecode(line) for line in listed.stdout.splitlines()]
+
+
+def _parse(line: str, folder: str) -> Command:
+    unquoted = re.sub(r"""("[^"]*")|'[^']*'""", r"\1", line)
+    if syntax := re.search(r"[$`*?~;&|<>(\[{]", unquoted):
+        raise Untranslatable(f"the shell's '{syntax[0]}'")
+    try:
+        command = parse_command(shlex.split(line), folder)
+    except ValueError as error:
+        raise Untranslatable("an open quotation mark") from error
+    command.is_users = True
+    return command
+
+
+def _build_library(folder: str, verbose: bool) -> None:
+    if not (lines := _commands(folder)):
+        raise Untranslatable("its Ninja file")
+    *compiles, link = (_parse(line, folder) for line in lines)
+    if link.kind == "object" or any(command.kind != "object" for command in compiles):
+        raise Untranslatable("its order of steps")
+    # These flags are the user's, so none may be dropped.
+    if dropped := [flag for flag in link.flags if flag not in link.link_flags()]:
+        raise Untranslatable(dropped[0])
+    # Symbols bind as in PyTorch's own build: an extension shares the variables of inline
+    # functions, and the CUDA runtime, with PyTorch's libraries.
+    link.flags.insert(0, "-Wl,-Bno-symbolic")
+    for command in compiles:
+        if command.is_nvcc:
+            command.flags[:0] = ["-cudart", "none", "-Xcompiler", "-fgnu-unique"]
+        elif _is_gcc(command.compiler):
+            command.flags.insert(0, "-fgnu-unique")
+        _builder.defer(command, folder)
+    if verbose:
+        print(*lines, sep="\n", flush=True)
+    _builder.run(link, folder, shows_warnings=verbose)
+    # By its log, Ninja would take this library for the one that it last linked here.
+    with contextlib.suppress(FileNotFoundError):
+        Path(folder, ".ninja_log").unlink()
+
+
+def _run_wrapped(folder: str, verbose: bool, error_prefix: str) -> None:
+    """PyTorch's own commands, with the cache in front of their compilers."""
+    jobs = os.environ.get("MAX_JOBS", "")
+    command = [PROGRAM, "wrap", "--", "ninja", "-v", *(["-j", jobs] if jobs.isdigit() else [])]
+    settings = {"KNINJA_BASE_DIR": os.getcwd(), **_builder.instances_setting()}
+    sys.stdout.flush()
+    sys.stderr.flush()
+    try:
+        subprocess.run(
+            command,
+            cwd=folder,
+            env=settings | dict(os.environ),
+            stdout=None if verbose else subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            check=True,
+        )
+    except subprocess.CalledProcessError as error:
+        said = f": {error.output.decode(errors='replace')}" if error.output else ""
+        raise RuntimeError(error_prefix + said) from error
+
+
+def run_ninja_build(build_directory: str, verbose: bool, error_prefix: str) -> None:
+    folder = os.path.abspath(build_directory) + "/"
+    # setuptools asks for objects alone, and links them itself.
+    if "rule link" in Path(folder, "build.ninja").read_text(errors="replace").splitlines():
+        try:
+            return _build_library(folder, verbose)
+        except (Untranslatable, BuildError) as error:
+            # If the fault is the extension's own, it is then reported in PyTorch's usual way.
+            reason = str(error).partition("\n")[0]
+            why = reason if isinstance(error, BuildError) else f"kninja cannot take {reason}"
+            print(f"kninja: PyTorch builds this extension itself: {why}", file=sys.stderr)
+    _run_wrapped(folder, verbose, error_prefix)
