@@ -44,7 +44,7 @@ class CallCompiler {
     }
     const bool is_whole = read_outputs();
     if (is_whole) KNINJA_TRY(inputs_.add_compile(files_, shows_paths, result_));
-    if (prefix_ && outcome_.used_prefix && inputs_.saw_twin()) {
+    if (prefix_ && outcome_.used_prefix && inputs_.distrusts_prefix()) {
       prefixes_->note_misfire(*prefix_);
       ::unlink(call_.outputs[0].c_str());
       outcome_.used_prefix = false;
@@ -88,6 +88,7 @@ class CallCompiler {
     if (auto files = object.empty() ? std::nullopt
                                     : as_plain_compile(*prefix_, {call_.directory, call_.source,
                                                                   files_, said, object})) {
+      inputs_.set_precompiled(only_precompiled(*prefix_, files_));
       files_ = std::move(*files);
       outcome_.used_prefix = true;
       outcome_.saved_microseconds = prefix_->is_new ? 0 : prefix_->saved_microseconds;

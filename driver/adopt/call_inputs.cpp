@@ -221,7 +221,7 @@ Error CallInputs::add_compile(const Strings& files, bool shows_paths, CallResult
   scans_[kCommandLine] = scan_includes(command_line);
   observe_probes(observer_, call_.directory, {{kCommandLine, command_line}}, scans_);
   observe_resolved_links(observer_, call_.directory, toolchain, search_, scans_);
-  observe_search(observer_, scans_, search_);
+  observe_search(observer_, scans_, search_, precompiled_);
   KNINJA_TRY(add_expanded());
   KNINJA_TRY(add_place(shows_paths, result));
   KNINJA_TRY(runner_.watch().add_unlisted(observer_, call_.directory, recipe_.keyed_files()));

@@ -23,7 +23,9 @@ class CallInputs {
 
   /// Why the result must not be stored, if there is a reason.
   const Reason& refusal() const { return observer_.refusal(); }
-  bool saw_twin() const { return observer_.saw_twin(); }
+  bool distrusts_prefix() const { return observer_.distrusts_prefix(); }
+  /// Call it before add_compile(). See only_precompiled().
+  void set_precompiled(Strings files) { precompiled_ = std::move(files); }
   uint64_t text_size() const { return observer_.text_size(); }
   /// With their roots hidden.
   Inputs inputs() const;
@@ -42,6 +44,7 @@ class CallInputs {
   CallRunner& runner_;
   SearchReport search_;
   Observer observer_;
+  Strings precompiled_;
   Scans scans_;
   Strings own_pch_;
   std::optional<std::string> expansion_;

@@ -197,7 +197,7 @@ Expected<ProcessResult> Batcher::run_with_prefixes(Compiler& compiler, const Mem
 }
 
 bool Batcher::prefix_hid_a_header(const Observer& observer) {
-  if (!observer.saw_twin() || !observer.has_variable(kPrefixVariable)) return false;
+  if (!observer.distrusts_prefix() || !observer.has_variable(kPrefixVariable)) return false;
   return avoids_prefixes_ = true;
 }
 

@@ -163,6 +163,7 @@ Expected<ProcessResult> Compiler::compile() {
   // A compiler may append to the list.
   ::unlink(invocation_.dependency_file().c_str());
   files_with_prefix_.clear();
+  precompiled_.clear();
   expansion_.reset();
   KNINJA_ASSIGN(ProcessResult result, run_compile());
   search_ = take_search_report(result.err);
@@ -206,6 +207,7 @@ Expected<std::optional<ProcessResult>> Compiler::compile_with(const Prefix& pref
       {job_.context.root, invocation_.source(), listed, result->out + result->err, read_object()});
   if (!files) return std::nullopt;
   files_with_prefix_ = *files;
+  precompiled_ = only_precompiled(prefix, listed);
   return std::move(*result);
 }
 
@@ -358,7 +360,7 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
       observer, job_.context.root,
       {{kCommandLine, command_line}, {tidy_path(kernel_->source), std::string(kernel_->text)}},
       scans);
-  observe_search(observer, scans, search_, own_headers);
+  observe_search(observer, scans, search_, precompiled_, own_headers);
   has_own_pch_ = unlisted_.add_own_pch(observer, search_, scans);
   if (has_own_pch_ || needs_expansion(scans)) KNINJA_TRY(observe_expansion(observer));
   Strings others = files_of_member_.empty() ? Strings() : real_paths(all);

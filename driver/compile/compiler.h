@@ -100,6 +100,7 @@ class Compiler {
   std::optional<Expansion> expansion_;
   bool has_own_pch_ = false;
   Strings files_of_member_;
+  Strings precompiled_;        ///< See only_precompiled().
   Strings files_with_prefix_;  ///< What a plain compile would list, after one with a prefix.
 };
 

@@ -116,7 +116,7 @@ void observe_probes(Observer& observer, const std::string& root,
 }
 
 void observe_search(Observer& observer, const Scans& scans, SearchReport search,
-                    const std::string& own_folder) {
+                    const Strings& precompiled, const std::string& own_folder) {
   for (Strings& list : search.lists) std::ranges::transform(list, list.begin(), tidy_path);
   SearchedPaths searched = searched_paths(scans, search);
   for (Strings* paths :
@@ -127,7 +127,14 @@ void observe_search(Observer& observer, const Scans& scans, SearchReport search,
   for (const std::string& path : searched.earlier) observer.add(path, Input::Kind::Content);
   for (const std::string& path : searched.probed) observer.add(path, Input::Kind::Present);
   for (const std::string& path : searched.probed_by_user) observer.add_probe(path);
-  for (const std::string& path : searched.named) observer.add_if_copy(path);
+  std::erase_if(searched.named, [&](const auto& path) { return !observer.add_if_copy(path); });
+  if (searched.named.empty()) return;
+  // A prefix was itself compiled plainly, so only what is read after it can lose a twin.
+  Scans later = scans;
+  for (const std::string& file : precompiled) later.erase(tidy_path(file));
+  const Strings named = searched_paths(later, search).named;
+  if (std::ranges::find_first_of(searched.named, named) != searched.named.end())
+    observer.distrust_prefix();
 }
 
 bool needs_expansion(const Scans& scans) {

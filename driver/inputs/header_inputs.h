@@ -28,9 +28,10 @@ void observe_probes(Observer& observer, const std::string& root,
                     const std::map<std::string, std::string>& texts, Scans& scans);
 
 /// Adds the paths where the headers were looked for first, and those that were only asked about.
-/// Paths in `own_folder`, if one is given, are kninja's, and left out.
+/// Paths in `own_folder`, if one is given, are kninja's, and left out. `precompiled` are the
+/// files that came from a shared prefix.
 void observe_search(Observer& observer, const Scans& scans, SearchReport search,
-                    const std::string& own_folder = "");
+                    const Strings& precompiled = {}, const std::string& own_folder = "");
 
 /// Whether only the preprocessor can tell if the compile reads the clock or an assembler's file.
 bool needs_expansion(const Scans& scans);

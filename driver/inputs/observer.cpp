@@ -136,21 +136,23 @@ void Observer::add_status(const std::string& path, bool was_there) {
   if (!link_target(full).empty()) check_unchanged(path);
 }
 
-void Observer::add_if_copy(const std::string& path) {
-  if (inputs_.contains(path) && inputs_[path].kind != Input::Kind::Present) return;
-  if (!has_folder_of(join_path(root_, path))) return;
+bool Observer::add_if_copy(const std::string& path) {
+  if (inputs_.contains(path) && inputs_[path].kind != Input::Kind::Present) return false;
+  if (!has_folder_of(join_path(root_, path))) return false;
   const auto stamp = stamp_of(join_path(root_, path));
-  if (!stamp || !texts_.contains(stamp->size)) return;
+  if (!stamp || !texts_.contains(stamp->size)) return false;
   const std::optional<Digest> digest = value_of(digest_file(join_path(root_, path)));
   const auto [first, last] = texts_.equal_range(stamp->size);
-  if (std::none_of(first, last, [&](const auto& text) { return text.second == digest; })) return;
+  if (std::none_of(first, last, [&](const auto& text) { return text.second == digest; }))
+    return false;
   const auto is_of_another_time = [&](const auto& input) {
     return input.second.digest == std::vector{*digest} &&
            stamp_of(join_path(root_, input.first)).value_or(Stamp()).modified != stamp->modified;
   };
-  saw_twin_ |= std::ranges::any_of(inputs_, is_of_another_time) &&
-               has_word(read_if_present(join_path(root_, path)).value_or(""), "once");
+  const bool is_twin = std::ranges::any_of(inputs_, is_of_another_time) &&
+                       has_word(read_if_present(join_path(root_, path)).value_or(""), "once");
   add(path, Input::Kind::Content);
+  return is_twin;
 }
 
 void Observer::add_variable(const std::string& name, const std::string& value) {

@@ -28,13 +28,13 @@ class Observer {
   void add_probe(const std::string& path);
   /// Adds a path that the action tested, and at which it last found something or nothing.
   void add_status(const std::string& path, bool was_there);
-  /// Adds the file only if it has the bytes of one that the action read.
-  void add_if_copy(const std::string& path);
-  /// Whether that found one which gcc would have read, unless the other was in a shared prefix. It
-  /// tells two files with "#pragma once" apart by their times, but not once one is precompiled.
-  bool saw_twin() const { return saw_twin_; }
-  /// Makes saw_twin() true, for another sign that a shared prefix would change the result.
-  void distrust_prefix() { saw_twin_ = true; }
+  /// Adds the file only if it has the bytes of one that the action read. Returns whether it is a
+  /// twin: gcc tells two files with "#pragma once" apart by their times, but not once one is
+  /// precompiled.
+  bool add_if_copy(const std::string& path);
+  /// Whether a twin, or another sign, shows that a shared prefix would change the result.
+  bool distrusts_prefix() const { return distrusts_prefix_; }
+  void distrust_prefix() { distrusts_prefix_ = true; }
   void add_variable(const std::string& name, const std::string& value);
 
   /// Adds what an earlier action, whose output this one used, depended on.
@@ -66,7 +66,7 @@ class Observer {
   Digest host_;
   std::multimap<uint64_t, Digest> texts_;  ///< By size.
   Reason refusal_;
-  bool saw_twin_ = false;
+  bool distrusts_prefix_ = false;
 };
 
 }  // namespace kninja

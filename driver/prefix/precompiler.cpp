@@ -153,13 +153,40 @@ Expected<ProcessResult> Precompiler::run(const Strings& macros, const Strings& m
   return run_process(process);
 }
 
-Expected<Rehearsed> Precompiler::rehearse(const Head& head, const Strings& macros) {
-  const std::string text = rehearsal_text(head);
-  const RecipeKey key = make_key(group_, macros, text);
-  if (const std::optional<Record> record = lookup_.find(key)) {
-    if (auto known = decode<Rehearsed>(store_.read_blob(record->output).value_or("")))
-      return std::move(*known);
+RecipeKey Precompiler::rehearsal_key(const Head& head, const Strings& macros) const {
+  return make_key(group_, macros, rehearsal_text(head));
+}
+
+std::optional<Rehearsed> Precompiler::stored_rehearsal(const Head& head, const Strings& macros) {
+  const std::optional<Record> record = lookup_.find(rehearsal_key(head, macros));
+  return record ? decode<Rehearsed>(store_.read_blob(record->output).value_or("")) : std::nullopt;
+}
+
+Expected<Rehearsed> Precompiler::rehearse(const Head& head, const Demand::Facts& known) {
+  const Strings all = macro_words(nullptr);
+  if (std::optional<Rehearsed> stored = stored_rehearsal(head, all)) return std::move(*stored);
+  if (!known.was_made || setting_.toolchain.family != Family::Gcc) return rehearse_with(head, all);
+  // Further macros need no rehearsal of their own if no header names them. One could paste such a
+  // name together, but gcc then refuses the precompiled header.
+  Strings usual = setting_.command.values(Meaning::Undefine);
+  for (const Argument& argument : setting_.command.arguments()) {
+    if (is_macro(argument) && std::ranges::count(known.macros, Demand::hash(macro_name(argument))))
+      usual.push_back(macro_name(argument));
   }
+  KNINJA_ASSIGN(Rehearsed rehearsed, rehearse_with(head, macro_words(&usual)));
+  Strings named = usual;
+  add_named_macros(head.text(), setting_.command, named);
+  for (const std::string& file : rehearsed.files) {
+    add_named_macros(read_if_present(join_path(setting_.directory, file)).value_or(""),
+                     setting_.command, named);
+  }
+  if (rehearsed.obstacle.empty() && named.size() == usual.size()) return rehearsed;
+  return rehearse_with(head, all);
+}
+
+Expected<Rehearsed> Precompiler::rehearse_with(const Head& head, const Strings& macros) {
+  if (std::optional<Rehearsed> known = stored_rehearsal(head, macros)) return std::move(*known);
+  const std::string text = rehearsal_text(head);
   KNINJA_ASSIGN(const Scratch scratch, Scratch::create(setting_.temp_dir));
   const std::string base = scratch.path() + "/kninja.rehearsal";
   KNINJA_TRY(write_file(base, text));
@@ -194,7 +221,8 @@ Expected<Rehearsed> Precompiler::rehearse(const Head& head, const Strings& macro
   made.code_sizes = found.code_sizes;
   if (observer.refusal()) return failure(describe(observer.refusal()));
   Record record;
-  KNINJA_TRY(publish_bytes(store_, observer.inputs(), encode(made), key, record));
+  KNINJA_TRY(
+      publish_bytes(store_, observer.inputs(), encode(made), rehearsal_key(head, macros), record));
   return made;
 }
 
@@ -232,7 +260,7 @@ Expected<Precompiler::Form> Precompiler::simplest_form(const Head& head, const R
   const Form simple{cat(shorter.text(), ending), macro_words(&rehearsed.macros)};
   if (simple.text == whole.text && simple.macros == whole.macros) return whole;
   // A header can paste a macro's name together, or do more when it is read again.
-  KNINJA_ASSIGN(const Rehearsed other, rehearse(shorter, simple.macros));
+  KNINJA_ASSIGN(const Rehearsed other, rehearse_with(shorter, simple.macros));
   Strings files = rehearsed.files;
   Strings other_files = other.files;
   sort_unique(files);

@@ -4,6 +4,7 @@
 
 #include "driver/base/process.h"
 #include "driver/store/lookup.h"
+#include "rules/prefix/demand.h"
 #include "rules/prefix/prefix.h"
 
 namespace kninja {
@@ -51,7 +52,8 @@ class Precompiler {
   const RecipeKey& group() const { return group_; }
 
   /// With the setting's own macros. Runs the preprocessor unless the store has the answer.
-  Expected<Rehearsed> rehearse(const Head& head) { return rehearse(head, macro_words(nullptr)); }
+  /// `known` is what earlier rehearsals of the head have shown.
+  Expected<Rehearsed> rehearse(const Head& head, const Demand::Facts& known);
 
   /// Whether the head's open headers stay out of the prefix, as they must.
   bool fits(const Head& head, const Rehearsed& rehearsed) const;
@@ -76,7 +78,9 @@ class Precompiler {
   /// The fewest lines and macros that read as the head does with all, so that most can share it.
   Expected<Form> simplest_form(const Head& head, const Rehearsed& rehearsed, bool with_instances);
   RecipeKey prefix_key(const Form& form) const;
-  Expected<Rehearsed> rehearse(const Head& head, const Strings& macros);
+  RecipeKey rehearsal_key(const Head& head, const Strings& macros) const;
+  std::optional<Rehearsed> stored_rehearsal(const Head& head, const Strings& macros);
+  Expected<Rehearsed> rehearse_with(const Head& head, const Strings& macros);
   Expected<ProcessResult> run(const Strings& macros, const Strings& more,
                               const std::string& scratch) const;
   Expected<bool> emits_as_plain(const Prefix& prefix, const Strings& macros,

@@ -129,13 +129,13 @@ void Prefixes::refuse(uint64_t head, int64_t lasts) {
 
 /// Also tells the demand what was learned.
 Expected<Rehearsed> Prefixes::rehearse(size_t head) {
-  Expected<Rehearsed> result = precompiler_.rehearse(heads_[head]);
+  const Demand::Facts known = demand_.facts_of(source_.heads[head]);
+  Expected<Rehearsed> result = precompiler_.rehearse(heads_[head], known);
   if (!result) {
     refuse(source_.heads[head], kTroubleLasts);
     return result;
   }
   Rehearsed rehearsed = std::move(*result);
-  const Demand::Facts known = demand_.facts_of(source_.heads[head]);
   std::vector<uint32_t> macros = known.macros;
   for (const std::string& name : rehearsed.macros) macros.push_back(Demand::hash(name));
   sort_unique(macros);

@@ -98,4 +98,12 @@ std::optional<Strings> as_plain_compile(const Prefix& prefix, const PrefixedRun&
   return unread.empty() ? std::optional(files) : std::nullopt;
 }
 
+Strings only_precompiled(const Prefix& prefix, const Strings& listed) {
+  std::set<std::string> read;
+  for (const std::string& file : listed) read.insert(tidy_path(without_here(file)));
+  Strings files = prefix.files;
+  std::erase_if(files, [&](const std::string& file) { return read.contains(tidy_path(file)); });
+  return files;
+}
+
 }  // namespace kninja

@@ -52,4 +52,7 @@ struct PrefixedRun {
 /// the run did not read the source as foreseen: it must then be done again without the prefix.
 std::optional<Strings> as_plain_compile(const Prefix& prefix, const PrefixedRun& run);
 
+/// The prefix's files that a compile on it did not read again. `listed` is from its depfile.
+Strings only_precompiled(const Prefix& prefix, const Strings& listed);
+
 }  // namespace kninja
