@@ -7,7 +7,6 @@
 #include "driver/library/spec_tree.h"
 #include "driver/plan/tuned_set.h"
 #include "driver/remote/timings.h"
-#include "driver/tune/tuner.h"
 #include "rules/spec/span_error.h"
 #include "rules/tuning/timings_json.h"
 
@@ -32,8 +31,8 @@ Timings timings_of(const TimingTable& table) {
   return all;
 }
 
-Expected<Tuning> tune(const Spec& spec, const TuneOptions& options,
-                      const Environment& environment) {
+Expected<Tuning> tune(const Spec& spec, const TuneOptions& options, const Environment& environment,
+                      const PrepareTrial& prepare) {
   const std::string root = absolute_path(spec.directory.empty() ? "." : spec.directory);
   KNINJA_ASSIGN(LibrarySpec library, library_of(spec, root));
   KNINJA_ASSIGN(const std::shared_ptr<const Scratch> folder, loadable_folder(environment));
@@ -42,6 +41,7 @@ Expected<Tuning> tune(const Spec& spec, const TuneOptions& options,
   request.mode = options.force ? TuneMode::Force : TuneMode::Complete;
   if (options.on_progress) request.say = options.on_progress;
   if (options.is_cancelled) request.is_cancelled = options.is_cancelled;
+  request.prepare = prepare;
   Tuning tuning;
   MessageWriter messages(false, [&](std::string_view text) { tuning.warnings += text; });
   request.report = [&](const JobResult& result) {

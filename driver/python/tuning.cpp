@@ -38,8 +38,18 @@ void raise_signals() {
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
+nb::dict variants_by_symbol(const Trial& trial) {
+  nb::dict variants;
+  for (const Contender& contender : trial.contenders) {
+    nb::dict macros;
+    for (const Macro& macro : contender.variant) macros[text_of(macro.name)] = text_of(macro.value);
+    variants[text_of(contender.symbol)] = macros;
+  }
+  return variants;
+}
+
 nb::tuple tune_spec(const SpecTuple& spec, bool force, const nb::callable& say,
-                    const Variables& defaults) {
+                    const nb::callable& prepare, const Variables& defaults) {
   // Nothing may be thrown through the tuner, so it is cancelled instead.
   std::exception_ptr raised;
   const auto guarded = [&](const auto& call) {
@@ -56,8 +66,15 @@ nb::tuple tune_spec(const SpecTuple& spec, bool force, const nb::callable& say,
                               guarded([&] { say(text_of(line)); });
                             },
                             [&] { return guarded(raise_signals); }};
+  const auto prepare_trial = [&](const VariantSet& set, const Trial& trial) {
+    const nb::gil_scoped_acquire locked;
+    const auto& code = set.tune->harness.code;
+    guarded([&] {
+      if (code) prepare(text_of(*code), trial.library, trial.shape, variants_by_symbol(trial));
+    });
+  };
   Expected<Tuning> result = without_gil(defaults, [&](const Environment& environment) {
-    return jit::tune(specs_from({spec})[0], options, environment);
+    return jit::tune(specs_from({spec})[0], options, environment, prepare_trial);
   });
   if (raised) {
     llvm::consumeError(result.takeError());

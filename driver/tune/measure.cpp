@@ -133,6 +133,8 @@ class Measurer {
     do {
       KNINJA_ASSIGN(const Attempt attempt, attempt_on(left));
       if (!attempt.loaded) return Measured{attempt.fault};
+      // With no candidates, the question was only whether the library loads.
+      if (left.empty()) break;
       if (!attempt.done && !attempt.running)
         return failure(cat(attempt.fault, "\n", trim(attempt.output)));
       KNINJA_TRY(judge(attempt, left));

@@ -209,6 +209,35 @@ class SetTuner {
       shared_.request.report({.messages = {unstored_warning(std::move(error))}});
   }
 
+  static std::vector<size_t> wanted_among(const ShapeState& shape, std::vector<size_t> variants) {
+    std::erase_if(variants, [&](size_t variant) { return !is_wanted(shape, variant); });
+    return variants;
+  }
+
+  Trial trial_of(const Candidates& built, size_t shape, const std::vector<size_t>& chosen) const {
+    const Standings& standings = shapes_[shape].standings;
+    const std::optional<size_t> winner = winner_of(standings);
+    Trial trial{built.library,
+                tune_.shapes[shape].shape,
+                {},
+                tune_.tolerance,
+                winner ? standings[*winner]->seconds : 0};
+    for (const size_t variant : chosen) {
+      const KernelSpec& kernel = library_.kernels[set_.first + variant];
+      trial.contenders.push_back({kernel.symbol, kernel.variant});
+    }
+    return trial;
+  }
+
+  Error prepare_trials(const Candidates& built, const std::vector<size_t>& variants) const {
+    for (size_t i = 0; shared_.request.prepare && i < shapes_.size(); ++i) {
+      if (const std::vector<size_t> chosen = wanted_among(shapes_[i], variants); !chosen.empty())
+        shared_.request.prepare(set_, trial_of(built, i, chosen));
+      if (shared_.request.is_cancelled()) return failure("the tuning was cancelled");
+    }
+    return Error::success();
+  }
+
   /// Returns why the library cannot be loaded, or "".
   Expected<std::string> measure_shapes(Candidates& built, const std::vector<size_t>& variants) {
     own_headers_.insert(built.headers.begin(), built.headers.end());
@@ -219,29 +248,18 @@ class SetTuner {
                    shared_.request.is_cancelled};
     std::erase_if(host.command.environment,
                   [](const auto& setting) { return is_remote_variable(setting.first); });
+    KNINJA_TRY(prepare_trials(built, variants));
     const OuterBuild outer;
     KNINJA_ASSIGN(const Slot quiet, Slots(context, outer).acquire_quiet());
     for (size_t i = 0; i < shapes_.size(); ++i) {
       ShapeState& shape = shapes_[i];
       add_stored(i);  // Another process may have measured them while this one waited.
-      const std::optional<size_t> winner = winner_of(shape.standings);
-      Trial trial{built.library,
-                  tune_.shapes[i].shape,
-                  {},
-                  tune_.tolerance,
-                  winner ? shape.standings[*winner]->seconds : 0};
-      std::vector<size_t> chosen;
-      for (const size_t variant : variants) {
-        if (!is_wanted(shape, variant)) continue;
-        chosen.push_back(variant);
-        const KernelSpec& kernel = library_.kernels[set_.first + variant];
-        trial.contenders.push_back({kernel.symbol, kernel.variant});
-      }
+      const std::vector<size_t> chosen = wanted_among(shape, variants);
       if (chosen.empty() && (i > 0 || !variants.empty())) continue;
       const std::string title = ShapeReport{"", set_.name, tune_.shapes[i]}.title();
       if (!chosen.empty())
         shared_.request.say(cat("timing ", counted(chosen.size(), "variant"), " of ", title));
-      Expected<Measured> measured = measure(trial, host);
+      Expected<Measured> measured = measure(trial_of(built, i, chosen), host);
       if (!measured)
         return failure(
             trim(cat("the harness of ", title, " failed: ", llvm::toString(measured.takeError()))));

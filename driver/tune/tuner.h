@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/job/settings.h"
+#include "driver/tune/trial.h"
 #include "rules/tuning/report.h"
 
 namespace kninja {
@@ -11,6 +12,10 @@ enum class TuneMode : uint8_t {
   Force,     ///< Measures all again.
   Recall,    ///< Measures nothing.
 };
+
+/// Told of each trial before it runs, while builds may still start. So a caller can make a
+/// harness's data for just the shapes that are measured. To give up, it cancels the tuning.
+using PrepareTrial = std::function<void(const VariantSet&, const Trial&)>;
 
 struct TuneRequest {
   Request request;
@@ -23,6 +28,7 @@ struct TuneRequest {
   std::function<void(const std::string&)> say = [](const std::string&) {};
   std::function<void(const JobResult&)> report = [](const JobResult&) {};  ///< Warnings.
   std::function<bool()> is_cancelled = [] { return false; };
+  PrepareTrial prepare{};
 };
 
 Expected<TuningReport> tune_project(const TuneRequest& request, const ProjectSpec& project);

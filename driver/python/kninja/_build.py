@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from kninja import _core, _progress
+from kninja._harness import Harness, replace_function
 from kninja._library import Library, Origin, open_library
 from kninja._options import ManifestOptions, Options, Path
 from kninja._paths import from_core, to_bytes, to_core
@@ -38,11 +39,11 @@ _KERNEL_KEYS = (
 _PATH_KEYS = ("source", "file", "harness", "results", "include_dirs", "link", "flags")
 _TEXT_KEYS = ("code", "defines", "variants", "params")
 _C_TYPES = {
-    "torch.float64": "double",
-    "torch.float32": "float",
-    "torch.float16": "_Float16",
-    "torch.bool": "bool",
-} | {f"torch.{u}int{bits}": f"{u}int{bits}_t" for u in ("", "u") for bits in (8, 16, 32, 64)}
+    "float64": "double",
+    "float32": "float",
+    "float16": "_Float16",
+    "bool": "bool",
+} | {f"{u}int{bits}": f"{u}int{bits}_t" for u in ("", "u") for bits in (8, 16, 32, 64)}
 
 
 def _spelled(value: Any, is_path: bool = False) -> Any:
@@ -58,14 +59,29 @@ def _spelled(value: Any, is_path: bool = False) -> Any:
     return value
 
 
+def _dtype_name(value: Any) -> str:
+    """Empty unless it is one of PyTorch's or NumPy's dtypes."""
+    torch, numpy = sys.modules.get("torch"), sys.modules.get("numpy")
+    if torch and isinstance(value, torch.dtype):
+        return str(value).removeprefix("torch.")
+    is_scalar_type = numpy and isinstance(value, type) and issubclass(value, numpy.generic)
+    if numpy and (is_scalar_type or isinstance(value, numpy.dtype)):
+        return str(numpy.dtype(value))
+    return ""
+
+
 def _plain(value: Any) -> Any:
     """For what JSON has no form of."""
     if isinstance(value, os.PathLike):
         return to_core(value)
     if isinstance(value, Mapping):
         return dict(value)
-    if type(value).__module__ == "torch" and str(value) in _C_TYPES:
-        return _C_TYPES[str(value)]
+    if dtype := _dtype_name(value):
+        if dtype not in _C_TYPES:
+            raise TypeError(
+                f"no one C type stands for {dtype}; give the name that your source uses"
+            )
+        return _C_TYPES[dtype]
     # NumPy's and PyTorch's numbers and arrays.
     if hasattr(value, "tolist") and not isinstance(value, type):
         return value.tolist()
@@ -101,8 +117,10 @@ class Spec:
         own: dict[str, Any] = dict(options)
         shared = {key: own.pop(key) for key in _KERNEL_KEYS if key in own}
         kernels = []
+        self._harnesses: dict[str, Harness] = {}
         for source in [sources] if isinstance(sources, (str, os.PathLike, Mapping)) else sources:
             keys = shared | (dict(source) if isinstance(source, Mapping) else {"source": source})
+            self._harnesses |= replace_function(keys, own)
             code, file = keys.pop("code", ""), to_core(keys.pop("source", ""))
             if not isinstance(code, str):
                 raise TypeError(f"a kernel's code must be a str, not {type(code).__name__}")
@@ -110,8 +128,9 @@ class Spec:
         self._tuple = (kernels, _yaml(own), name, to_core(directory))
 
     def _anchored(self) -> "Spec":
-        """The same, whatever the working directory becomes."""
+        """The same, whatever the working directory becomes. It can be built, but not tuned."""
         anchored = copy.copy(self)
+        anchored._harnesses = {}
         with contextlib.suppress(OSError):
             folder = os.path.join(to_core(os.getcwd()), self._tuple[3])
             anchored._tuple = (*self._tuple[:3], os.path.normpath(folder))

@@ -1,13 +1,18 @@
 """A library's function, with a name and a signature as Python's own have."""
 
 import inspect
-import keyword
 import operator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from kninja import _core
-from kninja._signature import Parameter, parse_defaults, parse_parameter, parse_parameters
+from kninja._signature import (
+    Parameter,
+    parse_defaults,
+    parse_parameter,
+    parse_parameters,
+    python_names,
+)
 
 if TYPE_CHECKING:
     from kninja._library import Library
@@ -24,7 +29,7 @@ class Kernel(_core.Function):
         self._result, self._parameters = parse_parameter(result), parse_parameters(text)
         super().__init__(library._loaded, name, self._result, [*self._parameters], memory)
         # Not the library itself, which holds this: both would then wait for the garbage collector.
-        self._origin, self._text = library._origin, text
+        self._origin, self._path, self._text = library._origin, library.path, text
         self.__name__ = self.__qualname__ = name
         self.__doc__ = f"{result} {name}({text})"
 
@@ -33,12 +38,12 @@ class Kernel(_core.Function):
         defaults = parse_defaults(self._text)
         made: list[inspect.Parameter] = []
         is_optional = True
-        for index, parameter in reversed(list(enumerate(self._parameters, 1))):
-            name = parameter.name + "_" * keyword.iskeyword(parameter.name)
+        names = python_names(self._parameters)
+        for name, parameter in zip(names[::-1], self._parameters[::-1], strict=True):
             is_optional &= parameter.name in defaults
             made.append(
                 inspect.Parameter(
-                    name if name.isidentifier() else f"argument_{index}",
+                    name,
                     inspect.Parameter.POSITIONAL_OR_KEYWORD,
                     default=defaults[parameter.name] if is_optional else inspect.Parameter.empty,
                     annotation=_annotation(parameter),

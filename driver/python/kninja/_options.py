@@ -36,7 +36,7 @@ class ManifestOptions(TypedDict, total=False):
     symbol: str | None
     variants: Keys | None
     where: str | None
-    when: str | None
+    when: str | bool | None
     tune: Keys | None
     dispatch: Keys | None
     params: Keys | None

@@ -1,5 +1,6 @@
 """Reads the prototypes of a library's generated header."""
 
+import keyword
 import re
 from typing import NamedTuple
 
@@ -55,6 +56,12 @@ def parse_parameter(text: str) -> Parameter:
 def parse_parameters(text: str) -> list[Parameter]:
     parts = [] if text.strip() in ("", "void") else text.split(",")
     return [parse_parameter(part.strip()) for part in parts]
+
+
+def python_names(parameters: list[Parameter]) -> list[str]:
+    """A keyword of Python's gets an underscore, and a parameter with no name its number."""
+    names = [one.name + "_" * keyword.iskeyword(one.name) for one in parameters]
+    return [name if name.isidentifier() else f"argument_{i}" for i, name in enumerate(names, 1)]
 
 
 def parse_defaults(text: str) -> dict[str, object]:

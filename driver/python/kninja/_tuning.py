@@ -9,6 +9,7 @@ from typing import Any
 
 from kninja import _core
 from kninja._build import Spec
+from kninja._harness_files import HarnessFiles
 from kninja._program import core_defaults
 
 
@@ -94,10 +95,15 @@ def tune(spec: Spec, *, force: bool = False) -> Tuning:
     """Measures what is not stored, for the sources that have a `tune` key.
 
     Submitting the same spec then builds the winners. `force` measures everything again.
+
+    A `harness` may be a function of a shape's sizes. It returns two dicts by parameter name: the
+    entry's arguments, and the values that its outputs should get.
     """
-    shapes, compiled, measured, table, html, warnings = _core.tune(
-        spec._tuple, force, _say, core_defaults()
-    )
+    # A spec from an older pickle has no functions.
+    with HarnessFiles(getattr(spec, "_harnesses", {})) as files:
+        shapes, compiled, measured, table, html, warnings = _core.tune(
+            spec._tuple, force, _say, files.prepare, core_defaults() | files.variables
+        )
     if warnings:
         print(warnings, end="", file=sys.stderr)
     return Tuning(timings_from(shapes), compiled, measured, table, html)

@@ -53,6 +53,10 @@ def test_variants_take_pythons_and_numpys_values(project):
     code = 'extern "C" int f() { return A * 10 + B; }'
     library = kninja.load_inline(code, entry="f", variants={"A": range(1, 3), "B": [np.int64(4)]})
     assert (library.f_1_4(), library.f_2_4()) == (14, 24)
+    types = {"T": [np.float32, np.dtype("f8")]}
+    code = 'extern "C" int f() { return sizeof(T); }'
+    library = kninja.load_inline(code, entry="f", variants=types)
+    assert (library.f_float(), library.f_double()) == (4, 8)
     with pytest.raises(TypeError, match="an option cannot hold"):
         kninja.Spec("k.c", defines={"A": object()})
     """
