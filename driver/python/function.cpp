@@ -170,6 +170,11 @@ class Function::Arguments {
       return address;
     }
     if (object == Py_None) return nullptr;
+    // An array or an address may be a traced tensor's memory too.
+    if (!std::exchange(has_pointer_, true) && is_torch_tracing())
+      fail(PyExc_RuntimeError,
+           "is being traced, and the trace would lack this call; make an operator of the kernel "
+           "with kninja.torch.operator");
     // A stream or a handle. A typed pointer takes no number, which is more likely a misplaced size.
     if ((parameter.kind == 'v' || is_half(parameter)) && PyLong_CheckExact(object)) {
       void* address = PyLong_AsVoidPtr(object);
@@ -190,13 +195,10 @@ class Function::Arguments {
   }
 
   void* address_of_torch(const Parameter& parameter, PyObject* object) {
-    if (!std::exchange(has_torch_, true) && is_torch_tracing())
-      fail(PyExc_RuntimeError,
-           "is being traced, and the trace would lack this call; make an operator of the kernel "
-           "with kninja.torch.operator");
     if (const std::string problem = lazy_tensor_problem(object); !problem.empty())
       fail(PyExc_ValueError, problem);
     void* address = address_by_dlpack(parameter, object);
+    if (address == nullptr && count_ > 0) fail(PyExc_ValueError, "has no memory of its own");
     if (const std::string problem = storage_problem(object, count_, size_); !problem.empty())
       fail(PyExc_ValueError, problem);
     if (!parameter.is_const) written.push_back(object);
@@ -264,7 +266,7 @@ class Function::Arguments {
   size_t index_ = 0;
   size_t count_ = 0;  ///< Of the elements of that argument, and their size.
   size_t size_ = 0;
-  bool has_torch_ = false;
+  bool has_pointer_ = false;
   std::optional<std::pair<int, int>> device_;
   llvm::SmallVector<Py_buffer, kUsualCount> buffers_;
   llvm::SmallVector<ExportedTensor, kUsualCount> tensors_;

@@ -13,8 +13,11 @@ struct Torch {
   nb::object tracing_state;
   nb::object dispatch_mode;
   nb::object proxy_key;
+  nb::object function_mode_count;
+  nb::object early_dispatch_mode;
   nb::object is_neg = interned("is_neg");
   nb::object is_conj = interned("is_conj");
+  nb::object requires_grad = interned("requires_grad");
   nb::object storage = interned("untyped_storage");
   nb::object storage_offset = interned("storage_offset");
   nb::object nbytes = interned("nbytes");
@@ -30,13 +33,17 @@ const Torch* torch() {
   if (known != nullptr) return known;
   const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
   if (!module.is_valid() || !nb::hasattr(module, "autograd")) return nullptr;
+  // The tensors of a PyTorch too old to have this count as any other library's.
+  if (!nb::hasattr(module.attr("_ops"), "_get_dispatch_mode_pre_dispatch")) return nullptr;
   const nb::object core = module.attr("_C");
   return known = new Torch{module.attr("Tensor"),
                            module.attr("Tensor").attr("__torch_dispatch__"),
                            module.attr("autograd").attr("graph").attr("increment_version"),
                            core.attr("_get_tracing_state"),
                            core.attr("_get_dispatch_mode"),
-                           core.attr("_TorchDispatchModeKey").attr("PROXY")};
+                           core.attr("_TorchDispatchModeKey").attr("PROXY"),
+                           core.attr("_len_torch_function_stack"),
+                           module.attr("_ops").attr("_get_dispatch_mode_pre_dispatch")};
 }
 
 }  // namespace
@@ -47,8 +54,12 @@ bool is_torch_tensor(PyObject* object) {
 }
 
 bool is_torch_tracing() {
+  if (torch() == nullptr) return false;
+  // torch.export traces before dispatch. That is slow to ask about, and comes with a function mode.
   return !torch()->tracing_state().is_none() ||
-         !torch()->dispatch_mode(torch()->proxy_key).is_none();
+         !torch()->dispatch_mode(torch()->proxy_key).is_none() ||
+         (nb::cast<int>(torch()->function_mode_count()) > 0 &&
+          !torch()->early_dispatch_mode(torch()->proxy_key).is_none());
 }
 
 std::string lazy_tensor_problem(nb::handle tensor) {
@@ -72,6 +83,10 @@ std::string storage_problem(nb::handle tensor, size_t count, size_t size) {
                                                       : "";
 }
 
-void note_change_in_place(nb::handle tensor) { torch()->increment_version(tensor); }
+void note_change_in_place(nb::handle tensor) {
+  torch()->increment_version(tensor);
+  if (nb::getattr(tensor, torch()->requires_grad).ptr() == Py_True)
+    nb::module_::import_("kninja._autograd").attr("refuse_gradient")(tensor);
+}
 
 }  // namespace kninja::python

@@ -19,7 +19,8 @@ std::string lazy_tensor_problem(nanobind::handle tensor);
 /// This one afterwards, of a contiguous tensor with `count` elements of `size` bytes.
 std::string storage_problem(nanobind::handle tensor, size_t count, size_t size);
 
-/// Has autograd refuse a gradient that needs the values which the tensor had.
+/// Has autograd refuse a gradient that needs the values which the tensor had, or that passes
+/// through its new ones.
 void note_change_in_place(nanobind::handle tensor);
 
 }  // namespace kninja::python
