@@ -57,6 +57,14 @@ def test_example_of_a_library(project, example, said):
     assert said in project.run(EXAMPLES / example / "run.sh", env=env).stdout
 
 
+def test_the_wheel_example_runs_with_no_compiler(project):
+    project.python("import kninja")
+    env = {"KNINJA": KNINJA, "KNINJA_EXAMPLE_OUT": project.out}
+    said = project.run(EXAMPLES / "wheel/run.sh", env=env).stdout
+    assert "ok: float32, with no compiler\nok: float64, with no compiler" in said
+    assert "smoothing-1.0-py3-none-linux_" in said
+
+
 def test_the_existing_build_example_compiles_once(project):
     need("cmake")
     out = project.base / "example output"
