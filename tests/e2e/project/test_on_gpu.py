@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from calls import through, value
-from harness import Project, need, need_package
+from harness import PREFIX, Project, need, need_package
 from tuning_tools import HARNESS, tune, winners
 
 SMI = shutil.which("nvidia-smi")
@@ -451,3 +451,10 @@ def test_an_object_from_the_launchers_cache_runs(tmp_path, mapped):
         assert value(project, "k.o", symbol="variables", linker="nvcc") == 100 * number
     assert outcomes[:2] == ["compiled", "compiled"]
     assert outcomes[2] == "cached" or not mapped
+
+
+def test_the_gpu_check_passes(project):
+    need("nvcc")
+    env = {"PYTHONPATH": PREFIX / "python", "PYTHONDONTWRITEBYTECODE": 1}
+    said = project.run(sys.executable, "-m", "kninja.check_gpu", env=env).stdout
+    assert said.count("ok  ") >= 4

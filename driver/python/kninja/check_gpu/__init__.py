@@ -1,0 +1,1 @@
+"""`python -m kninja.check_gpu` runs kninja's GPU code on this machine, and checks its values."""
