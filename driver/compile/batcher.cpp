@@ -166,19 +166,14 @@ Expected<ProcessResult> Batcher::run_with_prefixes(Compiler& compiler, const Mem
                : prefixes->choose(prefix_source(kernel),
                                   std::bind_front(&Compiler::preprocess_after, &compiler));
   if (!prefix) {
-    constexpr int64_t kLongCompile = 5'000'000'000;
-    const int64_t begin = now();
-    KNINJA_ASSIGN(ProcessResult plain, compiler.compile());
-    // An edit compiles one kernel of a batch alone. A program that builds as it runs may go on to
-    // kernels that begin alike, and after a long wait it is worth being ready for the first of
-    // them.
-    const bool was_long = members.size() == 1 && now() - begin > kLongCompile;
-    if (job_.context.independent ? was_long || prefixes->has_earlier_sharers()
+    // An edit compiles one kernel of a batch alone. A program that builds as it runs edits nothing,
+    // but may go on to kernels that begin alike, and surely does if it asks to share instances.
+    if (job_.context.independent ? job_.context.shares_instances || prefixes->has_earlier_sharers()
                                  : members.size() > 1 || prefixes->is_edited()) {
       const std::lock_guard lock(mutex_);
       to_prepare_ = &kernel;
     }
-    return plain;
+    return compiler.compile();
   }
   KNINJA_ASSIGN(std::optional<ProcessResult> run, compiler.compile_with(*prefix));
   if (run && !job_.context.verifies) {

@@ -12,6 +12,7 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import cuda_builds
 import existing_builds
@@ -20,24 +21,28 @@ import kernel_builds
 import large_projects
 import launcher_costs
 import remote_cache
+import torch_extensions
 import torch_models
 import triton_variants
 import tuning
 import weights
 from builders import PARTS, PEERS, SCENARIOS, BenchError, Setup, best_linker, compiler_name
 from cuda_libraries import CUDA_LIBRARIES
+from pip_packages import PACKAGES
 from real_libraries import LIBRARIES
 from workloads import WORKLOADS
 
-OTHERS = {
+OTHERS: dict[str, Any] = {
     "large": large_projects,
     "tune": tuning,
     "remote": remote_cache,
     "weights": weights,
     "triton": triton_variants,
     "torch": torch_models,
+    "extensions": torch_extensions,
     "launcher": launcher_costs,
     "ggml-library": ggml_library,
+    **PACKAGES,
 }
 
 

@@ -26,8 +26,8 @@ def reason_to_skip(directory: Path, scale: float) -> str | None:
 
 
 def run_script(setup: Setup, folder: Path, cache: Path, script: str, *arguments: str | Path) -> str:
-    """All that PyTorch caches goes in `folder`, which is new."""
-    folder.mkdir(parents=True)
+    """All that PyTorch caches goes in `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
     python = Path(os.environ["TORCH_PYTHON"])
     environment = os.environ | {
         "PATH": f"{python.parent}:{os.environ['PATH']}",

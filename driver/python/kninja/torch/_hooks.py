@@ -36,6 +36,7 @@ _EXPECTED = {
         "supported_vec_isa_list": "",
     },
     "_inductor.exc": {"CppCompileError": ""},
+    "_dynamo.callback": {"callback_handler.run_start_callbacks": ""},
     "_dynamo.guards": {"torch._C._dynamo.guards._torchinductor_pyobject_tensor_data_ptr": ""},
     "utils.cpp_extension": {
         "_run_ninja_build": "build_directory verbose error_prefix",
@@ -176,16 +177,33 @@ def _extension_hooks() -> list[Hook]:
     ]
 
 
-def make_hooks() -> list[Hook]:
-    _check_torch()
-    from torch._inductor import codecache, cpu_vec_isa
+def _probe_hooks() -> list[Hook]:
+    from torch._dynamo.callback import callback_handler
+    from torch._inductor import cpu_vec_isa
 
     from kninja.torch import _probes
+
+    # A callback that is registered in the usual way is lost with torch.compiler.reset().
+    original = callback_handler.run_start_callbacks
+
+    def run_start_callbacks(*arguments: Any) -> None:
+        _probes.start_early()
+        original(*arguments)
+
+    return [
+        Hook(callback_handler, "run_start_callbacks", run_start_callbacks),
+        Hook(cpu_vec_isa.VecISA, "check_build", _probes.check_build),
+    ]
+
+
+def make_hooks() -> list[Hook]:
+    _check_torch()
+    from torch._inductor import codecache
 
     return [
         *_kernel_hooks(),
         *_builder_hooks(),
         *_extension_hooks(),
-        Hook(cpu_vec_isa.VecISA, "check_build", _probes.check_build),
+        *_probe_hooks(),
         Hook(codecache, "subprocess", _GpuCompiles()),
     ]
