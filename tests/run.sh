@@ -37,7 +37,8 @@ settings=(KNINJA_TESTS=ON)
 [[ ${KNINJA_WERROR:-} != 1 ]] || settings+=(KNINJA_WERROR=ON)
 
 ensure_build_packages
-ensure_packages libgtest-dev libgmock-dev python3-pytest{,-xdist,-timeout} python3-jsonschema python3-yaml
+ensure_packages libgtest-dev libgmock-dev python3-pytest{,-xdist,-timeout} python3-jsonschema python3-yaml \
+  python3-wheel
 ensure_python
 if ! ensure_python_environment; then
   say "warning: pip failed; the tests that need NumPy or the Python package will not run"

@@ -98,6 +98,8 @@ PACKAGES = {
             "torch-cluster",
             "1.6.3",
             "78d5a930a5bbd0d8788df8c6d66addd68d6dd292fe3edb401e3dacba26308152",
+            folder="torch_cluster-1.6.3",
+            needs_torch=True,
         ),
         {"FORCE_ONLY_CPU": "1"},
         """if True:
@@ -113,6 +115,8 @@ PACKAGES = {
             "causal-conv1d",
             "1.7.0",
             "3202758494eaa7b597ce1c282dfa188889506bfcb92cad3c407d26736bfcd32b",
+            folder="causal_conv1d-1.7.0",
+            needs_torch=True,
         ),
         {"CAUSAL_CONV1D_FORCE_BUILD": "TRUE"},
         "import torch, causal_conv1d_cuda as module; module.causal_conv1d_fwd",

@@ -13,7 +13,7 @@ ensure_kninja
 arguments=" $* "
 # The values of these would pass for workloads.
 for option in --only --peer --part; do arguments=${arguments//"$option "/$option=}; done
-is_wanted() { [[ $arguments == *" $1 "* || ! $arguments =~ \ [a-z][a-z-]*\  ]]; }
+is_wanted() { [[ $arguments == *" $1 "* || ! $arguments =~ \ [a-z][a-z0-9-]*\  ]]; }
 
 if is_wanted simd || is_wanted remote; then ensure_packages ccache; fi
 if is_wanted remote; then ensure_packages redis-server; fi
@@ -27,7 +27,12 @@ if is_wanted microkernels; then ensure_packages libcpuinfo-dev libfxdiv-dev libp
 if is_wanted quantlib; then ensure_packages libboost-dev; fi
 if is_wanted cutlass; then ensure_python_toolchain nvidia-cutlass cutlass_library; fi
 if is_wanted triton; then ensure_python_toolchain triton triton; fi
-if is_wanted torch; then KNINJA='' ensure_python_package; fi
+if is_wanted torch || is_wanted extensions; then KNINJA='' ensure_python_package; fi
+if is_wanted extensions; then ensure_torch; fi
+if is_wanted torch-cluster || is_wanted causal-conv1d; then
+  ensure_packages ccache
+  ensure_torch
+fi
 if is_wanted torch || is_wanted flashinfer; then
   ensure_torch
   "$TORCH_PYTHON" -m pip show -q apache-tvm-ffi 2>/dev/null || [[ $TORCH_PYTHON != "$KNINJA_ROOT"/build/* ]] ||

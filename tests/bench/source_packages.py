@@ -31,6 +31,8 @@ class SourcePackage:
     """Where the library lies in the archive."""
     wheel: bool = False
     """The archive is a Python package's wheel, not its source distribution."""
+    needs_torch: bool = False
+    """pip runs its setup.py even to fetch it, and that imports PyTorch."""
 
     @property
     def home(self) -> Path:
@@ -47,7 +49,7 @@ class SourcePackage:
             if self.debian_release:
                 _apt_source(f"{self.name}={self.version}", self.debian_release, scratch)
             else:
-                _pip_download(self.name, self.version, self.wheel, scratch)
+                _pip_download(self, scratch)
             fetched = scratch.glob("*.whl" if self.wheel else "*.tar.*")
             archives = [path for path in fetched if digest(path) == self.sha256]
             if not archives:
@@ -67,10 +69,11 @@ def digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def _pip_download(name: str, version: str, wheel: bool, folder: Path) -> None:
-    kind = "--only-binary" if wheel else "--no-binary"
-    pip = [sys.executable, "-m", "pip", "download", "--no-deps", kind, name]
-    timed([*pip, f"{name}=={version}"], dict(os.environ), folder)
+def _pip_download(package: SourcePackage, folder: Path) -> None:
+    python = os.environ["TORCH_PYTHON"] if package.needs_torch else sys.executable
+    pip = [python, "-m", "pip", "download", "--no-deps", f"{package.name}=={package.version}"]
+    pip += ["--only-binary" if package.wheel else "--no-binary", package.name]
+    timed(pip + ["--no-build-isolation"] * package.needs_torch, dict(os.environ), folder)
 
 
 def _apt_source(package: str, release: str, folder: Path) -> None:

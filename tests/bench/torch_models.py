@@ -36,7 +36,8 @@ def run_script(setup: Setup, folder: Path, cache: Path, script: str, *arguments:
         "TORCHINDUCTOR_CACHE_DIR": str(folder / "inductor"),
         "TORCH_EXTENSIONS_DIR": str(folder / "extensions"),
         "TORCHINDUCTOR_COMPILE_THREADS": str(setup.jobs),
-        "CCACHE_DIR": str(folder / "ccache"),
+        # ccache would only slow these builds, each of which is new.
+        "TORCH_NO_COMPILER_WRAPPER": "1",
         "TVM_FFI_CACHE_DIR": str(folder / "tvm-ffi"),
         "MAX_JOBS": str(setup.jobs),
         "KNINJA_CACHE_DIR": str(cache),
