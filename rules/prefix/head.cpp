@@ -111,7 +111,7 @@ class HeadReader {
     } else {
       path = name.starts_with('/') ? "" : find_in_project(name, quoted);
     }
-    if (!path.empty()) read_header(path, head);
+    if (!path.empty() && !is_installed_header(path)) read_header(path, head);
     head.lines.push_back("#include " + spelled);
     head.last_included = name;
     return add(head);

@@ -12,6 +12,12 @@ namespace kninja {
 /// it out again.
 inline constexpr std::string_view kHere = "/proc/self/cwd/";
 
+/// Whether a header came with a Python package. Builds name such folders with -I, but they are a
+/// library's, as those of -isystem are.
+inline bool is_installed_header(std::string_view path) {
+  return contains_any(path, {"/site-packages/", "/dist-packages/"});
+}
+
 /// A header of the project that has been entered, and not yet left, where a prefix ends. It is no
 /// part of the prefix, so sources that reach one heavy header through different ones still share.
 struct OpenHeader {

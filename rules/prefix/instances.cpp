@@ -1,5 +1,6 @@
 #include "rules/prefix/instances.h"
 
+#include "rules/prefix/head.h"
 #include "rules/source/preprocessed.h"
 
 namespace kninja {
@@ -39,7 +40,8 @@ Tokens code_of(std::string_view text, bool with_system_headers) {
       if (with_system_headers || !is_system.back()) code.push_back(token);
     } else if (const std::optional<LineMarker> marker = read_line_marker(token.text)) {
       // Other markers say "system" of what a system header's macro gave.
-      if (marker->enters) is_system.push_back(marker->is_system);
+      if (marker->enters)
+        is_system.push_back(marker->is_system || is_installed_header(marker->file));
       if (marker->returns && is_system.size() > 1) is_system.pop_back();
     }
   }

@@ -52,6 +52,7 @@ TEST(InstancesTest, WhatTheRestMayDeclare) {
         "using namespace lib; namespace short_name = lib;", "struct Later* pointer;",
         "struct Mine { int area(); friend bool operator==(Mine, Mine); struct Later {}; };",
         "template <> struct lib::Trait<Mine> {};",
+        "# 1 \"/env/site-packages/lib/more.h\" 1\nnamespace lib {}",
         "# 1 \"/usr/include/x.h\" 1 3\nnamespace lib {}\n# 2 \"k.cpp\" 2\nint k();"})
     EXPECT_EQ(instances_obstacle(taken, rest), "") << rest;
 }
