@@ -10,6 +10,7 @@
 #include <csignal>
 #include <span>
 
+#include "driver/base/close_from.h"
 #include "driver/base/files.h"
 #include "driver/base/tracer.h"
 
@@ -64,7 +65,7 @@ pid_t start_tracer(int log, std::span<char> stack, std::string_view unwatched) {
     // It must not hold kninja's locks and pipes.
     ::dup2(given.channel, 0);
     ::dup2(given.log, 1);
-    ::closefrom(2);
+    close_from(2);
     trace_process(given.program, 0, 1, given.unwatched);
   };
   const pid_t tracer = ::clone(trace, stack.data() + stack.size(), CLONE_PARENT | SIGCHLD, &start);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "driver/base/close_from.h"
 #include "driver/base/interrupt.h"
 #include "driver/schedule/slots.h"
 #include "driver/store/maintenance.h"
@@ -62,7 +63,7 @@ void prepare_edits_in_background(const CompileJob& job, const Kernel& kernel) {
   if (::fork() != 0) return;
   // Ninja waits for an edge's pipes to close, and the next build for the build directory's lock.
   ::setsid();
-  ::closefrom(0);
+  close_from(0);
   for (int stream = 0; stream < 3; ++stream) ::open("/dev/null", O_RDWR);
   catch_interrupts();
   // It takes no job slot, which a build would have to wait for, and yields the cores to any build.
