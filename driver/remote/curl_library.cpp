@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <optional>
+#include <string_view>
 
 namespace kninja {
 
@@ -13,9 +14,16 @@ const CurlLibrary* load_curl() {
     if (handle == nullptr) return std::nullopt;
     CurlLibrary curl;
     bool whole = true;
-#define KNINJA_CURL_LOAD(name)                                                       \
-  curl.name = reinterpret_cast<decltype(curl.name)>(::dlsym(handle, "curl_" #name)); \
-  whole &= curl.name != nullptr;
+    const auto find = [&](std::string_view name) {
+      void* function = ::dlsym(handle, name.data());
+      // It came with 7.66. The older function differs in not waiting while there is no socket.
+      if (function == nullptr && name == "curl_multi_poll")
+        function = ::dlsym(handle, "curl_multi_wait");
+      whole &= function != nullptr;
+      return function;
+    };
+#define KNINJA_CURL_LOAD(name) \
+  curl.name = reinterpret_cast<decltype(curl.name)>(find("curl_" #name));
     KNINJA_CURL_FUNCTIONS(KNINJA_CURL_LOAD)
 #undef KNINJA_CURL_LOAD
     return whole && curl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? std::optional(curl)

@@ -210,8 +210,7 @@ class Http : public Transport {
 Expected<std::unique_ptr<Transport>> connect_http(const RemoteSettings& settings,
                                                   Deadline& deadline) {
   const CurlLibrary* curl = load_curl();
-  if (curl == nullptr)
-    return failure("libcurl 7.66 or later is not installed (on Debian: libcurl4)");
+  if (curl == nullptr) return failure("libcurl is not installed (on Debian: libcurl4)");
   return std::make_unique<Http>(*curl, settings, deadline);
 }
 
