@@ -12,6 +12,7 @@
 #include <span>
 
 #include "driver/python/gpu_guard.h"
+#include "driver/python/stable_abi.h"
 #include "driver/python/string_caster.h"
 #include "driver/python/tensor_export.h"
 #include "driver/python/torch_tensors.h"
@@ -72,6 +73,13 @@ char kind_of(nb::dlpack::dtype dtype) {
          : code == Code::UInt   ? 'u'
          : code == Code::Bool   ? 'b'
                                 : '?';
+}
+
+/// Such as "float" or "numpy.ndarray".
+std::string type_name_of(nb::handle object) {
+  const std::string module = nb::str(nb::getattr(object.type(), "__module__", nb::str(""))).c_str();
+  const std::string name = nb::str(nb::object(object.type().attr("__name__"))).c_str();
+  return module.empty() || module == "builtins" ? name : cat(module, ".", name);
 }
 
 /// C's header has void* for a pointer to one.
@@ -139,9 +147,10 @@ class Function::Arguments {
   [[noreturn]] void fail(PyObject* type, const std::string& problem,
                          PyObject* given = nullptr) const {
     const std::string& name = function_.parameters_[index_].name;
+    PyErr_Clear();  // No attribute can be looked up while an error is set.
     const std::string message = cat(function_.name_, "(): argument ", std::to_string(index_ + 1),
                                     name.empty() ? "" : cat(" (", name, ")"), " ", problem,
-                                    given == nullptr ? "" : cat(", not ", Py_TYPE(given)->tp_name));
+                                    given == nullptr ? "" : cat(", not ", type_name_of(given)));
     PyErr_SetString(type, message.c_str());
     throw nb::python_error();
   }
@@ -149,7 +158,7 @@ class Function::Arguments {
   int64_t integer_of(const Parameter& parameter, PyObject* object) const {
     if (parameter.kind == 'b' &&
         (PyBool_Check(object) ||
-         std::string_view(Py_TYPE(object)->tp_name).starts_with("numpy.bool")))
+         (!PyLong_Check(object) && type_name_of(object).starts_with("numpy.bool"))))
       return PyObject_IsTrue(object);
     const nb::object number = nb::steal(PyNumber_Index(object));
     if (!number.is_valid()) fail(PyExc_TypeError, "must be an integer", object);
@@ -295,7 +304,7 @@ nb::object Function::call(const nb::tuple& arguments) {
   llvm::SmallVector<Value, kUsualCount> values(count);
   llvm::SmallVector<void*, kUsualCount> addresses(count);
   for (size_t i = 0; i < count; ++i) {
-    values[i] = held.convert(i, PyTuple_GET_ITEM(arguments.ptr(), i));
+    values[i] = held.convert(i, arguments[i].ptr());
     addresses[i] = &values[i];
   }
   std::optional<GpuGuard> guard;

@@ -19,7 +19,7 @@ struct type_caster<std::string> {
       PyErr_Clear();
       return false;
     }
-    value.assign(PyBytes_AS_STRING(encoded.ptr()), PyBytes_GET_SIZE(encoded.ptr()));
+    value.assign(PyBytes_AsString(encoded.ptr()), PyBytes_Size(encoded.ptr()));
     return true;
   }
 

@@ -14,9 +14,10 @@ struct ExchangeTable {
   int (*export_tensor)(void* object, ManagedTensor** out);
 };
 
-const ExchangeTable* table_of(const PyTypeObject* type) {
+const ExchangeTable* table_of(nanobind::handle type) {
   static PyObject* const name = PyUnicode_InternFromString("__dlpack_c_exchange_api__");
-  PyObject* capsule = type->tp_dict == nullptr ? nullptr : PyDict_GetItem(type->tp_dict, name);
+  const nanobind::dict own = nanobind::type_dict(type);
+  PyObject* capsule = own.is_valid() ? PyDict_GetItem(own.ptr(), name) : nullptr;
   if (PyCapsule_IsValid(capsule, kTableCapsule) == 0) return nullptr;
   const auto* table = static_cast<ExchangeTable*>(PyCapsule_GetPointer(capsule, kTableCapsule));
   return table->version[0] == kMajorVersion ? table : nullptr;
@@ -25,7 +26,7 @@ const ExchangeTable* table_of(const PyTypeObject* type) {
 }  // namespace
 
 ExportedTensor export_cpu_tensor(PyObject* object) {
-  const ExchangeTable* table = table_of(Py_TYPE(object));
+  const ExchangeTable* table = table_of(nanobind::handle(object).type());
   if (table == nullptr) return nullptr;
   ManagedTensor* managed = nullptr;
   if (table->export_tensor(object, &managed) != 0) {
