@@ -2,6 +2,9 @@
 
 find_package(Threads REQUIRED)
 find_package(CLI11 REQUIRED)
+if(KNINJA_PORTABLE)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+endif()
 
 set(OPENSSL_USE_STATIC_LIBS ON)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)

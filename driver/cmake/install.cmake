@@ -1,7 +1,5 @@
 # What kninja installs, its CMake package, and the .deb and tarball that CPack makes of them.
 
-include(CMakePackageConfigHelpers)
-
 install(TARGETS kninja kninja-cc)
 install(TARGETS kninja_intercept DESTINATION lib/kninja)
 install(TARGETS kninja_library DESTINATION lib)
@@ -18,16 +16,6 @@ function(kninja_path_to_program out from)
     OUTPUT_VARIABLE bin)
   file(RELATIVE_PATH path "${from}" "${bin}/kninja")
   set(${out} "${path}" PARENT_SCOPE)
-endfunction()
-
-function(kninja_write_package dir program_from_package)
-  configure_file(driver/cmake/kninjaConfig.cmake.in "${dir}/kninjaConfig.cmake" @ONLY)
-  write_basic_package_version_file("${dir}/kninjaConfigVersion.cmake"
-    COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
-  foreach(module IN ITEMS Checks Copy Editors Exports Install Library Manifest Settings Wrap)
-    configure_file(driver/cmake/kninja${module}.cmake "${dir}/" COPYONLY)
-  endforeach()
-  configure_file(driver/cmake/kninjaObject.sh "${dir}/" COPYONLY)
 endfunction()
 
 # The package and its library stay out of lib64 and the multiarch folders: a project finds

@@ -35,20 +35,36 @@ find_package(nanobind CONFIG REQUIRED)
 find_path(KNINJA_FFI_INCLUDE ffi.h REQUIRED)
 find_library(KNINJA_FFI_LIBRARY NAMES libffi_pic.a ffi REQUIRED)
 
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN kninja)
+# nanobind's own code cannot keep to the stable ABI before Python 3.12. So a wheel leaves that code
+# to the nanobind-backend package, which has a build for each Python.
+set(backend "")
+if(SKBUILD_SABI_VERSION)
+  set(backend BACKEND_MODULE nanobind_backend)
+endif()
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN kninja ${backend})
 kninja_sources(_core driver/python)
 target_include_directories(_core SYSTEM PRIVATE ${KNINJA_FFI_INCLUDE})
 target_link_libraries(_core PRIVATE kninja_library_core ${KNINJA_FFI_LIBRARY})
 target_link_options(_core PRIVATE ${shared_options})
 add_dependencies(_core kninja)
 
-if(SKBUILD)
-  install(TARGETS _core DESTINATION kninja)
-  install(TARGETS kninja kninja-cc DESTINATION kninja/bin)
-  install(TARGETS kninja_intercept DESTINATION kninja/lib/kninja)
-  # On PATH it is the program itself: Python takes longer to start than a cache hit takes.
-  install(TARGETS kninja-cc DESTINATION "${SKBUILD_SCRIPTS_DIR}")
-else()
+if(KNINJA_PORTABLE)
+  # The oldest systems' libstdc++ lacks much that is used here, so the module has a private copy.
+  # Exceptions cross between the module, nanobind's backend and kernels, which must agree on those in
+  # flight. So the two members that own them are left out, and come from the system's library.
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libstdc++.a
+    OUTPUT_VARIABLE whole OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set(private "${PROJECT_BINARY_DIR}/libstdc++-private.a")
+  file(COPY_FILE "${whole}" "${private}")
+  execute_process(COMMAND ${CMAKE_AR} ds "${private}" eh_alloc.o eh_globals.o
+    COMMAND_ERROR_IS_FATAL ANY)
+  # It must follow every other archive, which only this variable can promise.
+  string(APPEND CMAKE_CXX_STANDARD_LIBRARIES " \"${private}\"")
+  # Or a libstdc++ that is loaded already would replace the templates that were instantiated here.
+  target_link_options(_core PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/driver/python/exports.map)
+endif()
+
+if(NOT SKBUILD)
   # The package as a wheel has it, made of links.
   set(package "${PROJECT_BINARY_DIR}/python/kninja")
   set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")

@@ -242,7 +242,7 @@ def test_installed_in_a_new_environment(project):
     # To install from a git URL, pip makes just such a wheel.
     project.run("venv/bin/pip", "wheel", "--no-deps", f"git+file://{copy}", env=os.environ)
     shutil.rmtree(copy)
-    (wheel,) = project.root.glob("kninja-*.whl")
+    (wheel,) = project.root.glob("kninja-*-cp310-abi3-*.whl")
     project.run("venv/bin/pip", "install", wheel, "numpy", env=os.environ)
 
     # Compilers, and no Ninja but the package's own.
@@ -261,6 +261,32 @@ def test_installed_in_a_new_environment(project):
     project.write("a.c", "int a;")
     project.run("venv/bin/kninja-cc", "cc", "-c", "a.c", env=env)
     assert "1 cached" in project.run("venv/bin/kninja", "wrap", "cc", "-c", "a.c", env=env).stderr
+
+    (notices,) = project.root.glob("venv/lib/*/site-packages/kninja-*.dist-info/licenses")
+    for library, words in ("llvm", "Apache"), ("nanobind", "Jakob"), ("zstd", "Redistribution"):
+        assert any(words in notice.read_text() for notice in (notices / library).iterdir())
+
+    # CMake finds the package through PATH, and scikit-build-core among a build's requirements.
+    shutil.copytree(ROOT / "examples/cmake", project.root / "user")
+    active = {"PATH": f"{project.root}/venv/bin:{os.environ['PATH']}"}
+    project.run(need("cmake"), "-S", "user", "-B", "user-build", env=active)
+    settings = (project.root / "user-build/CMakeCache.txt").read_text()
+    assert f"kninja_DIR:PATH={project.root}/venv/" in settings
+    project.write(
+        "user/pyproject.toml",
+        f"""
+        [build-system]
+        requires = ["scikit-build-core", "kninja @ {wheel.as_uri()}"]
+        build-backend = "scikit_build_core.build"
+        [project]
+        name = "user"
+        version = "1"
+        """,
+    )
+    cache = {"KNINJA_CACHE_DIR": project.cache}
+    project.run("venv/bin/pip", "install", "./user", env=os.environ | cache)
+    (app,) = project.root.glob("venv/lib/*/site-packages/bin/app")
+    project.run(app)
 
 
 def test_libraries_come_and_go(project):
