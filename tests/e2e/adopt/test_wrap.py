@@ -174,7 +174,7 @@ def test_every_way_to_start_a_compiler(sources):
         #define TRY(call) if (vfork() == 0) { call; _exit(1); } AWAIT
         #define SPAWN(call, file) failed |= call(NULL, file, NULL, NULL, argv, environ); AWAIT
         int main(void) {
-          char *path = "/usr/bin/gcc", *argv[] = {WORDS};
+          char *path = GCC, *argv[] = {WORDS};
           int status, failed = system("gcc -c src/two.c");
           TRY(execve(path, argv, environ)) TRY(execv(path, argv))
           TRY(execvpe("gcc", argv, environ)) TRY(execvp("gcc", argv))
@@ -184,7 +184,8 @@ def test_every_way_to_start_a_compiler(sources):
         }
         """,
     )
-    sources.run("cc", "start.c", "-o", "start")
+    gcc = need("gcc")
+    sources.run("cc", f'-DGCC="{gcc}"', "start.c", "-o", "start")
     assert wrap(sources, "./start").compiles == counts(compiled=1, cached=9)
 
 
