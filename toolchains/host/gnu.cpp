@@ -27,6 +27,8 @@ void read_jobs(std::string_view output, Toolchain& toolchain) {
       toolchain.files.emplace_back(line.substr(line.find('=') + 1));
     } else if (line.starts_with("Configuration file: ")) {
       toolchain.files.emplace_back(line.substr(line.find(':') + 2));
+    } else if (line.starts_with("Reading specs from /")) {
+      toolchain.files.emplace_back(line.substr(line.find('/')));
     } else if (line.starts_with("Target: ")) {
       const std::string_view cpu = split(line, " -").at(1);
       toolchain.machine = cpu == "powerpc64le" ? "ppc64le" : cpu == "arm64" ? "aarch64" : cpu;

@@ -47,6 +47,15 @@ def test_the_back_end_appears_and_changes(project, way):
         expect(project, value)
 
 
+def test_the_specs_that_gcc_reads_by_itself_change(project):
+    built_in = project.run("gcc", "-dumpspecs").stdout
+    project.env["CC"] = f"gcc -B{project.root}/installed/"
+    trio(project, head="")
+    for value in (1, 2):
+        project.write("installed/specs", f"{built_in}*cpp:\n+ -DV={value}\n\n")
+        expect(project, value)
+
+
 def test_an_assembler_appears_on_the_path_and_changes(either):
     folder = either.base / "bin"
     folder.mkdir()
