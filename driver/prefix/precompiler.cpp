@@ -135,6 +135,8 @@ Expected<ProcessResult> Precompiler::run(const Strings& macros, const Strings& m
   if (is_clang) {
     // Flags for the assembler or the linker have no use here.
     process.argv.emplace_back("-Qunused-arguments");
+    // Or those in a configuration file, such as conda's, would have it link as well.
+    process.argv.emplace_back("-c");
     // So that it spells the working directory in one way, whatever links lead there.
     process.environment.erase("PWD");
   }

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import shutil
 
 import pytest
 
@@ -69,6 +70,18 @@ def test_it_is_made_used_and_tracked(tree, compiler):
     tree.write(names[0], "#include <v.h>\n#include <heavy.h>\nint k(void) { return -v; }")
     assert [*compile_all(tree, compiler, names[:1], *flags), value(tree, "k.o")] == [SHARED, -30]
     assert list((tree.base / "tmp").iterdir()) == []
+
+
+def test_a_clang_that_is_configured_with_flags_for_the_linker(tree):
+    """conda-forge's is, by a file beside it."""
+    clang = tree.base / "bin/clang"
+    clang.parent.mkdir()
+    real = os.path.realpath(need("clang-19"))
+    shutil.copy(real, clang)
+    (tree.base / "lib").symlink_to(os.path.dirname(real) + "/../lib")
+    clang.with_suffix(".cfg").write_text("-Qunused-arguments -Wl,-rpath,/nowhere\n")
+    names = write_sources(tree, "#include <heavy.h>\nint k(void) { return @; }")
+    assert compile_all(tree, clang, names[:3])[-1] == SHARED
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
