@@ -16,7 +16,7 @@ namespace kninja {
 namespace {
 
 /// Changes whenever a head that was accepted no longer is, or is precompiled in another way.
-constexpr std::string_view kPrefixRules = "prefixes 5";
+constexpr std::string_view kPrefixRules = "prefixes 6";
 
 bool is_macro(const Argument& argument) {
   return argument.meaning == Meaning::Define || argument.meaning == Meaning::Undefine;

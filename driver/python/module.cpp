@@ -106,6 +106,16 @@ NB_MODULE(_core, module) {
   module.def("submit", &submit);
   module.def("find_blob", &find_blob);
   module.def("put_blob", &put_blob);
+  module.def("needs_own_folder", [](const Strings& flags, bool nvcc) {
+    const Command command(nvcc ? Dialect::Nvcc : Dialect::Gcc, flags);
+    const auto found = std::ranges::find_if(command.arguments(), [](const Argument& argument) {
+      const bool is_relative = argument.has(kPathValue) && !argument.value.starts_with('/') &&
+                               (!argument.has(kChoosesTools) || contains(argument.value, "/"));
+      return !argument.known || is_relative ||
+             (argument.traits & (kWritesFile | kUntracked | kBesideObject | kHidesInputs)) != 0;
+    });
+    return found == command.arguments().end() ? "" : join(found->words, " ");
+  });
   module.def("takes_value", [](const nb::bytes& word, bool nvcc) {
     return takes_value(nvcc ? Dialect::Nvcc : Dialect::Clang, {word.c_str(), word.size()});
   });

@@ -49,15 +49,19 @@ Tokens code_of(std::string_view text, bool with_system_headers) {
   return code;
 }
 
-/// Just past the '>' that closes the '<' at `open`, or at the statement's end.
-size_t skip_template_arguments(const Tokens& code, size_t open) {
-  size_t at = open;
-  for (int depth = 0; !is_one_of(code[at].text, {"", ";", "{", "}", ")"});) {
-    depth += code[at].is("<") ? 1 : code[at].is(">") ? -1 : 0;
-    at = code[at].is("(") ? skip_brackets(code, at, code.size() - 1) : at + 1;
-    if (depth == 0) break;
+/// Whether template arguments that open here may end in a call. A '<' among them may be an
+/// operator, so they are not counted.
+bool may_end_in_call(const Tokens& code, size_t open) {
+  // A longer list is taken to, which keeps the search linear.
+  constexpr size_t kLongest = 200;
+  for (size_t at = open; at < open + kLongest;) {
+    if (is_one_of(code[at].text, {"", ";", "}", ")", "]"})) return false;
+    if (code[at].is(">") && code[at + 1].is("(")) return true;
+    at = is_one_of(code[at].text, {"(", "{", "["})
+             ? skip_brackets(code, at, std::min(code.size() - 1, open + kLongest))
+             : at + 1;
   }
-  return at;
+  return true;
 }
 
 /// The names in calls such as f(x), or else in those such as f<int>(x). Only these look for a
@@ -68,8 +72,7 @@ Strings unqualified_calls(const Tokens& code, bool with_template_arguments) {
     if (!code[i + 1].is(with_template_arguments ? "<" : "(") || !is_free_name(code[i]) ||
         is_one_of(code[i - 1].text, {".", "->", "::"}))
       continue;
-    if (!with_template_arguments || code[skip_template_arguments(code, i + 1)].is("("))
-      names.insert(code[i].text);
+    if (!with_template_arguments || may_end_in_call(code, i + 1)) names.insert(code[i].text);
   }
   Strings sorted(names.begin(), names.end());
   sort_unique(sorted);
@@ -83,6 +86,7 @@ struct GlobalScope {
   Strings defined_classes;
   Strings named_classes;
   bool has_operator = false;
+  bool has_using_directive = false;
   /// An inline namespace, or the definition of a class whose name is qualified.
   bool reaches_elsewhere = false;
 };
@@ -96,7 +100,8 @@ void read_class_head(const Tokens& code, size_t at, GlobalScope& scope) {
   while (code[at].is("::") || (code[at].is_identifier() && (at == first || code[at - 1].is("::"))))
     ++at;
   if (at == first) return;
-  const bool defines = is_one_of(code[at].text, {"{", ":", "final"});
+  // Template arguments make it a specialisation, perhaps of a template that has no definition.
+  const bool defines = is_one_of(code[at].text, {"{", ":", "final", "<"});
   scope.reaches_elsewhere |= defines && at > first + 1;
   (defines ? scope.defined_classes : scope.named_classes).emplace_back(code[at - 1].text);
 }
@@ -109,10 +114,12 @@ GlobalScope read_global_scope(const Tokens& code) {
   for (size_t i = 0; i < end; ++i) {
     const Token& token = code[i];
     const std::string_view before = i == 0 ? "" : code[i - 1].text;
-    if (is_one_of(token.text, {"struct", "class", "union"}) &&
+    if (is_one_of(token.text, {"struct", "class", "union", "enum"}) &&
+        !is_one_of(code[i + 1].text, {"struct", "class"}) &&
         (i >= body_end || !is_one_of(code[i + 2].text, {"{", ":"})))
       read_class_head(code, i + 1, scope);
     if (i < body_end) continue;
+    scope.has_using_directive |= token.is("namespace") && before == "using";
     if (token.is("namespace") && before != "using") {
       scope.reaches_elsewhere |= before == "inline";
       std::string name;
@@ -122,7 +129,7 @@ GlobalScope read_global_scope(const Tokens& code) {
       }
       if (!code[i].is("{")) continue;
       scope.namespaces.push_back(name);
-      if (!name.empty()) i = skip_brackets(code, i, end) - 1;
+      if (!name.empty() && before != "inline") i = skip_brackets(code, i, end) - 1;
     } else if (token.is("{")) {
       if (i < 2 || !code[i - 2].is("extern")) body_end = skip_brackets(code, i, end);
     } else if (token.is("operator")) {
@@ -137,6 +144,18 @@ GlobalScope read_global_scope(const Tokens& code) {
   }
   for (Strings* names : {&scope.namespaces, &scope.named_classes}) sort_unique(*names);
   return scope;
+}
+
+/// They would be in force at the end, when the plain compiler makes the instances.
+bool leaves_options_changed(std::string_view text) {
+  std::vector<bool> changed = {false};
+  for (const std::string_view line : split(text, "\n")) {
+    if (!line.starts_with("#pragma GCC ")) continue;
+    if (contains(line, "push_options")) changed.push_back(changed.back());
+    if (contains(line, "pop_options") && changed.size() > 1) changed.pop_back();
+    if (contains_any(line, {"GCC optimize", "GCC target"})) changed.back() = true;
+  }
+  return changed.back();
 }
 
 const std::string* first_among(const Strings& names, const Strings& sorted) {
@@ -172,6 +191,11 @@ std::optional<TakenNames> taken_names(std::string_view prefix, std::string_view 
   std::erase(scope.namespaces, "");
   // A decoy cannot take template arguments of every kind.
   TakenNames taken{unqualified_calls(code, true), scope.named_classes, scope.namespaces};
+  // An enumeration's declaration can look like a definition.
+  append(taken.classes, scope.defined_classes);
+  sort_unique(taken.classes);
+  // A deduction guide reads as a function with its class's name.
+  append(taken.functions, scope.defined_classes);
   // Range-based for and structured bindings call these without a word.
   append(taken.functions, {"begin", "end", "get"});
   const std::string mark = cat("\nClass ", kTrace);
@@ -184,23 +208,20 @@ std::optional<TakenNames> taken_names(std::string_view prefix, std::string_view 
 }
 
 std::string instances_obstacle(const TakenNames& taken, std::string_view rest) {
-  const GlobalScope scope = read_global_scope(code_of(rest, false));
+  const Tokens code = code_of(rest, false);
+  const GlobalScope scope = read_global_scope(code);
   if (const std::string* name = first_among(scope.namespaces, taken.namespaces))
     return cat("it adds to namespace ", *name);
   if (const std::string* name = first_among(scope.declared, taken.functions))
     return cat("it may declare a function ", *name);
   if (const std::string* name = first_among(scope.defined_classes, taken.classes))
     return cat("it completes the class ", *name);
-  if (scope.has_operator) return "it declares an operator at global scope";
+  // Before version 12, g++ also finds the operators that a later using-directive brings in.
+  if (scope.has_operator || (scope.has_using_directive && !scope.namespaces.empty() &&
+                             has_any(code, 0, code.size(), {"operator"})))
+    return "it may declare an operator at global scope";
   if (scope.reaches_elsewhere) return "it may add to another scope";
-  // Such a pragma may be in force at the end, when the plain compiler makes the instances.
-  for (const std::string_view pragma : {"optimize", "target"}) {
-    const std::string text = cat("#pragma GCC ", pragma);
-    const size_t last = rest.rfind(text);
-    if (last != std::string_view::npos && !contains(rest.substr(last), "#pragma GCC pop_options"))
-      return cat("it leaves ", text, " in force");
-  }
-  return "";
+  return leaves_options_changed(rest) ? "it leaves a pragma for code generation in force" : "";
 }
 
 }  // namespace kninja

@@ -141,6 +141,7 @@ SearchedPaths searched_paths(const Scans& files, const SearchReport& search) {
     if (scan.from_vendor) continue;
     look_everywhere(scan.quoted, paths.named);
     look_everywhere(scan.angled, paths.named);
+    look_everywhere(scan.named, paths.named);
   }
   for (Strings* list : {&paths.earlier, &paths.probed, &paths.probed_by_user, &paths.named}) {
     for (std::string& path : *list) path = tidy_path(path);

@@ -14,6 +14,9 @@ enum insert_option { NO_INSERT };
 
 void instantiate_pending_templates(int retries);
 const char* cxx_printable_name(tree_node* declaration, int verbosity);
+// The variables that are initialised as a program or a thread starts.
+extern tree_node* static_aggregates;
+extern tree_node* tls_aggregates;
 
 extern "C" {
 int plugin_is_GPL_compatible;
@@ -24,7 +27,11 @@ void register_callback(const char* plugin, int event, void (*call)(void*, void*)
 
 static void after_declaration(void* declaration, void* /*data*/) {
   const char* name = cxx_printable_name(static_cast<tree_node*>(declaration), 0);
-  if (__builtin_strcmp(name, "kninja_end_of_prefix") == 0) instantiate_pending_templates(0);
+  if (__builtin_strcmp(name, "kninja_end_of_prefix") != 0) return;
+  const tree_node* const before[] = {static_aggregates, tls_aggregates};
+  instantiate_pending_templates(0);
+  // Such an instance would be initialised before a source's own variables, not after them.
+  if (static_aggregates != before[0] || tls_aggregates != before[1]) __builtin_exit(1);
 }
 
 extern "C" int plugin_init(void* /*arguments*/, void* /*version*/) {

@@ -15,6 +15,16 @@ template <class T> int area(T) {{ return 1; }}
 template <class T> int side(T) {{ return 1; }}
 template <int N, class T> int part(T&&, long) {{ return 1; }}
 template <class T> int operator+(T&, long) {{ return 1; }}
+template <class T> struct Handler;
+template <class T> struct Box {{ template <class U> Box(U) {{}} Box(T) {{}} char inside[sizeof(T)]; }};
+template <class T, int N> int shifted(T&, long) {{ return 1; }}
+enum class Color : int;
+template <class T> int red(decltype(T::kRed)*) {{ return 2; }}
+template <class T> int red(...) {{ return 1; }}
+inline namespace v1 {{ namespace geo {{
+struct Point {{}};
+template <class T> int rank(T) {{ return 1; }}
+}} }}
 namespace lib {{
 struct Own {{}};
 template <class T> int weight(T) {{ return 1; }}
@@ -26,7 +36,14 @@ template <class T, class U, class V> int all(T shape, U own) {{
   return area(shape) * side(own) * part<1>(shape, 0) * (shape + 0) * weight(own) * special<T>() *
          Trait<T*>::n * whole<V>(nullptr);
 }}
-inline int product() {{ return all<Shape, Own, Later>({{}}, {{}}); }}
+template <class T, class P, class C> int more(T shape, P point) {{
+  Box box{{shape}};
+  return whole<Handler<T>>(nullptr) * sizeof(box) * shifted<T, sizeof(T) << 1>(shape, 0) *
+         red<C>(nullptr) * rank(point);
+}}
+inline int product() {{
+  return all<Shape, Own, Later>({{}}, {{}}) * more<Shape, geo::Point, Color>({{}}, {{}});
+}}
 }}
 """
 CALL = 'extern "C" int k() { return lib::product(); }\n'
@@ -40,6 +57,11 @@ LATER = [
     "template <> int lib::special<Shape>() { return 2; }",
     "template <class T> struct lib::Trait<T*> { enum { n = 2 }; };",
     "struct Later {};",
+    "template <> struct Handler<Shape> {};",
+    "struct Two { Two(Shape); char c[2]; };\nBox(Shape) -> Box<Two>;",
+    "template <class T, int N> int shifted(Shape&, int) { return 2; }",
+    "enum class Color : int { kRed };",
+    "namespace geo { int rank(Point) { return 2; } }",
 ]
 
 
@@ -91,3 +113,13 @@ def test_the_instances_are_in_the_prefix(project, compiled):
     for name in ("k0.cpp", "k1.cpp", "trusted.cpp"):
         compiled(name)
     assert value(project, "k.o") == 1
+
+
+def test_an_instance_is_initialised_after_the_sources_own_variables(project, compiled):
+    late = "extern int scale;\ntemplate <class T> int doubled = 2 * scale;\n"
+    late += "template <class T> int get() { return doubled<T>; }\n"
+    project.write("include/library.h", LIBRARY + late + "inline int use() { return get<int>(); }")
+    text = '#include <library.h>\nvolatile int n = 21;\nint scale = n;\nextern "C" int k() {'
+    for i in range(6):
+        project.write(f"more/k{i}.cpp", text + " return use(); }")
+    assert (compiled("more/k0.cpp"), value(project, "k.o")) == ("compiled, prefix", 42)

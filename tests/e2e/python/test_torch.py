@@ -237,6 +237,14 @@ def test_extensions_and_gpu_compiles(project, python):
         return ctypes.CDLL(f"{os.environ['TORCH_EXTENSIONS_DIR']}/{name}/{name}.so")
     given = 'extern "C" int given() { return GIVEN; }'
     assert library("shell", given, extra_cflags=["-DGIVEN=`echo 6`"]).given() == 6
+    library("mapped", "", extra_ldflags=["-Wl,-Map=out.map"])
+    assert os.path.exists(f"{os.environ['TORCH_EXTENSIONS_DIR']}/mapped/out.map")
+    os.mkdir("beside")
+    open("beside/value.h", "w").write("#define VALUE 9")
+    open("beside/main.cpp", "w").write('#define H "value.h"\\n#include H\\nint seen = VALUE;')
+    options = {"build_directory": "beside", "extra_include_paths": ["."], "is_python_module": False}
+    cpp_extension.load("beside", ["beside/main.cpp"], **options)
+    assert ctypes.c_int.in_dll(ctypes.CDLL("beside/beside.so"), "seen").value == 9
     try:
         library("broken", given)
         raise SystemExit("no error")

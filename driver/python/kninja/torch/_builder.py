@@ -104,7 +104,7 @@ def _kernel(command: Command, source: str, generated: bool) -> dict[str, Any]:
     text = text if command.is_users else portable(text)
     if not generated or (command.is_users and needs_file) or re.search(r'#\s*include\s*"[^/]', text):
         return keys | {"source": source}
-    return keys | {"code": text}
+    return keys | {"code": text} | ({"name": Path(source).stem} if command.is_users else {})
 
 
 def _constants(command: Command) -> Parts:

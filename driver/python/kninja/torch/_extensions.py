@@ -11,7 +11,8 @@ from pathlib import Path
 
 from torch.utils import cpp_extension
 
-from kninja._core import BuildError
+from kninja._core import BuildError, needs_own_folder
+from kninja._paths import to_core
 from kninja._program import PROGRAM, defaults
 from kninja.torch import _builder
 from kninja.torch._command import Command, Untranslatable, parse_command
@@ -34,6 +35,15 @@ def _parse(line: str, folder: str) -> Command:
     except ValueError as error:
         raise Untranslatable("an open quotation mark") from error
     command.is_users = True
+    # kninja runs the tools in another folder, so that all extensions can share their prefixes.
+    if command.kind == "object":
+        found = needs_own_folder([*map(to_core, command.flags)], command.is_nvcc)
+    else:
+        # Of the words that the linker gets, any but an option or a full path may name a file.
+        words = " ".join(f for f in command.flags if not f.startswith(("-f", "/")))
+        found = "".join(re.findall(r"\S*(?:[,=]|-Xlinker )[^-/]\S*", words)[:1])
+    if found:
+        raise Untranslatable(found)
     return command
 
 
@@ -49,15 +59,19 @@ def _build_library(folder: str, verbose: bool) -> None:
     # Symbols bind as in PyTorch's own build: an extension shares the variables of inline
     # functions, and the CUDA runtime, with PyTorch's libraries.
     link.flags.insert(0, "-Wl,-Bno-symbolic")
+    # A source that PyTorch wrote goes in as text, unless it could include a file beside it.
+    own = {"main.cpp", "cuda.cu", "hip.hip", "build.ninja", "lock", ".ninja_log", ".ninja_deps"}
+    is_bare = all(name in own or name.endswith((".o", ".so")) for name in os.listdir(folder))
+    generated_in = folder if is_bare else "//"
     for command in compiles:
         if command.is_nvcc:
             command.flags[:0] = ["-cudart", "none", "-Xcompiler", "-fgnu-unique"]
-        elif _is_gcc(command.compiler):
-            command.flags.insert(0, "-fgnu-unique")
-        _builder.defer(command, folder)
+        else:
+            command.flags[:0] = ["-O0", *["-fgnu-unique"] * _is_gcc(command.compiler)]
+        _builder.defer(command, generated_in)
     if verbose:
         print(*lines, sep="\n", flush=True)
-    _builder.run(link, folder, shows_warnings=verbose)
+    _builder.run(link, generated_in, shows_warnings=verbose)
     # By its log, Ninja would take this library for the one that it last linked here.
     with contextlib.suppress(FileNotFoundError):
         Path(folder, ".ninja_log").unlink()

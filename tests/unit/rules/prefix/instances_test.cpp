@@ -39,19 +39,32 @@ TEST(InstancesTest, TheTakenNamesComeFromThePrefixAndTheTraces) {
 TEST(InstancesTest, WhatTheRestMayDeclare) {
   const TakenNames taken{{"area"}, {"Later"}, {"lib"}};
   for (const char* rest :
-       {"float area(Shape);", "float (area)(Shape);", "using mine::area;", "using a::area, b::c;",
-        "Function area;", "extern \"C\" { int area(Shape); }", "namespace { int area(Shape); }",
-        "template <class T> int area(T) { return 1; }", "namespace lib { int other(); }",
-        "namespace [[deprecated]] lib::inner {}", "struct Later {};",
-        "class alignas(8) Later final : Base {};", "struct lib::Own {};", "inline namespace v1 {}",
-        "bool operator==(Shape, Shape);", "#pragma GCC optimize(\"O0\")\n",
+       {"float area(Shape);",
+        "float (area)(Shape);",
+        "using mine::area;",
+        "using a::area, b::c;",
+        "Function area;",
+        "extern \"C\" { int area(Shape); }",
+        "namespace { int area(Shape); }",
+        "template <class T> int area(T) { return 1; }",
+        "namespace lib { int other(); }",
+        "namespace [[deprecated]] lib::inner {}",
+        "struct Later {};",
+        "template <> struct lib::Trait<Mine> {};",
+        "namespace mine { int operator+(A, A); } using namespace mine;",
+        "#pragma GCC target(\"avx\")\n#pragma GCC push_options\n#pragma GCC pop_options\n",
+        "class alignas(8) Later final : Base {};",
+        "struct lib::Own {};",
+        "inline namespace v1 {}",
+        "bool operator==(Shape, Shape);",
+        "#pragma GCC optimize(\"O0\")\n",
         "# 1 \"mine.h\" 1\n# 2 \"mine.h\" 3 4\nint area(Shape);"})
     EXPECT_NE(instances_obstacle(taken, rest), "") << rest;
   for (const char* rest :
        {"int f(Shape s, int area) { return area(s); }", "namespace mine { float area(Shape); }",
         "using namespace lib; namespace short_name = lib;", "struct Later* pointer;",
         "struct Mine { int area(); friend bool operator==(Mine, Mine); struct Later {}; };",
-        "template <> struct lib::Trait<Mine> {};",
+        "#pragma GCC push_options\n#pragma GCC target(\"avx\")\n#pragma GCC pop_options\n",
         "# 1 \"/env/site-packages/lib/more.h\" 1\nnamespace lib {}",
         "# 1 \"/usr/include/x.h\" 1 3\nnamespace lib {}\n# 2 \"k.cpp\" 2\nint k();"})
     EXPECT_EQ(instances_obstacle(taken, rest), "") << rest;
