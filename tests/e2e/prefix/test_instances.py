@@ -66,10 +66,10 @@ LATER = [
 
 
 @pytest.fixture
-def compiled(project):
+def compiled(project, request):
     """Compiles a source behind the library, once its prefix has been made."""
     project.env |= {"KNINJA_PRECOMPILE": None, "KNINJA_SHARE_INSTANCES": "1"}
-    project.write("include/library.h", LIBRARY)
+    project.write("include/library.h", LIBRARY + getattr(request, "param", ""))
 
     def compile_source(name, text=None):
         if text is not None:
@@ -115,11 +115,16 @@ def test_the_instances_are_in_the_prefix(project, compiled):
     assert value(project, "k.o") == 1
 
 
+INITIALISED = """
+extern int scale;
+template <class T> int doubled = 2 * scale;
+template <class T> int get() { return doubled<T>; }
+namespace lib { inline int use() { return get<int>(); } }
+"""
+
+
+@pytest.mark.parametrize("compiled", [INITIALISED], ids=["variable"], indirect=True)
 def test_an_instance_is_initialised_after_the_sources_own_variables(project, compiled):
-    late = "extern int scale;\ntemplate <class T> int doubled = 2 * scale;\n"
-    late += "template <class T> int get() { return doubled<T>; }\n"
-    project.write("include/library.h", LIBRARY + late + "inline int use() { return get<int>(); }")
-    text = '#include <library.h>\nvolatile int n = 21;\nint scale = n;\nextern "C" int k() {'
-    for i in range(6):
-        project.write(f"more/k{i}.cpp", text + " return use(); }")
-    assert (compiled("more/k0.cpp"), value(project, "k.o")) == ("compiled, prefix", 42)
+    text = 'volatile int n = 21;\nint scale = n;\nextern "C" int use() { return lib::use(); }'
+    assert compiled("late.cpp", text) == "compiled, prefix"
+    assert value(project, "k.o", symbol="use") == 42

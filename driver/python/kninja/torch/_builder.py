@@ -102,7 +102,11 @@ def _kernel(command: Command, source: str, generated: bool) -> dict[str, Any]:
     # A user's code may need its file: a debugger does, and so does a path that it computes.
     needs_file = "__FILE__" in text or any(re.fullmatch("-g.*|-G", f) for f in command.flags)
     text = text if command.is_users else portable(text)
-    if not generated or (command.is_users and needs_file) or re.search(r'#\s*include\s*"[^/]', text):
+    if (
+        not generated
+        or (command.is_users and needs_file)
+        or re.search(r'#\s*include\s*"[^/]', text)
+    ):
         return keys | {"source": source}
     return keys | {"code": text} | ({"name": Path(source).stem} if command.is_users else {})
 

@@ -9,15 +9,22 @@ import subprocess
 import sys
 from pathlib import Path
 
-from torch.utils import cpp_extension
-
 from kninja._core import BuildError, needs_own_folder
 from kninja._paths import to_core
 from kninja._program import PROGRAM, defaults
 from kninja.torch import _builder
 from kninja.torch._command import Command, Untranslatable, parse_command
 
-_is_gcc = functools.cache(cpp_extension.check_compiler_is_gcc)
+
+@functools.cache
+def _is_gcc(compiler: str) -> bool:
+    try:
+        said = subprocess.run(
+            [compiler, "-v"], env=os.environ | {"LC_ALL": "C"}, capture_output=True
+        )
+    except OSError as error:
+        raise Untranslatable(compiler) from error
+    return b"gcc version" in said.stderr
 
 
 def _commands(folder: str) -> list[str]:
