@@ -118,7 +118,11 @@ PACKAGES = {
             folder="causal_conv1d-1.7.0",
             needs_torch=True,
         ),
-        {"CAUSAL_CONV1D_FORCE_BUILD": "TRUE"},
+        # Its nine archs would take most of an hour.
+        {
+            "CAUSAL_CONV1D_FORCE_BUILD": "TRUE",
+            "PYTORCH_NVCC": str(torch_models.SOURCES / "one_arch.sh"),
+        },
         "import torch, causal_conv1d_cuda as module; module.causal_conv1d_fwd",
     ),
 }
