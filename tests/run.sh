@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds kninja, and runs the unit and end-to-end tests.
 #
-#   tests/run.sh [--quick] [--sanitize] [pytest arguments]
+#   tests/run.sh [--quick] [--sanitize] [--build-only] [pytest arguments]
 #
 # --quick runs the unit tests and the spread of end-to-end tests in tests/e2e/quick.txt, in about a
 # minute on two cores. Every run ends with its slowest tests. A test fails if it passes its time
@@ -20,11 +20,14 @@ source "$(dirname -- "$0")/../driver/cmake/bootstrap.sh"
 
 preset=default
 dir=build
+runs=true
 pytest_args=()
 for arg; do
   if [[ $arg == --sanitize ]]; then
     preset=sanitize
     dir=build-sanitize
+  elif [[ $arg == --build-only ]]; then
+    runs=false
   elif [[ $arg == --quick ]]; then
     mapfile -t quick < <(sed -n 's,^[a-z],tests/e2e/&,p' "$KNINJA_ROOT/tests/e2e/quick.txt")
     pytest_args+=("${quick[@]}")
@@ -48,6 +51,7 @@ else
   [[ $preset == sanitize ]] || settings+=(KNINJA_PYTHON_MODULE=ON "Python_EXECUTABLE=$PYTHON")
 fi
 build_project "$preset" "$dir" all "${settings[@]}"
+$runs || exit 0
 
 cd "$KNINJA_ROOT"
 export KNINJA=$KNINJA_ROOT/$dir/bin/kninja

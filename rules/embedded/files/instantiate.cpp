@@ -8,6 +8,8 @@
 // g++ loads only plug-ins whose licence is compatible with the GPL. So for this file alone:
 // SPDX-License-Identifier: MIT
 
+#include <cstdlib>
+
 // NOLINTBEGIN(readability-identifier-naming)
 union tree_node;
 enum insert_option { NO_INSERT };
@@ -31,7 +33,7 @@ static void after_declaration(void* declaration, void* /*data*/) {
   const tree_node* const before[] = {static_aggregates, tls_aggregates};
   instantiate_pending_templates(0);
   // Such an instance would be initialised before a source's own variables, not after them.
-  if (static_aggregates != before[0] || tls_aggregates != before[1]) __builtin_exit(1);
+  if (static_aggregates != before[0] || tls_aggregates != before[1]) std::exit(1);
 }
 
 extern "C" int plugin_init(void* /*arguments*/, void* /*version*/) {

@@ -16,7 +16,7 @@ template <class T> int side(T) {{ return 1; }}
 template <int N, class T> int part(T&&, long) {{ return 1; }}
 template <class T> int operator+(T&, long) {{ return 1; }}
 template <class T> struct Handler;
-template <class T> struct Box {{ template <class U> Box(U) {{}} Box(T) {{}} char inside[sizeof(T)]; }};
+template <class T> struct Box {{ template <class U> Box(U) {{}} Box(T) {{}} char c[sizeof(T)]; }};
 template <class T, int N> int shifted(T&, long) {{ return 1; }}
 enum class Color : int;
 template <class T> int red(decltype(T::kRed)*) {{ return 2; }}
