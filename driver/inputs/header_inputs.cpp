@@ -133,7 +133,11 @@ void observe_search(Observer& observer, const Scans& scans, SearchReport search,
   Scans later = scans;
   for (const std::string& file : precompiled) later.erase(tidy_path(file));
   const Strings named = searched_paths(later, search).named;
-  if (std::ranges::find_first_of(searched.named, named) != searched.named.end())
+  const auto computes_include = [](const auto& scan) {
+    return scan.second.computed_include && !scan.second.from_vendor;
+  };
+  if (std::ranges::find_first_of(searched.named, named) != searched.named.end() ||
+      std::ranges::any_of(later, computes_include))
     observer.distrust_prefix();
 }
 

@@ -22,6 +22,7 @@ from kninja._library import Library
 
 # A random generator's state changes with each use, and one state is as good as another.
 _GENERATORS = ("Generator", "RandomState", "Random", "SystemRandom")
+_SETTINGS = (bool, int, float, complex, str, bytes, tuple)
 # Python's own notes on a class. Some hold its place in the file, and some appear with use.
 _CLASS_NOTES = ("__firstlineno__", "__slotnames__", "__module__", "__doc__", "__annotations__")
 
@@ -101,9 +102,15 @@ class _Describer:
             counts = value.co_argcount, value.co_kwonlyargcount
             return value.co_code, value.co_names, value.co_varnames, counts, each(*value.co_consts)
         if isinstance(value, ModuleType):
-            used = [name for name in names if name in vars(value) and name != "__file__"]
-            is_own = self._is_own(value.__name__)
-            return [(name, each(vars(value)[name])) for name in used] if is_own else value.__name__
+            if not self._is_own(value.__name__):
+                return value.__name__
+            # Code that the module is handed to may read its settings, by names not known here.
+            used = [
+                name
+                for name, member in sorted(vars(value).items())
+                if not name.startswith("__") and (name in names or type(member) in _SETTINGS)
+            ]
+            return [(name, each(vars(value)[name])) for name in used]
         if isinstance(value, FunctionType) and self._is_own(value.__globals__.get("__name__")):
             return self._function_parts(value)
         if isinstance(value, type) and self._is_own(value.__module__):
@@ -120,7 +127,8 @@ class _Describer:
         if isinstance(value, functools.cached_property):
             return each(value.func)
         if callable(value) and (wrapped := getattr(value, "__wrapped__", None)):
-            return each(wrapped)
+            held = vars(value) if self._is_own(kind.__module__) else None
+            return each(wrapped, kind, held, getattr(value, "registry", None))
         if isinstance(value, BuiltinFunctionType):
             return value.__qualname__, each(value.__self__)
         if isinstance(value, type | FunctionType):
@@ -150,6 +158,7 @@ class _Describer:
             if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")
         }
         used: list[Any] = [function.__code__, function.__defaults__, function.__kwdefaults__]
+        used.append(vars(function))
         used += [function.__globals__.get(name) for name in sorted(loaded)]
         for cell in function.__closure__ or ():
             try:

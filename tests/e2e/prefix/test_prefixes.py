@@ -254,12 +254,13 @@ def test_a_headers_variables_are_initialised_in_order(tree, compiler):
     compile_all(tree, compiler, write_sources(tree, text, "cpp"), "-std=c++17")
 
 
-@pytest.mark.parametrize("include", ["#include <b/api.h>", "#define B <b/api.h>\n#include B"])
+@pytest.mark.parametrize("include", ["#include <b/api.h>", "#include B"])
 def test_a_header_with_the_text_of_one_in_the_prefix_is_still_read(tree, include):
     for name in "ab":
         path = tree.write(f"include/{name}/api.h", '#pragma once\n#include "own.h"\n')
         tree.write(f"include/{name}/own.h", f"#define HAS_{name} 1\n")
     os.utime(path, (0, 0))
+    tree.write("include/heavy.h", guarded(HEAVY + "#define B <b/api.h>", "HEAVY_H"))
     text = f"#include <a/api.h>\n#include <heavy.h>\nint x@;\n{include}\n"
     names = write_sources(tree, text + "#ifdef HAS_b\nint k@(void) { return @; }\n#endif\n")
     compile_all(tree, "gcc", names)

@@ -50,3 +50,8 @@ def test_a_kernel_that_was_built_in_another_way_fails(project, check):
     env = {"CUDACXX": project.wrapper("nvcc")}
     verdicts, said = check("--build-only", "steps", env=env, status=1)
     assert verdicts == {"steps": "FAILED"} and "did not compile in steps" in said
+
+
+def test_with_no_gpu_it_says_so_at_once(check):
+    verdicts, said = check(status=1)
+    assert not verdicts and "no NVIDIA GPU here; --build-only" in said

@@ -122,7 +122,7 @@ def test_each_kind_of_argument_arrives_and_a_bad_one_is_named(project):
 
 
 def test_its_key_follows_what_it_uses_and_nothing_else(project):
-    project.write("helper.py", "def twice(x): return 2 * x\ndef unused(): return 1")
+    project.write("helper.py", "def twice(x): return 2 * x\ndef unused(): return 1\nK = 5")
     project.write("late.py", "SHIFT = 1")
     project.write(
         "user.py",
@@ -137,17 +137,24 @@ def test_its_key_follows_what_it_uses_and_nothing_else(project):
         model = Model(0.5)
         @functools.cache
         def depth(n): return depth(n - 1) + 1 if n else 0
+        @functools.singledispatch
+        def setting(module): return 0
+        setting.register(type(helper), lambda module: module.K * make.factor)
         def make(scale):
             def harness(n, extra=10):
                 import late
                 x = rng.random(n, DTYPE) + TABLE.sum() + len(NAMES) + depth(n) + late.SHIFT
-                return {"x": x}, {"y": model.apply(helper.twice(x)) * scale + extra}
+                return {"x": x}, {"y": model.apply(helper.twice(x)) * scale + extra + setting(helper)}
             return harness
+        make.factor = 30
         harness = functools.partial(make(7), extra=20)
         """,
     )
     changes = [
         ("helper", "2 * x", "3 * x"),
+        ("helper", "K = 5", "K = 6"),
+        ("user", "K * make", "K + make"),
+        ("user", "= 30", "= 31"),
         ("late", "1", "2"),
         ("user", "arange(3)", "arange(4)"),
         ("user", '"c"', '"d"'),

@@ -1,6 +1,7 @@
 """Runs each check in a process of its own, since a fault on a GPU spoils the whole process."""
 
 import argparse
+import ctypes
 import os
 import subprocess
 import sys
@@ -13,6 +14,13 @@ from kninja._program import defaults
 from kninja.check_gpu._checks import CHECKS, SKIPPED
 
 _SECONDS_FOR_ALL = 570
+
+
+def _has_gpu() -> bool:
+    try:
+        return bool(ctypes.CDLL("libcuda.so.1").cuInit(0) == 0)
+    except OSError:
+        return False
 
 
 def _parse() -> argparse.Namespace:
@@ -30,6 +38,8 @@ def _parse() -> argparse.Namespace:
     options = parser.parse_args()
     if unknown := [name for name in options.checks if name not in CHECKS]:
         parser.error(f"there is no check '{unknown[0]}'; there are: {', '.join(CHECKS)}")
+    if not (options.arch or options.build_only or _has_gpu()):
+        parser.exit(1, "error: there is no NVIDIA GPU here; --build-only checks without one\n")
     if options.keep:
         try:
             options.keep.mkdir(parents=True)

@@ -99,8 +99,10 @@ def _kernel(command: Command, source: str, generated: bool) -> dict[str, Any]:
         text = Path(source).read_text(encoding="utf-8") if generated else ""
     except UnicodeDecodeError:
         generated = False
-    # A user's code may need its file: a debugger does, and so does a path that it computes.
-    needs_file = "__FILE__" in text or any(re.fullmatch("-g.*|-G", f) for f in command.flags)
+    # A user's code may need its file: for a debugger, or for a path that starts from there.
+    needs_file = re.search(r"__FILE__|__has_include|#\s*include\s*[^<\s]", text) or any(
+        re.fullmatch("-g.*|-G", flag) for flag in command.flags
+    )
     text = text if command.is_users else portable(text)
     if (
         not generated

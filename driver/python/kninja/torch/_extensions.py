@@ -66,9 +66,16 @@ def _build_library(folder: str, verbose: bool) -> None:
     # Symbols bind as in PyTorch's own build: an extension shares the variables of inline
     # functions, and the CUDA runtime, with PyTorch's libraries.
     link.flags.insert(0, "-Wl,-Bno-symbolic")
+    if link.kind == "shared":
+        link.flags.insert(0, f"-Wl,-soname,{os.path.basename(link.output)}")
     # A source that PyTorch wrote goes in as text, unless it could include a file beside it.
     own = {"main.cpp", "cuda.cu", "hip.hip", "build.ninja", "lock", ".ninja_log", ".ninja_deps"}
     is_bare = all(name in own or name.endswith((".o", ".so")) for name in os.listdir(folder))
+    for name in ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"):
+        # An empty entry, which a stray colon makes, stands for the build folder itself.
+        entries = os.environ.get(name, "/").split(":")
+        if any(not entry.startswith("/") and (entry or not is_bare) for entry in entries):
+            raise Untranslatable(f"the relative folder in {name}")
     generated_in = folder if is_bare else "//"
     for command in compiles:
         if command.is_nvcc:
