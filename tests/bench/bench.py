@@ -99,7 +99,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--scale", type=float, default=1, help="the share of the kernels or weights to build")
     add("--keep", action="store_true", help="keep the generated sources and the builds")
     libraries = ", ".join([*LIBRARIES, *CUDA_LIBRARIES])
-    add = parser.add_argument_group(f"for {libraries} and launcher").add_argument
+    add = parser.add_argument_group(f"for {libraries}, torch and launcher").add_argument
     only = "may be repeated; edit and arch include cold; arch and manifest are CUDA's"
     add("--only", action="append", choices=SCENARIOS, help=only)
     add("--no-peers", action="store_true", help="leave out ccache and sccache")

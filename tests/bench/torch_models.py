@@ -64,17 +64,22 @@ def run_round(setup: Setup, kernels: Path, directory: Path, turn: int, samples: 
         found = {tool: take(tool, name, *arguments) for tool in order}
         return found["kninja"], found["stock"]
 
-    ours, theirs = both("native", "native", kernels)
-    add(f"{ours['count']} captured kernels (5x)", ours["seconds"], theirs["seconds"])
     for name in MODELS:
-        arguments = ("model", name, str(directory / f"{name}.pt"))
-        ours, theirs = both(name, *arguments)
-        add(f"{name}, cold (1.5x)", ours["seconds"], theirs["seconds"])
-        again = take("kninja", name, *arguments, again="-again")
-        add(f"{name}, new Inductor folder", again["seconds"], theirs["seconds"])
+        ours, theirs = both(name, "model", name, directory / f"{name}.pt")
+        add(f"{name}, cold (2.5x)", ours["seconds"], theirs["seconds"])
+    ours, theirs = both("autotune", "autotune", "distilgpt2")
+    add("distilgpt2, cold with max-autotune (1.5x)", ours["seconds"], theirs["seconds"])
+    if setup.scenarios == {"cold"}:
+        return
+    for name in MODELS:
+        again = take("kninja", name, "model", name, directory / f"{name}.pt", again="-again")
+        cold = samples[f"{name}, cold (2.5x)"][1][-1]
+        add(f"{name}, new Inductor folder", again["seconds"], cold)
         stock = directory / f"stock-{name}" / "inductor"
         found = take("kninja", name, "run", name, stock, again="-run")
         add(f"{name}, run time (0.97x)", found["ours"], found["theirs"])
+    ours, theirs = both("native", "native", kernels)
+    add(f"{ours['count']} captured kernels (5x)", ours["seconds"], theirs["seconds"])
     ours, theirs = both("inline", "inline")
     add("load_inline, cold (20x)", ours["seconds"], theirs["seconds"])
     found = take("kninja", "hit", "hit", directory / "copy.so")
@@ -88,7 +93,8 @@ def run_round(setup: Setup, kernels: Path, directory: Path, turn: int, samples: 
 
 def measure(setup: Setup, scale: float, repeat: int, directory: Path) -> str:
     kernels = directory / "kernels.json"
-    run_script(setup, directory / "capture", directory / "cache", "torch_capture.py", kernels)
+    if is_whole := setup.scenarios != {"cold"}:
+        run_script(setup, directory / "capture", directory / "cache", "torch_capture.py", kernels)
     samples: Samples = {}
     for turn in range(repeat):
         run_round(setup, kernels, directory / f"round-{turn + 1}", turn, samples)
@@ -97,5 +103,7 @@ def measure(setup: Setup, scale: float, repeat: int, directory: Path) -> str:
         ratio = median(theirs) / median(ours)
         rows.append([row, report.cell(ours), report.cell(theirs), f"{ratio:.2f}x"])
     lines = [*report.table(rows), "Each model's results are the same in both."]
-    count = len(json.loads(kernels.read_text()))
-    return report.indented([*lines, batched_note(directory / "round-1/cache-native", count)])
+    if is_whole:
+        count = len(json.loads(kernels.read_text()))
+        lines.append(batched_note(directory / "round-1/cache-native", count))
+    return report.indented(lines)

@@ -79,6 +79,16 @@ def model(name: str, saved: str) -> dict[str, float]:
     return {"seconds": seconds}
 
 
+def autotune(name: str) -> dict[str, float]:
+    """Inductor tries its own matrix products only with frozen weights, and may pick either."""
+    function, inputs = models.make(name)
+    compiled = torch.compile(function, options={"max_autotune": True, "freezing": True})
+    with torch.no_grad():
+        seconds, found = once(lambda: models.run(compiled, inputs))
+        torch.testing.assert_close(found, models.run(function, inputs), rtol=1e-3, atol=1e-3)
+    return {"seconds": seconds}
+
+
 def run_time(name: str, stock_folder: str) -> dict[str, float]:
     """Both builds in one process and in turns, since processes differ by more than builds do."""
     function, inputs = models.make(name)
@@ -152,6 +162,7 @@ def hit(copy: str) -> dict[str, float]:
 MEASURES: dict[str, Callable[..., dict[str, float]]] = {
     "native": native,
     "model": model,
+    "autotune": autotune,
     "run": run_time,
     "inline": inline,
     "ffi": ffi_inline,

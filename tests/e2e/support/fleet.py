@@ -145,6 +145,8 @@ class Fleet:
             "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.server.port}",
             "AWS_ACCESS_KEY_ID": "builder",
             "AWS_SECRET_ACCESS_KEY": PASSWORD,
+            # This server can stall for seconds on a busy machine.
+            "KNINJA_REMOTE_TIMEOUT": "60",
         }
 
 
