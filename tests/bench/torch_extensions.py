@@ -1,6 +1,7 @@
 """Times cpp_extension.load_inline with kninja, in stock PyTorch, and with its use_pch=True."""
 
-import subprocess
+import contextlib
+import sys
 import time
 from pathlib import Path
 from statistics import median
@@ -12,44 +13,45 @@ from builders import Setup
 reason_to_skip = torch_models.reason_to_skip
 
 # use_pch leaves a header in PyTorch's own folder, which the next build without it removes.
-TOOLS = ("use_pch", "stock", "kninja")
-BUILDS = {
-    "the first extension": ("first", "2"),
-    "a new one (4x)": ("second", "3"),
-    "the same after an edit (4x)": ("second", "4"),
-}
+TOOLS = ("kninja", "use_pch", "stock")
+FIRST, NEW, EDITED = "the first extension", "a new one (4x)", "the same after an edit (4x)"
 
 
 def title(scale: float) -> str:
     return "load_inline with torch/extension.h, each build in a new process"
 
 
-def wait_for_background(folder: Path) -> float:
-    """Until no compiler has files in this folder for two seconds on end."""
-    start = last = time.perf_counter()
-    while time.perf_counter() - last < 2:
-        if subprocess.run(["pgrep", "-f", f"{folder}/"], capture_output=True).stdout:
-            last = time.perf_counter()
-        time.sleep(0.2)
-    return last - start
+def is_at_work(folder: Path) -> bool:
+    """Whether a process that a build in this folder started is still there."""
+    for path in Path("/proc").glob("[0-9]*/environ"):
+        with contextlib.suppress(OSError):
+            if b"TMPDIR=%s\0" % bytes(folder) in path.read_bytes():
+                return True
+    return False
 
 
 def measure(setup: Setup, scale: float, repeat: int, directory: Path) -> str:
-    times: dict[tuple[str, str], list[float]] = {}
-    waits = []
+    """The first extension is built once by each tool, and the others `repeat` times."""
+    builds = [(FIRST, "first", "2")]
     for turn in range(repeat):
-        for tool in TOOLS:
-            folder = directory / f"{tool}-{turn}"
-            for row, arguments in BUILDS.items():
-                script = "extension_timing.py", tool, *arguments
-                said = torch_models.run_script(setup, folder, folder / "cache", *script)
-                times.setdefault((row, tool), []).append(float(said))
-                if tool == "kninja" and arguments[0] == "first":
-                    waits.append(wait_for_background(folder))
-    rows = [["(target)", *reversed(TOOLS), "against stock", "against use_pch"]]
-    for row in BUILDS:
-        ours, *peers = (times[row, tool] for tool in reversed(TOOLS))
+        builds += [(NEW, f"new{turn}", f"{turn}3"), (EDITED, f"new{turn}", f"{turn}4")]
+    times: dict[tuple[str, str], list[float]] = {}
+    waited = 0.0
+    for tool in TOOLS:
+        folder = directory / tool
+        for row, name, factor in builds:
+            script = "extension_timing.py", tool, name, str(int(factor))
+            said = torch_models.run_script(setup, folder, folder / "cache", *script)
+            times.setdefault((row, tool), []).append(float(said))
+            start = time.perf_counter()
+            while is_at_work(folder):
+                time.sleep(0.5)
+            waited += time.perf_counter() - start
+            print(f"  {tool}, {row}: {float(said):.1f} s", file=sys.stderr, flush=True)
+    rows = [["(target)", *TOOLS, *(f"against {peer}" for peer in TOOLS[1:])]]
+    for row in (FIRST, NEW, EDITED):
+        ours, *peers = (times[row, tool] for tool in TOOLS)
         ratios = [f"{median(peer) / median(ours):.2f}x" for peer in peers]
         rows.append([row, *map(report.cell, [ours, *peers]), *ratios])
-    note = f"After the first, kninja made its prefix in the background in {report.cell(waits)}."
+    note = f"kninja worked for {waited:.0f} s in the background, which no time above includes."
     return report.indented([*report.table(rows), note])

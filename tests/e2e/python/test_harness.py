@@ -143,8 +143,9 @@ def test_its_key_follows_what_it_uses_and_nothing_else(project):
         def make(scale):
             def harness(n, extra=10):
                 import late
+                extra += setting(helper)
                 x = rng.random(n, DTYPE) + TABLE.sum() + len(NAMES) + depth(n) + late.SHIFT
-                return {"x": x}, {"y": model.apply(helper.twice(x)) * scale + extra + setting(helper)}
+                return {"x": x}, {"y": model.apply(helper.twice(x)) * scale + extra}
             return harness
         make.factor = 30
         harness = functools.partial(make(7), extra=20)
