@@ -18,7 +18,7 @@ from statistics import median
 from typing import Any
 
 import torch
-from torch._inductor import cpu_vec_isa, utils
+from torch._inductor import config, cpu_vec_isa, utils
 from torch._inductor.async_compile import AsyncCompile
 from torch.utils import cpp_extension
 
@@ -82,7 +82,8 @@ def model(name: str, saved: str) -> dict[str, float]:
 def autotune(name: str) -> dict[str, float]:
     """Inductor tries its own matrix products only with frozen weights, and may pick either."""
     function, inputs = models.make(name)
-    compiled = torch.compile(function, options={"max_autotune": True, "freezing": True})
+    config.freezing = True
+    compiled = torch.compile(function, mode="max-autotune")
     with torch.no_grad():
         seconds, found = once(lambda: models.run(compiled, inputs))
         torch.testing.assert_close(found, models.run(function, inputs), rtol=1e-3, atol=1e-3)
