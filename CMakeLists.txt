@@ -88,8 +88,8 @@ file(CONFIGURE OUTPUT generated/embedded_files.inc CONTENT "@rows@" @ONLY)
 target_include_directories(kninja_rules PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 kninja_layer(driver
-  base store remote constants manifest inputs job schedule probe prefix steps compile generate link runner
-  plan pipeline adopt database package tune)
+  base store remote constants manifest inputs job schedule cluster probe prefix steps compile generate link
+  runner plan pipeline adopt database package tune)
 target_link_libraries(kninja_driver
   PUBLIC kninja_rules
   PRIVATE OpenSSL::Crypto kninja_archive kninja_compression kninja_remote kninja_yaml Threads::Threads)

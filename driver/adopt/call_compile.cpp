@@ -24,15 +24,21 @@ class CallCompiler {
         outcome_(outcome) {}
 
   /// Nothing if a prefix may have hidden a header. The call is then to be compiled without one.
-  Expected<std::optional<CompiledCall>> run(bool shows_paths, bool may_use_prefix) {
+  Expected<std::optional<CompiledCall>> run(bool shows_paths, bool may_use_prefix,
+                                            const PastCompile& expected) {
     KNINJA_ASSIGN(const std::string text, read_file(call_.source));
     const bool has_own_pch = inputs_.add_own_pch(text);
-    if (auto setting = has_own_pch || !may_use_prefix ? std::nullopt : prefix_setting(recipe_)) {
+    bool is_sent = false;
+    if (!has_own_pch && may_use_prefix) {
+      KNINJA_ASSIGN(is_sent, run_on_cluster(expected));
+    }
+    if (auto setting =
+            has_own_pch || !may_use_prefix || is_sent ? std::nullopt : prefix_setting(recipe_)) {
       prefixes_.emplace(std::move(*setting), store_, digests_);
       prefix_ = prefixes_->choose({call_.source, call_.source, text},
                                   std::bind_front(&CallRunner::preprocess_after, &runner_));
     }
-    KNINJA_TRY(compile());
+    if (!is_sent) KNINJA_TRY(compile());
     if (!made_.run.ok()) {
       outcome_.kind = Outcome::Kind::Failed;
       // A compiler leaves a depfile even then. If a header is missing, clang removes the old one.
@@ -60,9 +66,25 @@ class CallCompiler {
   }
 
  private:
-  Error run_compiler(const Prefix* prefix) {
-    // The compiler must not be credited with an earlier run's files.
+  /// The compiler must not be credited with an earlier run's files.
+  void note_old_outputs() {
     for (const std::string& path : call_.outputs) before_[path] = stamp_of(path).value_or(Stamp());
+  }
+
+  Expected<bool> run_on_cluster(const PastCompile& expected) {
+    if (recipe_.context.cluster.address.empty()) return false;
+    note_old_outputs();
+    KNINJA_ASSIGN(Placement placement, runner_.compile_on_cluster(expected));
+    if (!placement.run) return false;
+    made_.run = std::move(*placement.run);
+    microseconds_ = placement.microseconds;
+    outcome_.steps.push_back({"compile", "", StepRun::How::Cluster, placement.begin, now()});
+    KNINJA_ASSIGN(files_, runner_.files_read());
+    return true;
+  }
+
+  Error run_compiler(const Prefix* prefix) {
+    note_old_outputs();
     const int64_t begin = now();
     KNINJA_ASSIGN(made_.run, runner_.compile(prefix));
     microseconds_ = (now() - begin) / 1000;
@@ -194,7 +216,8 @@ std::optional<PrefixSetting> prefix_setting(const Recipe& recipe) {
 }
 
 Expected<CompiledCall> compile_call(const Recipe& recipe, const Store& store, DigestCache& digests,
-                                    bool shows_paths, uint64_t memory, Outcome& outcome) {
+                                    RemoteOnDemand& remote, bool shows_paths, uint64_t memory,
+                                    Outcome& outcome) {
   const std::vector<PastCompile> past = store.history(recipe.history_name);
   const OuterBuild outer = OuterBuild::around_call(recipe.environment);
   const Slots slots(recipe.context, outer);
@@ -203,6 +226,9 @@ Expected<CompiledCall> compile_call(const Recipe& recipe, const Store& store, Di
   outcome.waited_microseconds += std::max<int64_t>(now() - asked, 0) / 1000;
   StepMeans means{&store, slots, slot, outcome.steps, recipe.context.precompiles};
   means.count_coming = [&] { return count_coming_calls(recipe); };
+  Cluster cluster(recipe.context.cluster, slots);
+  means.cluster = cluster.if_set();
+  means.remote = &remote;
   // The others may well be in the cache if only this one's own text is new to it.
   if (recipe.context.precompiles && !is_gpu(recipe.call.language) &&
       (past.empty() || std::ranges::count(past[0].parts, recipe.parts.back()) > 0))
@@ -210,11 +236,16 @@ Expected<CompiledCall> compile_call(const Recipe& recipe, const Store& store, Di
   KNINJA_ASSIGN(CallRunner runner, CallRunner::create(recipe));
   if (recipe.context.uses_steps) runner.allow_steps(means);
   KNINJA_ASSIGN(const SearchReport search, runner.search_path(store));
+  const PastCompile expected{.microseconds = past.empty() ? 0 : past[0].microseconds,
+                             .peak_memory = memory};
   for (bool may_use_prefix = true;; may_use_prefix = false) {
     KNINJA_ASSIGN(std::optional<CompiledCall> made,
                   CallCompiler(recipe, store, digests, runner, search, outcome)
-                      .run(shows_paths, may_use_prefix));
-    if (made) return std::move(*made);
+                      .run(shows_paths, may_use_prefix, expected));
+    if (!made) continue;
+    // If it fails here too, the fault is the source's.
+    if (made->run.ok() && outcome.warning.empty()) outcome.warning = cluster.warning();
+    return std::move(*made);
   }
 }
 

@@ -17,6 +17,7 @@ struct CompiledCall {
 /// Holds a job slot meanwhile, writes what the plain call writes, and fills in `outcome`.
 /// `shows_paths` is set if __FILE__ is known to show a root. `memory` is what the slot reserves.
 Expected<CompiledCall> compile_call(const Recipe& recipe, const Store& store, DigestCache& digests,
-                                    bool shows_paths, uint64_t memory, Outcome& outcome);
+                                    RemoteOnDemand& remote, bool shows_paths, uint64_t memory,
+                                    Outcome& outcome);
 
 }  // namespace kninja

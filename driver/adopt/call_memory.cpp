@@ -36,15 +36,15 @@ void remember_memory(const Recipe& recipe, const Store& store, uint64_t memory) 
 }  // namespace
 
 Expected<CompiledCall> compile_within_memory(const Recipe& recipe, const Store& store,
-                                             DigestCache& digests, bool shows_paths,
-                                             Outcome& outcome) {
+                                             DigestCache& digests, RemoteOnDemand& remote,
+                                             bool shows_paths, Outcome& outcome) {
   const NeighbourPeaks neighbours(recipe);
   const std::vector<PastCompile> past = store.history(recipe.history_name);
   uint64_t memory = past.empty() ? 0 : past[0].peak_memory;
   if (memory == 0) memory = std::max(usual_memory(recipe.call.language), neighbours.recent());
   while (true) {
     const bool is_alone = outcome.kills == 2;
-    KNINJA_ASSIGN(CompiledCall made, compile_call(recipe, store, digests, shows_paths,
+    KNINJA_ASSIGN(CompiledCall made, compile_call(recipe, store, digests, remote, shows_paths,
                                                   is_alone ? Slots::kAllMemory : memory, outcome));
     neighbours.add(made.run.peak_memory);
     // A step has had its own second try.

@@ -8,7 +8,7 @@ namespace kninja {
 /// As compile_call(). A compile that is killed for memory is tried with fewer beside it, and then
 /// with none.
 Expected<CompiledCall> compile_within_memory(const Recipe& recipe, const Store& store,
-                                             DigestCache& digests, bool shows_paths,
-                                             Outcome& outcome);
+                                             DigestCache& digests, RemoteOnDemand& remote,
+                                             bool shows_paths, Outcome& outcome);
 
 }  // namespace kninja

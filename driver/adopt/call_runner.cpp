@@ -4,6 +4,7 @@
 
 #include "driver/inputs/header_inputs.h"
 #include "driver/steps/hip_steps.h"
+#include "driver/steps/sent_steps.h"
 #include "rules/source/preprocessed.h"
 
 namespace kninja {
@@ -81,12 +82,16 @@ Strings CallRunner::gpu_flags() const {
   return flags;
 }
 
-Expected<ProcessResult> CallRunner::run_nvcc(const Strings& own_depfile) {
+Strings CallRunner::own_depfile() const {
+  return {"-MD", "-MT", "object", "-MF", own_file(kOwnDepfile)};
+}
+
+Expected<ProcessResult> CallRunner::run_nvcc() {
   Strings last = gpu_flags();
   DepfileRequest depfile = call_.depfile;
   if (depfile.path.empty()) {
-    append(last, own_depfile);
-    depfile = {own_depfile.back(), {"object"}};
+    append(last, own_depfile());
+    depfile = {own_file(kOwnDepfile), {"object"}};
   }
   const Process nvcc = process({}, call_.words, last);
   if (step_means_ == nullptr || watch_.is_needed()) return watch_.run(nvcc);
@@ -115,11 +120,10 @@ Expected<ProcessResult> CallRunner::run_clang_gpu() {
 }
 
 Expected<ProcessResult> CallRunner::compile(const Prefix* prefix) {
-  const Strings own_depfile = {"-MD", "-MT", "object", "-MF", own_file(kOwnDepfile)};
-  ::unlink(own_depfile.back().c_str());
-  if (call_.is_nvcc()) return run_nvcc(own_depfile);
+  ::unlink(own_file(kOwnDepfile).c_str());
+  if (call_.is_nvcc()) return run_nvcc();
   if (call_.is_clang_gpu()) return run_clang_gpu();
-  Strings last = own_depfile;
+  Strings last = own_depfile();
   if (recipe_.adds_colors) last.emplace_back("-fdiagnostics-color=always");
   if (prefix != nullptr) {
     KNINJA_TRY(set_link(prefix->link(scratch_.path()), prefix->path).takeError());
@@ -127,6 +131,17 @@ Expected<ProcessResult> CallRunner::compile(const Prefix* prefix) {
   }
   return watch_.run(process(prefix != nullptr ? prefix->flags(scratch_.path()) : Strings(),
                             call_.command.words_where(std::not_fn(is_depfile_option)), last));
+}
+
+Expected<Placement> CallRunner::compile_on_cluster(const PastCompile& expected) {
+  const Toolchain& toolchain = recipe_.tool.toolchain;
+  if (step_means_ == nullptr || step_means_->cluster == nullptr || is_gpu(call_.language) ||
+      call_.is_assembly || call_.is_header || watch_.is_needed() || toolchain.is_wrapped)
+    return Placement();
+  const Process plain =
+      process({}, call_.command.words_where(std::not_fn(is_depfile_option)), own_depfile());
+  return send_compile({plain, toolchain.family, call_.language, scratch_.path(), expected},
+                      *step_means_, step_means_->slot);
 }
 
 Expected<ProcessResult> CallRunner::preprocess_after(const Prefix& prefix) {

@@ -18,6 +18,8 @@ class CallRunner {
   /// Writes the call's outputs where it asks, and for a GPU its depfile too. What is added to the
   /// call only makes the compiler say what it read.
   Expected<ProcessResult> compile(const Prefix* prefix = nullptr);
+  /// As compile(), for C and C++. Without a run, it is to be compiled here.
+  Expected<Placement> compile_on_cluster(const PastCompile& expected);
   /// See ReadRest.
   Expected<ProcessResult> preprocess_after(const Prefix& prefix);
   /// Lets compile() run a GPU compiler's steps itself.
@@ -53,7 +55,8 @@ class CallRunner {
   Strings bare_words(bool with_macros) const;
   Strings source_words() const;
   Strings gpu_flags() const;
-  Expected<ProcessResult> run_nvcc(const Strings& own_depfile);
+  Strings own_depfile() const;
+  Expected<ProcessResult> run_nvcc();
   Expected<ProcessResult> run_clang_gpu();
   Strings kept_files(std::string_view suffix) const {
     return read_files_ending(scratch_.path(), suffix);

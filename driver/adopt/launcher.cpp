@@ -8,7 +8,7 @@
 #include "driver/adopt/call_memory.h"
 #include "driver/adopt/real_compiler.h"
 #include "driver/base/interrupt.h"
-#include "driver/remote/records.h"
+#include "driver/remote/on_demand.h"
 #include "driver/schedule/claims.h"
 #include "driver/steps/nvcc_steps.h"
 #include "driver/store/maintenance.h"
@@ -43,7 +43,10 @@ class OpenCall {
   /// Nothing if the plain call is to run.
   std::optional<ProcessResult> run() {
     if (!recipe_) return std::nullopt;
+    remote_.emplace(request_.environment, *store_,
+                    variable(request_.environment, kWrapLogVariable));
     Expected<ProcessResult> result = serve_or_compile();
+    if (!remote_->warning().empty()) outcome.warning = remote_->warning();
     if (result && result->ok() && recipe_->context.verifies) result = verified(std::move(*result));
     if (result) return std::move(*result);
     give_up(result.takeError());
@@ -91,38 +94,6 @@ class OpenCall {
     outcome.detail = said.substr(0, said.find('\n'));
   }
 
-  /// Each call is a process of its own, so the machine remembers for them that the remote is down.
-  void use_remote(const std::function<void(Remote&)>& use) {
-    const std::string url = variable(request_.environment, "KNINJA_REMOTE");
-    if (url.empty()) return;
-    const Memo memo = Memo::of_notes();
-    const RecipeKey down =
-        make_key(std::string_view("remote is down"), url, store_->location().writable,
-                 variable(request_.environment, kWrapLogVariable));
-    if (now() < memo.get<int64_t>(down).value_or(0)) return;
-    if (!remote_) {
-      Expected<std::unique_ptr<Remote>> opened = Remote::open(request_.environment);
-      if (!opened) {
-        outcome.warning = "kninja: warning: " + llvm::toString(opened.takeError());
-        return;
-      }
-      remote_ = std::move(*opened);
-    }
-    if (!remote_) return;
-    use(*remote_);
-    for (const RemoteFault& fault : remote_->take_faults()) {
-      outcome.warning = fault.warning();
-      if (fault.is_down()) memo.put(down, encode(now() + kRemoteRetryAfter));
-    }
-  }
-
-  void push(const Record& record, bool is_new) {
-    use_remote([&](Remote& remote) {
-      if (remote.writes())
-        push_records(remote, *store_, {{recipe_->key, record, is_new}}, std::nullopt);
-    });
-  }
-
   Expected<ProcessResult> serve_or_compile() {
     CallFinder first(*recipe_, *store_, *digests_);
     KNINJA_ASSIGN(std::optional<CallHit> hit, first.find());
@@ -139,7 +110,7 @@ class OpenCall {
       KNINJA_ASSIGN(hit, second.find());
       if (hit) return serve_hit(*hit);
     }
-    use_remote([&](Remote& remote) {
+    remote_->use([&](Remote& remote) {
       second.pull(remote);
       hit = value_of(second.find()).value_or(std::nullopt);
     });
@@ -150,11 +121,11 @@ class OpenCall {
     (first.saw_paths() ? first : second).explain_miss(outcome);
     outcome.kind = Outcome::Kind::Compiled;
     is_compiling_ = true;
-    KNINJA_ASSIGN(CompiledCall made,
-                  compile_within_memory(*recipe_, *store_, *digests_, saw_paths, outcome));
+    KNINJA_ASSIGN(CompiledCall made, compile_within_memory(*recipe_, *store_, *digests_, *remote_,
+                                                           saw_paths, outcome));
     claims.release(recipe_->key);
     record_ = made.record;
-    if (made.record) push(*made.record, true);
+    if (made.record) remote_->push({recipe_->key, *made.record, true});
     collect_if_full(*store_);
     return std::move(made.run);
   }
@@ -167,7 +138,7 @@ class OpenCall {
     if (outcome.from_remote) {
       collect_if_full(*store_);
     } else {
-      push(hit.record, false);
+      remote_->push({recipe_->key, hit.record, false});
     }
     return serve(*recipe_, hit);
   }
@@ -196,7 +167,7 @@ class OpenCall {
   std::optional<DigestCache> digests_;
   std::optional<Recipe> recipe_;
   std::optional<Record> record_;  ///< That was served or stored.
-  std::unique_ptr<Remote> remote_;
+  std::optional<RemoteOnDemand> remote_;
   bool is_compiling_ = false;
 };
 

@@ -24,6 +24,8 @@ Expected<JobContext> context_for_calls(const Request& request, const Environment
     KNINJA_ASSIGN(context.jobs, whole_number(environment, "MAX_JOBS", 4096));
   }
   if (context.jobs == 0) context.jobs = usable_cores();
+  context.local_jobs = context.jobs;
+  KNINJA_ASSIGN(context.cluster, cluster_settings(environment));
   return context;
 }
 
@@ -44,7 +46,7 @@ Expected<int> build_database_command(const Invoker& invoker, const Request& requ
                                      const BuildOutput& output) {
   const int64_t start = now();
   KNINJA_ASSIGN(const std::vector<ListedCall> listed_calls, read_database(request.manifest));
-  KNINJA_ASSIGN(const JobContext context, context_for_calls(request, invoker.environment));
+  KNINJA_ASSIGN(JobContext context, context_for_calls(request, invoker.environment));
   KNINJA_ASSIGN(const CallSession session, CallSession::open(invoker.environment));
   Environment environment = session.environment();
   // For the job slots that each call takes.
@@ -61,6 +63,10 @@ Expected<int> build_database_command(const Invoker& invoker, const Request& requ
   KNINJA_ASSIGN(const Plan plan,
                 plan_calls(std::move(jobs), context.build_dir, environment, context.jobs));
 
+  std::string warning;
+  const auto bridge = plan.edges.empty() ? std::nullopt : join_cluster(context, warning);
+  if (!warning.empty()) environment.erase("KNINJA_CLUSTER");
+  write_to_stderr(warning);
   Progress progress(invoker, plan, start, "source");
   Error error = plan.edges.empty() ? Error::success()
                                    : run_ninja(plan, context, invoker.program, environment, lock,

@@ -71,6 +71,12 @@ Expected<int> doctor_command(const Invoker& invoker) {
   row("cache", context.store.writable);
   KNINJA_ASSIGN(const std::unique_ptr<Remote> remote, Remote::open(invoker.environment));
   if (remote) row("remote", remote->check());
+  if (!context.cluster.address.empty()) {
+    Expected<Bridge> bridge = Bridge::connect(context.cluster, Bridge::Retry::Now);
+    row("cluster", cat("ray://", context.cluster.address,
+                       bridge ? " has " + counted(bridge->cores(), "core")
+                              : " cannot be used: " + llvm::toString(bridge.takeError())));
+  }
   return has_ninja && linker ? 0 : 1;
 }
 

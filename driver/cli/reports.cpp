@@ -9,9 +9,10 @@ std::vector<TraceEvent> step_events(const std::vector<TraceEvent>& events) {
   std::vector<TraceEvent> steps;
   for (const TraceEvent& event : events) {
     for (const StepRun& step : event.steps) {
-      steps.push_back(
-          {cat(step.cached ? "reuse " : "", step.name, step.arch.empty() ? "" : " ", step.arch),
-           event.detail, step.begin, step.end});
+      steps.push_back({cat(step.how == StepRun::How::Cached ? "reuse " : "", step.name,
+                           step.arch.empty() ? "" : " ", step.arch,
+                           step.how == StepRun::How::Cluster ? " on the cluster" : ""),
+                       event.detail, step.begin, step.end});
     }
   }
   return steps;
@@ -26,7 +27,7 @@ llvm::json::Object stages_json(StepCounts steps, bool has_cuda) {
   llvm::json::Object stages;
   for (const auto& [name, count] : steps) {
     stages[json_string(name)] =
-        llvm::json::Object{{"run", count.run}, {"cached", count.cached}, {"remote", 0}};
+        llvm::json::Object{{"run", count.run}, {"cached", count.cached}, {"remote", count.remote}};
   }
   return stages;
 }

@@ -1,12 +1,14 @@
 // kninja wrap: runs a build with the library of driver/intercept preloaded, and sums up.
 #include <llvm/Support/raw_ostream.h>
 
+#include "driver/base/machine.h"
 #include "driver/base/variables.h"
 #include "driver/cli/call_session.h"
 #include "driver/cli/call_tally.h"
 #include "driver/cli/calls.h"
 #include "driver/cli/foreground.h"
 #include "driver/cli/reports.h"
+#include "driver/cluster/bridge.h"
 #include "driver/database/call_job.h"
 #include "driver/intercept/intercept.h"
 #include "driver/job/messages.h"
@@ -91,15 +93,38 @@ bool write_wrap_trace(const std::string& path, std::vector<TraceEvent> events, i
   return false;
 }
 
+/// Gives a build that has no -j of its own enough jobs to fill the cluster.
+Expected<std::optional<Bridge>> widen_for_cluster(Environment& environment, Strings& command) {
+  JobContext context;
+  KNINJA_ASSIGN(context.cluster, cluster_settings(environment));
+  if (context.cluster.address.empty()) return std::nullopt;
+  context.local_jobs = usable_cores();
+  std::string warning;
+  std::optional<Bridge> bridge = join_cluster(context, warning);
+  write_to_stderr(warning);
+  if (!bridge) {
+    environment.erase("KNINJA_CLUSTER");
+    return bridge;
+  }
+  const std::string jobs = std::to_string(context.jobs);
+  for (const char* name : {"CMAKE_BUILD_PARALLEL_LEVEL", "MAX_JOBS"})
+    environment.emplace(name, jobs);
+  // The user's own comes later, and so wins. A Makefile need not be safe to run in parallel.
+  if (file_name(command[0]) == "ninja") command.insert(command.begin() + 1, "-j" + jobs);
+  return bridge;
+}
+
 Expected<Ending> run_wrapped(const Invoker& invoker, const WrapArguments& arguments) {
   const int64_t start = now();
   KNINJA_ASSIGN(const CallSession session, CallSession::open(invoker.environment));
   KNINJA_ASSIGN(Environment environment, intercepting_environment(invoker, session));
   if (arguments.maps_paths) environment[kMapPathsSwitch] = "1";
   if (arguments.shares_instances) environment[kShareInstancesSwitch] = "1";
+  Strings command = arguments.command;
+  KNINJA_ASSIGN(const std::optional<Bridge> bridge, widen_for_cluster(environment, command));
   // A process that has the library starts the command, which may itself be a compiler.
   Strings argv = {invoker.program, "exec"};
-  append(argv, arguments.command);
+  append(argv, command);
   KNINJA_ASSIGN(Ending ending, run_in_foreground(std::move(argv), environment));
 
   const int64_t end = now();

@@ -117,6 +117,21 @@ ensure_torch() {
   touch "$venv/complete"
 }
 
+# Leaves in KNINJA_PYTHON a Python with Ray.
+ensure_ray() {
+  local venv=$KNINJA_ROOT/build/ray-venv python
+  for python in ${KNINJA_PYTHON:+"$KNINJA_PYTHON"} "$venv/bin/python" python3; do
+    export KNINJA_PYTHON=$python
+    "$python" -I -c 'import importlib.util as u; exit(not u.find_spec("ray"))' 2>/dev/null && return
+  done
+  ensure_packages python3-venv
+  say "Installing Ray with pip in $venv"
+  quietly "$PYTHON" -m venv "$venv" || die "cannot create $venv"
+  quietly "$venv/bin/pip" install --constraint "$KNINJA_ROOT/examples/toolchains.txt" ray ||
+    die "cannot install Ray; install it yourself, and set KNINJA_PYTHON"
+  KNINJA_PYTHON=$venv/bin/python
+}
+
 ensure_nvcc() {
   [[ -n ${CUDACXX:-} || -x ${CUDA_HOME:-/usr/local/cuda}/bin/nvcc ]] || command -v nvcc >/dev/null ||
     die "nvcc was not found. Install the CUDA toolkit, 11.8 or later, or set CUDA_HOME."

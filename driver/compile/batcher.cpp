@@ -198,6 +198,31 @@ bool Batcher::prefix_hid_a_header(const Observer& observer) {
 
 Expected<ProcessResult> Batcher::run_compiler(Compiler& compiler, const Members& members,
                                               Observer& observer, Turn& turn) {
+  const bool is_plain = job_.mode == CompileMode::Compare;
+  Cluster cluster(job_.context.cluster, slots_);
+  RemoteOnDemand remote(current_environment(), store_, job_.context.build_dir);
+  StepMeans means{is_plain ? nullptr : &store_, slots_, turn.slot, turn.steps};
+  means.cluster = is_plain ? nullptr : cluster.if_set();
+  means.remote = &remote;
+  KNINJA_ASSIGN(ProcessResult run, run_anywhere(compiler, members, observer, turn, means));
+  const std::lock_guard lock(mutex_);
+  // If it fails here too, the fault is the kernel's.
+  if (run.ok() && !cluster.warning().empty()) result_.messages.push_back(cluster.warning());
+  if (!remote.warning().empty()) result_.messages.push_back(remote.warning());
+  return run;
+}
+
+Expected<ProcessResult> Batcher::run_anywhere(Compiler& compiler, const Members& members,
+                                              Observer& observer, Turn& turn, StepMeans& means) {
+  if (means.cluster != nullptr && !is_gpu(job_.setup.language)) {
+    PastCompile expected{.peak_memory = turn.memory};
+    for (const Member* member : members) {
+      const std::vector<PastCompile> past = store_.history(action_of(member).history_name);
+      expected.microseconds += past.empty() ? 0 : past[0].microseconds;
+    }
+    KNINJA_ASSIGN(std::optional<ProcessResult> run, compiler.compile_on_cluster(means, expected));
+    if (run) return std::move(*run);
+  }
   // A batch defines the macros in which its members differ after its headers, not before.
   const auto prefixes = KernelPrefixes::create(job_, members[0]->kernel->macros());
   if (prefixes && !avoids_prefixes_ && varying_macros(members).empty())
@@ -206,8 +231,6 @@ Expected<ProcessResult> Batcher::run_compiler(Compiler& compiler, const Members&
     Encoder name;
     for (const Member* member : members)
       name.put(make_key(member->kernel->source, member->kernel->macros()));
-    StepMeans means{job_.mode == CompileMode::Compare ? nullptr : &store_, slots_, turn.slot,
-                    turn.steps};
     means.may_use_prefix =
         job_.context.precompiles && job_.mode == CompileMode::Shared && !avoids_prefixes_;
     means.count_coming = [this] {

@@ -56,6 +56,8 @@ class Batcher {
   void schedule_groups(const std::vector<Members>& groups);
   Expected<ProcessResult> run_compiler(Compiler& compiler, const Members& members,
                                        Observer& observer, Turn& turn);
+  Expected<ProcessResult> run_anywhere(Compiler& compiler, const Members& members,
+                                       Observer& observer, Turn& turn, StepMeans& means);
   Expected<ProcessResult> run_with_prefixes(Compiler& compiler, const Members& members,
                                             Observer& observer, KernelPrefixes& prefixes);
   /// After a compile was observed: whether it must be done again, with no prefix.

@@ -10,12 +10,14 @@
 #include "driver/inputs/header_inputs.h"
 #include "driver/job/aux_folder.h"
 #include "driver/steps/hip_steps.h"
+#include "driver/steps/sent_steps.h"
 #include "rules/batch/gpu_resources.h"
 #include "rules/compile/aux_files.h"
 #include "rules/compile/launch.h"
 #include "rules/source/clock.h"
 #include "rules/source/includes.h"
 #include "rules/source/preprocessed.h"
+#include "rules/steps/text_compile.h"
 
 namespace kninja {
 namespace {
@@ -113,21 +115,9 @@ Expected<ProcessResult> Compiler::run(const Strings& argv, bool is_compile) {
                                     : FileDescriptor();
   command.inherited_fd = folder.get();
   command.inherited_as = Invocation::kScratchDescriptor;
-  const auto run_plainly = [&]() -> Expected<ProcessResult> {
-    if (step_means_ == nullptr || !kernel_->aux_folder.empty()) return run_process(command);
-    const Command flags = whole_command_of(job_.setup);
-    const StepCall call{command,
-                        job_.setup.toolchain,
-                        job_.setup_parts,
-                        flags,
-                        scratch_.path(),
-                        name_,
-                        seed_,
-                        "",
-                        {},
-                        needs_device_link(job_.setup)};
-    return job_.setup.language == Language::Hip ? compile_hip_in_steps(call, *step_means_)
-                                                : compile_in_steps(call, *step_means_);
+  const auto run_plainly = [&] {
+    return run_instead_ && kernel_->aux_folder.empty() ? run_instead_(command)
+                                                       : run_process(command);
   };
   KNINJA_ASSIGN(ProcessResult result, is_compile
                                           ? unlisted_.run(command, *kernel_, macros_, run_plainly)
@@ -180,9 +170,44 @@ Expected<ProcessResult> Compiler::compile_by_steps(StepMeans& means, const Recip
   // is linked, only the recipe's key is sure to differ from every other object's.
   if (!needs_device_link(job_.setup)) seed_ = name;
   invocation_.set_module_name(seed_.digest.short_hex());
-  name_ = make_key(name, job_.setup.flags);
-  const llvm::SaveAndRestore lent(step_means_, job_.context.uses_steps ? &means : nullptr);
+  if (!job_.context.uses_steps) return compile();
+  const llvm::SaveAndRestore<RunCompile> lent(run_instead_, [&](const Process& command) {
+    const Command flags = whole_command_of(job_.setup);
+    const StepCall call{command,
+                        job_.setup.toolchain,
+                        job_.setup_parts,
+                        flags,
+                        scratch_.path(),
+                        make_key(name, job_.setup.flags),
+                        seed_,
+                        "",
+                        {},
+                        needs_device_link(job_.setup)};
+    return job_.setup.language == Language::Hip ? compile_hip_in_steps(call, means)
+                                                : compile_in_steps(call, means);
+  });
   return compile();
+}
+
+Expected<std::optional<ProcessResult>> Compiler::compile_on_cluster(StepMeans& means,
+                                                                    const PastCompile& expected) {
+  if (!kernel_->aux_folder.empty() || job_.setup.toolchain.is_wrapped ||
+      input_language(job_.setup).starts_with("assembler"))
+    return std::nullopt;
+  bool stays_here = false;
+  const llvm::SaveAndRestore<RunCompile> lent(
+      run_instead_, [&](const Process& command) -> Expected<ProcessResult> {
+        KNINJA_ASSIGN(Placement placement,
+                      send_compile({command, job_.setup.toolchain.family, job_.setup.language,
+                                    scratch_.path(), expected},
+                                   means, means.slot));
+        stays_here = !placement.run;
+        if (!stays_here)
+          means.runs.push_back({"compile", "", StepRun::How::Cluster, placement.begin, now()});
+        return std::move(placement.run).value_or(ProcessResult());
+      });
+  KNINJA_ASSIGN(ProcessResult run, compile());
+  return stays_here ? std::nullopt : std::optional(std::move(run));
 }
 
 Expected<ProcessResult> Compiler::preprocess_after(const Prefix& prefix) {

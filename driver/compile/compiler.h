@@ -32,6 +32,9 @@ class Compiler {
   Expected<ProcessResult> compile();
   /// As compile(), running a GPU compiler's steps. `name` is of the kernels, whatever their text.
   Expected<ProcessResult> compile_by_steps(StepMeans& means, const RecipeKey& name);
+  /// As compile(), for C and C++. Nothing if it is to be compiled here.
+  Expected<std::optional<ProcessResult>> compile_on_cluster(StepMeans& means,
+                                                            const PastCompile& expected);
   /// As compile(). Nothing if the prefix could have changed the result, which is then to be made
   /// without it.
   Expected<std::optional<ProcessResult>> compile_with(const Prefix& prefix);
@@ -66,6 +69,8 @@ class Compiler {
   Strings headers_read() const { return real_paths(listed_files().value_or(Strings())); }
 
  private:
+  using RunCompile = std::function<Expected<ProcessResult>(const Process&)>;
+
   /// What the preprocessor's passes show of the last compile. A batch's members share it.
   struct Expansion {
     bool failed = false;
@@ -90,8 +95,7 @@ class Compiler {
   Scratch scratch_;
   Invocation invocation_;
   RecipeKey seed_;
-  RecipeKey name_;
-  StepMeans* step_means_ = nullptr;
+  RunCompile run_instead_;  ///< If set, it does what the compiler's call would.
   UnlistedInputs unlisted_{job_};
   std::vector<Macro> macros_;
   const Kernel* kernel_ = nullptr;  ///< The kernel, or the batch's first.

@@ -32,6 +32,13 @@ std::string object_file(const Digest& digest);
 /// Where inline code lies for people and editors.
 std::string inline_file(const Kernel& kernel);
 
+struct ClusterSettings {
+  std::string address;  ///< HOST:PORT. Empty if no cluster is set.
+  std::string python;
+
+  KNINJA_FIELDS(address, python)
+};
+
 struct JobContext {
   std::string root;
   std::string build_dir;
@@ -40,7 +47,7 @@ struct JobContext {
   std::string temp_dir;
   std::string source_date_epoch;
   uint32_t jobs = 1;        ///< Edges at once.
-  uint32_t local_jobs = 1;  ///< Compilers at once on this machine. Fewer only with a launcher.
+  uint32_t local_jobs = 1;  ///< Compilers at once on this machine. Fewer if others help.
   uint64_t time_limit_ms = 0;
   uint64_t memory_limit = 0;  ///< 0 leaves it to the machine and its control groups.
   bool colors = true;
@@ -52,10 +59,11 @@ struct JobContext {
   bool reproducible = false;
   bool keeps_going = false;  ///< After a failure.
   bool shares_instances = false;
+  ClusterSettings cluster;
 
   KNINJA_FIELDS(root, build_dir, store, tool_environment, temp_dir, source_date_epoch, jobs,
                 time_limit_ms, memory_limit, colors, independent, precompiles, verifies, local_jobs,
-                launcher, uses_steps, reproducible, keeps_going, shares_instances)
+                launcher, uses_steps, reproducible, keeps_going, shares_instances, cluster)
 };
 
 struct KernelAction {

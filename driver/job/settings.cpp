@@ -3,6 +3,7 @@
 #include "driver/base/machine.h"
 #include "driver/base/process.h"
 #include "driver/base/variables.h"
+#include "rules/spec/span_error.h"
 #include "toolchains/discovery/discovery.h"
 
 namespace kninja {
@@ -18,6 +19,23 @@ Environment select(const Environment& environment, const Strings& names) {
 }
 
 }  // namespace
+
+Expected<ClusterSettings> cluster_settings(const Environment& environment) {
+  const std::string url(trim(variable(environment, "KNINJA_CLUSTER")));
+  if (url.empty()) return ClusterSettings();
+  const auto [scheme, rest] = llvm::StringRef(url).rtrim('/').split("://");
+  const auto [host, port] = rest.rsplit(':');
+  uint16_t number = 0;
+  if (!scheme.equals_insensitive("ray") || host.empty() || !has_only_words_and(host, ".-:[]") ||
+      port.getAsInteger(10, number) || number == 0)
+    return usage_error(cat("KNINJA_CLUSTER is ", in_quotes(url),
+                           ", which is not of the form ray://HOST:PORT; use the address that "
+                           "`ray start --address` takes"));
+  std::string python = variable(environment, "KNINJA_PYTHON");
+  if (python.empty()) python = "python3";
+  return ClusterSettings{cat(host, ":", std::to_string(number)),
+                         find_program(python, variable(environment, "PATH")).value_or(python)};
+}
 
 Expected<JobContext> make_context(const Request& request, const std::string& root,
                                   const Environment& environment) {
@@ -45,6 +63,8 @@ Expected<JobContext> make_context(const Request& request, const std::string& roo
   }
   context.local_jobs = context.jobs == 0 ? usable_cores() : context.jobs;
   context.jobs = context.local_jobs;
+
+  KNINJA_ASSIGN(context.cluster, cluster_settings(environment));
 
   context.time_limit_ms = request.time_limit_ms;
   if (const std::string limit = variable(environment, "KNINJA_TIME_LIMIT");

@@ -38,6 +38,9 @@ struct Request {
   KNINJA_FIELDS(manifest, sources, directory, build_dir, jobs, reproducible, time_limit_ms, flags)
 };
 
+/// From KNINJA_CLUSTER and KNINJA_PYTHON.
+Expected<ClusterSettings> cluster_settings(const Environment& environment);
+
 /// Checks the environment's settings and finds the store.
 Expected<JobContext> make_context(const Request& request, const std::string& root,
                                   const Environment& environment);

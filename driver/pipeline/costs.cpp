@@ -42,15 +42,22 @@ std::string seconds_text(int64_t microseconds) {
 void count_steps(const std::vector<StepRun>& steps, StepCounts& counts) {
   for (const StepRun& step : steps) {
     StepCount& count = counts[step.name];
-    ++(step.cached ? count.cached : count.run);
+    ++(step.how == StepRun::How::Cached ? count.cached : count.run);
+    if (step.how == StepRun::How::Cluster) ++count.remote;
   }
 }
 
 std::string step_counts_text(const StepCounts& counts) {
   StepCount all;
-  for (const auto& [name, count] : counts) all = {all.run + count.run, all.cached + count.cached};
-  if (all.run + all.cached == 0) return "";
-  return cat(counted(all.run, "GPU step"), " ran, ", std::to_string(all.cached), " reused");
+  for (const auto& [name, count] : counts) {
+    all.remote += count.remote;
+    if (name != "compile") all = {all.run + count.run, all.cached + count.cached, all.remote};
+  }
+  Strings parts;
+  if (all.run + all.cached != 0)
+    parts = {cat(counted(all.run, "GPU step"), " ran, ", std::to_string(all.cached), " reused")};
+  if (all.remote != 0) parts.push_back(counted(all.remote, "step") + " ran on the cluster");
+  return join(parts, "; ");
 }
 
 std::string slowest_text(const std::vector<TraceEvent>& events, int64_t lasted) {

@@ -182,10 +182,12 @@ Expected<std::vector<Batch>> batches_for_speed(Actions& actions, const std::vect
     const auto share = [&](unsigned jobs) {
       return std::max<size_t>(std::lround(jobs * cost(group) / total), 1);
     };
-    // Each batch for a launcher is preprocessed here, which a very small one does not repay.
+    // Each batch for another machine is preprocessed here, which a very small one does not repay.
     const bool is_launched =
-        !context.launcher.empty() && group.size() >= kSmallestLaunched &&
-        can_compile_elsewhere(actions.setups[actions.kernels[group[0]].job].setup);
+        group.size() >= kSmallestLaunched &&
+        (!context.cluster.address.empty() ||
+         (!context.launcher.empty() &&
+          can_compile_elsewhere(actions.setups[actions.kernels[group[0]].job].setup)));
     const size_t slots =
         std::max(share(context.local_jobs),
                  is_launched ? std::min(share(context.jobs), group.size() / kSmallestLaunched) : 0);

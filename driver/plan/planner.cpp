@@ -89,13 +89,14 @@ Expected<std::vector<Batch>> Planner::batches_of_missing(Records& records) {
 
 Expected<std::vector<Batch>> Planner::batches_among(const std::vector<size_t>& kernels,
                                                     Records& records) {
-  if (!fixed_batches_) {
-    std::vector<size_t> missing;
-    std::ranges::copy_if(kernels, std::back_inserter(missing),
-                         [&](size_t index) { return !records[index]; });
-    if (!missing.empty()) KNINJA_TRY(add_launcher(environment_, context_));
-    return batches_for_speed(actions_, missing, context_);
+  std::vector<size_t> missing;
+  std::ranges::copy_if(kernels, std::back_inserter(missing),
+                       [&](size_t index) { return !records[index]; });
+  if (!missing.empty()) {
+    if (!fixed_batches_) KNINJA_TRY(add_launcher(environment_, context_));
+    bridge_ = join_cluster(context_, cluster_warning_);
   }
+  if (!fixed_batches_) return batches_for_speed(actions_, missing, context_);
   std::vector<Batch> batches;
   for (const Batch& batch : *fixed_batches_) {
     if (!std::ranges::binary_search(kernels, batch[0]) ||
@@ -264,6 +265,7 @@ Error Planner::finish(Plan& plan) {
     }
   }
   if (remote_) plan.cached.remote_faults = remote_->take_faults();
+  if (!cluster_warning_.empty()) plan.cached.messages.push_back(cluster_warning_);
   if (plan.edges.empty()) {
     collect_if_full(store_);
   } else {

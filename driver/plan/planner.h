@@ -1,6 +1,7 @@
 // Decides by content what is fresh, and makes jobs of the rest.
 #pragma once
 
+#include "driver/cluster/bridge.h"
 #include "driver/job/settings.h"
 #include "driver/plan/batches.h"
 #include "driver/remote/records.h"
@@ -80,6 +81,8 @@ class Planner {
   Error add_link_edges(const std::vector<bool>& in_place, const Strings& job_of_kernel, Plan& plan);
 
   JobContext context_;
+  std::optional<Bridge> bridge_;
+  std::string cluster_warning_;
   Environment environment_;
   Store store_;
   DigestCache digests_;

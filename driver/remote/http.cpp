@@ -1,4 +1,6 @@
 // HTTP, HTTPS and S3, with the requests of a call in parallel.
+#include <random>
+
 #include "driver/remote/action_result.h"
 #include "driver/remote/curl_library.h"
 #include "driver/remote/s3.h"
@@ -9,8 +11,11 @@ namespace {
 
 // libcurl's options and answers are of type long.
 using Long = long;
+using Clock = std::chrono::steady_clock;
 
 constexpr size_t kMostRequests = 64;
+constexpr unsigned kMostRetries = 3;
+constexpr std::chrono::milliseconds kFirstPause(100);
 
 enum class Method : uint8_t { Get, Head, Put };
 
@@ -67,7 +72,8 @@ class Http : public Transport {
     CURL* easy;
     curl_slist* headers = nullptr;
     std::string received;
-    std::string region;  ///< The bucket's, if S3 says so.
+    std::string region;                   ///< The bucket's, if S3 says so.
+    std::chrono::seconds retry_after{0};  ///< What the server asks for.
     curl_off_t sent = 0;
     std::array<char, CURL_ERROR_SIZE> error{};
   };
@@ -89,6 +95,9 @@ class Http : public Transport {
     const auto [name, value] = llvm::StringRef(bytes, size).split(':');
     if (name.equals_insensitive("x-amz-bucket-region"))
       static_cast<Transfer*>(data)->region = value.trim().substr(0, 40).str();
+    if (uint16_t seconds = 0;
+        name.equals_insensitive("retry-after") && !value.trim().getAsInteger(10, seconds))
+      static_cast<Transfer*>(data)->retry_after = std::chrono::seconds(seconds);
     return size;
   }
 
@@ -171,12 +180,33 @@ class Http : public Transport {
     return status == 507 ? ", so it is full" : "";
   }
 
+  /// How long to wait before a request is sent again. Nothing if its answer is final.
+  std::optional<Clock::duration> pause_before_retry(const Transfer& transfer,
+                                                    unsigned retries) const {
+    Long status = 0;
+    curl_.easy_getinfo(transfer.easy, CURLINFO_RESPONSE_CODE, &status);
+    // 501 and 507 say that it cannot do this, or is full, which a moment does not change.
+    const bool may_pass = status == 429 || (status / 100 == 5 && status != 501 && status != 507);
+    if (!may_pass || retries == kMostRetries) return std::nullopt;
+    // By chance, so that the machines of a fleet do not all come back at once.
+    const auto usual = kFirstPause * (1 << retries);
+    const Clock::duration pause = std::max<Clock::duration>(
+        usual + usual * (std::random_device()() % 100) / 100, transfer.retry_after);
+    return deadline_.allows(pause) ? std::optional(pause) : std::nullopt;
+  }
+
   Expected<Values> perform(Method method, Space space, const std::vector<Digest>& addresses,
                            const Strings& bodies) {
     Values values(addresses.size());
+    std::vector<unsigned> retries(addresses.size());
+    std::vector<size_t> unsent = all_indices(addresses.size());
+    std::ranges::reverse(unsent);
     std::map<CURL*, std::unique_ptr<Transfer>> running;
-    for (size_t next = 0; next < addresses.size() || !running.empty();) {
-      for (; next < addresses.size() && running.size() < kMostRequests; ++next) {
+    // A server that is overloaded gets no other request either until then.
+    for (Clock::time_point resumes; !unsent.empty() || !running.empty();) {
+      for (; !unsent.empty() && running.size() < kMostRequests && Clock::now() >= resumes;
+           unsent.pop_back()) {
+        const size_t next = unsent.back();
         auto transfer = std::make_unique<Transfer>(*this, next);
         KNINJA_TRY(start(*transfer, method,
                          cat(settings_.place, "/", space_name(space), "/", addresses[next].hex()),
@@ -190,8 +220,13 @@ class Http : public Transport {
       const size_t before = running.size();
       while (const CURLMsg* message = curl_.multi_info_read(multi_.get(), &count)) {
         const auto ended = running.extract(message->easy_handle);
-        KNINJA_ASSIGN(values[ended.mapped()->index],
-                      finish(*ended.mapped(), method, message->data.result));
+        Transfer& transfer = *ended.mapped();
+        if (const auto pause = pause_before_retry(transfer, retries[transfer.index]++)) {
+          resumes = std::max(resumes, Clock::now() + *pause);
+          unsent.push_back(transfer.index);
+          continue;
+        }
+        KNINJA_ASSIGN(values[transfer.index], finish(transfer, method, message->data.result));
         deadline_.extend(0, 1);
       }
       if (running.size() == before) curl_.multi_poll(multi_.get(), nullptr, 0, 50, nullptr);
@@ -210,7 +245,7 @@ class Http : public Transport {
 Expected<std::unique_ptr<Transport>> connect_http(const RemoteSettings& settings,
                                                   Deadline& deadline) {
   const CurlLibrary* curl = load_curl();
-  if (curl == nullptr) return failure("libcurl is not installed (on Debian: libcurl4)");
+  if (curl == nullptr) return failure(kCurlIsMissing);
   return std::make_unique<Http>(*curl, settings, deadline);
 }
 

@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "driver/remote/tls_stream.h"
 #include "driver/remote/transport.h"
 #include "rules/spec/span_error.h"
 
@@ -14,15 +15,13 @@ namespace {
 class Redis : public Transport {
  public:
   Redis(const RemoteSettings& settings, Deadline& deadline)
-      : settings_(settings), deadline_(deadline), context_(nullptr, redisFree) {}
+      : settings_(settings),
+        deadline_(deadline),
+        context_(nullptr, redisFree),
+        reader_(redisReaderCreate(), redisReaderFree) {}
 
   Error connect() {
-    // A blocking connect is the one that tries each of a name's addresses.
-    const auto microseconds = static_cast<int64_t>(settings_.timeout * 1e6);
-    context_.reset(redisConnectWithTimeout(settings_.place.c_str(), settings_.port,
-                                           {microseconds / 1'000'000, microseconds % 1'000'000}));
-    if (!context_ || context_->err != 0)
-      return failure(context_ ? context_->errstr : "out of memory");
+    KNINJA_TRY(open_stream());
     if (!settings_.user.empty()) {
       send({"AUTH", settings_.user, settings_.password});
     } else if (!settings_.password.empty()) {
@@ -58,6 +57,20 @@ class Redis : public Transport {
   }
 
  private:
+  Error open_stream() {
+    if (settings_.uses_tls) {
+      KNINJA_ASSIGN(tls_, TlsStream::connect(settings_));
+      return Error::success();
+    }
+    // A blocking connect is the one that tries each of a name's addresses.
+    const auto microseconds = static_cast<int64_t>(settings_.timeout * 1e6);
+    context_.reset(redisConnectWithTimeout(settings_.place.c_str(), settings_.port,
+                                           {microseconds / 1'000'000, microseconds % 1'000'000}));
+    if (!context_ || context_->err != 0)
+      return failure(context_ ? context_->errstr : "out of memory");
+    return Error::success();
+  }
+
   static std::string key(Space space, const Digest& address) {
     return cat("kninja:", space_name(space), ":", address.hex());
   }
@@ -78,21 +91,35 @@ class Redis : public Transport {
   }
 
   /// hiredis's own reads and writes could block for ever, or raise SIGPIPE in a host program.
-  Error exchange_bytes(std::string_view& unsent) {
-    pollfd event{context_->fd, static_cast<int16_t>(POLLIN | (unsent.empty() ? 0 : POLLOUT)), 0};
-    ::poll(&event, 1, 50);
-    KNINJA_TRY(deadline_.check());
-    std::array<char, size_t{64} * 1024> buffer;
-    const ssize_t got = ::recv(event.fd, buffer.data(), buffer.size(), MSG_DONTWAIT);
+  Expected<size_t> read_some(std::span<char> buffer) const {
+    if (tls_) return tls_->receive(buffer);
+    const ssize_t got = ::recv(context_->fd, buffer.data(), buffer.size(), MSG_DONTWAIT);
     if (got == 0) return failure("it closed the connection");
     if (got < 0 && errno != EAGAIN && errno != EINTR) return failure(std::strerror(errno));
-    if (got > 0) redisReaderFeed(context_->reader, buffer.data(), got);
-    const ssize_t sent = unsent.empty() ? 0
-                                        : ::send(event.fd, unsent.data(), unsent.size(),
-                                                 MSG_DONTWAIT | MSG_NOSIGNAL);
-    unsent.remove_prefix(std::max<ssize_t>(sent, 0));
-    unparsed_ += std::max<ssize_t>(got, 0);
-    deadline_.extend(std::max<ssize_t>(got, 0) + std::max<ssize_t>(sent, 0), 0);
+    return std::max<ssize_t>(got, 0);
+  }
+
+  Expected<size_t> write_some(std::string_view bytes) const {
+    if (bytes.empty()) return 0;
+    if (tls_) return tls_->send(bytes);
+    return std::max<ssize_t>(
+        ::send(context_->fd, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL), 0);
+  }
+
+  Error exchange_bytes(std::string_view& unsent) {
+    KNINJA_TRY(deadline_.check());
+    std::array<char, size_t{64} * 1024> buffer;
+    KNINJA_ASSIGN(const size_t got, read_some(buffer));
+    if (got > 0) redisReaderFeed(reader_.get(), buffer.data(), got);
+    KNINJA_ASSIGN(const size_t sent, write_some(unsent));
+    unsent.remove_prefix(sent);
+    unparsed_ += got;
+    deadline_.extend(got + sent, 0);
+    if (got + sent == 0) {
+      pollfd event{tls_ ? tls_->socket() : context_->fd,
+                   static_cast<int16_t>(POLLIN | (unsent.empty() ? 0 : POLLOUT)), 0};
+      ::poll(&event, 1, 50);
+    }
     return unparsed_ > 2 * kLargestValue ? failure("an answer is too large") : Error::success();
   }
 
@@ -103,12 +130,12 @@ class Redis : public Transport {
     for (std::string_view unsent = commands; awaited_ > 0;) {
       // No command here has an array for its answer, and hiredis would allocate any that is
       // claimed.
-      const redisReader& reader = *context_->reader;
+      const redisReader& reader = *reader_;
       const bool is_array =
           reader.ridx < 0 && reader.pos < reader.len && reader.buf[reader.pos] == '*';
       void* parsed = nullptr;
       if (is_array ||
-          (reader.pos < reader.len && redisReaderGetReply(context_->reader, &parsed) != REDIS_OK))
+          (reader.pos < reader.len && redisReaderGetReply(reader_.get(), &parsed) != REDIS_OK))
         return failure("it does not answer as Redis does");
       if (parsed == nullptr) {
         KNINJA_TRY(exchange_bytes(unsent));
@@ -134,6 +161,8 @@ class Redis : public Transport {
   const RemoteSettings& settings_;
   Deadline& deadline_;
   std::unique_ptr<redisContext, void (*)(redisContext*)> context_;
+  std::optional<TlsStream> tls_;  ///< In place of `context_`.
+  std::unique_ptr<redisReader, void (*)(redisReader*)> reader_;
   std::string unsent_;
   size_t awaited_ = 0;
   size_t unparsed_ = 0;

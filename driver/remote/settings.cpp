@@ -73,8 +73,8 @@ Error read_url(const std::string& url, const Environment& environment, RemoteSet
     settings.place = unescaped(rest);
     return Error::success();
   }
-  if (!is_one_of(scheme, {"redis", "http", "https", "s3"}))
-    return bad_url("must start with redis://, http://, https://, s3:// or file://");
+  if (!is_one_of(scheme, {"redis", "rediss", "http", "https", "s3"}))
+    return bad_url("must start with redis://, rediss://, http://, https://, s3:// or file://");
   const size_t at = rest.rfind('@');
   if (at != llvm::StringRef::npos) {
     const auto [user, password] = rest.substr(0, at).split(':');
@@ -86,7 +86,10 @@ Error read_url(const std::string& url, const Environment& environment, RemoteSet
   if (address.find_first_of("?# \t\r\n") != std::string::npos)
     return bad_url("cannot hold '?', '#' or white space");
   settings.shown = cat(scheme, "://", address);
-  settings.kind = scheme == "redis" ? Kind::Redis : scheme == "s3" ? Kind::S3 : Kind::Http;
+  settings.uses_tls = scheme == "rediss";
+  settings.kind = scheme.starts_with("redis") ? Kind::Redis
+                  : scheme == "s3"            ? Kind::S3
+                                              : Kind::Http;
   if (settings.kind == Kind::Redis) return read_redis(address, settings);
   if (settings.kind == Kind::S3) return read_s3(address, environment, settings);
   const llvm::StringRef server = llvm::StringRef(address).split('/').first.rsplit(']').first;

@@ -12,6 +12,7 @@ struct RemoteSettings {
   std::string shown;  ///< For messages: the URL without its credentials.
   std::string place;  ///< A folder, a URL to put "/ac/..." after, or for Redis a host.
   int port = 0;
+  bool uses_tls = false;  ///< For Redis.
   std::string database;
   std::string user;
   std::string password;

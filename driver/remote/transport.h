@@ -35,6 +35,7 @@ class Deadline {
   void extend(size_t bytes, size_t answers);
   /// How many seconds slow progress may yet earn in all: what it would take to do without.
   double worth = INFINITY;
+  bool allows(std::chrono::duration<double> pause) const { return pause.count() < left_; }
   /// An error once the time is spent, or the process is to stop.
   Error check();
 

@@ -65,6 +65,7 @@ struct Slots::Census {
 Slots::Slots(const JobContext& context, const OuterBuild& outer)
     : outer_(outer),
       jobs_(context.local_jobs),
+      has_cluster_(!context.cluster.address.empty()),
       capacity_(machine_capacity()),
       // The rest is for the build tool, and for the calls that wait.
       budget_(capacity_.memory - capacity_.memory / 8),
@@ -94,8 +95,9 @@ Slots::Census Slots::count_others(const LockFile& machine, bool skips_stopped) {
 bool Slots::fits(uint64_t memory, const Census& others, const JobToken& token) const {
   // A job that must run alone takes a slot at once, which keeps new jobs out while the rest end.
   if (memory == kAllMemory) return others.memory < kAllMemory;
-  const unsigned most =
-      is_extra(token) ? outer_.limit_for_extras() : std::max(capacity_.cores, jobs_);
+  unsigned most = is_extra(token) ? outer_.limit_for_extras() : std::max(capacity_.cores, jobs_);
+  // A high -j is then meant for the cluster.
+  if (has_cluster_) most = std::min(most, capacity_.cores);
   // The others may have outgrown what they asked for, and a container has other processes too.
   return others.jobs < most && others.memory + memory <= budget_ &&
          memory <= memory_left(capacity_).value_or(memory);
@@ -182,6 +184,13 @@ Expected<Slot> Slots::acquire(uint64_t memory) const {
     // Dozens that ask often would take a core from the compilers.
     KNINJA_TRY(pause_for(std::clamp(waited / 100, kPollEvery, 8 * kPollEvery)));
   }
+}
+
+std::optional<Slot> Slots::take_spare(uint64_t memory) const {
+  std::optional<Slot> slot = try_acquire(memory, false);
+  const unsigned others = slot ? count_others(slot->on_machine).jobs : 0;
+  if (others > 0 && others + 1 >= capacity_.cores) return std::nullopt;
+  return slot;
 }
 
 Expected<Slot> Slots::acquire_quiet() const {

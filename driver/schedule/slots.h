@@ -29,6 +29,10 @@ class Slots {
   /// Work that has had a slot goes before work that has not, so few processes are half done.
   Expected<Slot> acquire(uint64_t memory) const;
 
+  /// For a long step that could also wait for a cluster. It does not wait, and leaves one core for
+  /// the short steps that give the cluster its work.
+  std::optional<Slot> take_spare(uint64_t memory) const;
+
   /// For timing: waits until no other job runs, in the background either, and keeps new ones out.
   Expected<Slot> acquire_quiet() const;
   /// For work that takes no slot. Hold the result while it runs.
@@ -47,6 +51,7 @@ class Slots {
 
   const OuterBuild& outer_;
   unsigned jobs_;
+  bool has_cluster_;
   Capacity capacity_;
   uint64_t budget_;
   std::string build_file_;

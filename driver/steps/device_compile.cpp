@@ -24,14 +24,14 @@ class DeviceCompile {
     KNINJA_ASSIGN(inputs_, runner_.read_inputs(cicc_));
     const RecipeKey key = runner_.key_of(cicc_, inputs_);
     if (const std::optional<StepResult> found = runner_.find(key)) {
-      runner_.note(cicc_, true, begin);
+      runner_.note(cicc_, StepRun::How::Cached, begin);
       return runner_.restore(cicc_, *found);
     }
     KNINJA_ASSIGN(const std::optional<StepResult> front, compare());
     KNINJA_ASSIGN(const std::optional<StepResult> same, with_known_ptx(front));
     if (same) {
       runner_.keep(key, *same);
-      runner_.note(cicc_, true, now());
+      runner_.note(cicc_, StepRun::How::Cached, now());
       return runner_.restore(cicc_, *same);
     }
     KNINJA_ASSIGN(ProcessResult ran, runner_.run(cicc_));

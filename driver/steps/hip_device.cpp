@@ -32,7 +32,7 @@ class HipDevice {
     if (!front.ok()) return front;
     KNINJA_ASSIGN(bitcode_, read_file(halves_.front.writes[0]));
     if (const std::optional<StepResult> known = find_object()) {
-      runner_.note(device_, true, now());
+      runner_.note(device_, StepRun::How::Cached, now());
       KNINJA_TRY(write_file(device_.writes[0], known->files[0]));
       return front;
     }

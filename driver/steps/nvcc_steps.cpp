@@ -102,6 +102,8 @@ class NvccSteps {
   /// The stub's line numbers count only if they reach the object or a warning.
   Expected<ProcessResult> compile_host(const Step& step) {
     if (!call_.command.has_debug_info() && call_.command.first_with(kEmbedsPaths) == nullptr) {
+      KNINJA_ASSIGN(std::optional<ProcessResult> sent, runner_.send_host(step));
+      if (sent) return std::move(*sent);
       KNINJA_ASSIGN(ProcessResult run, run_with_host_prefix(runner_, step));
       if (!contains(run.err, kOneLine.substr(0, kOneLine.size() - 1))) return run;
     }

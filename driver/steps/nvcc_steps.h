@@ -2,6 +2,8 @@
 #pragma once
 
 #include "driver/base/process.h"
+#include "driver/cluster/cluster.h"
+#include "driver/remote/on_demand.h"
 #include "driver/schedule/slots.h"
 #include "driver/store/store.h"
 #include "rules/adopt/depfile.h"
@@ -35,6 +37,8 @@ struct StepMeans {
   /// About how many compiles the build has yet to start, with this one, if that is known. It is
   /// asked only before a prefix is made.
   std::function<std::optional<size_t>()> count_coming;
+  Cluster* cluster = nullptr;
+  RemoteOnDemand* remote = nullptr;
 };
 
 /// For when a result is found to be wrong, since any stored step may be to blame.

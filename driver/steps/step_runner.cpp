@@ -3,6 +3,7 @@
 #include "driver/base/compression.h"
 #include "driver/inputs/publish.h"
 #include "driver/job/failure_summary.h"
+#include "driver/steps/sent_steps.h"
 #include "rules/steps/nvcc_plan.h"
 
 namespace kninja {
@@ -28,6 +29,15 @@ std::optional<Stamp> stamp_in(const std::string& directory, const std::string& p
   return stamp_of(join_path(directory, replace_all(path, "/proc/self/cwd/", "./")));
 }
 
+uint64_t likely_memory(const Step& step) {
+  const uint64_t usual = facts_of(Language::Cuda).mebibytes << 20;
+  if (step.kind == Step::Kind::Preprocess || step.kind == Step::Kind::Bundle) return usual / 8;
+  if (step.reads.empty()) return usual;
+  // Few steps need more than this for each byte of their input.
+  constexpr uint64_t kGrowth = 200;
+  return std::max(usual, kGrowth * stamp_of(step.reads[0]).value_or(Stamp()).size);
+}
+
 }  // namespace
 
 void forget_steps(const Store& store) {
@@ -44,34 +54,71 @@ StepRunner::StepRunner(const StepCall& call, StepMeans& means, const Environment
   tools_ = make_key(kStepRules, tools, era.value_or(""));
 }
 
-uint64_t StepRunner::expected_memory(const Step& step) const {
+PastCompile StepRunner::expected(const Step& step) const {
   const std::vector<PastCompile> past =
       store() != nullptr ? store()->history(name_of(step)) : std::vector<PastCompile>();
-  if (!past.empty()) return past[0].peak_memory;
-  const uint64_t usual = facts_of(Language::Cuda).mebibytes << 20;
-  if (step.kind == Step::Kind::Preprocess || step.kind == Step::Kind::Bundle) return usual / 8;
-  if (step.reads.empty()) return usual;
-  // Few steps need more than this for each byte of their input.
-  constexpr uint64_t kGrowth = 200;
-  return std::max(usual, kGrowth * stamp_of(step.reads[0]).value_or(Stamp()).size);
+  return past.empty() ? PastCompile{.peak_memory = likely_memory(step)} : past[0];
 }
 
-Expected<ProcessResult> StepRunner::run(const Step& step) {
+Process StepRunner::process_for(const Step& step) const {
   Process process = call_.process;
   // With exec, a signal that ends the tool is not turned into the shell's words.
   process.argv = {"/bin/sh", "-c", "exec " + step.command};
   process.environment = environment_;
-  bool was_killed = false;
-  for (uint64_t memory = expected_memory(step);; memory = Slots::kAllMemory) {
-    KNINJA_ASSIGN(const Slot slot, means_.slots.acquire(memory));
+  return process;
+}
+
+ProcessResult StepRunner::ended(const Step& step, StepRun::How how, Placement placement) {
+  note(step, how, placement.begin);
+  ProcessResult run = std::move(placement.run).value_or(ProcessResult());
+  if (store() != nullptr && run.ok()) {
+    best_effort(store()->add_history(
+        name_of(step), {.microseconds = placement.microseconds, .peak_memory = run.peak_memory},
+        1));
+  }
+  return run;
+}
+
+Expected<ProcessResult> StepRunner::run(const Step& step) {
+  const Process process = process_for(step);
+  const PastCompile past = expected(step);
+  std::optional<Slot> slot;
+  if (means_.cluster != nullptr) {
+    KNINJA_ASSIGN(Placement placement, send_step(*means_.cluster, call_, step, process, past));
+    if (placement.run) return ended(step, StepRun::How::Cluster, std::move(placement));
+    if (placement.slot) slot.emplace(std::move(*placement.slot));
+  }
+  for (bool was_killed = false;; was_killed = true, slot.reset()) {
+    if (!slot) {
+      KNINJA_ASSIGN(Slot own,
+                    means_.slots.acquire(was_killed ? Slots::kAllMemory : past.peak_memory));
+      slot.emplace(std::move(own));
+    }
     const int64_t begin = now();
     KNINJA_ASSIGN(ProcessResult result, run_process(process));
-    if (ran_out_of_memory(result) && !std::exchange(was_killed, true)) continue;
-    note(step, false, begin);
-    if (store() != nullptr && result.ok())
-      best_effort(store()->add_history(name_of(step), {.peak_memory = result.peak_memory}, 1));
-    return result;
+    if (ran_out_of_memory(result) && !was_killed) continue;
+    const auto microseconds = static_cast<uint64_t>(std::max<int64_t>(now() - begin, 0) / 1000);
+    return ended(step, StepRun::How::Here, {std::move(result), {}, begin, microseconds});
   }
+}
+
+Expected<std::optional<ProcessResult>> StepRunner::send_host(const Step& host) {
+  const PastCompile past = expected(host);
+  if (means_.cluster == nullptr || call_.toolchain.is_wrapped || !is_worth_sending(past, true))
+    return std::nullopt;
+  Process process = process_for(host);
+  process.argv = words_of(host, environment_);
+  if (process.argv.empty()) return std::nullopt;
+  const auto program = find_program(process.argv[0], variable(environment_, "PATH"));
+  if (!program) return std::nullopt;
+  process.argv[0] = *program;
+  KNINJA_ASSIGN(std::optional<Slot> slot,
+                means_.slots.acquire(likely_memory({Step::Kind::Preprocess})));
+  KNINJA_ASSIGN(Placement placement, send_compile({process, call_.toolchain.host, Language::Cpp,
+                                                   call_.scratch, past, host.name},
+                                                  means_, slot));
+  if (!placement.run) return std::nullopt;
+  return ended(host, StepRun::How::Cluster, std::move(placement));
 }
 
 Expected<ProcessResult> StepRunner::run_or_fetch(const Step& step) {
@@ -79,7 +126,7 @@ Expected<ProcessResult> StepRunner::run_or_fetch(const Step& step) {
   KNINJA_ASSIGN(const Strings inputs, read_inputs(step));
   const RecipeKey key = key_of(step, inputs);
   if (const std::optional<StepResult> found = find(key)) {
-    note(step, true, begin);
+    note(step, StepRun::How::Cached, begin);
     return restore(step, *found);
   }
   KNINJA_ASSIGN(ProcessResult ran, run(step));
@@ -104,7 +151,7 @@ RecipeKey StepRunner::name_of(const Step& step) const {
 
 RecipeKey StepRunner::key_of(const Step& step, const Strings& inputs) const {
   Encoder key;
-  key.put(make_key(tools_, hide_files(step, call_.scratch, step.command)));
+  key.put(make_key(tools_, hide_files(step, call_.scratch, without_replaced_path(step.command))));
   for (const std::string& input : inputs) key.put(digest_of(input));
   // Line information names files from the working directory, and ptxas adds their times and sizes.
   if (call_.command.first_with(kEmbedsPaths) != nullptr) {
@@ -141,14 +188,18 @@ Expected<ProcessResult> StepRunner::restore(const Step& step, const StepResult& 
   return run;
 }
 
-void StepRunner::note(const Step& step, bool cached, int64_t begin) {
+void StepRunner::note(const Step& step, StepRun::How how, int64_t begin) {
   const std::lock_guard lock(mutex_);
-  means_.runs.push_back({step.name, step.arch, cached, begin, now()});
+  means_.runs.push_back({step.name, step.arch, how, begin, now()});
 }
 
 std::optional<StepResult> StepRunner::find(const RecipeKey& key) const {
-  const std::vector<Record> records =
-      store() != nullptr ? store()->records(key) : std::vector<Record>();
+  if (store() == nullptr) return std::nullopt;
+  std::vector<Record> records = store()->records(key);
+  if (records.empty() && means_.remote != nullptr) {
+    means_.remote->pull(key);
+    records = store()->records(key);
+  }
   const auto stored = records.empty()
                           ? std::nullopt
                           : decode<StoredStep>(store()->read_blob(records[0].output).value_or(""));
@@ -178,7 +229,9 @@ void StepRunner::keep(const RecipeKey& key, const StepResult& result) const {
   add(result.run.err);
   std::ranges::for_each(result.files, add);
   Record record;
-  best_effort(publish_bytes(*store(), {}, encode(stored), key, record));
+  const bool is_stored =
+      !llvm::errorToBool(publish_bytes(*store(), {}, encode(stored), key, record));
+  if (is_stored && means_.remote != nullptr) means_.remote->push({key, record, true});
 }
 
 }  // namespace kninja

@@ -26,8 +26,11 @@ class StepRunner {
   const Store* store() const { return means_.store; }
   StepMeans& means() { return means_; }
 
-  /// A step that is killed for memory is tried again with no other job beside it.
+  /// Here or on the cluster. A step that is killed for memory is tried again with no other job
+  /// beside it.
   Expected<ProcessResult> run(const Step& step);
+  /// A CompileHost step, on the cluster. Nothing if it is to run here.
+  Expected<std::optional<ProcessResult>> send_host(const Step& host);
   /// As run(), unless the store has a result for the same command and input.
   Expected<ProcessResult> run_or_fetch(const Step& step);
 
@@ -41,13 +44,17 @@ class StepRunner {
   Expected<StepResult> collect(const Step& step, ProcessResult run) const;
   /// Writes its files as the step would.
   Expected<ProcessResult> restore(const Step& step, const StepResult& result) const;
-  void note(const Step& step, bool cached, int64_t begin);
+  void note(const Step& step, StepRun::How how, int64_t begin);
 
+  /// In the store, and then in the remote cache.
   std::optional<StepResult> find(const RecipeKey& key) const;
   void keep(const RecipeKey& key, const StepResult& result) const;
 
  private:
-  uint64_t expected_memory(const Step& step) const;
+  /// Its time, or 0, and its memory.
+  PastCompile expected(const Step& step) const;
+  Process process_for(const Step& step) const;
+  ProcessResult ended(const Step& step, StepRun::How how, Placement placement);
 
   const StepCall& call_;
   StepMeans& means_;

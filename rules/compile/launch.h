@@ -8,9 +8,6 @@ namespace kninja {
 /// C and C++ whose flags mean the same on any machine, and whose output is machine code.
 bool can_compile_elsewhere(const CompileSetup& setup);
 
-/// Whether the text, by itself, compiles to what its source does.
-bool means_the_same(std::string_view preprocessed);
-
 /// Also without -Werror: a warning sends the compile back here anyway.
 Strings without_preprocessor_flags(const Command& command);
 

@@ -163,6 +163,15 @@ void seed_module_id(Step& step, const std::string& seed) {
                              cat(" --frandom-seed ", seed, " ", kMakesModuleId, " "));
 }
 
+std::string without_replaced_path(std::string command) {
+  constexpr std::string_view kOwn = " --orig_src_path_name \"";
+  const size_t own = command.find(kOwn);
+  const size_t end = own == std::string::npos ? own : command.find("\" ", own + kOwn.size());
+  if (command.find("--orig_src_path_name=", end) != std::string::npos)
+    command.erase(own, end + 1 - own);
+  return command;
+}
+
 bool makes_linked_module_id(const Step& step) {
   return contains(step.command, kMakesModuleId) &&
          contains_any(step.command, {"--device-c", "--partial-link"}) &&

@@ -21,6 +21,8 @@ std::optional<NvccPlan> read_nvcc_plan(std::string_view dry_run, const std::stri
 /// A file that defines no external symbol gets a module id by chance, and that id is in the names
 /// of its internal ones. This has it made from `seed`, unless the user has given one.
 void seed_module_id(Step& step, const std::string& seed);
+/// Without the source's absolute path, if a later option gives the step another in its place.
+std::string without_replaced_path(std::string command);
 /// Whether the step chooses such an id, for an object that goes into a device link.
 bool makes_linked_module_id(const Step& step);
 

@@ -37,6 +37,12 @@ std::string show_files(const Step& step, const std::string& scratch, std::string
   return result;
 }
 
+Strings words_of(const Step& step, const Environment& environment) {
+  const std::string line =
+      replace_all(step.command, "$CICC_PATH/", variable(environment, "CICC_PATH") + "/");
+  return line.find_first_of("$`;&|<>()*?~") == std::string::npos ? split_words(line) : Strings();
+}
+
 std::vector<size_t> steps_before(const std::vector<Step>& steps, size_t index) {
   std::vector<size_t> before;
   for (size_t i = 0; i < index; ++i) {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "toolchains/support/text.h"
+#include "toolchains/support/toolchain.h"
 
 namespace kninja {
 
@@ -35,6 +35,9 @@ inline constexpr std::string_view kHiddenScratch = "/@kninja-scratch@";
 std::string hide_files(const Step& step, const std::string& scratch, std::string_view text);
 /// Undoes that, for this step or its like in another compile.
 std::string show_files(const Step& step, const std::string& scratch, std::string_view text);
+
+/// Its command as a shell would read it. Empty if only a shell can tell.
+Strings words_of(const Step& step, const Environment& environment);
 
 /// The earlier steps that write what steps[index] reads.
 std::vector<size_t> steps_before(const std::vector<Step>& steps, size_t index);

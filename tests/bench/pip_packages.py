@@ -41,7 +41,7 @@ class PipPackage:
         command = [str(python), "-m", "pip", "install", "--no-build-isolation", "--no-deps", "."]
         summary = folder / "report.json"
         if tool == "kninja":
-            switches = ["--map-paths", "--share-instances", "--report", str(summary)]
+            switches = ["--map-paths", "--report", str(summary)]
             command = [setup.kninja, "wrap", *switches, "--", *command]
         else:
             # PyTorch puts ccache before its compilers if it finds it.

@@ -15,6 +15,7 @@ EXAMPLES = Path(__file__).parents[3] / "examples"
         ("quickstart", ["cc"], None, "net"),
         ("dispatch", ["qemu-x86_64", "aarch64-linux-gnu-g++"], None, "vec"),
         ("cuda", ["nvcc"], None, "matmul"),
+        ("cluster", ["nvcc"], "ray", "series"),
         ("cutlass", ["nvcc"], "cutlass_library", "gemm"),
         ("hip", ["hipcc"], None, "softmax"),
         ("halide", ["c++"], "halide", "filters"),

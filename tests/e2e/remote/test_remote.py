@@ -9,11 +9,11 @@ import re
 import pytest
 
 import servers
-from fleet import check_values
+from fleet import builds_with_one_warning, check_values
 from harness import KNINJA, need
 from tuning_tools import chosen, tunable, tune
 
-KINDS = ["file", "redis", "http", "https", "s3"]
+KINDS = ["file", "redis", "rediss", "http", "https", "s3"]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -196,3 +196,22 @@ def test_shards_carry_cuda_and_hip(fleet):
         1,
         2,
     ]
+
+
+def test_redis_with_an_unknown_certificate_is_not_used(fleet):
+    machine = fleet.start("rediss").machine()
+    builds_with_one_warning(machine, "certificate", env={"KNINJA_REMOTE_CA": None})
+
+
+def test_a_second_machine_reuses_the_steps_of_a_source_that_it_has_edited(fleet):
+    need("nvcc")
+    fleet.start("file")
+    kernel = 'extern "C" __global__ void fill(int* p) { *p = 1; }\n'
+    stages = []
+    for value, machine in enumerate([fleet.machine(0, writes=True), fleet.machine(0)]):
+        machine.write("k.cu", f'{kernel}extern "C" int k() {{ return {value}; }}')
+        machine.manifest("k.cu", cuda_archs=["8.0"])
+        stages.append(machine.build()["stages"])
+        assert machine.value("k") == value
+    for step in ("cicc", "ptxas"):
+        assert [(one[step]["run"], one[step]["cached"]) for one in stages] == [(1, 0), (0, 1)]

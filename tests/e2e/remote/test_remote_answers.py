@@ -1,5 +1,6 @@
 """A server of the tests' own, for S3's refusals and for a remote that is slow but steady."""
 
+import collections
 import contextlib
 import hashlib
 import hmac
@@ -131,3 +132,33 @@ def test_a_steady_trickle_is_not_awaited_when_compiling_is_quicker(fleet, server
     said = reader.kninja("build", env={"KNINJA_REMOTE_TIMEOUT": 0.5}).stderr
     assert "too slow" in said and "1 compiled" in said
     assert reader.value("k0") == 100
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_server_is_asked_again(fleet, server, status):
+    asked = collections.Counter()
+
+    def refuse_twice(request, body):
+        asked[request.command, request.path] += 1
+        return error(status, "SlowDown") if asked[request.command, request.path] <= 2 else None
+
+    server.refusal = refuse_twice
+    fleet.env["KNINJA_REMOTE_TIMEOUT"] = "60"
+    assert "warning" not in fleet.machine(writes=True).kninja("build").stderr
+    server.refusal = check_signature
+    reader = fleet.machine()
+    assert reader.compiled() == 0
+    check_values(reader)
+
+
+@pytest.mark.parametrize(("headers", "most"), [({}, 4), ({"Retry-After": 3600}, 1)])
+def test_a_server_that_stays_busy_is_given_up(fleet, server, headers, most):
+    asked = collections.Counter()
+
+    def refuse(request, body):
+        asked[request.path] += 1
+        return error(503, "SlowDown", **headers)
+
+    server.refusal = refuse
+    builds_with_one_warning(fleet.machine(), "status 503", env={"KNINJA_REMOTE_TIMEOUT": 60})
+    assert max(asked.values()) == most

@@ -73,6 +73,33 @@ class Fleet:
         self.server = self.keep(servers.redis(self.folder, "--requirepass", PASSWORD, *options))
         return {"KNINJA_REMOTE": f"redis://:{ESCAPED}@127.0.0.1:{self.server.port}/3"}
 
+    def _certify(self):
+        request = (
+            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out crt"
+        )
+        names = ["-subj", "/CN=cache", "-addext", "subjectAltName=IP:127.0.0.1"]
+        subprocess.run(
+            [need("openssl"), *request.split(), *names],
+            cwd=self.folder,
+            check=True,
+            capture_output=True,
+        )
+
+    def _rediss(self):
+        need("redis-server")
+        self._certify()
+        files = ["--tls-cert-file", "crt", "--tls-key-file", "key", "--tls-auth-clients", "no"]
+        rest = ["--port", "0", "--bind", servers.HOST, "--save", "", "--requirepass", PASSWORD]
+        self.server = self.keep(
+            servers.Server(
+                self.folder, lambda port: ["redis-server", "--tls-port", str(port), *files, *rest]
+            )
+        )
+        return {
+            "KNINJA_REMOTE": f"rediss://:{ESCAPED}@127.0.0.1:{self.server.port}/3",
+            "KNINJA_REMOTE_CA": self.folder / "crt",
+        }
+
     def _nginx(self, ssl, more):
         nginx = shutil.which("nginx", path="/usr/sbin") or need("nginx")
         user = "user root;" if os.getuid() == 0 else ""
@@ -93,16 +120,7 @@ class Fleet:
         return {"KNINJA_REMOTE": f"http://ci:{ESCAPED}@{place}"}
 
     def _https(self):
-        request = (
-            "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out crt"
-        )
-        names = ["-subj", "/CN=cache", "-addext", "subjectAltName=IP:127.0.0.1"]
-        subprocess.run(
-            [need("openssl"), *request.split(), *names],
-            cwd=self.folder,
-            check=True,
-            capture_output=True,
-        )
+        self._certify()
         check = f'if ($http_authorization != "Bearer {PASSWORD}") {{ return 401; }}'
         place = self._nginx("ssl", f"ssl_certificate crt; ssl_certificate_key key; {check}")
         return {

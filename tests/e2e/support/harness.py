@@ -30,7 +30,8 @@ def missing(what):
 
 @functools.cache
 def _python_with(package):
-    venv = Path(__file__).parents[3] / "build/toolchains-venv/bin/python"
+    home = "ray-venv" if package == "ray" else "toolchains-venv"
+    venv = Path(__file__).parents[3] / "build" / home / "bin/python"
     code = (
         f"import importlib.util as u; print(u.find_spec('{package}').submodule_search_locations[0])"
     )

@@ -8,7 +8,8 @@ namespace {
 constexpr int64_t in_seconds(double seconds) { return static_cast<int64_t>(seconds * 1e9); }
 
 StepRun step_of(const char* name, double seconds, bool cached = false) {
-  return {name, "sm_80", cached, 0, in_seconds(seconds)};
+  return {name, "sm_80", cached ? StepRun::How::Cached : StepRun::How::Here, 0,
+          in_seconds(seconds)};
 }
 
 std::vector<TraceEvent> made_up_build() {

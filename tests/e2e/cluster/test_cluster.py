@@ -1,0 +1,246 @@
+"""Steps on a real Ray cluster. Starting one takes seconds, so each test tries several things."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+
+from calls import given_by, value
+from harness import KNINJA, need, need_package, wait_until
+from processes import running
+from ray_cluster import RayCluster
+from staged import in_steps
+
+# Its size makes it look heavy.
+PADDING = "".join(f"extern int unused_{i};\n" for i in range(1200))
+HOST = f"""{PADDING}
+#define TWICE(x) ((x) + \\
+                  (x))
+static const char* const name = __FILE__;
+int k(void);
+int k(void) {{ return TWICE(__LINE__) - 2 * __LINE__ + 7 + !name[0]; }}
+"""
+CPP = f"""{PADDING}
+#include <vector>
+namespace {{ std::vector<int> numbers(7); }}
+extern "C" int k() {{ return [] {{ return int(numbers.size()); }}(); }}
+"""
+CUDA = """
+    static __global__ void fill(double* x) {
+      int unused;
+      _Pragma("unroll") for (int i = 1; i < 600; ++i) x[i] = x[i - 1] / i;
+    }
+    extern "C" int k() { return 7 + (fill == nullptr); }
+"""
+HIP = """
+    struct dim3 { unsigned x, y, z; };
+    extern "C" int hipLaunchKernel(const void*, dim3, dim3, void**, unsigned long, struct S*);
+    template <int N> __attribute__((device)) float f(float x) { return f<N - 1>(x) * x + N; }
+    template <> __attribute__((device)) float f<0>(float x) { return x; }
+    __attribute__((global)) void fill(float* p) { *p = f<200>(*p); }
+"""
+SLOW = f"""{PADDING}
+constexpr int sum() {{
+  long total = 0;
+  for (int i = 0; i < 1000; ++i) for (int j = 0; j < 400; ++j) total += i ^ j;
+  return total > 0 ? VALUE : 0;
+}}
+constexpr int answer = sum();
+extern "C" int k() {{ return answer; }}
+"""
+
+
+@pytest.fixture
+def cluster(project):
+    need_package(project, "ray")
+    made = RayCluster(project.env["KNINJA_PYTHON"], project.base / "ray")
+    project.env |= made.variables | {"KNINJA_CLUSTER_LOG": project.base / "sent.log"}
+    yield made
+    made.stop()
+
+
+def sent(project, *argv, plain_flags=()):
+    """Checks the call against the plain one, and returns the steps that ran on the cluster."""
+    plain = given_by(project, *argv, *plain_flags, keep=False)
+    ours, stages = in_steps(project, *argv)
+    assert (ours.status, ours.out, ours.err) == (plain.status, plain.out, plain.err)
+    assert ours.files == plain.files
+    return {name for name, counts in stages.items() if counts["remote"]}
+
+
+def test_results_are_those_of_this_machine(project, cluster):
+    nvcc, hipcc, clang = need("nvcc"), need("hipcc"), need("clang++")
+    assert "has 2 cores" in project.kninja("doctor").stdout
+
+    project.write("k.cu", CUDA)
+    (project.base / "kept").mkdir()
+    keep = ("--keep", "--keep-dir", project.base / "kept")
+    compile_cuda = (nvcc, "-c", "k.cu", "-O2", "-arch=sm_80")
+    assert sent(project, *compile_cuda, plain_flags=keep) == {"cicc", "ptxas", "host"}
+    # ptxas then looks at the source.
+    assert sent(project, *compile_cuda, "-lineinfo", plain_flags=keep) == {"cicc"}
+    project.write("k.hip", HIP)
+    bare = ("-nogpuinc", "-nogpulib", "--offload-arch=gfx90a")
+    assert sent(project, hipcc, *bare, "-c", "k.hip", "-o", "k.o") == {"device"}
+
+    for number, (compiler, suffix, text, flags, goes) in enumerate(
+        [
+            ("gcc", "c", HOST, ["-Wall", "-MMD"], True),
+            ("g++", "cpp", CPP, ["-fPIC", "-march=native"], True),
+            (clang, "cpp", CPP, ["-MD"], True),
+            ("gcc", "c", "int k(void) { return 7; }", [], False),
+            ("gcc", "c", HOST, ["-g"], False),
+            ("gcc", "c", HOST, ["-O0"], False),
+            ("gcc", "c", HOST + "static int never_used;", ["-Wall"], False),
+            ("gcc", "c", HOST + "int broken = ;", [], False),
+            (
+                "gcc",
+                "c",
+                HOST + "void f(int* p) {\n if (p)\n  *p = 1;\n  *p = 2;\n}",
+                ["-Wall", "-Werror"],
+                False,
+            ),
+            (
+                "gcc",
+                "c",
+                HOST + '#pragma GCC target("avx2")\n#ifdef __AVX2__\nint a;\n#endif',
+                [],
+                False,
+            ),
+            (
+                clang,
+                "cpp",
+                CPP
+                + "template <class T> auto n(T) { return __PRETTY_FUNCTION__; }\n#define N(x) n( x )\nauto s = N([] {});",
+                [],
+                False,
+            ),
+        ]
+    ):
+        source = project.write(f"k{number}.{suffix}", text).name
+        assert sent(project, compiler, "-O2", *flags, "-c", source) == (
+            {"compile"} if goes else set()
+        ), source
+
+    # Each tool went to each worker at most once.
+    log = map(json.loads, (project.base / "sent.log").read_text().splitlines())
+    copies = cluster.folder.glob("worker*/kninja-worker/tools/*/file")
+    assert sum(step["tool_bytes"] for step in log) <= sum(path.stat().st_size for path in copies)
+    assert not list(cluster.folder.glob("worker*/kninja-worker/steps/*"))
+
+    # A copy that was changed is fetched again.
+    for copy in cluster.folder.glob("worker*/kninja-worker/tools/*/file"):
+        copy.unlink()
+        copy.symlink_to("/bin/true")
+    project.write("k.c", HOST)
+    project.manifest("k.c")
+    built = project.build()
+    assert built["stages"]["compile"]["remote"] == 1 and project.value("k") == 7
+    alone = project.build(env={"KNINJA_CLUSTER": None, "KNINJA_CACHE_DIR": project.base / "alone"})
+    assert alone["libraries"] == built["libraries"]
+
+    project.write("listed.c", HOST)
+    entry = {
+        "directory": str(project.root),
+        "file": "listed.c",
+        "command": "gcc -O2 -fPIC -c listed.c",
+    }
+    project.write("compile_commands.json", json.dumps([entry]))
+    assert project.build("compile_commands.json")["stages"]["compile"]["remote"] == 1
+    assert value(project, "listed.o") == 7
+
+    told = project.kninja("wrap", "--", "sh", "-c", "echo $MAX_JOBS $CMAKE_BUILD_PARALLEL_LEVEL")
+    first, second = map(int, told.stdout.split())
+    assert first == second >= 4
+
+
+def worker_at_work():
+    for pid in running():
+        with contextlib.suppress(OSError):
+            command = Path(f"/proc/{pid}/cmdline").read_text()
+            if "/kninja-worker/steps/" in command:
+                return Path(command.partition("/kninja-worker/")[0]).name
+    return None
+
+
+def test_faults_cost_only_time(project, cluster):
+    numbers = iter(range(100))
+
+    def start():
+        number = next(numbers)
+        project.write(f"k{number}.cpp", SLOW.replace("VALUE", str(number)))
+        call = ("g++", "-fconstexpr-ops-limit=999999999", "-O2", "-fPIC", "-c", f"k{number}.cpp")
+        return number, project.start(KNINJA, "wrap", "--", *call, start_new_session=True)
+
+    def finish(number, build):
+        said = build.communicate()[1]
+        assert build.returncode == 0, said
+        assert value(project, f"k{number}.o") == number
+        return said
+
+    number, build = start()
+    wait_until(worker_at_work, "a step to start")
+    os.killpg(build.pid, signal.SIGINT)
+    build.communicate()
+    assert build.returncode == -signal.SIGINT and not (project.root / f"k{number}.o").exists()
+    wait_until(lambda: not worker_at_work(), "the step to be cancelled")
+    assert not (project.base / "sent.log").exists()
+
+    started = start()
+    wait_until(worker_at_work, "a step to start")
+    cluster.kill(worker_at_work())
+    said = finish(*started)
+    assert said.count("warning: the cluster") == 1 and "1 step ran on the cluster" in said
+
+    started = start()
+    wait_until(worker_at_work, "a step to start")
+    cluster.kill("head")
+    finish(*started)
+    said = finish(*start())
+    assert said.count("warning: the cluster") == 1 and "ran on the cluster" not in said
+
+
+def test_a_worker_with_no_room_takes_no_step(project, cluster):
+    for worker in ("worker0", "worker1"):
+        (cluster.folder / worker).mkdir(exist_ok=True)
+        (cluster.folder / worker / "kninja-worker").symlink_to("/dev/full")
+    project.write("k.c", HOST)
+    project.manifest("k.c")
+    said = project.kninja("build").stderr
+    assert said.count("warning: the cluster") == 1 and "kninja-worker" in said
+    assert project.value("k") == 7
+
+
+def test_a_cluster_that_cannot_be_used_costs_one_warning(project):
+    for number in range(3):
+        project.write(f"k{number}.c", HOST.replace("k(", f"k{number}("))
+    project.manifest("k*.c", batch="off")
+    # This Python has no packages at all.
+    bare = project.write("python", f'#!/bin/sh\nexec {sys.executable} -S "$@"\n')
+    bare.chmod(0o755)
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        env = {
+            "KNINJA_CLUSTER": f"ray://127.0.0.1:{server.getsockname()[1]}",
+            "KNINJA_PYTHON": bare,
+        }
+        said = project.kninja("build", env=env).stderr
+        assert said.count("warning") == 1 and "Connection refused" in said
+        assert project.value("k2") == 7
+        server.listen()
+        said = project.kninja("wrap", "--", "gcc", "-c", "k0.c", env=env).stderr
+        assert said.count("warning") == 1 and "install kninja[cluster]" in said
+        assert "1 compiled" in said
+
+
+@pytest.mark.parametrize("url", ["head:6379", "ray://head", "ray://head:99999", "ray://a b:1"])
+def test_a_bad_address_is_refused(project, url):
+    project.manifest([{"name": "k", "language": "c", "code": "int k;"}])
+    for command in (["build"], ["wrap", "--", "true"]):
+        said = project.kninja(*command, env={"KNINJA_CLUSTER": url}, status=2).stderr
+        assert f"KNINJA_CLUSTER is '{url}', which is not of the form ray://HOST:PORT" in said
