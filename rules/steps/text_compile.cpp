@@ -3,6 +3,7 @@
 #include "rules/adopt/depfile.h"
 #include "rules/source/assembly.h"
 #include "rules/source/preprocessed.h"
+#include "toolchains/flags/choices.h"
 
 namespace kninja {
 namespace {
@@ -28,6 +29,8 @@ bool is_for_preprocessor(const Argument& argument) {
 bool rules_text_out(const Argument& argument, Dialect dialect) {
   constexpr uint16_t kTraits = kStaysHere | kUntracked | kEmbedsPaths | kSeesHeaders | kReadsFile |
                                kBesideObject | kHidesInputs;
+  // The driver turns it into this machine's features before anything is sent.
+  if (asks_for_native(argument) && argument.is_own()) return false;
   const std::string_view word = argument.words[0];
   // gcc gives some warnings only for the source itself, and these would make errors of them.
   const bool may_hide_error =
