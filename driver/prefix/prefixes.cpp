@@ -172,14 +172,16 @@ Expected<std::optional<Prefix>> Prefixes::find(const Head& head, const Rehearsed
 /// One without instances is made only for a source that cannot use them.
 Expected<std::optional<Prefix>> Prefixes::find_or_make(const Head& head,
                                                        const Rehearsed& rehearsed) {
-  KNINJA_ASSIGN(std::optional<Prefix> prefix, find(head, rehearsed));
-  if (prefix) return prefix;
+  std::optional<Prefix> shared;
   if (precompiler_.shares_instances()) {
-    KNINJA_ASSIGN(const std::optional<Prefix> unsuited, precompiler_.find(head, rehearsed, true));
-    if (!unsuited) {
-      KNINJA_ASSIGN(prefix, precompiler_.make(head, rehearsed, true));
-      if (prefix && suits(*prefix)) return prefix;
-    }
+    KNINJA_ASSIGN(shared, precompiler_.find(head, rehearsed, true));
+    if (shared && suits(*shared)) return shared;
+  }
+  KNINJA_ASSIGN(std::optional<Prefix> plain, precompiler_.find(head, rehearsed, false));
+  if (plain) return plain;
+  if (precompiler_.shares_instances() && !shared) {
+    KNINJA_ASSIGN(shared, precompiler_.make(head, rehearsed, true));
+    if (shared && suits(*shared)) return shared;
   }
   return precompiler_.make(head, rehearsed, false);
 }

@@ -4,7 +4,7 @@
 #include "driver/python/arguments.h"
 #include "driver/python/function.h"
 #include "driver/store/maintenance.h"
-#include "toolchains/flags/command.h"
+#include "toolchains/flags/choices.h"
 
 namespace kninja::python {
 namespace {
@@ -107,14 +107,7 @@ NB_MODULE(_core, module) {
   module.def("find_blob", &find_blob);
   module.def("put_blob", &put_blob);
   module.def("needs_own_folder", [](const Strings& flags, bool nvcc) {
-    const Command command(nvcc ? Dialect::Nvcc : Dialect::Gcc, flags);
-    const auto found = std::ranges::find_if(command.arguments(), [](const Argument& argument) {
-      const bool is_relative = argument.has(kPathValue) && !argument.value.starts_with('/') &&
-                               (!argument.has(kChoosesTools) || contains(argument.value, "/"));
-      return !argument.known || is_relative ||
-             (argument.traits & (kWritesFile | kUntracked | kBesideObject | kHidesInputs)) != 0;
-    });
-    return found == command.arguments().end() ? "" : join(found->words, " ");
+    return needs_own_folder(Command(nvcc ? Dialect::Nvcc : Dialect::Gcc, flags));
   });
   module.def("takes_value", [](const nb::bytes& word, bool nvcc) {
     return takes_value(nvcc ? Dialect::Nvcc : Dialect::Clang, {word.c_str(), word.size()});

@@ -48,9 +48,12 @@ Expected<std::optional<ClusterStep>> step_for_text(const TextCall& call, const T
   constexpr uint64_t kHeavySource = 20'000;
   const bool is_heavy = size_of_file(text) >= kHeavyText ||
                         size_of_file(join_path(call.process.directory, cut.source)) >= kHeavySource;
-  if (!is_worth_sending(call.expected, is_heavy) ||
-      !text_gives_same_object(read_if_present(text).value_or("")))
-    return std::nullopt;
+  if (!is_worth_sending(call.expected, is_heavy)) return std::nullopt;
+  KNINJA_ASSIGN(const std::string preprocessed, read_file(text));
+  if (!text_gives_same_object(preprocessed)) return std::nullopt;
+  // The host code of a CUDA source was preprocessed before, so it has those marks in any case.
+  if (call.family == Family::Gcc && call.name != "host")
+    KNINJA_TRY(write_file(text, with_macros_as_own_code(preprocessed)));
   Process question = call.process;
   question.argv = cut.question;
   KNINJA_ASSIGN(const ProcessResult answer, run_process(question));

@@ -16,6 +16,7 @@ say "Starting Ray, on loopback"
 RAY_AUTH_TOKEN=$("$PYTHON" -c 'import secrets; print(secrets.token_hex())')
 export RAY_AUTH_TOKEN RAY_AUTH_MODE=token
 coproc ray { exec "$KNINJA_PYTHON" local_cluster.py "$OUT/ray"; }
+# shellcheck disable=SC2034 # The trap closes it, which ends Ray.
 to_ray=${ray[1]}
 trap 'exec {to_ray}>&-; wait' EXIT
 read -r address <&"${ray[0]}" || die "Ray did not start"

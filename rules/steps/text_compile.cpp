@@ -1,5 +1,7 @@
 #include "rules/steps/text_compile.h"
 
+#include <set>
+
 #include "rules/adopt/depfile.h"
 #include "rules/source/assembly.h"
 #include "rules/source/preprocessed.h"
@@ -26,17 +28,14 @@ bool is_for_preprocessor(const Argument& argument) {
   }
 }
 
-bool rules_text_out(const Argument& argument, Dialect dialect) {
+bool rules_text_out(const Argument& argument) {
   constexpr uint16_t kTraits = kStaysHere | kUntracked | kEmbedsPaths | kSeesHeaders | kReadsFile |
                                kBesideObject | kHidesInputs;
   // The driver turns it into this machine's features before anything is sent.
   if (asks_for_native(argument) && argument.is_own()) return false;
   const std::string_view word = argument.words[0];
-  // gcc gives some warnings only for the source itself, and these would make errors of them.
-  const bool may_hide_error =
-      dialect == Dialect::Gcc &&
-      is_one_of(word, {"-Werror", "-Werror=all", "-Werror=misleading-indentation",
-                       "-Werror=multistatement-macros"});
+  // Some warnings need the macros, comments or layout of the source, and these make them errors.
+  const bool may_hide_error = word.starts_with("-Werror") || contains(word, "pedantic-errors");
   return !argument.known || (argument.traits & kTraits) != 0 || may_hide_error ||
          argument.meaning == Meaning::CompileText || contains(word, "charset=") ||
          is_one_of(argument.name, {"-P", "-C", "-CC", "-trigraphs"});
@@ -54,6 +53,16 @@ bool has_own_target_pragma(std::string_view preprocessed) {
                starts_with_any(line, {"#pragma GCC target", "#pragma GCC optimize"})) {
       return true;
     }
+  }
+  return false;
+}
+
+/// An attribute could turn it off for one function.
+bool may_choose_optimisation(std::string_view text) {
+  constexpr std::string_view kWord = "optimize";
+  for (size_t at = 0; (at = text.find(kWord, at)) != std::string_view::npos; ++at) {
+    const size_t next = text.find_first_not_of("_ \t\n", at + kWord.size());
+    if (next != std::string_view::npos && (text[next] == '(' || text[next] == '#')) return true;
   }
   return false;
 }
@@ -80,13 +89,14 @@ std::optional<TextCompile> cut_at_text(Dialect dialect, const Strings& argv,
       continue;
     append(cut.preprocess, argument.words);
     if (is_for_preprocessor(argument)) continue;
-    if (rules_text_out(argument, dialect)) return std::nullopt;
+    if (rules_text_out(argument)) return std::nullopt;
     append(cut.question, argument.words);
   }
   // With this, a precompiled header that the compile would load shows in the text.
-  append(cut.preprocess,
-         {dialect == Dialect::Gcc ? "-fpch-preprocess" : "-Qunused-arguments", "-E", "-o", text});
-  if (dialect != Dialect::Gcc) cut.question.emplace_back("-Qunused-arguments");
+  if (dialect == Dialect::Gcc) cut.preprocess.emplace_back("-fpch-preprocess");
+  append(cut.preprocess, {"-E", "-o", text});
+  // clang preprocesses the text again, and must find no macro in it.
+  if (dialect != Dialect::Gcc) append(cut.question, {"-Xclang", "-undef"});
   append(cut.question, {"-c", text, "-o", object});
   return cut;
 }
@@ -131,9 +141,27 @@ bool means_the_same(std::string_view preprocessed) {
 }
 
 bool text_gives_same_object(std::string_view preprocessed) {
+  // gcc's preprocessor by itself does not give the warnings that a pragma turns on.
   return means_the_same(preprocessed) &&
-         !contains_any(preprocessed, {"__builtin_LINE", "O0\"", "optimize(0", "optimize__(0"}) &&
-         !has_own_target_pragma(preprocessed);
+         !contains_any(preprocessed,
+                       {"__builtin_LINE", "__builtin_FILE", " diagnostic warning "}) &&
+         !has_own_target_pragma(preprocessed) && !may_choose_optimisation(preprocessed);
+}
+
+std::string with_macros_as_own_code(std::string_view preprocessed) {
+  std::string text;
+  std::set<std::string_view> system_files;
+  size_t copied = 0;
+  for (const std::string_view line : split(preprocessed, "\n")) {
+    const auto marker = line.starts_with('#') ? read_line_marker(line) : std::nullopt;
+    if (!marker || !marker->is_system) continue;
+    if (marker->enters || marker->returns) system_files.insert(marker->file);
+    if (system_files.contains(marker->file)) continue;
+    const size_t flags = marker->file.data() + marker->file.size() - preprocessed.data();
+    text += preprocessed.substr(copied, flags - copied);
+    copied = line.data() + line.size() - preprocessed.data();
+  }
+  return text.append(preprocessed.substr(copied));
 }
 
 bool records_columns(std::string_view object) {

@@ -29,6 +29,9 @@ std::vector<Strings> programs_for_text(std::string_view printed, const std::stri
 bool means_the_same(std::string_view preprocessed);
 /// And to the same bytes.
 bool text_gives_same_object(std::string_view preprocessed);
+/// gcc marks what a system header's macro expands to as that header's code, and would then say
+/// nothing of a fault such as `int x = NULL`. This takes those marks out.
+std::string with_macros_as_own_code(std::string_view preprocessed);
 /// clang names a type that has no name by its line and column.
 bool records_columns(std::string_view object);
 

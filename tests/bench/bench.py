@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import cluster_costs
 import cuda_builds
 import existing_builds
 import ggml_library
@@ -42,6 +43,7 @@ OTHERS: dict[str, Any] = {
     "extensions": torch_extensions,
     "launcher": launcher_costs,
     "ggml-library": ggml_library,
+    "cluster": cluster_costs,
     **PACKAGES,
 }
 

@@ -1,10 +1,17 @@
 """The Ray cluster of examples/cluster, for the tests and the benchmark."""
 
+import contextlib
 import secrets
 import subprocess
 from pathlib import Path
 
 SCRIPT = Path(__file__).parents[2] / "examples/cluster/local_cluster.py"
+
+
+def _family(pid: int) -> list[int]:
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    children = [int(child) for listed in lists for child in listed.read_text().split()]
+    return [pid, *(member for child in children for member in _family(child))]
 
 
 class RayCluster:
@@ -34,6 +41,19 @@ class RayCluster:
         if line := self._process.stdout.readline().strip():
             return line
         raise RuntimeError("Ray has ended")
+
+    def processes(self) -> list[int]:
+        return _family(self._process.pid)
+
+    def bridges(self) -> list[int]:
+        """The processes through which kninja talks to it."""
+        address = self.variables["KNINJA_CLUSTER"].removeprefix("ray://")
+        found = []
+        for command in Path("/proc").glob("[0-9]*/cmdline"):
+            with contextlib.suppress(OSError):
+                if f"cluster_start.py\0{address}\0".encode() in command.read_bytes():
+                    found.append(int(command.parent.name))
+        return found
 
     def kill(self, node: str) -> None:
         print("kill", node, file=self._process.stdin, flush=True)

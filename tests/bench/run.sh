@@ -27,6 +27,11 @@ if is_wanted microkernels; then ensure_packages libcpuinfo-dev libfxdiv-dev libp
 if is_wanted quantlib; then ensure_packages libboost-dev; fi
 if is_wanted cutlass; then ensure_python_toolchain nvidia-cutlass cutlass_library; fi
 if is_wanted triton; then ensure_python_toolchain triton triton; fi
+if is_wanted cluster; then
+  ensure_packages python3-pip
+  RAY_PYTHON=$(ensure_ray && command -v "$KNINJA_PYTHON")
+  export RAY_PYTHON
+fi
 if is_wanted torch || is_wanted extensions; then KNINJA='' ensure_python_package; fi
 if is_wanted extensions; then ensure_torch; fi
 if is_wanted torch-cluster || is_wanted causal-conv1d; then

@@ -9,6 +9,16 @@ bool asks_for_this_gpu(const Argument& argument) {
 
 }  // namespace
 
+std::string needs_own_folder(const Command& command) {
+  const auto found = std::ranges::find_if(command.arguments(), [](const Argument& argument) {
+    const bool is_relative = argument.has(kPathValue) && !argument.value.starts_with('/') &&
+                             (!argument.has(kChoosesTools) || contains(argument.value, "/"));
+    return !argument.known || is_relative ||
+           (argument.traits & (kWritesFile | kUntracked | kBesideObject | kHidesInputs)) != 0;
+  });
+  return found == command.arguments().end() ? "" : join(found->words, " ");
+}
+
 bool asks_for_native(const Argument& argument) {
   return (argument.has(kChoosesCpu) || argument.meaning == Meaning::GpuArch) &&
          contains(argument.name + argument.value, "native");

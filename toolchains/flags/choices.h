@@ -16,6 +16,10 @@ Dialect likely_dialect(const Strings& flags);
 /// Whether it stands for this machine's CPU or GPUs.
 bool asks_for_native(const Argument& argument);
 
+/// The words of the first argument that could mean something else in another working directory,
+/// or "".
+std::string needs_own_folder(const Command& command);
+
 /// How a request's command and flags are read.
 Dialect dialect_of(const ToolRequest& request);
 

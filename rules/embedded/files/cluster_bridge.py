@@ -12,17 +12,21 @@ import hashlib
 import json
 import os
 import re
+import shutil
+import socket
 import subprocess
 import sys
 import threading
 import time
 import zlib
 from collections.abc import Callable
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
-import cluster_task
 import ray
+
+import cluster_task
 from cluster_start import knock
 
 IDLE_SECONDS = 20
@@ -38,7 +42,10 @@ Message = dict[str, Any]
 
 def join_if_outside(address: str) -> None:
     """A driver needs a node on its own machine. This one offers the cluster nothing."""
-    wanted = re.compile(rf"raylet\0.*--gcs-address=[^\0]*:{address.rpartition(':')[2]}\0".encode())
+    host, _, port = address.rpartition(":")
+    number = str(socket.getaddrinfo(host.strip("[]"), port)[0][4][0])
+    names = "[^\0]*" if ip_address(number).is_loopback else f"{re.escape(host)}|{re.escape(number)}"
+    wanted = re.compile(f"raylet\0.*--gcs-address=({names}):{port}\0".encode())
     for command in Path("/proc").glob("[0-9]*/cmdline"):
         with contextlib.suppress(OSError):
             if wanted.search(command.read_bytes()):
@@ -57,6 +64,9 @@ def join_if_outside(address: str) -> None:
     for line in node.stdout or ():
         said += line
         if "Ray runtime started" in line:
+            threading.Thread(
+                target=shutil.copyfileobj, args=(node.stdout, sys.stderr), daemon=True
+            ).start()
             return
     raise ConnectionError(f"this machine cannot join it: {' '.join(said.split())[-300:]}")
 
@@ -143,7 +153,7 @@ class Bridge:
         node = None
         try:
             while True:
-                sign = await asyncio.wait_for(anext(signs), node and SILENT_SECONDS)
+                sign = await asyncio.wait_for(anext(signs), SILENT_SECONDS if node else None)
                 if not isinstance(value := await sign, str):
                     return dict(value)
                 if node is None:

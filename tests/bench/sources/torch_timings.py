@@ -20,7 +20,6 @@ from typing import Any
 import torch
 from torch._inductor import config, cpu_vec_isa, utils
 from torch._inductor.async_compile import AsyncCompile
-from torch.utils import cpp_extension
 
 import kninja.torch
 import models
@@ -28,11 +27,6 @@ import models
 RUN_SECONDS = 6
 PLAIN = """extern "C" void scale(const float* x, float* out, long count) {
   for (long i = 0; i < count; ++i) out[i] = 2 * x[i];
-}"""
-EXTENSION = """void scale(at::Tensor x, at::Tensor out, long count) {
-  const float* from = x.data_ptr<float>();
-  float* to = out.data_ptr<float>();
-  for (long i = 0; i < count; ++i) to[i] = 2 * from[i];
 }"""
 FFI = """void scale(tvm::ffi::TensorView x, tvm::ffi::TensorView out, long count) {
   const float* from = static_cast<float*>(x.data_ptr());
@@ -111,12 +105,7 @@ def run_time(name: str, stock_folder: str) -> dict[str, float]:
 
 def inline() -> dict[str, float]:
     x, out = torch.arange(8.0), torch.zeros(8)
-    if with_kninja:
-        seconds, library = once(lambda: kninja.load_inline(PLAIN))
-    else:
-        seconds, library = once(
-            lambda: cpp_extension.load_inline("scale", EXTENSION, functions="scale")
-        )
+    seconds, library = once(lambda: kninja.load_inline(PLAIN))
     library.scale(x, out, 8)
     assert out.equal(2 * x)
     return {"seconds": seconds}

@@ -53,6 +53,26 @@ constexpr int sum() {{
 constexpr int answer = sum();
 extern "C" int k() {{ return answer; }}
 """
+INDENTED = "void f(int* p) {\n if (p)\n  *p = 1;\n  *p = 2;\n}"
+LAMBDA = """template <class T> auto n(T) { return __PRETTY_FUNCTION__; }
+#define N(x) n(    x )
+auto s = N([] {});"""
+CALLS = [
+    ("gcc", HOST, ["-Wall", "-MMD"], True),
+    ("g++", CPP, ["-fPIC", "-march=native"], True),
+    ("clang++", CPP, ["-MD"], True),
+    ("clang", HOST + "#undef linux\nint linux;", [], True),
+    ("gcc", "int k(void) { return 7; }", [], False),
+    ("gcc", HOST, ["-g"], False),
+    ("gcc", HOST, ["-O0"], False),
+    ("gcc", HOST + "int broken = ;", [], False),
+    ("gcc", HOST + "#include <stddef.h>\nint x = NULL;", [], False),
+    ("gcc", HOST + INDENTED, ["-Wall", "-Werror"], False),
+    ("gcc", HOST + '#pragma GCC target("avx2")\n#ifdef __AVX2__\nint a;\n#endif', [], False),
+    ("clang", HOST, ["-lm"], False),
+    ("clang++", PADDING + LAMBDA, [], False),
+]
+"""Each with whether it goes to the cluster."""
 
 
 @pytest.fixture
@@ -74,7 +94,7 @@ def sent(project, *argv, plain_flags=()):
 
 
 def test_results_are_those_of_this_machine(project, cluster):
-    nvcc, hipcc, clang = need("nvcc"), need("hipcc"), need("clang++")
+    nvcc, hipcc = need("nvcc", "clang++"), need("hipcc")
     assert "has 2 cores" in project.kninja("doctor").stdout
 
     project.write("k.cu", CUDA)
@@ -88,44 +108,10 @@ def test_results_are_those_of_this_machine(project, cluster):
     bare = ("-nogpuinc", "-nogpulib", "--offload-arch=gfx90a")
     assert sent(project, hipcc, *bare, "-c", "k.hip", "-o", "k.o") == {"device"}
 
-    for number, (compiler, suffix, text, flags, goes) in enumerate(
-        [
-            ("gcc", "c", HOST, ["-Wall", "-MMD"], True),
-            ("g++", "cpp", CPP, ["-fPIC", "-march=native"], True),
-            (clang, "cpp", CPP, ["-MD"], True),
-            ("gcc", "c", "int k(void) { return 7; }", [], False),
-            ("gcc", "c", HOST, ["-g"], False),
-            ("gcc", "c", HOST, ["-O0"], False),
-            ("gcc", "c", HOST + "static int never_used;", ["-Wall"], False),
-            ("gcc", "c", HOST + "int broken = ;", [], False),
-            (
-                "gcc",
-                "c",
-                HOST + "void f(int* p) {\n if (p)\n  *p = 1;\n  *p = 2;\n}",
-                ["-Wall", "-Werror"],
-                False,
-            ),
-            (
-                "gcc",
-                "c",
-                HOST + '#pragma GCC target("avx2")\n#ifdef __AVX2__\nint a;\n#endif',
-                [],
-                False,
-            ),
-            (
-                clang,
-                "cpp",
-                CPP
-                + "template <class T> auto n(T) { return __PRETTY_FUNCTION__; }\n#define N(x) n( x )\nauto s = N([] {});",
-                [],
-                False,
-            ),
-        ]
-    ):
-        source = project.write(f"k{number}.{suffix}", text).name
-        assert sent(project, compiler, "-O2", *flags, "-c", source) == (
-            {"compile"} if goes else set()
-        ), source
+    for number, (compiler, text, flags, goes) in enumerate(CALLS):
+        source = project.write(f"k{number}.{'cpp' if '++' in compiler else 'c'}", text).name
+        steps = sent(project, compiler, "-O2", *flags, "-c", source)
+        assert steps == ({"compile"} if goes else set()), source
 
     # Each tool went to each worker at most once.
     log = map(json.loads, (project.base / "sent.log").read_text().splitlines())

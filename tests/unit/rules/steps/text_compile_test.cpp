@@ -19,9 +19,9 @@ TEST(TextCompile, EachHalfGetsItsOwnOptions) {
 }
 
 TEST(TextCompile, CallsThatCouldDifferAreNotCut) {
-  for (const char* flag :
-       {"-g", "-O0", "-flto", "--coverage", "-fsanitize=address", "-fexec-charset=latin1",
-        "-Werror", "-S", "-P", "--unknown", "-fplugin=p.so", "other.c"})
+  for (const char* flag : {"-g", "-O0", "-flto", "--coverage", "-fsanitize=address",
+                           "-fexec-charset=latin1", "-Werror", "-Werror=int-conversion",
+                           "-pedantic-errors", "-S", "-P", "--unknown", "-fplugin=p.so", "other.c"})
     EXPECT_FALSE(cut_call(cat("cc -O2 -c k.c ", flag))) << flag;
 }
 
@@ -42,7 +42,20 @@ TEST(TextCompile, OnlyTheCompilersHeadersMayChooseATarget) {
   EXPECT_TRUE(text_gives_same_object("# 1 \"/gcc/avx2intrin.h\" 1 3 4\n" + pragma));
   EXPECT_FALSE(text_gives_same_object("# 1 \"/usr/include/simd.h\" 1 3 4\n" + pragma));
   EXPECT_FALSE(text_gives_same_object("# 1 \"k.c\"\n" + pragma));
-  EXPECT_FALSE(text_gives_same_object("int a = __builtin_COLUMN();\n"));
+}
+
+TEST(TextCompile, TextThatCouldGiveOtherCodeOrWarningsIsRefused) {
+  for (const char* text :
+       {"int a = __builtin_COLUMN();", "auto a = __builtin_FILE();", "[[gnu::optimize (\"0\")]]",
+        "__attribute__((__optimize__( 0 )))", "#pragma GCC diagnostic warning \"-Wundef\""})
+    EXPECT_FALSE(text_gives_same_object(text)) << text;
+  EXPECT_TRUE(text_gives_same_object("enum { optimize = 4 };"));
+}
+
+TEST(TextCompile, OnlySystemHeadersStayMarkedAsSuch) {
+  const std::string header = "# 1 \"/s.h\" 1 3 4\nint a;\n# 9 \"/s.h\" 3 4\n# 2 \"k.c\" 2\n";
+  EXPECT_EQ(with_macros_as_own_code(header + "int x =\n# 2 \"k.c\" 3 4\n((void*)0)"),
+            header + "int x =\n# 2 \"k.c\"\n((void*)0)");
 }
 
 }  // namespace
