@@ -16,7 +16,7 @@ namespace kninja {
 /// Programs that read nothing but `reads`. All paths are absolute.
 struct ClusterStep {
   std::string name;
-  std::vector<Strings> commands;  ///< Run in order. A word that is one of the files names it.
+  std::vector<Strings> commands;  ///< Run in order. A word names a file whole, or after "=".
   Strings reads;
   Strings writes;
   Strings leftovers;

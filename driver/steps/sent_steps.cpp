@@ -11,15 +11,18 @@ uint64_t size_of_file(const std::string& path) { return stamp_of(path).value_or(
 
 /// cicc's time goes to templates, which its input's size does not show.
 bool looks_heavy(const Step& step) {
-  constexpr uint64_t kHeavyHeaders = 2'000'000;
+  constexpr uint64_t kHeavyData = 2'000'000;
   constexpr uint64_t kHeavyCode = 32'000;
   if (step.kind == Step::Kind::CompileDevice) return true;
-  return size_of_file(step.reads[0]) >=
-         (step.kind == Step::Kind::SplitHost ? kHeavyHeaders : kHeavyCode);
+  uint64_t size = 0;
+  for (const std::string& path : step.reads) size += size_of_file(path);
+  return size >= (step.kind == Step::Kind::Assemble ? kHeavyCode : kHeavyData);
 }
 
 bool is_self_contained(const StepCall& call, const Step& step, const Process& setting) {
   if (call.toolchain.is_wrapped) return false;
+  // It takes long only when it is told to compress hard.
+  if (step.name == "fatbinary") return contains(step.command, "compress-mode");
   // ptxas records the sizes and times of the sources that line information names.
   if (step.kind == Step::Kind::Assemble)
     return step.name != "ptxas" || ptx_sources(read_if_present(step.reads[0]).value_or("")).empty();
@@ -76,9 +79,9 @@ Expected<Placement> send_step(Cluster& cluster, const StepCall& call, const Step
     return Placement();
   std::vector<Strings> commands = {words_of(step, setting.environment)};
   if (commands[0].empty() || !find_programs(commands, setting)) return Placement();
-  return cluster.place({step.name, commands, step.reads, step.writes, step.leftovers,
-                        step.kind != Step::Kind::Assemble && step.name != "compare", &setting,
-                        call.scratch, expected.peak_memory});
+  const bool writes_text = is_one_of(step.name, {"cicc", "cudafe++"});
+  return cluster.place({step.name, commands, step.reads, step.writes, step.leftovers, writes_text,
+                        &setting, call.scratch, expected.peak_memory});
 }
 
 Expected<Placement> send_compile(const TextCall& call, StepMeans& means,

@@ -94,12 +94,18 @@ class Run:
         if shutil.disk_usage(self.root).free < LEAST_FREE_BYTES:
             raise OSError(f"the disk of {Path(self.root).parents[1]} is full")
 
+    def with_place(self, word: str) -> str:
+        for path in self.step["files"]:
+            if word == path or word.endswith(f"={path}"):
+                return f"{word.removesuffix(path)}{self.root}{path}"
+        return word
+
     def command(self, number: int, argv: list[str]) -> Iterator[None]:
         """The client's loader runs it, with the client's libraries."""
         root, loader = self.root, f"{self.root}/.libraries/{number}"
         environment = self.step["environment"] | {"TMPDIR": root, "LC_ALL": "C"}
         environment.setdefault("PWD", root + self.step["directory"])
-        words = [root + word if word in self.step["files"] else word for word in argv[1:]]
+        words = [self.with_place(word) for word in argv[1:]]
         start = [f"{loader}/.loader", "--inhibit-cache", "--library-path", loader]
         with open(f"{root}/.out", "ab") as out, open(f"{root}/.err", "ab") as err:
             child = subprocess.Popen(
@@ -111,10 +117,11 @@ class Run:
                 stderr=err,
                 preexec_fn=end_with_parent,
             )
+        begin = time.monotonic()
         try:
             while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
                 self.check_room()
-                time.sleep(0.02)
+                time.sleep(min(0.01 + (time.monotonic() - begin) / 100, 0.2))
                 yield
             child.returncode = os.waitstatus_to_exitcode(ended[1])
         finally:

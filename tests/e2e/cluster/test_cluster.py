@@ -102,6 +102,17 @@ def test_results_are_those_of_this_machine(project, cluster):
     keep = ("--keep", "--keep-dir", project.base / "kept")
     compile_cuda = (nvcc, "-c", "k.cu", "-O2", "-arch=sm_80")
     assert sent(project, *compile_cuda, plain_flags=keep) == {"cicc", "ptxas", "host"}
+    table = ", ".join(map(str, range(150_000)))
+    project.write("table.cu", f"__device__ long table[] = {{{table}}};")
+    packing = (
+        nvcc,
+        "-fatbin",
+        "table.cu",
+        "-compress-mode=balance",
+        "-o",
+        project.root / "t.fatbin",
+    )
+    assert "fatbinary" in sent(project, *packing, plain_flags=keep)
     # ptxas then looks at the source.
     assert sent(project, *compile_cuda, "-lineinfo", plain_flags=keep) == {"cicc"}
     project.write("k.hip", HIP)
