@@ -10,7 +10,7 @@ from statistics import median
 
 import report
 import torch_models
-from builders import BenchError, Setup, timed
+from builders import CCACHE_AT_ITS_BEST, BenchError, Setup, timed
 from source_packages import SourcePackage
 
 
@@ -21,6 +21,7 @@ class PipPackage:
     """They keep it from downloading a binary, and choose what it builds."""
     check: str
     """Python that fails unless the installed package is right."""
+    uses_ninja: bool = True
 
     def title(self, scale: float) -> str:
         return f"pip install of {self.source.name} {self.source.version}, without build isolation"
@@ -44,8 +45,10 @@ class PipPackage:
             switches = ["--map-paths", "--report", str(summary)]
             command = [setup.kninja, "wrap", *switches, "--", *command]
         else:
-            # PyTorch puts ccache before its compilers if it finds it.
-            environment |= {
+            # PyTorch puts ccache before its compilers only in a package that builds with Ninja.
+            if tool == "ccache" and not self.uses_ninja:
+                environment |= {"CC": "ccache gcc", "CXX": "ccache g++"}
+            environment |= CCACHE_AT_ITS_BEST | {
                 "CCACHE_DIR": str(cache),
                 "CCACHE_BASEDIR": str(folder),
                 "CCACHE_NOHASHDIR": "1",
@@ -53,6 +56,8 @@ class PipPackage:
             }
         seconds = timed(command, environment, source)[0]
         timed([str(python), "-c", self.check], environment, folder)
+        if tool == "ccache" and not cache.exists():
+            raise BenchError("the build did not use ccache")
         if tool == "kninja":
             print(f"  {folder.name}: {json.loads(summary.read_text())['compiles']}", flush=True)
         shutil.rmtree(folder)
@@ -109,6 +114,7 @@ PACKAGES = {
             points = torch.tensor([[0.0], [1], [10], [12]])
             nearest = torch.ops.torch_cluster.knn(points, points[:3] + 1.1, None, None, 1, False, 1)
             assert nearest[1].tolist() == [1, 1, 3], nearest""",
+        uses_ninja=False,
     ),
     "causal-conv1d": PipPackage(
         SourcePackage(
