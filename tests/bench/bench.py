@@ -11,6 +11,8 @@ import os
 import shutil
 import sys
 import tempfile
+import time
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -126,6 +128,24 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
+def run_workload(setup: Setup, name: str, arguments: argparse.Namespace, directory: Path) -> bool:
+    """Says whether it worked. A failure must not cost the hours of the workloads after it."""
+    start = time.monotonic()
+    try:
+        print(RUNNERS[name](setup, name, arguments.scale, arguments.repeat, directory))
+    except BenchError as error:
+        print(f"error: {name}: {error}", file=sys.stderr)
+        return False
+    except Exception:
+        traceback.print_exc()
+        return False
+    finally:
+        if not arguments.keep:
+            shutil.rmtree(directory / name, ignore_errors=True)
+    print(f"  The workload took {(time.monotonic() - start) / 60:.1f} min.", flush=True)
+    return True
+
+
 def main() -> int:
     arguments = parse_arguments()
     setup = Setup(
@@ -143,18 +163,16 @@ def main() -> int:
     print(f"-j {setup.jobs}, linker {setup.linker}, medians of {arguments.repeat} ± half the range")
     directory = Path(tempfile.mkdtemp(prefix="kninja-bench-"))
     try:
-        for name in dict.fromkeys(arguments.workloads or NAMES):
-            run = RUNNERS[name]
-            print(run(setup, name, arguments.scale, arguments.repeat, directory), flush=True)
-    except BenchError as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
+        names = dict.fromkeys(arguments.workloads or NAMES)
+        failed = [name for name in names if not run_workload(setup, name, arguments, directory)]
     finally:
         if arguments.keep:
             print(f"Kept {directory}", file=sys.stderr)
         else:
             shutil.rmtree(directory)
-    return 0
+    if failed:
+        print(f"error: these workloads failed: {', '.join(failed)}", file=sys.stderr)
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":
