@@ -120,6 +120,7 @@ class Decoder {
   bool get(std::vector<T>& items) {
     size_t size = 0;
     bool good = get_size(size);
+    items.clear();
     while (good && items.size() < size) good = get(items.emplace_back());
     return good;
   }
@@ -127,6 +128,7 @@ class Decoder {
   bool get(std::map<K, V, C>& pairs) {
     size_t size = 0;
     bool good = get_size(size);
+    pairs.clear();
     for (; good && size > 0; --size) {
       K key;
       good = get(key) && get(pairs.try_emplace(pairs.end(), std::move(key))->second);
@@ -159,6 +161,16 @@ std::optional<T> decode(std::string_view bytes) {
   T value{};
   if (!decoder.get(value) || !decoder.done()) return std::nullopt;
   return value;
+}
+
+/// Whether the bytes are a list of T whose items all pass the test. The list is never built.
+template <class T, class Test>
+bool all_of_encoded(std::string_view bytes, Test test) {
+  Decoder decoder(bytes);
+  size_t size = 0;
+  bool good = decoder.get(size);
+  for (T item{}; good && size > 0; --size) good = decoder.get(item) && test(item);
+  return good && decoder.done();
 }
 
 template <class... T>

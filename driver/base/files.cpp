@@ -135,6 +135,9 @@ Expected<std::unique_ptr<llvm::MemoryBuffer>> map_file(const FileDescriptor& fil
 Expected<std::string> read_file(const std::string& path) {
   std::string bytes;
   KNINJA_TRY(read_pieces(path, [&](std::string_view piece) {
+    constexpr size_t kLikelyMore = size_t{64} << 10;
+    if (bytes.empty() && piece.size() > kLikelyMore)
+      bytes.reserve(stamp_of(path).value_or(Stamp()).size);
     bytes += piece;
     return Error::success();
   }));

@@ -92,19 +92,12 @@ IncludeScan Observer::add_header(const std::string& path) {
   return scan;
 }
 
-/// Most paths that are looked at lie in a few folders that do not exist.
-bool Observer::has_folder_of(const std::string& path) {
-  const auto [folder, is_new] = folders_.emplace(parent_path(path), false);
-  if (is_new) folder->second = stamp_of(folder->first) || !errno_means_absent();
-  return folder->second;
-}
-
 void Observer::add(const std::string& path, Input::Kind if_present) {
   const auto [entry, is_new] = inputs_.emplace(path, Input{Input::Kind::Absent, path});
   if (!is_new && (entry->second.kind != Input::Kind::Present || if_present == Input::Kind::Present))
     return;
   const std::string full = join_path(root_, path);
-  if (!has_folder_of(full)) return;
+  if (paths_.missing_folder(full) != 0) return;
   const auto stamp = stamp_of(full);
   if (!stamp && !errno_means_absent()) refuse({Cause::InputUnexamined, path});
   if (!stamp || !stamp->is_file()) return;
@@ -138,7 +131,7 @@ void Observer::add_status(const std::string& path, bool was_there) {
 
 bool Observer::add_if_copy(const std::string& path) {
   if (inputs_.contains(path) && inputs_[path].kind != Input::Kind::Present) return false;
-  if (!has_folder_of(join_path(root_, path))) return false;
+  if (paths_.missing_folder(join_path(root_, path)) != 0) return false;
   const auto stamp = stamp_of(join_path(root_, path));
   if (!stamp || !texts_.contains(stamp->size)) return false;
   const std::optional<Digest> digest = value_of(digest_file(join_path(root_, path)));

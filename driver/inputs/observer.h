@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "driver/base/seen_paths.h"
 #include "driver/store/digest_cache.h"
 #include "rules/source/includes.h"
 #include "rules/spec/reason.h"
@@ -54,14 +55,13 @@ class Observer {
   bool is_recent(const Stamp& stamp) const;
   bool was_swapped(const std::string& path);
   void check_unchanged(const std::string& path);
-  bool has_folder_of(const std::string& path);
 
   std::string root_;
   DigestCache* digests_;
   int64_t start_;
   std::map<std::string, Input> inputs_;
   std::unordered_map<std::string, bool> swapped_;
-  std::unordered_map<std::string, bool> folders_;
+  SeenPaths paths_;
   std::shared_ptr<const Memo> scans_;
   Digest host_;
   std::multimap<uint64_t, Digest> texts_;  ///< By size.

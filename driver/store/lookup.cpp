@@ -13,15 +13,6 @@ std::optional<Inputs> Lookup::load(const Digest& inputs) const {
   return bytes ? decode<Inputs>(*bytes) : std::nullopt;
 }
 
-/// Most paths that must stay absent lie in a few folders that do not exist.
-std::optional<bool> Lookup::has_file(const std::string& path) {
-  const auto [folder, is_new] = folders_.emplace(parent_path(path), false);
-  if (is_new) folder->second = stamp_of(folder->first) || !errno_means_absent();
-  if (!folder->second) return false;
-  if (const auto stamp = stamp_of(path)) return stamp->is_file();
-  return errno_means_absent() ? std::optional(false) : std::nullopt;
-}
-
 bool Lookup::holds(const Input& input) {
   if (input.kind == Input::Kind::Variable) {
     return input.digest == std::vector{digest_of(variable(environment_, input.name))};
@@ -29,7 +20,7 @@ bool Lookup::holds(const Input& input) {
   const std::string path = join_path(root_, name_of(input));
   if (input.kind == Input::Kind::Status) return input.digest == std::vector{status_digest(path)};
   if (input.kind != Input::Kind::Content)
-    return has_file(path) == (input.kind == Input::Kind::Present);
+    return paths_.has_file(path) == (input.kind == Input::Kind::Present);
   const auto [file, is_new] = files_.try_emplace(path);
   if (is_new) {
     if (const auto state = value_of(digests_.state_of(path))) file->second = state->digest;
@@ -37,14 +28,27 @@ bool Lookup::holds(const Input& input) {
   return input.digest.size() == 1 && file->second == input.digest[0];
 }
 
+/// Behind headers such as Boost's, tens of thousands of paths must stay absent. Most lie in folders
+/// that do not exist, and the list is sorted, so a run of them costs one look at the file system.
+bool Lookup::all_hold(std::string_view encoded_inputs) {
+  std::string missing;  // The last such folder, as the list spells it.
+  return all_of_encoded<Input>(encoded_inputs, [&](const Input& input) {
+    if (input.kind != Input::Kind::Absent) return holds(input);
+    if (!missing.empty() && input.name.starts_with(missing)) return true;
+    const std::string path = join_path(root_, name_of(input));
+    const size_t length = paths_.missing_folder(path);
+    if (length == 0) return paths_.has_file(path) == false;
+    const std::string_view rest = std::string_view(path).substr(length);
+    if (input.name.ends_with(rest))
+      missing = input.name.substr(0, input.name.size() - rest.size() + 1);
+    return true;
+  });
+}
+
 bool Lookup::inputs_hold(const Record& record) {
   if (record.used_precompiled_header) return false;
   const auto [list, is_new] = lists_.emplace(record.inputs, false);
-  if (is_new) {
-    const auto inputs = load(record.inputs);
-    list->second =
-        inputs && std::ranges::all_of(*inputs, [&](const Input& input) { return holds(input); });
-  }
+  if (is_new) list->second = all_hold(store_.read_blob(record.inputs).value_or(""));
   return list->second;
 }
 
@@ -76,7 +80,7 @@ Strings Lookup::changes(const Record& record) {
   for (const Input& input : *inputs) {
     if (holds(input)) continue;
     const bool gone = input.kind != Input::Kind::Variable && input.kind != Input::Kind::Status &&
-                      has_file(join_path(root_, name_of(input))) == false;
+                      paths_.has_file(join_path(root_, name_of(input))) == false;
     changes.push_back(cat(name_of(input), input.kind == Input::Kind::Absent ? " appeared"
                                           : gone                            ? " is gone"
                                                                             : " changed"));

@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "driver/base/seen_paths.h"
 #include "driver/store/digest_cache.h"
 
 namespace kninja {
@@ -40,8 +41,7 @@ class Lookup {
 
  private:
   std::string name_of(const Input& input) const { return spell_ ? spell_(input.name) : input.name; }
-  /// Nothing if the file system cannot tell.
-  std::optional<bool> has_file(const std::string& path);
+  bool all_hold(std::string_view encoded_inputs);
 
   const Store& store_;
   DigestCache& digests_;
@@ -49,7 +49,7 @@ class Lookup {
   Environment environment_;
   std::function<std::string(const std::string&)> spell_;
   std::map<Digest, bool> lists_;
-  std::unordered_map<std::string, bool> folders_;
+  SeenPaths paths_;
   std::unordered_map<std::string, std::optional<Digest>> files_;
   std::set<Digest> marked_;
   std::set<Digest> distrusted_;

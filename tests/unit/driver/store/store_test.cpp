@@ -212,5 +212,40 @@ TEST_F(StoreTest, ARecordIsFoundExactlyWhenItsInputsHold) {
   }
 }
 
+TEST_F(StoreTest, PathsCountAsAbsentExactlyWhenNoneIsAFile) {
+  const Store store = open("cache");
+  DigestCache digests(store, "");
+  std::mt19937 random(1);
+  const auto any_name = [&] {
+    const Strings parts = {"a", "ab", "b"};
+    std::string name = parts[random() % parts.size()];
+    while (random() % 3 != 0) name += "/" + parts[random() % parts.size()];
+    return name;
+  };
+  const std::string root = path("a/b");
+  const auto spell = [&](const std::string& name) { return replace_all(name, "@", root); };
+  int hits = 0;
+  constexpr int kRounds = 400;
+  for (int round = 0; round < kRounds; ++round) {
+    remove_tree(path("a"));
+    for (size_t files = random() % 4; files > 0; --files) {
+      const std::string file = join_path(root, any_name());
+      best_effort(make_directories(std::string(parent_path(file))));
+      best_effort(write_file(file, ""));
+    }
+    const Strings starts = {"", "@/", root + "/", "a/../"};
+    Inputs inputs(12, {Input::Kind::Absent});
+    for (Input& input : inputs) input.name = starts[random() % starts.size()] + any_name();
+    std::ranges::sort(inputs, {}, &Input::name);
+    const bool are_absent = std::ranges::none_of(
+        inputs, [&](const Input& input) { return is_file(join_path(root, spell(input.name))); });
+    Lookup lookup(store, digests, root, {});
+    lookup.spell_with(spell);
+    ASSERT_EQ(lookup.inputs_hold({put(store, encode(inputs))}), are_absent) << round;
+    hits += are_absent ? 1 : 0;
+  }
+  EXPECT_TRUE(hits > kRounds / 10 && hits < kRounds / 10 * 9) << hits;
+}
+
 }  // namespace
 }  // namespace kninja
