@@ -1,66 +1,18 @@
-// Rehearses heads and precompiles them. Both results are records of the store like any other, with
-// the headers as their inputs.
+// Precompiles heads. A prefix is a record of the store like any other, with the headers as its
+// inputs.
 #pragma once
 
-#include "driver/base/process.h"
-#include "driver/store/lookup.h"
-#include "rules/prefix/demand.h"
-#include "rules/prefix/prefix.h"
+#include "driver/prefix/rehearser.h"
 
 namespace kninja {
 
-/// How some sources are compiled.
-struct PrefixSetting {
-  Toolchain toolchain;
-  Language language = Language::Cpp;
-  /// Its inputs, outputs and depfile options do not count.
-  Command command;
-  RecipeKey tools;  ///< Of the toolchain, and of the variables that it reads.
-  std::string directory;
-  Environment environment;
-  std::string temp_dir;
-  double time_limit = 0;
-  bool shares_instances = false;  ///< Where the compiler and the flags allow it.
-};
-
-/// What came of a head's rehearsal. See rules/prefix/rehearsal.h.
-struct Rehearsed {
-  std::string obstacle;
-  Digest first_reading;
-  bool hides_warnings = false;
-  Strings files;                ///< As a plain compile's depfile has them.
-  std::vector<uint32_t> lines;  ///< For each, the line of the head that reached it.
-  Strings macros;               ///< Those of the command line that its files name.
-  Strings left_files;           ///< With `code_sizes`: see Rehearsal.
-  std::vector<uint64_t> code_sizes;
-
-  KNINJA_FIELDS(obstacle, first_reading, hides_warnings, files, lines, macros, left_files,
-                code_sizes)
-};
-
-/// Whether calls must agree on it to share a prefix. Macros and -include are judged apart.
-bool shapes_headers(const Argument& argument);
-
-/// The name that a -D or -U is about.
-std::string macro_name(const Argument& argument);
-
 class Precompiler {
  public:
-  Precompiler(const PrefixSetting& setting, const Store& store, DigestCache& digests);
+  Precompiler(const PrefixSetting& setting, const Store& store, DigestCache& digests,
+              Rehearser& rehearser)
+      : setting_(setting), store_(store), digests_(digests), rehearser_(rehearser) {}
 
-  /// Equal for the settings that may share a prefix: those that differ only in macros.
-  const RecipeKey& group() const { return group_; }
-
-  /// With the setting's own macros. Runs the preprocessor unless the store has the answer.
-  /// `known` is what earlier rehearsals of the head have shown.
-  Expected<Rehearsed> rehearse(const Head& head, const Demand::Facts& known);
-
-  /// Whether the head's open headers stay out of the prefix, as they must.
-  bool fits(const Head& head, const Rehearsed& rehearsed) const;
-
-  bool shares_instances() const { return shares_instances_; }
-
-  /// The next two take a head whose rehearsal found no obstacle.
+  /// Both take a head whose rehearsal found no obstacle.
   Expected<std::optional<Prefix>> find(const Head& head, const Rehearsed& rehearsed,
                                        bool with_instances);
   /// Nothing if it turns out not to be usable.
@@ -68,8 +20,6 @@ class Precompiler {
                                        bool with_instances);
 
  private:
-  /// Only those with these names, unless that is null.
-  Strings macro_words(const Strings* names) const;
   /// What is precompiled for a head.
   struct Form {
     std::string text;
@@ -78,11 +28,6 @@ class Precompiler {
   /// The fewest lines and macros that read as the head does with all, so that most can share it.
   Expected<Form> simplest_form(const Head& head, const Rehearsed& rehearsed, bool with_instances);
   RecipeKey prefix_key(const Form& form) const;
-  RecipeKey rehearsal_key(const Head& head, const Strings& macros) const;
-  std::optional<Rehearsed> stored_rehearsal(const Head& head, const Strings& macros);
-  Expected<Rehearsed> rehearse_with(const Head& head, const Strings& macros);
-  Expected<ProcessResult> run(const Strings& macros, const Strings& more,
-                              const std::string& scratch) const;
   Expected<bool> emits_as_plain(const Prefix& prefix, const Strings& macros,
                                 const std::string& scratch) const;
   Prefix described(const Head& head, const Rehearsed& rehearsed, const Strings& files) const;
@@ -90,10 +35,7 @@ class Precompiler {
   const PrefixSetting& setting_;
   const Store& store_;
   DigestCache& digests_;
-  Lookup lookup_;
-  Strings flags_;
-  bool shares_instances_;
-  RecipeKey group_;
+  Rehearser& rehearser_;
 };
 
 }  // namespace kninja

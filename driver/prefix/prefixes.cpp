@@ -54,7 +54,8 @@ bool used_prefix(const Lookup& lookup, const Record& record) {
 Prefixes::Prefixes(PrefixSetting setting, const Store& store, DigestCache& digests)
     : setting_(std::move(setting)),
       store_(store),
-      precompiler_(setting_, store, digests),
+      rehearser_(setting_, store, digests),
+      precompiler_(setting_, store, digests, rehearser_),
       search_(search_for(setting_)) {
   search_.read = [this](const std::string& path) { return read(path); };
 }
@@ -103,10 +104,10 @@ std::map<uint64_t, uint32_t> Prefixes::heads_beside(const std::string& path) {
 
 void Prefixes::update(const std::function<void(Demand&)>& change) {
   const Claims turn(store_);
-  value_of(turn.wait_and_claim(precompiler_.group(), std::chrono::seconds(1)));
-  demand_ = store_.read<Demand>(Category::Hosts, precompiler_.group()).value_or(Demand());
+  value_of(turn.wait_and_claim(rehearser_.group(), std::chrono::seconds(1)));
+  demand_ = store_.read<Demand>(Category::Hosts, rehearser_.group()).value_or(Demand());
   change(demand_);
-  best_effort(store_.write(Category::Hosts, precompiler_.group(), encode(demand_)));
+  best_effort(store_.write(Category::Hosts, rehearser_.group(), encode(demand_)));
 }
 
 void Prefixes::announce(const std::vector<PrefixSource>& sources, unsigned jobs) {
@@ -130,7 +131,7 @@ void Prefixes::refuse(uint64_t head, int64_t lasts) {
 /// Also tells the demand what was learned.
 Expected<Rehearsed> Prefixes::rehearse(size_t head) {
   const Demand::Facts known = demand_.facts_of(source_.heads[head]);
-  Expected<Rehearsed> result = precompiler_.rehearse(heads_[head], known);
+  Expected<Rehearsed> result = rehearser_.rehearse(heads_[head], known);
   if (!result) {
     refuse(source_.heads[head], kTroubleLasts);
     return result;
@@ -162,7 +163,7 @@ bool Prefixes::suits(const Prefix& prefix) const {
 }
 
 Expected<std::optional<Prefix>> Prefixes::find(const Head& head, const Rehearsed& rehearsed) {
-  if (precompiler_.shares_instances()) {
+  if (rehearser_.shares_instances()) {
     KNINJA_ASSIGN(std::optional<Prefix> prefix, precompiler_.find(head, rehearsed, true));
     if (prefix && suits(*prefix)) return prefix;
   }
@@ -173,13 +174,13 @@ Expected<std::optional<Prefix>> Prefixes::find(const Head& head, const Rehearsed
 Expected<std::optional<Prefix>> Prefixes::find_or_make(const Head& head,
                                                        const Rehearsed& rehearsed) {
   std::optional<Prefix> shared;
-  if (precompiler_.shares_instances()) {
+  if (rehearser_.shares_instances()) {
     KNINJA_ASSIGN(shared, precompiler_.find(head, rehearsed, true));
     if (shared && suits(*shared)) return shared;
   }
   KNINJA_ASSIGN(std::optional<Prefix> plain, precompiler_.find(head, rehearsed, false));
   if (plain) return plain;
-  if (precompiler_.shares_instances() && !shared) {
+  if (rehearser_.shares_instances() && !shared) {
     KNINJA_ASSIGN(shared, precompiler_.make(head, rehearsed, true));
     if (shared && suits(*shared)) return shared;
   }
@@ -194,7 +195,7 @@ Expected<std::optional<Prefix>> Prefixes::find_made() {
                           demand_.earlier_users(source_, source_.heads[i]) > 0;
     if (!known.was_made || known.refused_until >= now() || !may_suit) continue;
     KNINJA_ASSIGN(const Rehearsed rehearsed, rehearse(i));
-    if (!rehearsed.obstacle.empty() || !precompiler_.fits(heads_[i], rehearsed)) continue;
+    if (!rehearsed.obstacle.empty() || !rehearser_.fits(heads_[i], rehearsed)) continue;
     KNINJA_ASSIGN(std::optional<Prefix> prefix, find(heads_[i], rehearsed));
     if (prefix) return prefix;
   }
@@ -215,12 +216,12 @@ Expected<std::optional<Prefix>> Prefixes::make_better(const Demand::Moment& mome
     });
     const Claims claims(store_);
     KNINJA_ASSIGN(const std::vector<bool> held,
-                  claims.try_claim({make_key(precompiler_.group(), *heavy)}));
+                  claims.try_claim({make_key(rehearser_.group(), *heavy)}));
     if (!held[0]) break;
     KNINJA_ASSIGN(const Rehearsed rehearsed, rehearse(*chosen));
     // The rehearsal may have shown that the others differ in a macro that it looks at.
     if (demand_.head_to_make(source_, moment) != chosen) continue;
-    if (!precompiler_.fits(heads_[*chosen], rehearsed)) {
+    if (!rehearser_.fits(heads_[*chosen], rehearsed)) {
       source_.heads[*chosen] = 0;
       continue;
     }
@@ -292,7 +293,7 @@ void Prefixes::prepare_for_edits(const PrefixSource& source) {
   heads_ = heads_of(source.path, source.text, search_);
   source_ = describe(source, heads_);
   source_.repeats = 1;
-  demand_ = store_.read<Demand>(Category::Hosts, precompiler_.group()).value_or(Demand());
+  demand_ = store_.read<Demand>(Category::Hosts, rehearser_.group()).value_or(Demand());
   provide({.least_users = kLikelyEdits});
 }
 

@@ -61,6 +61,7 @@ class Prefixes {
 
   PrefixSetting setting_;
   const Store& store_;
+  Rehearser rehearser_;
   Precompiler precompiler_;
   HeadSearch search_;
   std::map<std::string, std::optional<std::string>> starts_;
