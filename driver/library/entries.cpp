@@ -154,8 +154,8 @@ Choice choose_stored(const Store& store, const EntryKey& key, const GuardValues&
   }
   if (found.reason.empty())
     found.reason = entries.empty() ? why_no_entries(store, key)
-                                   : cat("no guard holds for ", shape_label(values), ", of ",
-                                         std::to_string(entries.size()));
+                                   : cat("no guard holds for ", shape_label(values),
+                                         " (the key has ", counted(entries.size(), "guard"), ")");
   return choice;
 }
 

@@ -1,6 +1,7 @@
 """What only an NVIDIA GPU can show. Without one these skip, in CI too."""
 
 import importlib.util
+import runpy
 import shutil
 import subprocess
 import sys
@@ -37,48 +38,21 @@ SCALE = """
       run<<<BLOCKS, FAULT == 4 ? 4096 : 128>>>(x, out, n);
     }
 """
-# What a launch leaves in one int, or minus CUDA's error.
-RESULT_H = """
-    #include <cuda_runtime.h>
-    template <class Launch> static int result_of(Launch launch) {
-      int *out, value = 0;
-      cudaMalloc(&out, sizeof(int));
-      launch(out);
-      cudaMemcpy(&value, out, sizeof(int), cudaMemcpyDeviceToHost);
-      cudaFree(out);
-      const int error = cudaGetLastError();
-      return error ? -error : value;
-    }
-"""
+# The kernels of `python -m kninja.check_gpu`, read without importing the package.
+CHECKED = runpy.run_path(
+    str(Path(__file__).parents[3] / "driver/python/kninja/check_gpu/_sources.py")
+)
+RESULT_H = CHECKED["RESULT_H"]
 # Each gives 100 * N, through names that all of its variants have.
-SAME_NAMES = {
-    "plain": """
-        __device__ __noinline__ int helper() { return 100 * N; }
-        __global__ void fill(int* out) { *out = helper(); }
-        extern "C" int plain() { return result_of([](int* out) { fill<<<1, 1>>>(out); }); }
-    """,
+SAME_NAMES = CHECKED["SAME_NAMES"] | {
     "unmangled": """
         extern "C" __global__ void fill_c(int* out) { *out = 100 * N; }
         extern "C" int unmangled() { return result_of([](int* out) { fill_c<<<1, 1>>>(out); }); }
-    """,
-    "templated": """
-        template <class T> __global__ void fill_any(T* out) { *out = 100 * N; }
-        extern "C" int templated() { return result_of([](int* out) { fill_any<<<1, 1>>>(out); }); }
     """,
     "functor": """
         struct Make { __device__ int operator()() const { return 100 * N; } };
         extern "C" int functor() {
           return result_of([](int* out) { apply<<<1, 1>>>(out, Make()); });
-        }
-    """,
-    "variables": """
-        __constant__ int factor;
-        __device__ int total = 40 * N;
-        static __global__ void add(int* out) { *out = total += 60 * factor; }
-        extern "C" int variables() {
-          const int n = N;
-          cudaMemcpyToSymbol(factor, &n, sizeof n);
-          return result_of([](int* out) { add<<<1, 1>>>(out); });
         }
     """,
     "dynamic": """
