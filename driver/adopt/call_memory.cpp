@@ -62,4 +62,17 @@ Expected<CompiledCall> compile_within_memory(const Recipe& recipe, const Store& 
   }
 }
 
+Expected<std::optional<LockFile>> slot_to_pass(const Environment& environment, PassReason reason) {
+  constexpr std::array kNeverWait = {PassReason::Preprocess, PassReason::Query,
+                                     PassReason::StandardStream, PassReason::ConfigureProbe,
+                                     PassReason::NvccStep};
+  if (variable(environment, "KNINJA_CLUSTER").empty() || std::ranges::count(kNeverWait, reason) > 0)
+    return std::nullopt;
+  const std::optional<JobContext> context = value_of(call_context(environment));
+  if (!context) return std::nullopt;
+  const OuterBuild outer = OuterBuild::around_call(environment);
+  KNINJA_ASSIGN(Slot slot, Slots(*context, outer).acquire(usual_memory(Language::Cpp)));
+  return std::optional(std::move(slot.on_machine));
+}
+
 }  // namespace kninja

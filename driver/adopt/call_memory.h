@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/adopt/call_compile.h"
+#include "driver/base/lock_file.h"
 
 namespace kninja {
 
@@ -10,5 +11,9 @@ namespace kninja {
 Expected<CompiledCall> compile_within_memory(const Recipe& recipe, const Store& store,
                                              DigestCache& digests, RemoteOnDemand& remote,
                                              bool shows_paths, Outcome& outcome);
+
+/// For a call that is passed through. A build on a cluster has a -j far beyond this machine, so its
+/// links wait for a slot. Nothing without a cluster, or for a call that is quick or part of a pipe.
+Expected<std::optional<LockFile>> slot_to_pass(const Environment& environment, PassReason reason);
 
 }  // namespace kninja

@@ -189,6 +189,9 @@ Expected<CallReply> run_call(const CallRequest& request) {
       outcome.saved_microseconds -= std::min(outcome.saved_microseconds, outcome.microseconds);
   }
   KNINJA_TRY(check_interrupt());
+  if (!reply.plain_argv.empty()) {
+    KNINJA_ASSIGN(reply.slot, slot_to_pass(request.environment, call.outcome.reason));
+  }
   call.log();
   reply.outcome = std::move(call.outcome);
   return reply;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/adopt/outcome.h"
+#include "driver/base/lock_file.h"
 #include "driver/base/process.h"
 
 namespace kninja {
@@ -19,6 +20,8 @@ struct CallReply {
   /// request's environment with kNestedVariable set. The first word is a path.
   Strings plain_argv;
   ProcessResult result;  ///< Otherwise, what the plain call prints and returns.
+  /// If set, it holds one of the machine's slots, and is to stay open while the plain call runs.
+  std::optional<LockFile> slot;
 };
 
 /// Serves the call from the cache, or compiles it, and logs the outcome. An error means that there

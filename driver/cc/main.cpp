@@ -1,4 +1,5 @@
 // kninja-cc: stands in front of a compiler, as `kninja-cc gcc ...` or as a link named gcc.
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -72,6 +73,7 @@ int launch(Strings argv) {
     return die_of(interrupt_signal());
   }
   if (!reply) return complain(reply.takeError());
+  if (reply->slot) ::fcntl(reply->slot->fd(), F_SETFD, 0);
   if (!reply->plain_argv.empty()) return become(std::move(reply->plain_argv));
   print(stdout, reply->result.out);
   print(stderr, reply->result.err);

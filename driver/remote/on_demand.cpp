@@ -4,40 +4,46 @@
 
 namespace kninja {
 
-void RemoteOnDemand::use(const std::function<void(Remote&)>& action) {
+void RemoteOnDemand::use(bool for_steps, const std::function<void(Remote&)>& action) {
   const std::string url = variable(environment_, "KNINJA_REMOTE");
   if (url.empty()) return;
   const std::lock_guard lock(mutex_);
   const Memo memo = Memo::of_notes();
-  const RecipeKey down =
-      make_key(std::string_view("remote is down"), url, store_.location().writable, build_);
-  if (now() < memo.get<int64_t>(down).value_or(0)) return;
-  if (!remote_) {
+  const auto down = [&](bool of_steps) {
+    return make_key(std::string_view("remote is down"), url, store_.location().writable, build_,
+                    of_steps);
+  };
+  const auto is_down = [&](bool of_steps) {
+    return now() < memo.get<int64_t>(down(of_steps)).value_or(0);
+  };
+  if (is_down(false) || (for_steps && is_down(true))) return;
+  std::unique_ptr<Remote>& remote = for_steps ? for_steps_ : for_results_;
+  if (!remote) {
     Expected<std::unique_ptr<Remote>> opened = Remote::open(environment_);
     if (!opened) {
       warning_ = "kninja: warning: " + llvm::toString(opened.takeError());
       return;
     }
-    remote_ = std::move(*opened);
+    remote = std::move(*opened);
   }
-  if (!remote_) return;
-  action(*remote_);
-  for (const RemoteFault& fault : remote_->take_faults()) {
+  if (!remote) return;
+  action(*remote);
+  for (const RemoteFault& fault : remote->take_faults()) {
     warning_ = fault.warning();
-    if (fault.is_down()) memo.put(down, encode(now() + kRemoteRetryAfter));
+    if (fault.is_down()) memo.put(down(for_steps), encode(now() + kRemoteRetryAfter));
   }
 }
 
-void RemoteOnDemand::pull(const RecipeKey& key) {
-  use([&](Remote& remote) {
+void RemoteOnDemand::pull_step(const RecipeKey& key) {
+  use(true, [&](Remote& remote) {
     DigestCache digests(store_, "");
     Lookup lookup(store_, digests, "", {});
     RecordPuller(remote, store_, lookup, key).pull({{key, Lookup::Batched::Allowed}});
   });
 }
 
-void RemoteOnDemand::push(const UsedRecord& record) {
-  use([&](Remote& remote) {
+void RemoteOnDemand::push(bool for_steps, const UsedRecord& record) {
+  use(for_steps, [&](Remote& remote) {
     if (remote.writes()) push_records(remote, store_, {record}, std::nullopt);
   });
 }

@@ -16,21 +16,28 @@ class RemoteOnDemand {
       : environment_(std::move(environment)), store_(store), build_(std::move(build)) {}
 
   /// Does nothing if there is no remote, or it is down.
-  void use(const std::function<void(Remote&)>& action);
-  /// For a record that has no inputs.
-  void pull(const RecipeKey& key);
+  void use(const std::function<void(Remote&)>& action) { use(false, action); }
   /// Only if it may be written.
-  void push(const UsedRecord& record);
+  void push(const UsedRecord& record) { push(false, record); }
+
+  /// A compile has dozens of steps. They have a time-out of their own, so that a remote that is too
+  /// slow for them still serves whole results.
+  void pull_step(const RecipeKey& key);
+  void push_step(const UsedRecord& record) { push(true, record); }
 
   /// A line about the last fault, or "".
   const std::string& warning() const { return warning_; }
 
  private:
+  void use(bool for_steps, const std::function<void(Remote&)>& action);
+  void push(bool for_steps, const UsedRecord& record);
+
   Environment environment_;
   const Store& store_;
   std::string build_;
   std::mutex mutex_;
-  std::unique_ptr<Remote> remote_;
+  std::unique_ptr<Remote> for_results_;
+  std::unique_ptr<Remote> for_steps_;
   std::string warning_;
 };
 

@@ -36,6 +36,9 @@ int TlsStream::socket() const {
 }
 
 Expected<size_t> TlsStream::send(std::string_view bytes) const {
+  // OpenSSL reports no progress until all that it was given has gone.
+  constexpr size_t kOneRecord = 16384;
+  bytes = bytes.substr(0, kOneRecord);
   size_t sent = 0;
   const CURLcode code = curl_->easy_send(easy_.get(), bytes.data(), bytes.size(), &sent);
   if (code != CURLE_OK && code != CURLE_AGAIN) return failure(curl_->easy_strerror(code));

@@ -40,7 +40,7 @@ class DeviceCompile {
     if (front) {
       keep_by_ir(*front, result);
     } else if (ran.ok() && can_compare()) {
-      runner_.keep(earlier_, {inputs_});
+      runner_.keep(earlier_, {inputs_, {}, result.microseconds});
     }
     return ran;
   }
@@ -87,7 +87,7 @@ class DeviceCompile {
     if (!result.files.empty() && says_no_more(result.said(), front.said()) &&
         says_no_more(front.said(), result.said()) &&
         (keeps_lines_ || ptx_sources(result.files[0]).empty()))
-      runner_.keep(ir_key(front), {{result.files[0]}});
+      runner_.keep(ir_key(front), {{result.files[0]}, {}, result.microseconds});
   }
 
   /// Runs the front end on the inputs, and on those of a first compile that has no key yet.

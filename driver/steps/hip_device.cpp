@@ -37,13 +37,15 @@ class HipDevice {
       return front;
     }
 
-    KNINJA_ASSIGN(ProcessResult back, runner_.run(halves_.back));
+    // Inline assembly may name a file, which a worker would look for on its own disk.
+    const bool may_send = runner_.means().cluster != nullptr && comparable(bitcode_);
+    KNINJA_ASSIGN(ProcessResult back, runner_.run(halves_.back, may_send));
     if (back.timed_out || ran_out_of_memory(back)) return back;
     const std::string object = read_if_present(device_.writes[0]).value_or("");
     if (!back.ok() || !back.out.empty() || !back.err.empty() ||
         has_numbered_symbol(object, bitcode_))
       return run_whole();
-    runner_.keep(key_of(bitcode_), {{object}});
+    runner_.keep(key_of(bitcode_), {{object}, {}, runner_.expected(halves_.back).microseconds});
     remember({bitcode_});
     front.peak_memory = std::max(front.peak_memory, back.peak_memory);
     return front;
@@ -72,7 +74,7 @@ class HipDevice {
     return text ? comparable_ir(*text) : std::nullopt;
   }
 
-  /// The bitcode is read as text only here, so that a first compile does not pay for that.
+  /// The bitcode is read as text only if there is something to compare it with.
   std::optional<StepResult> find_object() const {
     std::optional<StepResult> known = runner_.find(key_of(bitcode_));
     if (!known && last_.bitcode.empty()) return std::nullopt;

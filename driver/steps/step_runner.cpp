@@ -79,11 +79,11 @@ ProcessResult StepRunner::ended(const Step& step, StepRun::How how, Placement pl
   return run;
 }
 
-Expected<ProcessResult> StepRunner::run(const Step& step) {
+Expected<ProcessResult> StepRunner::run(const Step& step, bool may_send) {
   const Process process = process_for(step);
   const PastCompile past = expected(step);
   std::optional<Slot> slot;
-  if (means_.cluster != nullptr) {
+  if (may_send && means_.cluster != nullptr) {
     KNINJA_ASSIGN(Placement placement, send_step(*means_.cluster, call_, step, process, past));
     if (placement.run) return ended(step, StepRun::How::Cluster, std::move(placement));
     if (placement.slot) slot.emplace(std::move(*placement.slot));
@@ -166,7 +166,7 @@ RecipeKey StepRunner::key_of(const Step& step, const Strings& inputs) const {
 }
 
 Expected<StepResult> StepRunner::collect(const Step& step, ProcessResult run) const {
-  StepResult result{{}, std::move(run)};
+  StepResult result{{}, std::move(run), expected(step).microseconds};
   for (std::string* text : {&result.run.out, &result.run.err})
     *text = hide_files(step, call_.scratch, *text);
   for (const std::string& path : result.run.ok() ? step.writes : Strings()) {
@@ -197,7 +197,7 @@ std::optional<StepResult> StepRunner::find(const RecipeKey& key) const {
   if (store() == nullptr) return std::nullopt;
   std::vector<Record> records = store()->records(key);
   if (records.empty() && means_.remote != nullptr) {
-    means_.remote->pull(key);
+    means_.remote->pull_step(key);
     records = store()->records(key);
   }
   const auto stored = records.empty()
@@ -213,7 +213,7 @@ std::optional<StepResult> StepRunner::find(const RecipeKey& key) const {
   }
   store()->mark_used(Category::Records, key.digest);
   store()->mark_used(Category::Blobs, records[0].output);
-  StepResult result{.run = {.out = texts[0], .err = texts[1]}};
+  StepResult result{{}, {.out = texts[0], .err = texts[1]}, records[0].microseconds};
   std::move(texts.begin() + 2, texts.end(), std::back_inserter(result.files));
   return result;
 }
@@ -228,10 +228,10 @@ void StepRunner::keep(const RecipeKey& key, const StepResult& result) const {
   add(result.run.out);
   add(result.run.err);
   std::ranges::for_each(result.files, add);
-  Record record;
+  Record record{.microseconds = result.microseconds};
   const bool is_stored =
       !llvm::errorToBool(publish_bytes(*store(), {}, encode(stored), key, record));
-  if (is_stored && means_.remote != nullptr) means_.remote->push({key, record, true});
+  if (is_stored && means_.remote != nullptr) means_.remote->push_step({key, record, true});
 }
 
 }  // namespace kninja

@@ -12,6 +12,7 @@ namespace kninja {
 struct StepResult {
   Strings files;  ///< One for each of Step::writes.
   ProcessResult run;
+  uint64_t microseconds = 0;  ///< That it took to make, and so the most that a download may take.
 
   std::string said() const { return run.out + run.err; }
 };
@@ -28,12 +29,14 @@ class StepRunner {
 
   /// Here or on the cluster. A step that is killed for memory is tried again with no other job
   /// beside it.
-  Expected<ProcessResult> run(const Step& step);
+  Expected<ProcessResult> run(const Step& step, bool may_send = true);
   /// A CompileHost step, on the cluster. Nothing if it is to run here.
   Expected<std::optional<ProcessResult>> send_host(const Step& host);
   /// As run(), unless the store has a result for the same command and input.
   Expected<ProcessResult> run_or_fetch(const Step& step);
 
+  /// Its last time, or 0, and its memory.
+  PastCompile expected(const Step& step) const;
   /// The bytes of Step::reads, hidden as a result's are.
   Expected<Strings> read_inputs(const Step& step) const;
   /// Names the step in every compile of this call, whatever its input.
@@ -51,8 +54,6 @@ class StepRunner {
   void keep(const RecipeKey& key, const StepResult& result) const;
 
  private:
-  /// Its time, or 0, and its memory.
-  PastCompile expected(const Step& step) const;
   Process process_for(const Step& step) const;
   ProcessResult ended(const Step& step, StepRun::How how, Placement placement);
 

@@ -152,8 +152,11 @@ std::string with_macros_as_own_code(std::string_view preprocessed) {
   std::string text;
   std::set<std::string_view> system_files;
   size_t copied = 0;
-  for (const std::string_view line : split(preprocessed, "\n")) {
-    const auto marker = line.starts_with('#') ? read_line_marker(line) : std::nullopt;
+  // A line of a raw string may look like a marker.
+  Lexer lexer(preprocessed);
+  for (Token token; (token = lexer.next()).kind != TokenKind::End;) {
+    const std::string_view line = token.text;
+    const auto marker = token.kind == TokenKind::Directive ? read_line_marker(line) : std::nullopt;
     if (!marker || !marker->is_system) continue;
     if (marker->enters || marker->returns) system_files.insert(marker->file);
     if (system_files.contains(marker->file)) continue;

@@ -1,6 +1,7 @@
 """Real servers on loopback, for the tests and the benchmark."""
 
 import contextlib
+import math
 import os
 import queue
 import signal
@@ -63,8 +64,9 @@ def redis(folder: Path, *options: str) -> Server:
 class DistantPort:
     """Passes connections on with a delay, and counts the round trips that follow one another."""
 
-    def __init__(self, port: int, seconds: float):
+    def __init__(self, port: int, seconds: float, bytes_per_second: float = math.inf):
         self.round_trips = 0
+        self._rate = bytes_per_second
         self._target, self._delay = port, seconds / 2
         self._listener = socket.create_server((HOST, 0), backlog=512)
         self.port: int = self._listener.getsockname()[1]
@@ -95,6 +97,7 @@ class DistantPort:
                 while data := source.recv(1 << 20):
                     own = self.round_trips + 1 if is_request else depth[0]
                     pieces.put((time.monotonic() + self._delay, own, data))
+                    time.sleep(len(data) / self._rate)
             pieces.put((0, 0, b""))
 
         def write() -> None:

@@ -215,9 +215,10 @@ class Bridge:
                 await reader.read()
         finally:
             # The build has hung up: it has the result, or runs the step itself, or was stopped.
-            if work:
-                work.cancel()
             writer.close()
+            # asyncio.wait_for loses a cancellation that comes together with its result.
+            while work and work.cancel():
+                await asyncio.wait([work], timeout=1)
             self.connections -= 1
             self.last_used = time.monotonic()
 

@@ -107,6 +107,8 @@ class Run:
         environment.setdefault("PWD", root + self.step["directory"])
         words = [self.with_place(word) for word in argv[1:]]
         start = [f"{loader}/.loader", "--inhibit-cache", "--library-path", loader]
+        # The loader would try a folder that a file names before these. "" is the program itself.
+        start += ["--inhibit-rpath", ":".join(["", *map(str, Path(loader).iterdir())])]
         with open(f"{root}/.out", "ab") as out, open(f"{root}/.err", "ab") as err:
             child = subprocess.Popen(
                 [*start, root + argv[0], *words],
@@ -128,6 +130,8 @@ class Run:
             child.kill()
             child.wait()
         self.check_room()
+        # Only a write shows that a quota is used up.
+        Path(root, ".room").write_bytes(os.urandom(1 << 18))
         self.peak_memory = max(self.peak_memory, ended[2].ru_maxrss * 1024)
         self.seconds += ended[2].ru_utime + ended[2].ru_stime
         if child.returncode != 0:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from calls import given_by, value
+from calls import KNINJA_CC, given_by, value
 from harness import KNINJA, need, need_package, wait_until
 from processes import running
 from ray_cluster import RayCluster
@@ -57,7 +57,9 @@ INDENTED = "void f(int* p) {\n if (p)\n  *p = 1;\n  *p = 2;\n}"
 LAMBDA = """template <class T> auto n(T) { return __PRETTY_FUNCTION__; }
 #define N(x) n(    x )
 auto s = N([] {});"""
+RAW = 'extern const char s[] = R"(\n# 4. set "depth" to 3\n)";'
 CALLS = [
+    ("g++", PADDING + RAW, [], True),
     ("gcc", HOST, ["-Wall", "-MMD"], True),
     ("g++", CPP, ["-fPIC", "-march=native"], True),
     ("clang++", CPP, ["-MD"], True),
@@ -113,11 +115,16 @@ def test_results_are_those_of_this_machine(project, cluster):
         project.root / "t.fatbin",
     )
     assert "fatbinary" in sent(project, *packing, plain_flags=keep)
+    packing = (nvcc, "-c", "table.cu", "-compress-mode=balance", "-arch=sm_80")
+    assert "fatbinary" in sent(project, *packing, plain_flags=keep)
     # ptxas then looks at the source.
     assert sent(project, *compile_cuda, "-lineinfo", plain_flags=keep) == {"cicc"}
     project.write("k.hip", HIP)
     bare = ("-nogpuinc", "-nogpulib", "--offload-arch=gfx90a")
     assert sent(project, hipcc, *bare, "-c", "k.hip", "-o", "k.o") == {"device"}
+    project.write("nop.s", "s_nop 0\n")
+    project.write("k.hip", HIP.replace("{ *p =", r'''{ asm volatile(".include \"nop.s\""); *p ='''))
+    assert sent(project, hipcc, *bare, "-c", "k.hip", "-o", "k.o") == set()
 
     for number, (compiler, text, flags, goes) in enumerate(CALLS):
         source = project.write(f"k{number}.{'cpp' if '++' in compiler else 'c'}", text).name
@@ -233,6 +240,47 @@ def test_a_cluster_that_cannot_be_used_costs_one_warning(project):
         said = project.kninja("wrap", "--", "gcc", "-c", "k0.c", env=env).stderr
         assert said.count("warning") == 1 and "install kninja[cluster]" in said
         assert "1 compiled" in said
+
+
+def test_links_wait_for_a_core_however_high_the_j(project):
+    cores = len(os.sched_getaffinity(0))
+    (project.root / "at work").mkdir()
+    count = 'touch "at work/$$"; ls "at work" | wc -l >> counts; sleep 0.3; rm "at work/$$"'
+    project.write("tools/ld", f'#!/bin/sh\n{count}\nexec ld "$@"\n').chmod(0o755)
+    project.write("main.c", "int main(void) { return 7; }")
+    project.run("gcc", "-c", "main.c")
+    # A link never talks to the cluster.
+    env = {"KNINJA_CLUSTER": "ray://127.0.0.1:1"}
+    links = [
+        project.start(KNINJA_CC, "gcc", "-Btools/", "main.o", "-o", f"main{i}", env=env)
+        for i in range(cores + 3)
+    ]
+    for i, link in enumerate(links):
+        link.communicate()
+        project.run(project.root / f"main{i}", status=7)
+    assert max(map(int, (project.root / "counts").read_text().split())) <= cores
+
+
+def test_a_tool_loads_the_libraries_that_were_sent_whatever_its_rpath(project):
+    need_package(project, "ray")
+    for folder, number in (("theirs", 1), ("root/.libraries/0", 7)):
+        project.write(f"{folder}/n.c", f"int n(void) {{ return {number}; }}")
+        project.run("gcc", "-shared", "-fPIC", f"{folder}/n.c", "-o", f"{folder}/libn.so")
+    project.write("tool.c", "int n(void); int main(void) { return n() != 7; }")
+    rpath = f"-Wl,--disable-new-dtags,-rpath,{project.root}/theirs"
+    project.run("gcc", "tool.c", "-Ltheirs", "-ln", rpath, "-o", "root/tool")
+    project.run("root/tool", status=1)
+    loader = project.run("ldd", "root/tool").stdout.split()[-2]
+    (project.root / "root/.libraries/0/.loader").symlink_to(loader)
+    code = f"""
+        import os, sys
+        sys.dont_write_bytecode = True
+        sys.path.insert(0, {str(Path(__file__).parents[3] / "rules/embedded/files")!r})
+        from cluster_task import Run
+        run = Run({{"environment": {{}}, "directory": "/", "files": []}}, os.path.abspath("root"))
+        list(run.command(0, ["/tool"]))
+    """
+    project.python(code, interpreter=project.env["KNINJA_PYTHON"])
 
 
 @pytest.mark.parametrize("url", ["head:6379", "ray://head", "ray://head:99999", "ray://a b:1"])

@@ -203,6 +203,40 @@ def test_redis_with_an_unknown_certificate_is_not_used(fleet):
     builds_with_one_warning(machine, "certificate", env={"KNINJA_REMOTE_CA": None})
 
 
+def test_redis_with_another_hosts_certificate_is_not_used(fleet):
+    machine = fleet.start("rediss").machine()
+    named = fleet.env["KNINJA_REMOTE"].replace("127.0.0.1", "localhost")
+    builds_with_one_warning(machine, "certificate", env={"KNINJA_REMOTE": named})
+
+
+def test_a_steady_upload_over_tls_may_outlast_the_time_out(fleet):
+    fleet.start("rediss")
+    narrow = fleet.keep(servers.DistantPort(fleet.server.port, 0, bytes_per_second=3e6))
+    url = fleet.env["KNINJA_REMOTE"].replace(f":{fleet.server.port}/", f":{narrow.port}/")
+    writer, reader = fleet.machine(0, writes=True), fleet.machine(0)
+    for machine in (writer, reader):
+        machine.write("table", random.Random(1).randbytes(24_000_000))
+        machine.write("k.c", r'asm(".section .rodata\n.incbin \"table\"\n.text");')
+        machine.manifest("k.c", kind="static")
+    said = writer.kninja("build", env={"KNINJA_REMOTE": url, "KNINJA_REMOTE_TIMEOUT": 4}).stderr
+    assert "warning" not in said and reader.compiled() == 0
+
+
+def test_a_remote_too_slow_for_steps_still_takes_the_object(fleet):
+    need("nvcc")
+    fleet.start("redis")
+    far = fleet.keep(servers.DistantPort(fleet.server.port, 0.2))
+    url = fleet.env["KNINJA_REMOTE"].replace(f":{fleet.server.port}/", f":{far.port}/")
+    writer, reader = fleet.machine(0, writes=True), fleet.machine(0)
+    archs = [f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in (80, 86)]
+    call = ("wrap", "--", "nvcc", "-c", "k.cu", *archs)
+    for machine in (writer, reader):
+        machine.write("k.cu", 'extern "C" __global__ void fill(int* p) { *p = 1; }\n')
+    slow = {"KNINJA_REMOTE": url, "KNINJA_REMOTE_TIMEOUT": 3}
+    assert "too slow" in writer.kninja(*call, env=slow).stderr
+    assert "1 cached" in reader.kninja(*call).stderr
+
+
 def test_a_second_machine_reuses_the_steps_of_a_source_that_it_has_edited(fleet):
     need("nvcc")
     fleet.start("file")

@@ -56,6 +56,8 @@ TEST(TextCompile, OnlySystemHeadersStayMarkedAsSuch) {
   const std::string header = "# 1 \"/s.h\" 1 3 4\nint a;\n# 9 \"/s.h\" 3 4\n# 2 \"k.c\" 2\n";
   EXPECT_EQ(with_macros_as_own_code(header + "int x =\n# 2 \"k.c\" 3 4\n((void*)0)"),
             header + "int x =\n# 2 \"k.c\"\n((void*)0)");
+  const std::string raw = "auto s = R\"(\n# 4. set \"depth\" to 3\n# 2 \"k.c\" 3 4\n)\";\n";
+  EXPECT_EQ(with_macros_as_own_code(header + raw), header + raw);
 }
 
 }  // namespace
