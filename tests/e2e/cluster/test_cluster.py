@@ -123,7 +123,7 @@ def test_results_are_those_of_this_machine(project, cluster):
     bare = ("-nogpuinc", "-nogpulib", "--offload-arch=gfx90a")
     assert sent(project, hipcc, *bare, "-c", "k.hip", "-o", "k.o") == {"device"}
     project.write("nop.s", "s_nop 0\n")
-    project.write("k.hip", HIP.replace("{ *p =", r'''{ asm volatile(".include \"nop.s\""); *p ='''))
+    project.write("k.hip", HIP.replace("{ *p =", r"""{ asm volatile(".include \"nop.s\""); *p ="""))
     assert sent(project, hipcc, *bare, "-c", "k.hip", "-o", "k.o") == set()
 
     for number, (compiler, text, flags, goes) in enumerate(CALLS):
