@@ -467,12 +467,12 @@ Error Batcher::finish(const Members& members, Output output, Observer& observer)
   Compiled compiled{std::move(output.object), {}, {}, now() - output.begin, output.peak_memory};
   compiled.observers = std::move(output.observers);
   const Owners owners(members);
-  PrototypeFinder prototypes(job_);
+  PrototypeFinder prototypes(job_, members.size() > 1);
   for (size_t i = 0; i < members.size(); ++i) {
     compiled.actions.push_back(&action_of(members[i]));
     Record& record = compiled.records.emplace_back();
     KNINJA_ASSIGN(record.prototypes,
-                  prototypes.find(*members[i]->kernel, output.exports[i],
+                  prototypes.find(*members[i], output.exports[i],
                                   compiled.observers.empty() ? observer : *compiled.observers[i]));
     record.exports = std::move(output.exports[i]);
     record.diagnostics = std::move(output.diagnostics[i]);

@@ -1,6 +1,7 @@
 #include "driver/compile/prototype_finder.h"
 
 #include "driver/compile/compiler.h"
+#include "rules/source/preprocessed.h"
 
 namespace kninja {
 
@@ -25,20 +26,24 @@ const WordSet& PrototypeFinder::redefined(const Observer& observer) {
   return words;
 }
 
-Expected<std::string> PrototypeFinder::find(const Kernel& kernel, const Strings& exports,
+Expected<std::string> PrototypeFinder::find(const Member& member, const Strings& exports,
                                             const Observer& observer) {
+  const Kernel& kernel = *member.kernel;
   WordSet used;
   std::string text = prototypes(kernel, exports, &used);
   if (std::ranges::none_of(used,
                            [&](const auto& word) { return redefined(observer).contains(word); }))
     return text;
+  if (is_batch_)
+    return expanded_prototypes(kernel, exports, *member.expanded_headers + member.expanded_body);
   KNINJA_ASSIGN(Compiler compiler, Compiler::create(job_, {}));
   Kernel plain = kernel;
   plain.aux_folder.clear();
   compiler.use_kernel(plain);
   KNINJA_ASSIGN(const ProcessResult run, compiler.preprocess(preprocessor_passes(job_.setup)[0]));
-  return expanded_prototypes(
-      plain, exports, {run.ok() ? run.out : std::string_view(), job_.setup.toolchain.include_dirs});
+  const Preprocessed unit(run.ok() ? run.out : std::string_view(),
+                          job_.setup.toolchain.include_dirs);
+  return expanded_prototypes(plain, exports, unit.own_text(0, unit.tokens().size()));
 }
 
 }  // namespace kninja

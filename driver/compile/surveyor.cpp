@@ -22,6 +22,15 @@ Strings vendor_dirs_of(const CompileSetup& setup) {
   return dirs;
 }
 
+/// Prototypes are read from this, which saves preprocessing each member again.
+void keep_expansions(const Preprocessed& unit, const SurveyParts& parts, const Members& members) {
+  const auto headers = std::make_shared<const std::string>(unit.own_text(0, parts.headers_end));
+  for (size_t i = 0; i < members.size(); ++i) {
+    members[i]->expanded_headers = headers;
+    members[i]->expanded_body = unit.own_text(parts.bodies[i].begin, parts.bodies[i].end);
+  }
+}
+
 class Surveyor {
  public:
   Surveyor(Compiler& compiler, const CompileSetup& setup, Members members)
@@ -112,6 +121,7 @@ class Surveyor {
         group[0]->obstacle = Cause::OtherHeaders;
         return Error::success();
       }
+      if (reading.passes.empty()) keep_expansions(unit, *parts, group);
       reading.passes.push_back(catalogue->read(unit, parts->headers_end, parts->bodies));
       append(reading.files, compiler_.real_paths(entered_files(run.out)));
       for (size_t i = 0; i < group.size(); ++i)
@@ -230,6 +240,7 @@ class Surveyor {
       for (Member* member : is_mixed_ ? misfits(unit, *parts, pass) : Members()) {
         if (std::ranges::count(others, member) == 0) others.push_back(member);
       }
+      if (pass == 0 && !is_mixed_) keep_expansions(unit, *parts, members_);
       const OwnedNames set_once = read_survey(unit, *parts, setup_.language, members_);
       if (pass == 0) result_.set_once = set_once;
       std::erase_if(result_.set_once, [&](const auto& name) { return !set_once.contains(name); });

@@ -55,6 +55,11 @@ struct Member {
   std::shared_ptr<const Reading> reading;
   Strings body_alone;
 
+  /// Preprocessed::own_text() of its own headers and of its body, from the survey's first pass. It
+  /// holds only for a member that the survey has accepted.
+  std::shared_ptr<const std::string> expanded_headers;
+  std::string expanded_body;
+
   Findings found;
   /// The owned names that the batch changes. During a survey, those that it tries out.
   Renamings renamed;

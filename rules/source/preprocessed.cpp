@@ -7,6 +7,10 @@ std::optional<LineMarker> read_line_marker(std::string_view line) {
     return std::nullopt;
   const size_t open = line.find('"');
   const std::string_view flags = line.substr(line.rfind('"') + 1);
+  // A line of a raw string may begin as a marker does.
+  if (line.find_first_not_of("0123456789 ", 2) != open ||
+      flags.find_first_not_of(" 1234\r") != std::string_view::npos)
+    return std::nullopt;
   return LineMarker{line.substr(open, line.size() - flags.size() - open), flags,
                     contains(flags, "1"), contains(flags, "2"), contains(flags, "3")};
 }
@@ -35,6 +39,14 @@ Preprocessed::Preprocessed(std::string_view text, const Strings& vendor_dirs) {
                           vendor});
     }
   }
+}
+
+std::string Preprocessed::own_text(size_t begin, size_t end) const {
+  std::string text;
+  for (size_t at = begin; at < end; ++at) {
+    if (!vendor_[at]) text.append(tokens_[at].text) += ' ';
+  }
+  return text;
 }
 
 Strings marked_files(std::string_view text, MarkerTest counts) {

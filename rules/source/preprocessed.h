@@ -23,6 +23,8 @@ class Preprocessed {
   const Tokens& tokens() const { return tokens_; }
   const std::vector<Pragma>& pragmas() const { return pragmas_; }
   bool from_vendor(size_t token) const { return vendor_[token]; }
+  /// Those of these tokens that are not a vendor's, with a space after each.
+  std::string own_text(size_t begin, size_t end) const;
 
  private:
   Tokens tokens_;

@@ -289,12 +289,8 @@ WordSet redefined_words(std::string_view header) {
   return words;
 }
 
-std::string expanded_prototypes(Kernel kernel, const Strings& exports, const Preprocessed& text) {
-  std::string own;
-  for (size_t i = 0; i < text.tokens().size(); ++i) {
-    if (!text.from_vendor(i)) own.append(text.tokens()[i].text).push_back(' ');
-  }
-  kernel.text = own;
+std::string expanded_prototypes(Kernel kernel, const Strings& exports, std::string text) {
+  kernel.text = std::move(text);
   kernel.defines.clear();
   kernel.variant.clear();
   return prototypes(kernel, exports);

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "rules/compile/compile.h"
-#include "rules/source/preprocessed.h"
 
 namespace kninja {
 
@@ -17,8 +16,8 @@ std::string prototypes(const Kernel& kernel, const Strings& exports, WordSet* us
 
 /// The macros that a header may define, and the plain types that it may declare.
 WordSet redefined_words(std::string_view header);
-/// As prototypes(), from the preprocessor's output for the kernel.
-std::string expanded_prototypes(Kernel kernel, const Strings& exports, const Preprocessed& text);
+/// As prototypes(), from Preprocessed::own_text() of the kernel and its headers.
+std::string expanded_prototypes(Kernel kernel, const Strings& exports, std::string text);
 
 /// A function as its prototype has it.
 struct Signature {

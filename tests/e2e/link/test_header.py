@@ -39,6 +39,23 @@ def test_a_redefined_type_is_declared_rightly_or_not_at_all(project, header, sta
         assert call(project, '#include "ops.h"\nint main(void) { return a(1.5) + b(2); }') == 7
 
 
+def test_a_batchs_members_are_declared_as_they_are_alone(project):
+    kinds = {"a": "double", "b": "int", "c": "long"}
+    for name, kind in kinds.items():
+        project.write(f"{name}.h", f"typedef {kind} {name}_t;\n#define {name.upper()} {name}_t\n")
+        body = f"int {name}({name.upper()}* x, T y) {{ return *x * 2 + y; }}"
+        project.write(f"{name}.c", f'#include "{name}.h"\n{body}')
+    headers = []
+    for batch in ("auto", "off"):
+        project.manifest("[abc].c", defines={"T": "float"}, batch=batch)
+        project.build("-j", 1)
+        assert ("in a batch of 3" in project.kninja("explain").stdout) == (batch == "auto")
+        headers.append(project.header())
+    assert headers[0] == headers[1]
+    for name, kind in kinds.items():
+        assert f"int {name}({kind}* /* x */, float /* y */);" in headers[0]
+
+
 def test_a_redefinition_that_is_off_costs_no_prototype(project):
     project.write("h.h", "#ifdef _MSC_VER\ntypedef int bool;\n#define float double\n#endif\n")
     project.write("k.c", '#include <stdbool.h>\n#include "h.h"\nfloat k(bool on) { return on; }')

@@ -90,6 +90,7 @@ TEST(Preprocessed, KnowsVendorsPragmasAndFiles) {
   EXPECT_EQ(unit.pragmas()[0].before, 1U);
   EXPECT_EQ(unit.pragmas()[0].text, "pack(1)");
   EXPECT_EQ(join(entered_files(text), " "), "/usr/include/a.h /usr/include2/b.h");
+  EXPECT_TRUE(entered_files("R\"(\n# 4. set \"depth\" 1\n# 4 \"depth\" to 1\n)\"").empty());
 }
 
 TEST(Outline, DividesASource) {
