@@ -10,6 +10,18 @@
 #include "rules/compile/invocation.h"
 
 namespace kninja {
+namespace {
+
+/// Linux may share the cores out among sessions first, so a new session needs the low priority as
+/// well as its process. All users together may set that ten times a second.
+void yield_cores() {
+  std::ignore = ::nice(19);
+  const FileDescriptor session = open_file("/proc/self/autogroup", O_WRONLY);
+  for (int tries = 0; tries < 20 && ::write(session.get(), "19", 2) < 0 && errno == EAGAIN; ++tries)
+    ::usleep(100'000);
+}
+
+}  // namespace
 
 KernelPrefixes::KernelPrefixes(const JobContext& context, PrefixSetting setting)
     : store_(context.store),
@@ -68,7 +80,7 @@ void prepare_edits_in_background(const CompileJob& job, const Kernel& kernel) {
   for (int stream = 0; stream < 3; ++stream) ::open("/dev/null", O_RDWR);
   catch_interrupts();
   // It takes no job slot, which a build would have to wait for, and yields the cores to any build.
-  [[maybe_unused]] const int niceness = ::nice(19);
+  yield_cores();
   if (const auto prefixes = KernelPrefixes::create(job, kernel.macros())) {
     const LockFile announced = Slots::announce_background();
     (*prefixes)->prepare_for_edits(prefix_source(kernel));
