@@ -1,6 +1,7 @@
 #include "driver/steps/hip_device.h"
 
 #include "driver/job/failure_summary.h"
+#include "driver/steps/sent_steps.h"
 #include "rules/steps/bitcode.h"
 
 namespace kninja {
@@ -38,7 +39,8 @@ class HipDevice {
     }
 
     // Inline assembly may name a file, which a worker would look for on its own disk.
-    const bool may_send = runner_.means().cluster != nullptr && comparable(bitcode_);
+    const bool may_send = runner_.means().cluster != nullptr &&
+                          is_worth_sending(halves_.back, runner_.expected(halves_.back)) && text();
     KNINJA_ASSIGN(ProcessResult back, runner_.run(halves_.back, may_send));
     if (back.timed_out || ran_out_of_memory(back)) return back;
     const std::string object = read_if_present(device_.writes[0]).value_or("");
@@ -74,16 +76,21 @@ class HipDevice {
     return text ? comparable_ir(*text) : std::nullopt;
   }
 
+  const std::optional<std::string>& text() {
+    if (!std::exchange(has_text_, true)) text_ = comparable(bitcode_);
+    return text_;
+  }
+
   /// The bitcode is read as text only if there is something to compare it with.
-  std::optional<StepResult> find_object() const {
+  std::optional<StepResult> find_object() {
     std::optional<StepResult> known = runner_.find(key_of(bitcode_));
     if (!known && last_.bitcode.empty()) return std::nullopt;
-    const std::optional<std::string> text = comparable(bitcode_);
-    if (!text) return std::nullopt;
+    const std::optional<std::string>& now = text();
+    if (!now) return std::nullopt;
     if (known) return known;
-    if (!contains(*text, "!srcloc ")) return std::nullopt;
+    if (!contains(*now, "!srcloc ")) return std::nullopt;
     known = runner_.find(key_of(last_.bitcode));
-    return known && comparable(last_.bitcode) == text ? known : std::nullopt;
+    return known && comparable(last_.bitcode) == now ? known : std::nullopt;
   }
 
   StepRunner& runner_;
@@ -92,6 +99,8 @@ class HipDevice {
   RecipeKey last_key_;
   LastCompile last_;
   std::string bitcode_;
+  bool has_text_ = false;
+  std::optional<std::string> text_;  ///< Of `bitcode_`.
 };
 
 }  // namespace

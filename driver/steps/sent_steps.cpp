@@ -72,10 +72,13 @@ Expected<std::optional<ClusterStep>> step_for_text(const TextCall& call, const T
 
 }  // namespace
 
+bool is_worth_sending(const Step& step, const PastCompile& expected) {
+  return !step.reads.empty() && is_worth_sending(expected, looks_heavy(step));
+}
+
 Expected<Placement> send_step(Cluster& cluster, const StepCall& call, const Step& step,
                               const Process& setting, const PastCompile& expected) {
-  if (step.reads.empty() || !is_worth_sending(expected, looks_heavy(step)) ||
-      !is_self_contained(call, step, setting))
+  if (!is_worth_sending(step, expected) || !is_self_contained(call, step, setting))
     return Placement();
   std::vector<Strings> commands = {words_of(step, setting.environment)};
   if (commands[0].empty() || !find_programs(commands, setting)) return Placement();

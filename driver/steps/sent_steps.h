@@ -6,6 +6,9 @@
 
 namespace kninja {
 
+/// By its last time, or else by the size of its input.
+bool is_worth_sending(const Step& step, const PastCompile& expected);
+
 /// Offers one of a GPU compiler's steps to the cluster, if it is heavy and self-contained.
 /// `setting` is how it would run here.
 Expected<Placement> send_step(Cluster& cluster, const StepCall& call, const Step& step,

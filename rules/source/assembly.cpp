@@ -74,6 +74,11 @@ bool mentions_file_directive(std::string_view text) {
   return false;
 }
 
+bool has_assembler_macro(std::string_view text) {
+  const llvm::StringRef any_case(text);
+  return any_case.contains_insensitive(".macro") || any_case.contains_insensitive(".irp");
+}
+
 std::string inline_assembly(std::string_view preprocessed) {
   std::string assembly;
   Lexer lexer(preprocessed);
@@ -93,6 +98,7 @@ std::string inline_assembly(std::string_view preprocessed) {
 
 std::optional<Strings> assembler_files(std::string_view assembly) {
   const std::string lower = llvm::StringRef(assembly).lower();
+  const bool has_macro = has_assembler_macro(lower);
   Strings files;
   for (size_t at = 0; (at = lower.find('.', at)) != std::string::npos; ++at) {
     if (at > 0 && is_word_char(lower[at - 1])) continue;
@@ -104,13 +110,15 @@ std::optional<Strings> assembler_files(std::string_view assembly) {
       if (name.size() < 2 || !name.starts_with('"') || contains_any(name, {"\\", "%", "{", "\n"}))
         return std::nullopt;
       files.emplace_back(name.substr(1));
-    } else if (starts_with_any(rest, {"\\", "%", "{", "&"}) && starts_statement(lower, at) &&
-               (std::string_view("incbin").starts_with(word) ||
-                std::string_view("include").starts_with(word))) {
-      return std::nullopt;  // A macro's argument or an operand completes the directive.
+    } else if (std::string_view("incbin").starts_with(word) ||
+               std::string_view("include").starts_with(word)) {
+      // A macro's argument or an operand completes the directive, or it is such an argument.
+      if ((starts_with_any(rest, {"\\", "%", "{", "&"}) && starts_statement(lower, at)) ||
+          (has_macro && word.size() > 1))
+        return std::nullopt;
     }
   }
-  if (!contains_any(lower, {".macro", ".irp"})) return files;
+  if (!has_macro) return files;
   for (size_t at = 0; (at = find_word(lower, "incbin", at)) != std::string::npos; ++at) {
     if (at == 0 || lower[at - 1] != '.') return std::nullopt;
   }

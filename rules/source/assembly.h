@@ -17,6 +17,9 @@ AssemblyUse assembly_use(std::string_view source);
 /// Whether the text has ".incbin" or ".include", in any case.
 bool mentions_file_directive(std::string_view text);
 
+/// Whether the text defines one of the assembler's macros, or repeats lines with an argument.
+bool has_assembler_macro(std::string_view text);
+
 /// The assembly text in preprocessed source: its string literals, joined as the compiler does.
 std::string inline_assembly(std::string_view preprocessed);
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "rules/elf/elf_reader.h"
+#include "rules/source/assembly.h"
 
 namespace kninja {
 namespace {
@@ -42,6 +43,17 @@ bool needs_whole_step(std::string_view word) {
                     "-freciprocal-math", "-mthread-model", "-ffreestanding"}) ||
          starts_with_any(word,
                          {"-cl-", "-fno-builtin", "-exception-model", "-fopenmp", "--hipstdpar"});
+}
+
+/// For a line of IR. Its assembly has "$" before an operand, and may use another line's macro.
+bool may_read_file(std::string_view line) {
+  const size_t keyword = line.find(" asm ");
+  if (keyword == std::string_view::npos) return false;
+  std::string assembly = replace_all(line.substr(keyword), "$", "%");
+  for (const char* gap : {"\"", "\\0A", "\\0D", "\\09"})
+    assembly = replace_all(assembly, gap, "\n");
+  return has_assembler_macro(assembly) || mentions_file_directive(assembly) ||
+         assembler_files(assembly) != Strings();
 }
 
 }  // namespace
@@ -98,10 +110,7 @@ std::optional<std::string> comparable_ir(std::string_view text) {
   std::set<std::string_view> places;
   std::set<std::string_view> others;
   for (const std::string_view line : lines) {
-    const llvm::StringRef code(line);
-    if (code.contains(" asm ") &&
-        (code.contains_insensitive(".include") || code.contains_insensitive(".incbin")))
-      return std::nullopt;
+    if (may_read_file(line)) return std::nullopt;
     for (size_t at = 0; (at = line.find('!', at + 1)) != std::string_view::npos;) {
       const size_t end = line.find_first_not_of("0123456789", at + 1);
       (line.substr(0, at).ends_with(kPlace) ? places : others).insert(line.substr(at, end - at));

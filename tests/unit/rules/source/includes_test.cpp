@@ -81,7 +81,8 @@ TEST(Assembly, ReadsADirectiveInAnySpelling) {
 TEST(Assembly, GivesUpWhereTheAssemblerSpellsADirective) {
   for (const char* text :
        {R"(.macro m op; .\op "a"; .endm; m include)", R"(.inc\x "a")", R"(.inc{bin|} "a")",
-        R"(.irp op, .incbin; \op "a"; .endr)", R"(.macro m a b; \a\b "a"; .endm; m . incbin)"})
+        R"(.irp op, .incbin; \op "a"; .endr)", R"(.macro m a b; \a\b "a"; .endm; m . incbin)",
+        R"(.irp a, .inc; \a\()lude "a"; .endr)"})
     EXPECT_FALSE(assembler_files(text)) << text;
   EXPECT_EQ(assembler_files(R"(.macro m r s; add \r\().\s; .L\@: .included; .endm)"), Strings());
 }
