@@ -126,13 +126,15 @@ Verdict judge(Call& call, const Environment& environment) {
     return {PassReason::Variable, "ccache's settings choose the compiler"};
   }
   if (is_configure_probe(call)) return {PassReason::ConfigureProbe, ""};
+  if (std::ranges::any_of(sources, [](const SourceFile& source) {
+        return is_stream(source.path) || (!is_file(source.path) && stamp_of(source.path));
+      }))
+    return {PassReason::StandardStream, ""};
   if (sources.empty() ||
       (command.last(Meaning::Compile) == nullptr && command.last(Meaning::CompileText) == nullptr &&
        !sources[0].language.ends_with("-header")))
     return {PassReason::Link, ""};
-  if (!is_stream(call.source) && !stamp_of(call.source))
-    return {PassReason::Inputs, "there is no such source"};
-  if (is_stream(call.source) || !is_file(call.source)) return {PassReason::StandardStream, ""};
+  if (!stamp_of(call.source)) return {PassReason::Inputs, "there is no such source"};
   if (command.values(Meaning::Input).size() > 1) return {PassReason::SeveralSources, ""};
   for (const Verdict& verdict :
        {judge_language(call, sources[0].language), judge_arguments(call, environment)}) {

@@ -2,7 +2,6 @@
 
 #include "driver/job/failure_summary.h"
 #include "driver/plan/batches.h"
-#include "driver/schedule/slots.h"
 #include "driver/store/memo.h"
 
 namespace kninja {
@@ -62,7 +61,7 @@ Expected<CompiledCall> compile_within_memory(const Recipe& recipe, const Store& 
   }
 }
 
-Expected<std::optional<LockFile>> slot_to_pass(const Environment& environment, PassReason reason) {
+Expected<std::optional<Slot>> slot_to_pass(const Environment& environment, PassReason reason) {
   constexpr std::array kNeverWait = {PassReason::Preprocess, PassReason::Query,
                                      PassReason::StandardStream, PassReason::ConfigureProbe,
                                      PassReason::NvccStep};
@@ -72,7 +71,8 @@ Expected<std::optional<LockFile>> slot_to_pass(const Environment& environment, P
   if (!context) return std::nullopt;
   const OuterBuild outer = OuterBuild::around_call(environment);
   KNINJA_ASSIGN(Slot slot, Slots(*context, outer).acquire(usual_memory(Language::Cpp)));
-  return std::optional(std::move(slot.on_machine));
+  // A job token would be lost in the exec.
+  return Slot{LockFile(""), JobToken(), std::move(slot.on_machine), slot.number};
 }
 
 }  // namespace kninja

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "driver/adopt/call_compile.h"
-#include "driver/base/lock_file.h"
+#include "driver/schedule/slots.h"
 
 namespace kninja {
 
@@ -14,6 +14,6 @@ Expected<CompiledCall> compile_within_memory(const Recipe& recipe, const Store& 
 
 /// For a call that is passed through. A build on a cluster has a -j far beyond this machine, so its
 /// links wait for a slot. Nothing without a cluster, or for a call that is quick or part of a pipe.
-Expected<std::optional<LockFile>> slot_to_pass(const Environment& environment, PassReason reason);
+Expected<std::optional<Slot>> slot_to_pass(const Environment& environment, PassReason reason);
 
 }  // namespace kninja

@@ -46,8 +46,11 @@ class OpenCall {
     remote_.emplace(request_.environment, *store_,
                     variable(request_.environment, kWrapLogVariable));
     Expected<ProcessResult> result = serve_or_compile();
-    if (!remote_->warning().empty()) outcome.warning = remote_->warning();
     if (result && result->ok() && recipe_->context.verifies) result = verified(std::move(*result));
+    if (result && result->ok() && record_ && !outcome.from_remote)
+      remote_->push({recipe_->key, *record_, is_compiling_});
+    if (!remote_->warning().empty()) outcome.warning = remote_->warning();
+    if (result && (is_compiling_ || outcome.from_remote)) collect_if_full(*store_);
     if (result) return std::move(*result);
     give_up(result.takeError());
     // What a compiler that was stopped has written must not be taken for its result.
@@ -125,8 +128,6 @@ class OpenCall {
                                                            saw_paths, outcome));
     claims.release(recipe_->key);
     record_ = made.record;
-    if (made.record) remote_->push({recipe_->key, *made.record, true});
-    collect_if_full(*store_);
     return std::move(made.run);
   }
 
@@ -135,11 +136,6 @@ class OpenCall {
     record_ = hit.record;
     outcome.holds_paths = hit.result.holds_paths;
     outcome.saved_microseconds = hit.record.microseconds;
-    if (outcome.from_remote) {
-      collect_if_full(*store_);
-    } else {
-      remote_->push({recipe_->key, hit.record, false});
-    }
     return serve(*recipe_, hit);
   }
 
@@ -190,7 +186,8 @@ Expected<CallReply> run_call(const CallRequest& request) {
   }
   KNINJA_TRY(check_interrupt());
   if (!reply.plain_argv.empty()) {
-    KNINJA_ASSIGN(reply.slot, slot_to_pass(request.environment, call.outcome.reason));
+    KNINJA_ASSIGN(std::optional<Slot> slot, slot_to_pass(request.environment, call.outcome.reason));
+    if (slot) reply.slot.emplace(std::move(*slot));
   }
   call.log();
   reply.outcome = std::move(call.outcome);

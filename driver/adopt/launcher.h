@@ -2,8 +2,8 @@
 #pragma once
 
 #include "driver/adopt/outcome.h"
-#include "driver/base/lock_file.h"
 #include "driver/base/process.h"
+#include "driver/schedule/slots.h"
 
 namespace kninja {
 
@@ -21,7 +21,7 @@ struct CallReply {
   Strings plain_argv;
   ProcessResult result;  ///< Otherwise, what the plain call prints and returns.
   /// If set, it holds one of the machine's slots, and is to stay open while the plain call runs.
-  std::optional<LockFile> slot;
+  std::optional<Slot> slot;
 };
 
 /// Serves the call from the cache, or compiles it, and logs the outcome. An error means that there

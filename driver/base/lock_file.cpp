@@ -63,6 +63,13 @@ void LockFile::unlock(uint64_t position) const {
   ::fcntl(fd(), F_OFD_SETLK, &range);
 }
 
+void LockFile::keep_through_exec(uint64_t position) const {
+  unlock(position);
+  struct flock range = byte_range(F_WRLCK, position);
+  ::fcntl(fd(), F_SETLK, &range);
+  ::fcntl(fd(), F_SETFD, 0);
+}
+
 bool LockFile::is_held_by_another(uint64_t position) const {
   struct flock range = byte_range(F_WRLCK, position);
   return ::fcntl(fd(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;

@@ -22,6 +22,9 @@ class LockFile {
   Expected<bool> lock(uint64_t position, std::chrono::milliseconds timeout,
                       std::string_view why = "") const;
   void unlock(uint64_t position) const;
+  /// Makes a lock the process's own, so that it lasts through an exec and no child inherits it.
+  /// Closing any descriptor of the file then ends it, so call this just before the exec.
+  void keep_through_exec(uint64_t position) const;
   bool is_held_by_another(uint64_t position) const;
   /// The processes that hold a lock from `first` to `last`, of those that this one can see. It
   /// looks through all that they have open, so it is for messages alone.

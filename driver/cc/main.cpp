@@ -1,5 +1,4 @@
 // kninja-cc: stands in front of a compiler, as `kninja-cc gcc ...` or as a link named gcc.
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -73,7 +72,7 @@ int launch(Strings argv) {
     return die_of(interrupt_signal());
   }
   if (!reply) return complain(reply.takeError());
-  if (reply->slot) ::fcntl(reply->slot->fd(), F_SETFD, 0);
+  if (reply->slot) reply->slot->on_machine.keep_through_exec(reply->slot->number);
   if (!reply->plain_argv.empty()) return become(std::move(reply->plain_argv));
   print(stdout, reply->result.out);
   print(stderr, reply->result.err);

@@ -130,7 +130,7 @@ std::optional<Slot> Slots::try_acquire(uint64_t memory, bool skips_stopped) cons
   machine.write_word(kMostSlots + others.free_slot, ::getpid());
   if (others.free_slot > machine.read_word(0)) machine.write_word(0, others.free_slot);
   machine.unlock(kAdmission);
-  return Slot{std::move(in_build), std::move(*token), std::move(machine)};
+  return Slot{std::move(in_build), std::move(*token), std::move(machine), others.free_slot};
 }
 
 void Slots::explain(LongWait& wait) const {

@@ -15,6 +15,7 @@ struct Slot {
   LockFile in_build;
   JobToken token;
   LockFile on_machine;
+  uint64_t number = 0;  ///< Of its lock in `on_machine`.
 };
 
 class Slots {

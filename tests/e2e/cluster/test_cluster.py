@@ -122,9 +122,10 @@ def test_results_are_those_of_this_machine(project, cluster):
     project.write("k.hip", HIP)
     bare = ("-nogpuinc", "-nogpulib", "--offload-arch=gfx90a")
     assert sent(project, hipcc, *bare, "-c", "k.hip", "-o", "k.o") == {"device"}
-    project.write("nop.s", "s_nop 0\n")
-    project.write("k.hip", HIP.replace("{ *p =", r"""{ asm volatile(".include \"nop.s\""); *p ="""))
-    assert sent(project, hipcc, *bare, "-c", "k.hip", "-o", "k.o") == set()
+    # A worker on this machine would find the file.
+    nop = project.write("nop.s", "s_nop 0\n")
+    project.write("nop.hip", HIP.replace("{ *p =", rf"""{{ asm(".include \"{nop}\""); *p ="""))
+    assert sent(project, hipcc, *bare, "-c", "nop.hip", "-o", "k.o") == set()
 
     for number, (compiler, text, flags, goes) in enumerate(CALLS):
         source = project.write(f"k{number}.{'cpp' if '++' in compiler else 'c'}", text).name
@@ -243,7 +244,7 @@ def test_a_cluster_that_cannot_be_used_costs_one_warning(project):
 
 
 def test_links_wait_for_a_core_however_high_the_j(project):
-    cores = len(os.sched_getaffinity(0))
+    cores = os.cpu_count()
     (project.root / "at work").mkdir()
     count = 'touch "at work/$$"; ls "at work" | wc -l >> counts; sleep 0.3; rm "at work/$$"'
     project.write("tools/ld", f'#!/bin/sh\n{count}\nexec ld "$@"\n').chmod(0o755)
@@ -259,6 +260,31 @@ def test_links_wait_for_a_core_however_high_the_j(project):
         link.communicate()
         project.run(project.root / f"main{i}", status=7)
     assert max(map(int, (project.root / "counts").read_text().split())) <= cores
+
+
+def test_only_a_link_that_is_at_work_holds_a_core(project):
+    project.write("main.c", "int main(void) { return 7; }")
+    project.run("gcc", "-c", "main.c")
+    os.mkfifo(project.root / "gate")
+    server = "cat gate >/dev/null 2>&1 &"
+    project.write("tools/ld", f'#!/bin/sh\n{server}\nexec ld "$@"\n').chmod(0o755)
+    gate = os.open(project.root / "gate", os.O_RDWR)
+    env = {"KNINJA_CLUSTER": "ray://127.0.0.1:1"}
+    # Each leaves a process behind, which lives until the gate closes.
+    for i in range(os.cpu_count() + 1):
+        project.run(KNINJA_CC, "gcc", "-Btools/", "main.o", "-o", f"main{i}", env=env)
+    readers = []
+    for i in range(os.cpu_count()):
+        os.mkfifo(project.root / f"pipe{i}.c")
+        readers.append(project.start(KNINJA_CC, "gcc", f"pipe{i}.c", "-o", f"piped{i}", env=env))
+    pipes = [(project.root / f"pipe{i}.c").open("w") for i in range(len(readers))]
+    project.run(KNINJA_CC, "gcc", "main.o", "-o", "last", env=env)
+    for i, (pipe, reader) in enumerate(zip(pipes, readers, strict=True)):
+        with pipe:
+            pipe.write("int main(void) { return 7; }")
+        reader.communicate()
+        project.run(project.root / f"piped{i}", status=7)
+    os.close(gate)
 
 
 def test_a_tool_loads_the_libraries_that_were_sent_whatever_its_rpath(project):

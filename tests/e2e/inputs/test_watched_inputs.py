@@ -57,6 +57,17 @@ def test_a_call_reads_a_file_that_nobody_listed(project, snooping):
         assert re.search(f"k.c was {how}, and the plain call read '.*/secret.txt'", given.err)
 
 
+def test_a_call_that_fails_the_check_is_not_uploaded(project, snooping):
+    skip_under_sanitizers(project)
+    remote = project.base / "remote"
+    remote.mkdir()
+    project.env |= {"KNINJA_REMOTE": f"file://{remote}", "KNINJA_REMOTE_WRITE": "1"}
+    assert through(project, "gcc", "-c", "k.c", env=snooping | VERIFY)[0].status == 1
+    assert not any(path.is_file() for path in remote.rglob("*"))
+    assert through(project, "gcc", "-c", "k.c", env=VERIFY)[0].status == 0
+    assert any(path.is_file() for path in remote.rglob("*"))
+
+
 @fronts()
 def test_what_an_unknown_option_reads_is_recorded(front):
     """The assembler takes a word that is no option for one more source."""
