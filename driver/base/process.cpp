@@ -128,6 +128,10 @@ void collect(const Process& command, pid_t pid, int out, int err, ProcessResult&
         // A kernel that is being tuned may print without end.
         if (command.on_output && result.err.size() > 16 * buffer.size())
           result.err.erase(0, 8 * buffer.size());
+        // A preprocessor writes megabytes, a page at a time. Waking for each slows both sides.
+        if (i == 0 && !exited && result.out.size() > buffer.size() &&
+            static_cast<size_t>(size) < buffer.size() / 2)
+          ::usleep(1000);
       }
     }
     const bool late =

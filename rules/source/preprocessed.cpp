@@ -22,7 +22,7 @@ bool is_under_any(std::string_view path, const Strings& dirs) {
 }
 
 Preprocessed::Preprocessed(std::string_view text, const Strings& vendor_dirs) {
-  constexpr size_t kBytesPerToken = 6;
+  constexpr size_t kBytesPerToken = 4;
   tokens_.reserve(text.size() / kBytesPerToken);
   bool vendor = false;
   Lexer lexer(text);

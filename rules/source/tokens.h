@@ -27,7 +27,7 @@ struct Token {
   std::string_view text;
   TokenKind kind = TokenKind::End;
 
-  bool is(std::string_view other) const { return text == other; }
+  [[gnu::always_inline]] bool is(std::string_view other) const { return is_same_text(text, other); }
   bool is_identifier() const { return kind == TokenKind::Identifier; }
 };
 

@@ -111,6 +111,21 @@ def timed(
     return seconds, result.stdout
 
 
+def wait_for_background(assignment: str) -> float:
+    """Returns the seconds until no process has this in its environment."""
+
+    def has_it(path: Path) -> bool:
+        try:
+            return os.fsencode(assignment) in path.read_bytes().split(b"\0")
+        except OSError:
+            return False
+
+    start = time.perf_counter()
+    while any(map(has_it, Path("/proc").glob("[0-9]*/environ"))):
+        time.sleep(0.2)
+    return time.perf_counter() - start
+
+
 def peak_memory(command: list[str], environment: dict[str, str]) -> tuple[float, int]:
     """The seconds, and the bytes of its largest process."""
     launcher = [sys.executable, "-I", "-S", "-c", _PEAK]

@@ -1,14 +1,12 @@
 """Times cpp_extension.load_inline with kninja, in stock PyTorch, and with its use_pch=True."""
 
-import contextlib
 import sys
-import time
 from pathlib import Path
 from statistics import median
 
 import report
 import torch_models
-from builders import Setup
+from builders import Setup, wait_for_background
 
 reason_to_skip = torch_models.reason_to_skip
 
@@ -19,15 +17,6 @@ FIRST, NEW, EDITED = "the first extension", "a new one (4x)", "the same after an
 
 def title(scale: float) -> str:
     return "load_inline with torch/extension.h, each build in a new process"
-
-
-def is_at_work(folder: Path) -> bool:
-    """Whether a process that a build in this folder started is still there."""
-    for path in Path("/proc").glob("[0-9]*/environ"):
-        with contextlib.suppress(OSError):
-            if b"TMPDIR=%s\0" % bytes(folder) in path.read_bytes():
-                return True
-    return False
 
 
 def measure(setup: Setup, scale: float, repeat: int, directory: Path) -> str:
@@ -43,10 +32,7 @@ def measure(setup: Setup, scale: float, repeat: int, directory: Path) -> str:
             script = "extension_timing.py", tool, name, str(int(factor))
             said = torch_models.run_script(setup, folder, folder / "cache", *script)
             times.setdefault((row, tool), []).append(float(said))
-            start = time.perf_counter()
-            while is_at_work(folder):
-                time.sleep(0.5)
-            waited += time.perf_counter() - start
+            waited += wait_for_background(f"TMPDIR={folder}")
             print(f"  {tool}, {row}: {float(said):.1f} s", file=sys.stderr, flush=True)
     rows = [["(target)", *TOOLS, *(f"against {peer}" for peer in TOOLS[1:])]]
     for row in (FIRST, NEW, EDITED):

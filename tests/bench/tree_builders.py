@@ -6,7 +6,7 @@ from itertools import takewhile
 from pathlib import Path
 
 import servers
-from builders import CCACHE_AT_ITS_BEST, BenchError, Setup, timed
+from builders import CCACHE_AT_ITS_BEST, BenchError, Setup, timed, wait_for_background
 from report import CCACHE, PLAIN, SCCACHE
 from source_tree import Buildable, plain_environment
 
@@ -151,4 +151,7 @@ class Manifest(Plain):
 
     def build(self, tree: Buildable) -> float:
         command = [self._setup.kninja, "build", "-B", "out", "-j", str(self._setup.jobs)]
-        return timed(command, self.environment, self._folder)[0]
+        seconds, _ = timed(command, self.environment, self._folder)
+        # The prefixes for later edits must not be made during a peer's build.
+        wait_for_background(f"KNINJA_CACHE_DIR={self.cache}")
+        return seconds

@@ -38,12 +38,16 @@ std::vector<size_t> all_indices(size_t count);
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
+/// It is asked of every token of megabytes of headers, and the first byte spares most calls of
+/// memcmp.
+[[gnu::always_inline]] inline bool is_same_text(std::string_view text, std::string_view word) {
+  return word.size() == text.size() &&
+         (word.empty() || (word[0] == text[0] && (word.size() == 1 || word == text)));
+}
+
 inline bool is_one_of(std::string_view text, Words words) {
-  // It is asked of every token of megabytes of headers, and the first byte spares most calls of
-  // memcmp.
-  return std::ranges::any_of(words, [&](std::string_view word) {
-    return word.size() == text.size() && (word.empty() || word[0] == text[0]) && word == text;
-  });
+  return std::ranges::any_of(words,
+                             [&](std::string_view word) { return is_same_text(text, word); });
 }
 bool contains_any(std::string_view text, Words parts);
 bool starts_with_any(std::string_view text, Words prefixes);
