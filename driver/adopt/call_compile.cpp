@@ -102,6 +102,8 @@ class CallCompiler {
       return Error::success();
     }
     outcome_.made_prefix = prefix_->is_new;
+    outcome_.saved_microseconds =
+        prefix_->is_new ? -static_cast<int64_t>(prefix_->microseconds) : 0;
     KNINJA_TRY(run_compiler(&*prefix_));
     // That is no fault of the prefix, and a plain compile in the same slot would fare no better.
     if (ran_out_of_memory(made_.run) && outcome_.kills == 0) return Error::success();
@@ -113,8 +115,10 @@ class CallCompiler {
       inputs_.set_precompiled(only_precompiled(*prefix_, files_));
       files_ = std::move(*files);
       outcome_.used_prefix = true;
-      outcome_.saved_microseconds = prefix_->is_new ? 0 : prefix_->saved_microseconds;
-      microseconds_ += prefix_->saved_microseconds;
+      // A use saves about this share of the time that the prefix took to make.
+      const uint64_t saved = prefix_->microseconds / (prefix_->is_clang ? 3 : 4);
+      outcome_.saved_microseconds += static_cast<int64_t>(saved);
+      microseconds_ += saved;
       inputs_.add_variable(kPrefixVariable);
       if (prefix_->instances) inputs_.add_variable(kInstancesVariable);
       return Error::success();

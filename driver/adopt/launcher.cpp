@@ -135,7 +135,7 @@ class OpenCall {
     outcome.kind = Outcome::Kind::Cached;
     record_ = hit.record;
     outcome.holds_paths = hit.result.holds_paths;
-    outcome.saved_microseconds = hit.record.microseconds;
+    outcome.saved_microseconds = static_cast<int64_t>(hit.record.microseconds);
     return serve(*recipe_, hit);
   }
 
@@ -182,7 +182,8 @@ Expected<CallReply> run_call(const CallRequest& request) {
     Outcome& outcome = call.outcome;
     outcome.microseconds = std::max<int64_t>(now() - begin, 0) / 1000;
     if (outcome.kind == Outcome::Kind::Cached)
-      outcome.saved_microseconds -= std::min(outcome.saved_microseconds, outcome.microseconds);
+      outcome.saved_microseconds -=
+          std::min(outcome.saved_microseconds, static_cast<int64_t>(outcome.microseconds));
   }
   KNINJA_TRY(check_interrupt());
   if (!reply.plain_argv.empty()) {

@@ -52,9 +52,9 @@ struct Outcome {
   bool made_prefix = false;
   /// The result holds its folder's path, so it will miss elsewhere unless paths are mapped.
   bool holds_paths = false;
-  bool missed_for_paths = false;  ///< Another folder's result differed in nothing else.
-  uint64_t microseconds = 0;      ///< What the call took. 0 for Passed.
-  uint64_t saved_microseconds = 0;
+  bool missed_for_paths = false;   ///< Another folder's result differed in nothing else.
+  uint64_t microseconds = 0;       ///< What the call took. 0 for Passed.
+  int64_t saved_microseconds = 0;  ///< Less than 0 if it made a prefix.
   /// A whole line about the remote or a check. It cannot go to the compiler's standard error.
   std::string warning;
   std::vector<StepRun> steps;        ///< If it was compiled in steps.

@@ -128,9 +128,7 @@ Strings CallTally::counts() const {
           count_with_notes(compiled_, "compiled",
                            {{prefixes_used_, "with a shared prefix"}, {failed_, "failed"}}),
           ", ", std::to_string(passed_), " passed through",
-          saved_microseconds_ == 0
-              ? ""
-              : "; saved " + seconds_text(static_cast<int64_t>(saved_microseconds_)))};
+          saved_microseconds_ <= 0 ? "" : "; saved " + seconds_text(saved_microseconds_))};
   if (!steps_.empty()) lines.push_back(step_counts_text(steps_));
   if (retried_ != 0)
     lines.push_back(cat(std::to_string(retried_), " killed for memory, and tried again"));
@@ -180,7 +178,7 @@ llvm::json::Object CallTally::json() const {
       {"paths", Object{{"held", holding_paths_}, {"missed", missed_for_paths_}}},
       {"failed", failed_},
       {"from_remote", from_remote_},
-      {"saved_ms", saved_microseconds_ / 1000}};
+      {"saved_ms", std::max<int64_t>(saved_microseconds_, 0) / 1000}};
 }
 
 }  // namespace kninja

@@ -52,7 +52,7 @@ class CallTally {
   size_t prefixes_made_ = 0;
   size_t holding_paths_ = 0;
   size_t missed_for_paths_ = 0;
-  uint64_t saved_microseconds_ = 0;
+  int64_t saved_microseconds_ = 0;
   StepCounts steps_;
   bool saw_cuda_ = false;
   Reasons passed_for_;

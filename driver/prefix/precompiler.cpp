@@ -75,7 +75,7 @@ Expected<std::optional<Prefix>> Precompiler::find(const Head& head, const Rehear
     }
     prefix.path = *path;
     prefix.text_path = record.prototypes;
-    prefix.saved_microseconds = record.microseconds / 2;
+    prefix.microseconds = record.microseconds;
     return prefix;
   }
   return std::nullopt;
@@ -165,7 +165,7 @@ Expected<std::optional<Prefix>> Precompiler::make(const Head& head, const Rehear
   KNINJA_TRY(store_.move_blob_from(record.output, output));
   KNINJA_TRY(store_.add_record(prefix_key(form), record));
   prefix.path = store_.blob_path(record.output).value_or("");
-  prefix.saved_microseconds = record.microseconds / 2;
+  prefix.microseconds = record.microseconds;
   prefix.is_new = true;
   return prefix;
 }
