@@ -30,6 +30,9 @@ class PragmaState {
   }
 
   const std::string& in_force() const { return in_force_; }
+  /// The same without "GCC target", which bears on functions and vectors. "GCC optimize" can pack
+  /// a struct.
+  const std::string& in_force_for_scalars() const { return for_scalars_; }
 
  private:
   /// Each kind has a stack of its own.
@@ -48,12 +51,18 @@ class PragmaState {
       stack.back() += cat(pragma, "\n");
     }
     in_force_.clear();
-    for (const auto& [kind, levels] : stacks_) in_force_ += join(levels, "");
+    for_scalars_.clear();
+    for (const auto& [kind, levels] : stacks_) {
+      const std::string text = join(levels, "");
+      in_force_ += text;
+      if (kind != "options" || contains(text, "optimize")) for_scalars_ += text;
+    }
   }
 
   const std::vector<Pragma>& pragmas_;
   size_t next_ = 0;
   std::string in_force_;
+  std::string for_scalars_;
   std::map<std::string, Strings> stacks_;
 };
 
@@ -74,6 +83,34 @@ bool is_called_by_compiler(std::string_view name) {
                     "strcpy", "stpcpy",  "strchr", "calloc", "puts",   "putchar", "fputs", "fputc",
                     "fwrite", "sincos",  "sqrt",   "cbrt",   "exp",    "exp2",    "exp10", "ldexp",
                     "log",    "pow",     "tan",    "fma",    "floor",  "ceil",    "trunc"});
+}
+
+bool is_basic_type(const Token& token) {
+  return is_one_of(token.text, {"void", "char", "short", "int", "long", "signed", "unsigned",
+                                "float", "double"});
+}
+
+/// Whether it names a basic type, or a struct of them, as those of <stddef.h> do.
+bool is_scalar_typedef(const Tokens& tokens, const Declaration& declaration) {
+  if (!tokens[declaration.begin].is("typedef")) return false;
+  // The last two are its name and the semicolon.
+  for (size_t at = declaration.begin + 1; at + 2 < declaration.end; ++at) {
+    const std::string_view word = tokens[at].text;
+    const std::string_view next = tokens[at + 1].text;
+    const bool is_field = is_basic_type(tokens[at - 1]) && is_one_of(next, {";", "__attribute__"});
+    const bool is_call =
+        next == "(" && is_one_of(word, {"__attribute__", "__aligned__", "__alignof__", "decltype"});
+    if (!is_basic_type(tokens[at]) && !is_field && !is_call &&
+        !is_one_of(word, {"struct", "nullptr", "{", "}", "(", ")", ";"}))
+      return false;
+  }
+  return true;
+}
+
+/// For a word within the brackets of a type or a prototype. In C it is then the name of a new
+/// field or parameter, whatever else has that name.
+bool follows_its_type(const Tokens& tokens, size_t at) {
+  return is_basic_type(tokens[at - 1]) && is_one_of(tokens[at + 1].text, {";", ",", ")", "["});
 }
 
 void add_to(PassReading& all, const PassReading& own) {
@@ -108,8 +145,15 @@ Catalogue::Effects Catalogue::effects_of(const Tokens& tokens, const Declaration
   }
   for (const std::string_view name : is_c_ ? nested_c_names(tokens, declaration) : NameSet())
     effects.declares.push_back(word_number(name));
+  const bool may_skip = is_c_ && !declaration.unsure && declaration.body == declaration.end;
+  int depth = 0;
   for (size_t at = declaration.begin; at < declaration.end; ++at) {
-    if (could_be_namespace_member(tokens, at, is_c_))
+    depth += is_one_of(tokens[at].text, {"(", "{"})   ? 1
+             : is_one_of(tokens[at].text, {")", "}"}) ? -1
+                                                      : 0;
+    const bool is_local =
+        may_skip && depth > 0 && at + 1 < declaration.end && follows_its_type(tokens, at);
+    if (!is_local && could_be_namespace_member(tokens, at, is_c_))
       effects.mentions.push_back(word_number(tokens[at].text));
     effects.has_body |= at < declaration.body && tokens[at].is("{");
     effects.is_plain &= is_c_ || !tokens[at].is("friend");
@@ -144,7 +188,10 @@ PassReading Catalogue::read(const Preprocessed& unit, size_t headers_end,
   std::string key;
   for (const Declaration& declaration : declarations) {
     pragmas.pass(declaration.begin, false);
-    key.assign(pragmas.in_force()).append(std::to_string(declaration.scope));
+    // The compiler's intrinsics include <stddef.h> under a target pragma, if nothing has before.
+    key = is_scalar_typedef(tokens, declaration) ? pragmas.in_force_for_scalars()
+                                                 : pragmas.in_force();
+    key.append(std::to_string(declaration.scope));
     key.append(declaration.c_linkage ? " C" : " +").append(declaration.internal ? "i " : "e ");
     add_tokens(tokens, declaration.begin, declaration.end, pragmas, key);
     uint32_t number = number_of(key, tokens, declaration);

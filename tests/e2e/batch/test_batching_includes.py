@@ -1,5 +1,7 @@
 """Kernels whose includes differ share a batch only where that cannot change them."""
 
+import platform
+
 import pytest
 
 from batching import SUFFIX, Twins, alone, head, use_compiler
@@ -68,6 +70,21 @@ C_CLASHES = {
             ("b", "100 * __builtin_tanhf((volatile float){1})"),
         ],
         [50, 76],
+    ),
+    "parameter_in_brackets": (
+        "typedef char n;",
+        "typedef int f(int (n));",
+        [
+            ("ab", "__builtin_types_compatible_p(f, int(int))"),
+            ("b", "__builtin_types_compatible_p(f, int(int))"),
+        ],
+        [0, 1],
+    ),
+    "field_and_its_size": (
+        "#ifndef N\n#define N\nenum { n = 1 };\n#endif",
+        "#ifndef N\n#define N\nenum { n = 2 };\n#endif\nstruct s { char n[n]; };",
+        [("ab", "sizeof(struct s)"), ("b", "sizeof(struct s)")],
+        [1, 2],
     ),
 }
 CPP_CLASHES = {
@@ -245,6 +262,36 @@ def test_in_c_a_member_keeps_the_order_of_its_includes(project):
     project.manifest([{"source": "scale.c", "batch": "off"}, "*.c"], flags=["-std=gnu89", "-w"])
     project.build("-j1")
     assert project.value("b") == 42
+
+
+@COMPILERS
+def test_in_c_a_field_or_a_parameter_is_no_use_of_its_name(project, compiler):
+    use_compiler(project, compiler)
+    project.write("min.h", "static inline int min(int a, int b) { return a < b ? a : b; }\n")
+    project.write("range.h", "struct range { float min, max; };\nint clamp(int min);\n")
+    for name, headers in {"a": "min range", "b": "range min", "c": "range"}.items():
+        includes = "".join(f'#include "{header}.h"\n' for header in headers.split())
+        body = "sizeof(struct range)" if name == "c" else "min(7, sizeof(struct range))"
+        project.write(f"{name}.c", f"{includes}int {name}(void) {{ return {body}; }}\n")
+    project.manifest("*.c")
+    project.build("-j1", env={"KNINJA_VERIFY": 1})
+    assert not alone(project)
+    assert [project.value(name) for name in "abc"] == [7, 7, 8]
+
+
+@LANGUAGES
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it needs the intrinsics of x86")
+def test_stddef_means_the_same_under_the_intrinsics_target_pragma(project, language):
+    use_compiler(project, "gcc")
+    for name, first, second in (("a", "stddef", "x86gprintrin"), ("b", "x86gprintrin", "stddef")):
+        body = f"{head(language, name)} {{ return sizeof(size_t) + sizeof(max_align_t); }}\n"
+        project.write(
+            name + SUFFIX[language], f"#include <{first}.h>\n#include <{second}.h>\n{body}"
+        )
+    project.manifest("*" + SUFFIX[language])
+    project.build("-j1", env={"KNINJA_VERIFY": 1})
+    assert not alone(project)
+    assert [project.value("a"), project.value("b")] == [40, 40]
 
 
 def test_a_header_that_is_included_twice_fails_as_it_does_alone(project):
