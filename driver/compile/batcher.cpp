@@ -63,6 +63,7 @@ struct Batcher::Output {
   int64_t begin = 0;
   GpuUsages usages;
   std::vector<Observer*> observers;  ///< See Compiled.
+  const Compiler* alone = nullptr;   ///< That made it, unless it is a batch.
 };
 
 Batcher::Batcher(const CompileJob& job, const Store& store, const Slots& slots, JobResult& result,
@@ -341,6 +342,7 @@ Error Batcher::run_alone(const Task& task, Turn& turn) {
   output.diagnostics = {split_diagnostics(run.out + run.err)};
   output.peak_memory = run.peak_memory;
   output.usages = compiler.usages();
+  output.alone = &compiler;
   KNINJA_TRY(finish(task.members, std::move(output), observer));
   if (!task.on_success.empty()) schedule_halves(task.on_success);
   return Error::success();
@@ -467,7 +469,7 @@ Error Batcher::finish(const Members& members, Output output, Observer& observer)
   Compiled compiled{std::move(output.object), {}, {}, now() - output.begin, output.peak_memory};
   compiled.observers = std::move(output.observers);
   const Owners owners(members);
-  PrototypeFinder prototypes(job_, members.size() > 1);
+  PrototypeFinder prototypes(job_, output.alone);
   for (size_t i = 0; i < members.size(); ++i) {
     compiled.actions.push_back(&action_of(members[i]));
     Record& record = compiled.records.emplace_back();

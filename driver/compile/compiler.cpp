@@ -274,6 +274,11 @@ std::string Compiler::read_object() const {
   return read_if_present(invocation_.object()).value_or("");
 }
 
+std::string Compiler::kept_host_text() const {
+  Strings texts = job_.setup.toolchain.family == Family::Nvcc ? kept_texts(".cpp4.ii") : Strings();
+  return texts.size() == 1 ? std::move(texts[0]) : "";
+}
+
 bool Compiler::kernels_may_share_resources() const {
   if (job_.setup.language == Language::Hip) return amd_kernels_may_share_resources(read_object());
   return job_.setup.language == Language::Cuda &&

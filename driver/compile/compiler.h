@@ -46,6 +46,8 @@ class Compiler {
                                                            std::string& warning);
   /// Empty if the compiler wrote none.
   std::string read_object() const;
+  /// The preprocessed host code, if the compile has left it, as nvcc's does. Otherwise empty.
+  std::string kept_host_text() const;
   std::string output_path() const { return invocation_.object(); }
   /// What ptxas said in the last compile().
   const GpuUsages& usages() const { return usages_; }

@@ -1,6 +1,5 @@
 #include "driver/compile/prototype_finder.h"
 
-#include "driver/compile/compiler.h"
 #include "rules/source/preprocessed.h"
 
 namespace kninja {
@@ -26,6 +25,16 @@ const WordSet& PrototypeFinder::redefined(const Observer& observer) {
   return words;
 }
 
+Expected<std::string> PrototypeFinder::preprocessed_alone(const Kernel& kernel) const {
+  if (std::string kept = alone_->kept_host_text(); !kept.empty()) return kept;
+  KNINJA_ASSIGN(Compiler compiler, Compiler::create(job_, {}));
+  Kernel plain = kernel;
+  plain.aux_folder.clear();
+  compiler.use_kernel(plain);
+  KNINJA_ASSIGN(ProcessResult run, compiler.preprocess(preprocessor_passes(job_.setup)[0]));
+  return run.ok() ? std::move(run.out) : "";
+}
+
 Expected<std::string> PrototypeFinder::find(const Member& member, const Strings& exports,
                                             const Observer& observer) {
   const Kernel& kernel = *member.kernel;
@@ -34,16 +43,11 @@ Expected<std::string> PrototypeFinder::find(const Member& member, const Strings&
   if (std::ranges::none_of(used,
                            [&](const auto& word) { return redefined(observer).contains(word); }))
     return text;
-  if (is_batch_)
+  if (alone_ == nullptr)
     return expanded_prototypes(kernel, exports, *member.expanded_headers + member.expanded_body);
-  KNINJA_ASSIGN(Compiler compiler, Compiler::create(job_, {}));
-  Kernel plain = kernel;
-  plain.aux_folder.clear();
-  compiler.use_kernel(plain);
-  KNINJA_ASSIGN(const ProcessResult run, compiler.preprocess(preprocessor_passes(job_.setup)[0]));
-  const Preprocessed unit(run.ok() ? run.out : std::string_view(),
-                          job_.setup.toolchain.include_dirs);
-  return expanded_prototypes(plain, exports, unit.own_text(0, unit.tokens().size()));
+  KNINJA_ASSIGN(const std::string preprocessed, preprocessed_alone(kernel));
+  const Preprocessed unit(preprocessed, job_.setup.toolchain.include_dirs);
+  return expanded_prototypes(kernel, exports, unit.own_text(0, unit.tokens().size()));
 }
 
 }  // namespace kninja

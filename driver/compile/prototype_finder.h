@@ -2,8 +2,7 @@
 // one of their words, as "#define float double" does. Only then is its preprocessed text read.
 #pragma once
 
-#include "driver/inputs/observer.h"
-#include "driver/job/job.h"
+#include "driver/compile/compiler.h"
 #include "rules/batch/member.h"
 #include "rules/symbols/c_header.h"
 
@@ -12,7 +11,8 @@ namespace kninja {
 /// For the kernels of one object.
 class PrototypeFinder {
  public:
-  PrototypeFinder(const CompileJob& job, bool is_batch) : job_(job), is_batch_(is_batch) {}
+  /// `alone` has compiled the kernel, and is null for a batch.
+  PrototypeFinder(const CompileJob& job, const Compiler* alone) : job_(job), alone_(alone) {}
 
   /// `observer` has the kernel's headers.
   Expected<std::string> find(const Member& member, const Strings& exports,
@@ -20,9 +20,10 @@ class PrototypeFinder {
 
  private:
   const WordSet& redefined(const Observer& observer);
+  Expected<std::string> preprocessed_alone(const Kernel& kernel) const;
 
   const CompileJob& job_;
-  bool is_batch_;
+  const Compiler* alone_;
   std::map<const Observer*, WordSet> by_observer_;
 };
 

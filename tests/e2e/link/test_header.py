@@ -3,6 +3,7 @@
 import pytest
 
 from binaries import exported
+from harness import need
 
 
 def call(project, code, *flags, warnings="-Wpedantic"):
@@ -54,6 +55,17 @@ def test_a_batchs_members_are_declared_as_they_are_alone(project):
     assert headers[0] == headers[1]
     for name, kind in kinds.items():
         assert f"int {name}({kind}* /* x */, float /* y */);" in headers[0]
+
+
+@pytest.mark.parametrize("batch", ["auto", "off"])
+def test_a_cuda_function_is_declared_as_the_host_sees_it(project, batch):
+    need("nvcc")
+    project.write("h.h", "#ifdef __CUDA_ARCH__\n#define T int\n#else\n#define T long\n#endif\n")
+    for name in "ab":
+        project.write(f"{name}.cu", f'#include "h.h"\nextern "C" void {name}(T* x) {{ *x = 1; }}')
+    project.manifest("[ab].cu", cuda_archs=["sm_80"], batch=batch)
+    project.build("-j", 1)
+    assert "void a(long* /* x */);\nvoid b(long* /* x */);" in project.header()
 
 
 def test_a_redefinition_that_is_off_costs_no_prototype(project):

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "rules/source/clock.h"
 #include "tests/unit/mutation.h"
 
 namespace kninja {
@@ -76,6 +77,13 @@ TEST(Assembly, ReadsADirectiveInAnySpelling) {
     EXPECT_TRUE(scan_includes(source).mentions_assembler_file) << source;
     EXPECT_EQ(assembler_files(inline_assembly(source)), Strings{"a"}) << source;
   }
+}
+
+TEST(Clock, GoesByTheShapeOfADate) {
+  for (const char* text : {R"("Dec 31 2026")", R"("Jan  1 1970")", R"("\"00:00:07\"")"})
+    EXPECT_EQ(clock_use(text), ClockUse::Now) << text;
+  EXPECT_EQ(clock_use(R"("Thu Jan  1 00:00:00 1970")"), ClockUse::FileTime);
+  EXPECT_EQ(clock_use("f(\"a\");\n          g();"), ClockUse::None);
 }
 
 TEST(Assembly, GivesUpWhereTheAssemblerSpellsADirective) {
