@@ -23,7 +23,8 @@ class LockFile {
                       std::string_view why = "") const;
   void unlock(uint64_t position) const;
   /// Makes a lock the process's own, so that it lasts through an exec and no child inherits it.
-  /// Closing any descriptor of the file then ends it, so call this just before the exec.
+  /// Closing any descriptor of the file then ends it, so call this just before the exec. Another
+  /// process may take the lock in between, which is no worse than a file system without locks.
   void keep_through_exec(uint64_t position) const;
   bool is_held_by_another(uint64_t position) const;
   /// The processes that hold a lock from `first` to `last`, of those that this one can see. It

@@ -130,7 +130,7 @@ void collect(const Process& command, pid_t pid, int out, int err, ProcessResult&
           result.err.erase(0, 8 * buffer.size());
         // A preprocessor writes megabytes, a page at a time. Waking for each slows both sides.
         if (i == 0 && !exited && result.out.size() > buffer.size() &&
-            static_cast<size_t>(size) < buffer.size() / 2)
+            size < ::fcntl(out, F_GETPIPE_SZ) / 2)
           ::usleep(1000);
       }
     }

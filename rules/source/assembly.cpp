@@ -40,6 +40,28 @@ bool starts_statement(std::string_view text, size_t at) {
   return before == std::string_view::npos || contains("\n;:", text.substr(before, 1));
 }
 
+/// However its name is put together, a directive that reads a file needs a string. So this asks
+/// whether an argument, an operand or a dialect has a hand in some statement's first word, and a
+/// string stands anywhere but after a plain directive.
+bool may_spell_directive(std::string_view lower) {
+  bool has_computed_word = false;
+  bool has_loose_string = false;
+  for (size_t begin = 0, end = 0; begin < lower.size(); begin = end + 1) {
+    bool in_string = false;
+    for (end = begin; end < lower.size() && lower[end] != '\n'; ++end) {
+      if (!in_string && (lower[end] == ';' || lower[end] == ':')) break;
+      in_string ^= lower[end] == '"';
+    }
+    const std::string_view statement = trim(lower.substr(begin, end - begin));
+    const std::string_view word = statement.substr(0, statement.find_first_of(" \t\""));
+    const bool is_computed = word.find_first_of("\\%{}|&") != std::string_view::npos;
+    has_computed_word |= is_computed;
+    has_loose_string |= contains(statement, "\"") &&
+                        (is_computed || !word.starts_with('.') || has_assembler_macro(word));
+  }
+  return has_computed_word && has_loose_string;
+}
+
 }  // namespace
 
 AssemblyUse assembly_use(std::string_view source) {
@@ -98,7 +120,7 @@ std::string inline_assembly(std::string_view preprocessed) {
 
 std::optional<Strings> assembler_files(std::string_view assembly) {
   const std::string lower = llvm::StringRef(assembly).lower();
-  const bool has_macro = has_assembler_macro(lower);
+  if (may_spell_directive(lower)) return std::nullopt;
   Strings files;
   for (size_t at = 0; (at = lower.find('.', at)) != std::string::npos; ++at) {
     if (at > 0 && is_word_char(lower[at - 1])) continue;
@@ -110,15 +132,13 @@ std::optional<Strings> assembler_files(std::string_view assembly) {
       if (name.size() < 2 || !name.starts_with('"') || contains_any(name, {"\\", "%", "{", "\n"}))
         return std::nullopt;
       files.emplace_back(name.substr(1));
-    } else if (std::string_view("incbin").starts_with(word) ||
-               std::string_view("include").starts_with(word)) {
-      // A macro's argument or an operand completes the directive, or it is such an argument.
-      if ((starts_with_any(rest, {"\\", "%", "{", "&"}) && starts_statement(lower, at)) ||
-          (has_macro && word.size() > 1))
-        return std::nullopt;
+    } else if (starts_with_any(rest, {"\\", "%", "{", "&"}) && starts_statement(lower, at) &&
+               (std::string_view("incbin").starts_with(word) ||
+                std::string_view("include").starts_with(word))) {
+      return std::nullopt;  // A macro's argument or an operand completes the directive.
     }
   }
-  if (!has_macro) return files;
+  if (!has_assembler_macro(lower)) return files;
   for (size_t at = 0; (at = find_word(lower, "incbin", at)) != std::string::npos; ++at) {
     if (at == 0 || lower[at - 1] != '.') return std::nullopt;
   }

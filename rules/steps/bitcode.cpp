@@ -53,7 +53,7 @@ bool may_read_file(std::string_view line) {
   for (const char* gap : {"\"", "\\0A", "\\0D", "\\09"})
     assembly = replace_all(assembly, gap, "\n");
   return has_assembler_macro(assembly) || mentions_file_directive(assembly) ||
-         assembler_files(assembly) != Strings();
+         assembler_files(replace_all(assembly, "\\22", "\"")) != Strings();
 }
 
 }  // namespace

@@ -46,10 +46,17 @@ def test_a_batchs_members_are_declared_as_they_are_alone(project):
         project.write(f"{name}.h", f"typedef {kind} {name}_t;\n#define {name.upper()} {name}_t\n")
         body = f"int {name}({name.upper()}* x, T y) {{ return *x * 2 + y; }}"
         project.write(f"{name}.c", f'#include "{name}.h"\n{body}')
+    log = project.base / "calls"
+    compiler = project.write("../gcc", f'#!/bin/sh\necho "$*" >>"{log}"\nexec {need("gcc")} "$@"\n')
+    compiler.chmod(0o755)
+    project.env["CC"] = str(compiler)
     headers = []
     for batch in ("auto", "off"):
         project.manifest("[abc].c", defines={"T": "float"}, batch=batch)
         project.build("-j", 1)
+        # The survey has the text already.
+        calls = log.read_text().splitlines()
+        assert any("-E" in call and "a.c" in call for call in calls) == (batch == "off")
         assert ("in a batch of 3" in project.kninja("explain").stdout) == (batch == "auto")
         headers.append(project.header())
     assert headers[0] == headers[1]

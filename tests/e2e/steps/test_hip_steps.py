@@ -163,11 +163,12 @@ def test_what_bitcode_does_not_tell_is_compiled_again(kernels, clang, body, flag
         r".include \"k.inc\"",
         r".IRP x,lude\n.inc\\x \"k.inc\"\n.endr",
         r".macro m a b\n\\a\\b \"k.inc\"\n.endm\nm .inc,lude",
+        r"{.inc|}lude \"k.inc\"",
     ],
-    ids=["plainly", "in a loop", "by a macro"],
+    ids=["plainly", "in a loop", "by a macro", "by a dialect"],
 )
 def test_a_file_that_assembly_reads_is_read_again(kernels, clang, assembly):
-    kernels.write("k.hip", f'__attribute__((global)) void k() {{ asm("{assembly}"); }}')
+    kernels.write("k.hip", f'__attribute__((global)) void k() {{ asm("{assembly}" :::); }}')
     for count in (1, 2):
         kernels.write("k.inc", f"s_nop {count}\n")
         assert checked(kernels, *clang, "--cuda-device-only", *COMPILE, *archs("90a")) == (1, 0)

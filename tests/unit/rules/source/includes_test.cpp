@@ -90,8 +90,13 @@ TEST(Assembly, GivesUpWhereTheAssemblerSpellsADirective) {
   for (const char* text :
        {R"(.macro m op; .\op "a"; .endm; m include)", R"(.inc\x "a")", R"(.inc{bin|} "a")",
         R"(.irp op, .incbin; \op "a"; .endr)", R"(.macro m a b; \a\b "a"; .endm; m . incbin)",
-        R"(.irp a, .inc; \a\()lude "a"; .endr)"})
+        R"(.irp a, .inc; \a\()lude "a"; .endr)", R"(.irp a, .i; \a\()nclude "a"; .endr)",
+        R"(.macro m a b c; \a\b\c "a"; .endm; m .,inc,lude)",
+        R"(.macro m a b c; \a\b \c; .endm; m .i,nclude,"\"a\"")", R"({.inc|}lude "a")",
+        R"(l: {|}.inc{lude|} "a")"})
     EXPECT_FALSE(assembler_files(text)) << text;
+  EXPECT_EQ(assembler_files(R"(l%=: add{l|} %0, %1; .pushsection .note,"a"; .asciz "x: %0; y")"),
+            Strings());
   EXPECT_EQ(assembler_files(R"(.macro m r s; add \r\().\s; .L\@: .included; .endm)"), Strings());
 }
 
