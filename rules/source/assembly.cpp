@@ -53,6 +53,9 @@ bool may_spell_directive(std::string_view lower) {
       in_string ^= lower[end] == '"';
     }
     const std::string_view statement = trim(lower.substr(begin, end - begin));
+    // A label, a comment or a line marker is no directive.
+    const bool is_label = end < lower.size() && lower[end] == ':' && !contains(statement, "\"");
+    if (is_label || starts_with_any(statement, {"#", "//"})) continue;
     const std::string_view word = statement.substr(0, statement.find_first_of(" \t\""));
     const bool is_computed = word.find_first_of("\\%{}|&") != std::string_view::npos;
     has_computed_word |= is_computed;

@@ -95,6 +95,9 @@ TEST(Assembly, GivesUpWhereTheAssemblerSpellsADirective) {
         R"(.macro m a b c; \a\b \c; .endm; m .i,nclude,"\"a\"")", R"({.inc|}lude "a")",
         R"(l: {|}.inc{lude|} "a")"})
     EXPECT_FALSE(assembler_files(text)) << text;
+  EXPECT_EQ(assembler_files("# 1 \"k.S\"\n.macro m op\n\\op %eax\n.endm\n.incbin \"a\""),
+            Strings{"a"});
+  EXPECT_EQ(assembler_files(R"(.macro m n; \n: text "a"; .endm)"), Strings());
   EXPECT_EQ(assembler_files(R"(l%=: add{l|} %0, %1; .pushsection .note,"a"; .asciz "x: %0; y")"),
             Strings());
   EXPECT_EQ(assembler_files(R"(.macro m r s; add \r\().\s; .L\@: .included; .endm)"), Strings());
