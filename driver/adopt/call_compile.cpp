@@ -112,15 +112,13 @@ class CallCompiler {
     if (auto files = object.empty() ? std::nullopt
                                     : as_plain_compile(*prefix_, {call_.directory, call_.source,
                                                                   files_, said, object})) {
-      inputs_.set_precompiled(only_precompiled(*prefix_, files_));
+      inputs_.add_prefix(*prefix_, files_);
       files_ = std::move(*files);
       outcome_.used_prefix = true;
       // A use saves about this share of the time that the prefix took to make.
       const uint64_t saved = prefix_->microseconds / (prefix_->is_clang ? 3 : 4);
       outcome_.saved_microseconds += static_cast<int64_t>(saved);
       microseconds_ += saved;
-      inputs_.add_variable(kPrefixVariable);
-      if (prefix_->instances) inputs_.add_variable(kInstancesVariable);
       return Error::success();
     }
     // A failed compile leaves no object.

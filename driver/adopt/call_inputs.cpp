@@ -3,6 +3,7 @@
 #include "driver/base/machine.h"
 #include "driver/inputs/header_inputs.h"
 #include "driver/inputs/own_pch.h"
+#include "driver/prefix/prefixes.h"
 #include "rules/adopt/own_path.h"
 #include "rules/source/clock.h"
 #include "toolchains/discovery/discovery.h"
@@ -15,7 +16,9 @@ CallInputs::CallInputs(const Recipe& recipe, CallRunner& runner, SearchReport se
       call_(recipe.call),
       runner_(runner),
       search_(std::move(search)),
-      observer_(call_.directory, &digests, recipe.began) {}
+      observer_(call_.directory, &digests, recipe.began) {
+  observer_.look_into(named_search_folders(call_.command, recipe.environment));
+}
 
 bool CallInputs::add_own_pch(std::string_view source_text) {
   const Command& command = call_.command;
@@ -31,6 +34,13 @@ bool CallInputs::add_own_pch(std::string_view source_text) {
   });
   own_pch_ = observe_own_pch(observer_, call_.directory, paths);
   return !own_pch_.empty();
+}
+
+void CallInputs::add_prefix(const Prefix& prefix, const Strings& listed) {
+  precompiled_ = only_precompiled(prefix, listed);
+  probed_by_prefix_ = prefix.probed;
+  add_variable(kPrefixVariable);
+  if (prefix.instances) add_variable(kInstancesVariable);
 }
 
 /// gcc's depfile leaves out the headers within a precompiled one, though their macros still act.
@@ -206,6 +216,7 @@ Error CallInputs::add_compile(const Strings& files, bool shows_paths, CallResult
     observer_.refuse(Cause::HeadersUnlisted);
     return Error::success();
   }
+  observer_.look_again();
   Strings all = files;
   KNINJA_TRY(add_pch_headers(all));
   // clang lists these, and they are no text.
@@ -222,6 +233,7 @@ Error CallInputs::add_compile(const Strings& files, bool shows_paths, CallResult
   observe_probes(observer_, call_.directory, {{kCommandLine, command_line}}, scans_);
   observe_resolved_links(observer_, call_.directory, toolchain, search_, scans_);
   observe_search(observer_, scans_, search_, precompiled_);
+  observer_.expect(probed_by_prefix_);
   KNINJA_TRY(add_expanded());
   KNINJA_TRY(add_place(shows_paths, result));
   KNINJA_TRY(runner_.watch().add_unlisted(observer_, call_.directory, recipe_.keyed_files()));

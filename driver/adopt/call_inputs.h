@@ -24,8 +24,8 @@ class CallInputs {
   /// Why the result must not be stored, if there is a reason.
   const Reason& refusal() const { return observer_.refusal(); }
   bool distrusts_prefix() const { return observer_.distrusts_prefix(); }
-  /// Call it before add_compile(). See only_precompiled().
-  void set_precompiled(Strings files) { precompiled_ = std::move(files); }
+  /// Call it before add_compile(), if the compile had a shared prefix and listed these files.
+  void add_prefix(const Prefix& prefix, const Strings& listed);
   uint64_t text_size() const { return observer_.text_size(); }
   /// With their roots hidden.
   Inputs inputs() const;
@@ -45,6 +45,7 @@ class CallInputs {
   SearchReport search_;
   Observer observer_;
   Strings precompiled_;
+  Strings probed_by_prefix_;
   Scans scans_;
   Strings own_pch_;
   std::optional<std::string> expansion_;

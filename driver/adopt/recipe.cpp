@@ -11,7 +11,7 @@ namespace kninja {
 namespace {
 
 /// Changes whenever the same call would give another result, or a record of another form.
-constexpr std::string_view kCallRules = "calls 3";
+constexpr std::string_view kCallRules = "calls 4";
 
 /// A manifest's compiler never sees these. This one gets the caller's whole environment.
 constexpr std::string_view kAlsoKeyed =

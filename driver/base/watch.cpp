@@ -89,6 +89,7 @@ bool is_compilers_own(std::string_view program) {
 void read_trace(std::string_view log, FileUses& uses) {
   bool has_ended = false;
   bool by_compiler = false;
+  bool is_newly_found = false;
   std::string path;
   for (const std::string_view entry : split(log, {"\0", 1})) {
     const auto use = static_cast<Traced>(entry[0]);
@@ -96,8 +97,11 @@ void read_trace(std::string_view log, FileUses& uses) {
     uses.is_complete &= use != Traced::Missed;
     if (use == Traced::Program) by_compiler = is_compilers_own(entry.substr(1));
     if (use == Traced::Lacking && !by_compiler) uses.seen_by_wrapper[path] = false;
+    if (use == Traced::Lacking && is_newly_found) uses.found_by_compiler.erase(path);
     if (entry.size() == 1 || use == Traced::Program) continue;
     path = tidy_path(entry.substr(1));
+    is_newly_found =
+        by_compiler && use == Traced::Opened && uses.found_by_compiler.insert(path).second;
     if (by_compiler && use == Traced::Written) uses.written_by_compiler.insert(path);
     if (!by_compiler && use != Traced::Written) uses.seen_by_wrapper[path] = true;
     (use == Traced::Opened    ? uses.opened
@@ -131,6 +135,14 @@ Strings FileUses::files_read() const {
       files.push_back(path);
   }
   sort_unique(files);
+  return files;
+}
+
+Strings FileUses::files_gone() const {
+  Strings files;
+  for (const std::string& path : found_by_compiler) {
+    if (!is_background(path) && !written.contains(path) && !stamp_of(path)) files.push_back(path);
+  }
   return files;
 }
 

@@ -16,6 +16,7 @@ struct FileUses {
   /// What programs other than a compiler's own opened or asked about, and whether anything was
   /// there when they last did.
   std::map<std::string, bool> seen_by_wrapper;
+  std::set<std::string> found_by_compiler;  ///< Opened, and there at that time.
   std::set<std::string> written_by_compiler;
   /// False if a run went unseen: the system forbids ptrace, or a debugger was there first.
   bool is_complete = true;
@@ -23,6 +24,8 @@ struct FileUses {
   /// The regular files that were opened and never written. Left out are kninja's own files, and
   /// those that any program reads as it starts. Call it while the run's folders are still there.
   Strings files_read() const;
+  /// The files that the compiler's own programs opened and never wrote, and that are gone now.
+  Strings files_gone() const;
   /// The other paths whose presence the program could have acted on.
   Strings paths_tried() const;
   /// The regular files that were written, and are still there.

@@ -90,6 +90,17 @@ Strings Compiler::real_paths(const Strings& files) const {
   return paths;
 }
 
+void Compiler::observe_before(Observer& observer) {
+  const Command command = whole_command_of(job_.setup);
+  const Strings folders = named_search_folders(command, job_.context.tool_environment);
+  observer.look_into(folders);
+  unlisted_.speak_for(*kernel_, macros_);
+  found_before_ = unlisted_.own_pch_paths({{folders}}, {});
+  append(found_before_, command.profiles(invocation_.object()));
+  std::erase_if(found_before_,
+                [&](const auto& path) { return !is_file(join_path(job_.context.root, path)); });
+}
+
 void Compiler::observe_as(const Kernel& member, Strings files) {
   kernel_ = &member;
   files_of_member_ = std::move(files);
@@ -233,6 +244,7 @@ Expected<std::optional<ProcessResult>> Compiler::compile_with(const Prefix& pref
   if (!files) return std::nullopt;
   files_with_prefix_ = *files;
   precompiled_ = only_precompiled(prefix, listed);
+  append(found_before_, prefix.probed);
   return std::move(*result);
 }
 
@@ -392,6 +404,7 @@ Expected<bool> Compiler::observe(Observer& observer, const OwnedNames& watched) 
       scans);
   observe_search(observer, scans, search_, precompiled_, own_headers);
   has_own_pch_ = unlisted_.add_own_pch(observer, search_, scans);
+  observer.expect(found_before_);
   if (has_own_pch_ || needs_expansion(scans)) KNINJA_TRY(observe_expansion(observer));
   Strings others = files_of_member_.empty() ? Strings() : real_paths(all);
   // Inline code may have been written into the kernel's folder.

@@ -58,6 +58,8 @@ class Compiler {
   void scan_macros(const Strings& files, const Strings& vendor_dirs, const OwnedNames& watched,
                    HeaderMacros& macros) const;
 
+  /// Before compile(): looks at what the compiler may use without listing it.
+  void observe_before(Observer& observer);
   /// Makes observe() speak for this member of the batch, which alone would read `files`. If there
   /// are none, it reads what the batch does.
   void observe_as(const Kernel& member, Strings files);
@@ -106,6 +108,7 @@ class Compiler {
   std::optional<Expansion> expansion_;
   bool has_own_pch_ = false;
   Strings files_of_member_;
+  Strings found_before_;       ///< Unlisted files that must still be there after the compile.
   Strings precompiled_;        ///< See only_precompiled().
   Strings files_with_prefix_;  ///< What a plain compile would list, after one with a prefix.
 };

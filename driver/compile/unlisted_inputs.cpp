@@ -47,12 +47,16 @@ Expected<ProcessResult> UnlistedInputs::run(
   return result;
 }
 
-bool UnlistedInputs::add_own_pch(Observer& observer, const SearchReport& search,
-                                 const Scans& scans) const {
+Strings UnlistedInputs::own_pch_paths(const SearchReport& search, const Scans& scans) const {
   // The watch has seen a computed one if it was taken. These are for one that appears later.
   const Strings names = pch_names_ ? *pch_names_ : names_of_headers(scans, beside_, search);
-  const Strings paths = pch_paths(names, job_.setup.toolchain.family, beside_, search);
-  if (observe_own_pch(observer, job_.context.root, paths).empty()) return false;
+  return pch_paths(names, job_.setup.toolchain.family, beside_, search);
+}
+
+bool UnlistedInputs::add_own_pch(Observer& observer, const SearchReport& search,
+                                 const Scans& scans) const {
+  if (observe_own_pch(observer, job_.context.root, own_pch_paths(search, scans)).empty())
+    return false;
   observer.distrust_prefix();
   return true;
 }

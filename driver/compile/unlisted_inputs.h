@@ -16,9 +16,11 @@ class UnlistedInputs {
                               const std::vector<Macro>& macros,
                               llvm::function_ref<Expected<ProcessResult>()> unwatched);
 
-  /// After a batch's compile: makes the rest hold for another of its members.
+  /// Makes the rest hold for this kernel: before its compile, or after that of its batch.
   void speak_for(const Kernel& kernel, const std::vector<Macro>& macros);
 
+  /// Where the project could have a precompiled header for it.
+  Strings own_pch_paths(const SearchReport& search, const Scans& scans) const;
   /// After the compile, which listed `scans`. Returns whether the project has a precompiled header
   /// for it, whose text the scans then lack.
   bool add_own_pch(Observer& observer, const SearchReport& search, const Scans& scans) const;

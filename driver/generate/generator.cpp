@@ -104,13 +104,14 @@ class GeneratorRun {
         append(argv, arguments);
         return argv;
       };
+      for (const Macro& param : action->kernel.params) {
+        if (param.value.size() <= NAME_MAX || contains(param.value, "/"))
+          observer.add(param.value, Input::Kind::Content);
+      }
       KNINJA_ASSIGN(generated.run, run(command(program, generated.folder)));
       generated.nanoseconds += now();
       if (generated.run.ok()) {
-        for (const Macro& param : action->kernel.params) {
-          if (param.value.size() <= NAME_MAX || contains(param.value, "/"))
-            observer.add(param.value, Input::Kind::Content);
-        }
+        observer.look_again();
         KNINJA_TRY(finish(generated, observer));
         continue;
       }
@@ -194,6 +195,7 @@ class GeneratorRun {
       if (!job_.declared.contains(join_path(job_.context.root, path)))
         observer.add(path, Input::Kind::Content);
     }
+    observer.expect(inputs.found);
     return Error::success();
   }
 

@@ -56,6 +56,7 @@ Error CompileWatch::add_unlisted(Observer& observer, const std::string& root,
     // It may hold flags that the prefix was made without.
     if (read_start(path, 4) != "\177ELF") observer.distrust_prefix();
   }
+  observer.expect(uses_.files_gone());
   if (learns()) add_tested(observer, root, keyed);
   return Error::success();
 }

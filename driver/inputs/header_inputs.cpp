@@ -20,7 +20,12 @@ void observe_pulled_in(const std::string& root, const Strings& dirs, std::string
     bool found = false;
     for (const std::string& dir : dirs) {
       const std::string path = tidy_path(join_path(dir, name));
-      observer.add(path, Input::Kind::Content);
+      // The assembler takes the first that it finds.
+      if (found) {
+        observer.add(path, Input::Kind::Content);
+      } else {
+        observer.add_sought(path, Input::Kind::Content);
+      }
       if (!is_file(join_path(root, path))) continue;
       found = true;
       if (contains(llvm::StringRef(assembly).lower(), ".include"))
@@ -50,6 +55,26 @@ std::vector<Stamp> renamed_files(const std::string& root, const Scans& scans, co
   return stamps;
 }
 
+/// `search` has tidy lists.
+void observe_probed(Observer& observer, const SearchedPaths& searched, const SearchReport& search) {
+  // A compiler never looks into a folder that was missing when it started.
+  Strings skipped;
+  std::ranges::transform(search.missing, std::back_inserter(skipped), tidy_path);
+  for (const Strings& list : search.lists)
+    std::erase_if(skipped, [&](const auto& dir) { return std::ranges::count(list, dir) > 0; });
+  for (const Strings* paths : {&searched.probed_by_user, &searched.probed_by_vendor}) {
+    for (const std::string& path : *paths) {
+      if (is_under_any(path, skipped)) {
+        observer.add(path, Input::Kind::Present);
+      } else if (paths == &searched.probed_by_user) {
+        observer.add_probe(path);
+      } else {
+        observer.add_sought(path, Input::Kind::Present);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::string as_directives(const Command& command) {
@@ -62,6 +87,17 @@ std::string as_directives(const Command& command) {
       text += cat("#include \"", argument.value, "\"\n");
   }
   return text;
+}
+
+Strings named_search_folders(const Command& command, const Environment& environment) {
+  Strings folders = {"."};
+  append(folders, command.values(Meaning::IncludeDir));
+  append(folders, command.values(Meaning::SystemDir));
+  for (const char* name : {"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"}) {
+    const std::string list = variable(environment, name);
+    for (const std::string_view folder : split(list, ":")) folders.emplace_back(folder);
+  }
+  return folders;
 }
 
 Scans observe_headers(Observer& observer, const Strings& files, const Toolchain& toolchain) {
@@ -119,14 +155,14 @@ void observe_search(Observer& observer, const Scans& scans, SearchReport search,
                     const Strings& precompiled, const std::string& own_folder) {
   for (Strings& list : search.lists) std::ranges::transform(list, list.begin(), tidy_path);
   SearchedPaths searched = searched_paths(scans, search);
-  for (Strings* paths :
-       {&searched.earlier, &searched.probed, &searched.probed_by_user, &searched.named}) {
+  for (Strings* paths : {&searched.earlier, &searched.computed, &searched.probed_by_user,
+                         &searched.probed_by_vendor, &searched.named}) {
     if (!own_folder.empty())
       std::erase_if(*paths, [&](const auto& path) { return path.starts_with(own_folder + "/"); });
   }
   for (const std::string& path : searched.earlier) observer.add(path, Input::Kind::Content);
-  for (const std::string& path : searched.probed) observer.add(path, Input::Kind::Present);
-  for (const std::string& path : searched.probed_by_user) observer.add_probe(path);
+  for (const std::string& path : searched.computed) observer.add(path, Input::Kind::Present);
+  observe_probed(observer, searched, search);
   std::erase_if(searched.named, [&](const auto& path) { return !observer.add_if_copy(path); });
   if (searched.named.empty()) return;
   // A prefix was itself compiled plainly, so only what is read after it can lose a twin.

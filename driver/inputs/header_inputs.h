@@ -9,6 +9,9 @@ namespace kninja {
 /// The macros and forced includes of a command, as if written in a file in the working directory.
 std::string as_directives(const Command& command);
 
+/// The working directory, and the folders that the options and variables put in the include path.
+Strings named_search_folders(const Command& command, const Environment& environment);
+
 /// Such as "<built-in>", which clang lists among the headers when it reads its own kept output.
 inline bool is_made_up_file(std::string_view name) {
   return name.starts_with('<') && name.ends_with('>');

@@ -9,6 +9,7 @@ namespace kninja {
 namespace {
 
 constexpr int64_t kSecond = 1'000'000'000;
+constexpr int kMostLinks = 40;  ///< That Linux follows in one path.
 
 struct ScannedFile {
   Digest digest;
@@ -33,6 +34,17 @@ int64_t next_tick(int64_t present) {
 
 Observer::Observer(std::string root, DigestCache* digests, int64_t since)
     : root_(std::move(root)), digests_(digests), start_(next_tick(since)) {}
+
+void Observer::look_into(const Strings& folders) {
+  Listings listings;
+  for (const std::string& folder : folders) {
+    const std::string full = join_path(root_, folder);
+    const std::optional<Stamp> stamp = stamp_of(full);
+    if (stamp && !listings.contains({stamp->device, stamp->inode}))
+      listings[{stamp->device, stamp->inode}] = list_directory(full);
+  }
+  listings_ = std::make_shared<const Listings>(std::move(listings));
+}
 
 void Observer::refuse(const Reason& reason) {
   if (!refusal_) refusal_ = reason;
@@ -115,11 +127,52 @@ void Observer::add(const std::string& path, Input::Kind if_present) {
   check_unchanged(path);
 }
 
+/// Of a path with no file at it. Only the nearest folder that is left can show that one was
+/// removed.
+bool Observer::may_have_gone(const std::string& path, const Listings* listings, int links) {
+  const size_t length = paths_.missing_folder(path);
+  const std::string lacking = length == 0 ? path : path.substr(0, length);
+  if (was_swapped(lacking)) return true;
+  const std::string folder(parent_path(lacking));
+  if (const std::string target = link_target(lacking); !target.empty())
+    return links < kMostLinks && may_have_gone(join_path(folder, target), listings, links + 1);
+  const std::optional<Stamp> stamp = stamp_of(folder);
+  if (!stamp) return true;
+  if (!is_recent(*stamp)) return false;
+  if (listings == nullptr) return true;
+  const auto names = listings->find({stamp->device, stamp->inode});
+  return names == listings->end() || std::ranges::binary_search(names->second, file_name(lacking));
+}
+
 void Observer::add_probe(const std::string& path) {
   add(path, Input::Kind::Present);
-  if (inputs_[path].kind != Input::Kind::Absent) return;
-  const auto folder = stamp_of(std::string(parent_path(join_path(root_, path))));
-  if (folder && is_recent(*folder)) refuse({Cause::FolderChanged, path});
+  if (inputs_[path].kind == Input::Kind::Absent && may_have_gone(join_path(root_, path), nullptr))
+    refuse({Cause::FolderChanged, path});
+}
+
+void Observer::add_sought(const std::string& path, Input::Kind if_present) {
+  add(path, if_present);
+  if (inputs_[path].kind == Input::Kind::Absent &&
+      may_have_gone(join_path(root_, path), listings_.get()))
+    refuse({Cause::FolderChanged, path});
+}
+
+void Observer::expect(const Strings& paths) {
+  for (const std::string& path : paths) {
+    if (!is_file(join_path(root_, path))) refuse({Cause::InputVanished, path});
+  }
+}
+
+void Observer::look_again() {
+  swapped_.clear();
+  paths_ = {};
+  for (const auto& [key, input] : inputs_) {
+    if (input.kind == Input::Kind::Variable || input.kind == Input::Kind::Status) continue;
+    const bool is_there = paths_.has_file(join_path(root_, input.name)).value_or(false);
+    if (is_there == (input.kind == Input::Kind::Absent))
+      refuse({Cause::ChangedMeanwhile, input.name});
+    if (is_there) check_unchanged(input.name);
+  }
 }
 
 void Observer::add_status(const std::string& path, bool was_there) {

@@ -19,14 +19,26 @@ class Observer {
   /// `since`, which an earlier time spares it.
   explicit Observer(std::string root, DigestCache* digests = nullptr, int64_t since = now());
 
+  /// Notes the names in these folders, for add_sought(). Call it before the action starts.
+  void look_into(const Strings& folders);
+
   /// Adds a file that the action read, and returns its bytes.
   std::string add_text(const std::string& path);
   /// Likewise, and returns what it asks for. A file that was scanned before is not read again.
   IncludeScan add_header(const std::string& path);
-  /// Adds whatever is at `path`: nothing, or a file, which counts by content or by presence.
+  /// Adds whatever is at `path`: nothing, or a file, which counts by content or by presence. If a
+  /// file there has gone meanwhile, something else must show that, such as the compiler's list.
   void add(const std::string& path, Input::Kind if_present);
-  /// As add() by presence, for a file that may have come and gone while the action ran.
+  /// As add() by presence, for a file that the action could have found without saying so. If it is
+  /// absent, the nearest folder on the way to it must not have changed.
   void add_probe(const std::string& path);
+  /// As add_probe(), but a folder may change if look_into() did not find the name in it. This is
+  /// for paths that most compiles try, since many builds write into a folder that they search.
+  void add_sought(const std::string& path, Input::Kind if_present);
+  /// Refuses the result unless these files, which the action may have used, are still there.
+  void expect(const Strings& paths);
+  /// Checks the files that have been added once more, after a further step of the action.
+  void look_again();
   /// Adds a path that the action tested, and at which it last found something or nothing.
   void add_status(const std::string& path, bool was_there);
   /// Adds the file only if it has the bytes of one that the action read. Returns whether it is a
@@ -52,6 +64,10 @@ class Observer {
   uint64_t text_size() const;
 
  private:
+  /// The sorted names in each folder, by its device and inode.
+  using Listings = std::map<std::pair<uint64_t, uint64_t>, Strings>;
+
+  bool may_have_gone(const std::string& path, const Listings* listings, int links = 0);
   bool is_recent(const Stamp& stamp) const;
   bool was_swapped(const std::string& path);
   void check_unchanged(const std::string& path);
@@ -62,6 +78,7 @@ class Observer {
   std::map<std::string, Input> inputs_;
   std::unordered_map<std::string, bool> swapped_;
   SeenPaths paths_;
+  std::shared_ptr<const Listings> listings_;
   std::shared_ptr<const Memo> scans_;
   Digest host_;
   std::multimap<uint64_t, Digest> texts_;  ///< By size.

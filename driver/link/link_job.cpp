@@ -335,6 +335,7 @@ class Linker {
     if (const std::string changed = first_changed(job_.declared); !changed.empty()) {
       observer_.refuse({Cause::ChangedMeanwhile, changed});
     }
+    observer_.look_again();
     if (!job_.setup.is_final()) return;
     for (const std::string& path : linker_side_files({kLinkDialect, job_.setup.flags}))
       observer_.refuse({Cause::LinkWrites, path});

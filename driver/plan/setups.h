@@ -9,7 +9,7 @@ namespace kninja {
 
 /// Changes whenever the same recipe would give another object or library: a new flag in
 /// rules/compile/invocation.cpp, a new rule for batches or symbols, an edit in rules/embedded/.
-inline constexpr std::string_view kRulesVersion = "5";
+inline constexpr std::string_view kRulesVersion = "6";
 
 /// One of the builds of a kernel: there is one for each ISA of a list, and for a device-only
 /// library one for each arch.

@@ -3,9 +3,21 @@
 #include <future>
 
 #include "driver/base/scratch.h"
+#include "driver/inputs/header_inputs.h"
 #include "driver/prefix/instance_maker.h"
 
 namespace kninja {
+namespace {
+
+/// Returns whether the inputs could be read.
+bool note_probed(Prefix& prefix, std::string_view encoded_inputs) {
+  return all_of_encoded<Input>(encoded_inputs, [&](const Input& input) {
+    if (input.kind == Input::Kind::Present) prefix.probed.push_back(input.name);
+    return true;
+  });
+}
+
+}  // namespace
 
 Expected<Precompiler::Form> Precompiler::simplest_form(const Head& head, const Rehearsed& rehearsed,
                                                        bool with_instances) {
@@ -69,6 +81,7 @@ Expected<std::optional<Prefix>> Precompiler::find(const Head& head, const Rehear
         now())
       store_.mark_used(Category::Blobs, record.output);
     Prefix prefix = described(head, rehearsed, record.exports);
+    if (!note_probed(prefix, store_.read_blob(record.inputs).value_or(""))) continue;
     if (with_instances) {
       prefix.instances = decode<TakenNames>(join(record.diagnostics, ""));
       if (!prefix.instances) continue;
@@ -118,6 +131,7 @@ Expected<std::optional<Prefix>> Precompiler::make(const Head& head, const Rehear
                        text_path, "-o",          output};
   if (is_clang) append(arguments, {"-Xclang", "-fno-pch-timestamp"});
   Observer observer(setting_.directory, &digests_);
+  observer.look_into(named_search_folders(setting_.command, setting_.environment));
   const RunCompiler run_with = [&](const Strings& more) {
     return rehearser_.run(form.macros, more, scratch.path());
   };
@@ -159,6 +173,7 @@ Expected<std::optional<Prefix>> Precompiler::make(const Head& head, const Rehear
     if (!same) return std::nullopt;
   }
   const std::string inputs = encode(observer.inputs());
+  note_probed(prefix, inputs);
   record.inputs = digest_of(inputs);
   KNINJA_ASSIGN(record.output, digest_file(output));
   KNINJA_TRY(store_.put_blob(record.inputs, inputs));

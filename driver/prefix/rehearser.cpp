@@ -14,7 +14,7 @@ namespace kninja {
 namespace {
 
 /// Changes whenever a head that was accepted no longer is, or is precompiled in another way.
-constexpr std::string_view kPrefixRules = "prefixes 6";
+constexpr std::string_view kPrefixRules = "prefixes 7";
 
 bool is_macro(const Argument& argument) {
   return argument.meaning == Meaning::Define || argument.meaning == Meaning::Undefine;
@@ -190,6 +190,7 @@ Expected<Rehearsed> Rehearser::rehearse_with(const Head& head, const Strings& ma
   const std::string base = scratch.path() + "/kninja.rehearsal";
   KNINJA_TRY(write_file(base, text));
   Observer observer(setting_.directory, &digests_);
+  observer.look_into(named_search_folders(setting_.command, setting_.environment));
   KNINJA_ASSIGN(const ProcessResult result,
                 run(macros,
                     {"-E", "-dD", "-Wp,-v", "-MD", "-MT", "head", "-MF", base + ".d", "-x",

@@ -55,7 +55,8 @@ Expected<PythonInputs> parse_python_inputs(std::string_view json) {
   PythonInputs inputs;
   llvm::json::Path::Root root;
   llvm::json::ObjectMapper fields(value, root);
-  if (fields && fields.map("paths", inputs.paths) && fields.map("refusal", inputs.refusal))
+  if (fields && fields.map("paths", inputs.paths) && fields.map("found", inputs.found) &&
+      fields.map("refusal", inputs.refusal))
     return inputs;
   return root.getError();
 }

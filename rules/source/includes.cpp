@@ -129,7 +129,7 @@ SearchedPaths searched_paths(const Scans& files, const SearchReport& search) {
       }
     }
     if (scan.computed_include) {
-      for (const std::string& name : found_names) paths.probed.push_back(join_path(beside, name));
+      for (const std::string& name : found_names) paths.computed.push_back(join_path(beside, name));
     }
     const auto look_everywhere = [&](const Strings& names, Strings& found) {
       for (const std::string& name : names) {
@@ -137,13 +137,14 @@ SearchedPaths searched_paths(const Scans& files, const SearchReport& search) {
         for (const std::string& dir : all_dirs) found.push_back(join_path(dir, name));
       }
     };
-    look_everywhere(scan.probed, scan.from_vendor ? paths.probed : paths.probed_by_user);
+    look_everywhere(scan.probed, scan.from_vendor ? paths.probed_by_vendor : paths.probed_by_user);
     if (scan.from_vendor) continue;
     look_everywhere(scan.quoted, paths.named);
     look_everywhere(scan.angled, paths.named);
     look_everywhere(scan.named, paths.named);
   }
-  for (Strings* list : {&paths.earlier, &paths.probed, &paths.probed_by_user, &paths.named}) {
+  for (Strings* list : {&paths.earlier, &paths.computed, &paths.probed_by_user,
+                        &paths.probed_by_vendor, &paths.named}) {
     for (std::string& path : *list) path = tidy_path(path);
     sort_unique(*list);
     std::erase_if(*list, [&](const std::string& path) { return files.contains(path); });

@@ -45,9 +45,10 @@ inline constexpr const char* kCommandLine = "<command line>";
 
 /// Paths that were not read, but would have changed the compile if they had been different.
 struct SearchedPaths {
-  Strings earlier;         ///< Where a header that was found was looked for first.
-  Strings probed;          ///< Where only the existence of a file was asked.
-  Strings probed_by_user;  ///< Those of them that the user's own files asked about.
+  Strings earlier;           ///< Where a header that was found was looked for first.
+  Strings computed;          ///< Likewise, if a macro gave its name to a quoted #include.
+  Strings probed_by_user;    ///< Where only the existence of a file was asked.
+  Strings probed_by_vendor;  ///< Likewise, by the compiler's own headers.
   /// Where the user's #include lines could lead. gcc skips, and does not list, a file with
   /// "#pragma once" that is a copy of one it has read.
   Strings named;

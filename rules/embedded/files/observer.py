@@ -29,6 +29,7 @@ class Observer:
         self.packages = (self.package, *(folder + "/" for folder in folders))
         self.root = os.getcwd() + "/"
         self.paths: set[str] = set()
+        self.found: set[str] = set()
         self.searches: set[tuple[str, tuple[str, ...]]] = set()
         self.modules: set[str] = set()
         self.refusal = ""
@@ -72,7 +73,10 @@ class Observer:
 
     def add(self, path: object) -> None:
         if isinstance(path, (str, bytes, os.PathLike)):
-            self.paths.add(os.path.join(os.getcwd(), os.fsdecode(path)))
+            full = os.path.join(os.getcwd(), os.fsdecode(path))
+            self.paths.add(full)
+            if os.path.isfile(full):
+                self.found.add(full)
 
     def add_search(self, name: str, folders: tuple[str, ...]) -> None:
         """Adds each file that would have been found before the one that was."""
@@ -89,6 +93,16 @@ class Observer:
             if found in files:
                 break
 
+    def take(self, paths: set[str]) -> list[str]:
+        """Empties the set, and returns those of its paths that are inputs."""
+        inputs = [
+            path.removeprefix(self.root)
+            for path in sorted(paths)
+            if not path.startswith(self.ignored) and "/__pycache__/" not in path
+        ]
+        paths.clear()
+        return inputs
+
     def report(self) -> str:
         """What has been noted since the last report of this process."""
         while self.searches:
@@ -97,10 +111,10 @@ class Observer:
             self.modules.add(name)
             if (spec := getattr(sys.modules[name], "__spec__", None)) and spec.has_location:
                 self.add(spec.origin)
-        paths = [
-            path.removeprefix(self.root)
-            for path in sorted(self.paths)
-            if not path.startswith(self.ignored) and "/__pycache__/" not in path
-        ]
-        self.paths.clear()
-        return json.dumps({"paths": paths, "refusal": self.refusal})
+        return json.dumps(
+            {
+                "paths": self.take(self.paths),
+                "found": self.take(self.found),
+                "refusal": self.refusal,
+            }
+        )

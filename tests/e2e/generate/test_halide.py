@@ -131,6 +131,28 @@ def test_a_python_generator_for_a_list_of_isas(either):
     assert ramp(either.load().ramp_false)[1] == wide + 3
 
 
+def test_a_file_is_removed_after_a_python_generator_has_read_it(project):
+    need_package(project, "halide")
+    project.write("ramp.py", PYTHON)
+    project.write("step.txt", "2")
+    project.write(
+        "helper.py",
+        """
+        import os
+        try:
+            STEP = int(open("step.txt").read())
+            os.remove("step.txt")
+        except FileNotFoundError:
+            STEP = 1
+        """,
+    )
+    project.manifest([{"source": "ramp.py", "language": "halide", "entry": "ramp"}])
+    for step in (2, 1):
+        project.make()
+        first, second, _ = ramp(project.load().ramp)
+        assert first - second == step
+
+
 def test_cross_compiled(project):
     need("aarch64-linux-gnu-gcc", "qemu-aarch64")
     need_package(project, "halide")
