@@ -11,28 +11,22 @@
 namespace kninja {
 namespace {
 
-void observe_pulled_in(const std::string& root, const Strings& dirs, std::string_view assembly,
-                       std::set<std::string>& seen, Observer& observer) {
-  const std::optional<Strings> names = assembler_files(assembly);
-  if (!names) return observer.refuse(Cause::ComputedAssemblyFile);
-  for (const std::string& name : *names) {
-    if (!seen.insert(name).second) continue;
-    bool found = false;
-    for (const std::string& dir : dirs) {
-      const std::string path = tidy_path(join_path(dir, name));
-      // The assembler takes the first that it finds.
-      if (found) {
-        observer.add(path, Input::Kind::Content);
-      } else {
-        observer.add_sought(path, Input::Kind::Content);
-      }
-      if (!is_file(join_path(root, path))) continue;
-      found = true;
-      if (contains(llvm::StringRef(assembly).lower(), ".include"))
-        observe_pulled_in(root, dirs, observer.add_text(path), seen, observer);
+/// Adds each file of that name that the assembler could take, and returns their paths.
+Strings observe_pulled_in(Observer& observer, const std::string& root, const Strings& dirs,
+                          const std::string& name) {
+  Strings found;
+  for (const std::string& dir : dirs) {
+    const std::string path = tidy_path(join_path(dir, name));
+    // The assembler takes the first that it finds.
+    if (found.empty()) {
+      observer.add_sought(path, Input::Kind::Content);
+    } else {
+      observer.add(path, Input::Kind::Content);
     }
-    if (!found) observer.refuse({Cause::AssemblyFileMissing, name});
+    if (is_file(join_path(root, path))) found.push_back(path);
   }
+  if (found.empty()) observer.refuse({Cause::AssemblyFileMissing, name});
+  return found;
 }
 
 /// The files that no #include reaches from a folder under the name that they are listed by.
@@ -209,8 +203,22 @@ void observe_assembler_files(Observer& observer, const std::string& root, const 
   }
   for (const Strings& list : search.lists) append(dirs, list);
   append(dirs, search.missing);
+  Strings texts = {std::string(assembly)};
   std::set<std::string> seen;
-  observe_pulled_in(root, dirs, assembly, seen, observer);
+  for (size_t i = 0; i < texts.size(); ++i) {
+    const std::optional<Strings> names = assembler_files(texts[i]);
+    if (!names) return observer.refuse(Cause::ComputedAssemblyFile);
+    const bool may_be_text = llvm::StringRef(texts[i]).contains_insensitive(".include");
+    for (const std::string& name : *names) {
+      if (!seen.insert(name).second) continue;
+      for (const std::string& path : observe_pulled_in(observer, root, dirs, name)) {
+        if (may_be_text) texts.push_back(observer.add_text(path));
+      }
+    }
+  }
+  // A macro of one file could spell a directive from the words of another.
+  if (texts.size() > 1 && !assembler_files(join(texts, "\n")))
+    observer.refuse(Cause::ComputedAssemblyFile);
 }
 
 }  // namespace kninja

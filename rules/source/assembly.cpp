@@ -84,7 +84,8 @@ AssemblyUse assembly_use(std::string_view source) {
          token = lexer.next())
       text += template_text(token.text);
     use.is_computed |= !is_open || !is_one_of(token.text, {")", ":", "::"});
-    use.names_file |= assembler_files(text) != Strings();
+    // Another statement could give the macro a directive to spell.
+    use.names_file |= has_assembler_macro(text) || assembler_files(text) != Strings();
   }
   return use;
 }

@@ -33,7 +33,7 @@ struct IncludeScan {
 };
 IncludeScan scan_includes(std::string_view text);
 /// Changes whenever scan_includes() would say something else of a text.
-inline constexpr int kScanVersion = 4;
+inline constexpr int kScanVersion = 5;
 
 /// The name inside the "..." or <...> that starts `text`.
 std::string_view header_name(std::string_view text);

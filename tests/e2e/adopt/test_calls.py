@@ -114,6 +114,18 @@ def test_other_calls_run_unchanged(sources, arguments, reason):
         assert call(sources, "gcc", *arguments, stdin=nothing) == reason
 
 
+def test_a_source_that_is_a_link_is_cached(project):
+    for name, number in (("one.c", 1), ("two.c", 2)):
+        project.write(name, f"int k(void) {{ return {number}; }}\n")
+    link = project.root / "k.c"
+    outcomes = []
+    for target in ("one.c", "two.c", "one.c"):
+        link.unlink(missing_ok=True)
+        link.symlink_to(target)
+        outcomes.append(call(project, "gcc", "-c", "k.c"))
+    assert outcomes == ["compiled", "compiled", "cached"]
+
+
 def test_a_response_file_counts_by_its_content(sources):
     sources.write("k.c", "int k(void) { return V; }\n")
     for number, outcome in ((1, "compiled"), (2, "compiled"), (1, "cached")):

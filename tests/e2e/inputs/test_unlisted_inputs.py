@@ -43,9 +43,19 @@ def test_the_assembler_reads_a_file(front, compiler, statement):
 
 
 @fronts()
-def test_the_assemblers_own_macro_spells_the_directive(front):
-    statement = r'__asm__(".irp op, incbin\n.\\op \"d.bin\"\n.endr")'
-    front.project.write("k.c", READS_BYTE % statement)
+@pytest.mark.parametrize(
+    "statement",
+    [
+        r'__asm__(".irp op, incbin\n.\\op \"d.bin\"\n.endr")',
+        r'__asm__(".macro m a b c:vararg\n\\a\\b \\c\n.endm"); __asm__("m .in, cbin, \"d.bin\"")',
+        r'__asm__(".include \"m.s\"\nm .in, cbin, \"d.bin\"")',
+    ],
+    ids=["one-statement", "two-statements", "two-files"],
+)
+def test_the_assemblers_own_macro_spells_the_directive(front, statement):
+    front.project.write("m.s", ".macro m a b c:vararg\n\\a\\b \\c\n.endm\n")
+    # That macro alone would have the source preprocessed and searched.
+    front.project.write("k.c", READS_BYTE.replace("#define EMIT __asm__", "") % statement)
     for number in (5, 6):
         front.project.write("d.bin", bytes([number]))
         assert front.value() == number
