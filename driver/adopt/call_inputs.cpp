@@ -17,7 +17,15 @@ CallInputs::CallInputs(const Recipe& recipe, CallRunner& runner, SearchReport se
       runner_(runner),
       search_(std::move(search)),
       observer_(call_.directory, &digests, recipe.began) {
-  observer_.look_into(named_search_folders(call_.command, recipe.environment));
+  // The build writes beside the object, and may into any folder that is not the compiler's own.
+  Strings paths = {call_.source, std::string(parent_path(call_.outputs[0]))};
+  for (const Strings& list : search_.lists) {
+    std::ranges::copy_if(list, std::back_inserter(paths), [&](const std::string& dir) {
+      return std::ranges::count(recipe.tool.toolchain.include_dirs, dir) == 0;
+    });
+  }
+  append(paths, named_search_folders(call_.command, recipe.environment));
+  observer_.look_into(paths);
 }
 
 bool CallInputs::add_own_pch(std::string_view source_text) {
@@ -149,7 +157,8 @@ bool CallInputs::may_ask_for_path() const {
 bool CallInputs::names_a_root(const CallResult& result) const {
   const Place& place = recipe_.place;
   for (const auto& [path, scan] : scans_) {
-    for (const Strings* names : {&scan.quoted, &scan.angled, &scan.probed, &scan.named}) {
+    for (const Strings* names :
+         {&scan.quoted, &scan.angled, &scan.probed, &scan.probed_angled, &scan.named}) {
       const bool is_source = names == &scan.quoted && path == tidy_path(call_.source);
       const auto is_rooted = [&](const std::string& name) {
         return place.roots().hide_path(name) != name &&

@@ -92,11 +92,12 @@ Strings Compiler::real_paths(const Strings& files) const {
 
 void Compiler::observe_before(Observer& observer) {
   const Command command = whole_command_of(job_.setup);
-  const Strings folders = named_search_folders(command, job_.context.tool_environment);
-  observer.look_into(folders);
+  Strings paths = named_search_folders(command, job_.context.tool_environment);
   unlisted_.speak_for(*kernel_, macros_);
-  found_before_ = unlisted_.own_pch_paths({{folders}}, {});
-  append(found_before_, command.profiles(invocation_.object()));
+  unlisted_.look_for_own_pch(paths);
+  paths.push_back(kernel_->source);
+  observer.look_into(paths);
+  found_before_ = command.profiles(invocation_.object());
   std::erase_if(found_before_,
                 [&](const auto& path) { return !is_file(join_path(job_.context.root, path)); });
 }

@@ -47,16 +47,25 @@ Expected<ProcessResult> UnlistedInputs::run(
   return result;
 }
 
-Strings UnlistedInputs::own_pch_paths(const SearchReport& search, const Scans& scans) const {
-  // The watch has seen a computed one if it was taken. These are for one that appears later.
-  const Strings names = pch_names_ ? *pch_names_ : names_of_headers(scans, beside_, search);
-  return pch_paths(names, job_.setup.toolchain.family, beside_, search);
+void UnlistedInputs::look_for_own_pch(const Strings& folders) {
+  for (const std::string& path :
+       pch_paths(pch_names_.value_or(Strings()), job_.setup.toolchain.family, beside_, {{folders}}))
+    had_pch_[path] = is_file(join_path(job_.context.root, path));
 }
 
 bool UnlistedInputs::add_own_pch(Observer& observer, const SearchReport& search,
                                  const Scans& scans) const {
-  if (observe_own_pch(observer, job_.context.root, own_pch_paths(search, scans)).empty())
-    return false;
+  // The watch has seen a computed one if it was taken. These are for one that appears later.
+  const Strings names = pch_names_ ? *pch_names_ : names_of_headers(scans, beside_, search);
+  const Strings paths = pch_paths(names, job_.setup.toolchain.family, beside_, search);
+  const bool has_one = !observe_own_pch(observer, job_.context.root, paths).empty();
+  for (const std::string& path : pch_names_ ? paths : Strings()) {
+    const auto before = had_pch_.find(path);
+    if (before != had_pch_.end() && before->second) observer.expect({path});
+    if (before == had_pch_.end() && !is_under_any(path, search.missing))
+      observer.add_sought(path, Input::Kind::Content);
+  }
+  if (!has_one) return false;
   observer.distrust_prefix();
   return true;
 }

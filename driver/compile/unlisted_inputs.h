@@ -19,8 +19,8 @@ class UnlistedInputs {
   /// Makes the rest hold for this kernel: before its compile, or after that of its batch.
   void speak_for(const Kernel& kernel, const std::vector<Macro>& macros);
 
-  /// Where the project could have a precompiled header for it.
-  Strings own_pch_paths(const SearchReport& search, const Scans& scans) const;
+  /// Before the compile, for those of its search folders that are known by then.
+  void look_for_own_pch(const Strings& folders);
   /// After the compile, which listed `scans`. Returns whether the project has a precompiled header
   /// for it, whose text the scans then lack.
   bool add_own_pch(Observer& observer, const SearchReport& search, const Scans& scans) const;
@@ -33,6 +33,7 @@ class UnlistedInputs {
   CompileWatch watch_;
   const Kernel* kernel_ = nullptr;
   std::optional<Strings> pch_names_;
+  std::map<std::string, bool> had_pch_;  ///< At each path, before the compile.
   std::string beside_;
   std::string diagnostics_;
 };

@@ -17,12 +17,7 @@ Strings observe_pulled_in(Observer& observer, const std::string& root, const Str
   Strings found;
   for (const std::string& dir : dirs) {
     const std::string path = tidy_path(join_path(dir, name));
-    // The assembler takes the first that it finds.
-    if (found.empty()) {
-      observer.add_sought(path, Input::Kind::Content);
-    } else {
-      observer.add(path, Input::Kind::Content);
-    }
+    observer.add_sought(path, Input::Kind::Content);
     if (is_file(join_path(root, path))) found.push_back(path);
   }
   if (found.empty()) observer.refuse({Cause::AssemblyFileMissing, name});
@@ -32,12 +27,15 @@ Strings observe_pulled_in(Observer& observer, const std::string& root, const Str
 /// The files that no #include reaches from a folder under the name that they are listed by.
 std::vector<Stamp> renamed_files(const std::string& root, const Scans& scans, const Strings& dirs,
                                  const NameSet& names) {
-  NameSet folders(dirs.begin(), dirs.end());
-  for (const auto& [path, scan] : scans) folders.insert(parent_path(path));
+  const NameSet folders(dirs.begin(), dirs.end());
+  std::unordered_set<std::string> beside;
+  for (const auto& [path, scan] : scans) {
+    for (const std::string& name : scan.quoted) beside.insert(join_path(parent_path(path), name));
+  }
   std::vector<Stamp> stamps;
   for (const auto& [path, scan] : scans) {
     // A real path is absolute, and a source is included by nothing.
-    bool is_reached = !path.starts_with('/') || language_from_path(path);
+    bool is_reached = !path.starts_with('/') || language_from_path(path) || beside.contains(path);
     for (size_t slash = 0;
          !is_reached && (slash = path.find('/', slash + 1)) != std::string::npos;) {
       const std::string_view whole = path;
@@ -129,6 +127,7 @@ void observe_resolved_links(Observer& observer, const std::string& root, const T
   const std::vector<Stamp> renamed = renamed_files(root, scans, real_dirs, names);
   for (const std::string& dir : renamed.empty() ? Strings() : dirs) {
     for (const std::string_view name : names) {
+      observer.check_link(join_path(dir, name));
       const std::optional<Stamp> stamp = stamp_of(join_path(root, join_path(dir, name)));
       if (stamp && std::ranges::count(renamed, *stamp) > 0) reached.push_back(join_path(dir, name));
     }
@@ -148,6 +147,11 @@ void observe_probes(Observer& observer, const std::string& root,
 void observe_search(Observer& observer, const Scans& scans, SearchReport search,
                     const Strings& precompiled, const std::string& own_folder) {
   for (Strings& list : search.lists) std::ranges::transform(list, list.begin(), tidy_path);
+  for (const Strings& list : search.lists) {
+    for (const std::string& dir : list) {
+      if (dir != own_folder) observer.check_folder(dir);
+    }
+  }
   SearchedPaths searched = searched_paths(scans, search);
   for (Strings* paths : {&searched.earlier, &searched.computed, &searched.probed_by_user,
                          &searched.probed_by_vendor, &searched.named}) {

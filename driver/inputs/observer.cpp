@@ -1,15 +1,9 @@
 #include "driver/inputs/observer.h"
 
-#include <ctime>
-#include <thread>
-
 #include "driver/base/machine.h"
 
 namespace kninja {
 namespace {
-
-constexpr int64_t kSecond = 1'000'000'000;
-constexpr int kMostLinks = 40;  ///< That Linux follows in one path.
 
 struct ScannedFile {
   Digest digest;
@@ -18,60 +12,34 @@ struct ScannedFile {
   KNINJA_FIELDS(digest, scan)
 };
 
-/// File times come from a clock that ticks every few milliseconds. Once it has passed the present,
-/// every earlier write has an earlier ctime than every later one.
-int64_t next_tick(int64_t present) {
-  for (int waited = 0; waited < 100; ++waited) {
-    timespec time{};
-    ::clock_gettime(CLOCK_REALTIME_COARSE, &time);
-    if (time.tv_sec * kSecond + time.tv_nsec > present) break;
-    std::this_thread::sleep_for(std::chrono::microseconds(250));
-  }
-  return present;
-}
-
 }  // namespace
 
 Observer::Observer(std::string root, DigestCache* digests, int64_t since)
-    : root_(std::move(root)), digests_(digests), start_(next_tick(since)) {}
+    : root_(std::move(root)), digests_(digests), changes_(since) {}
 
-void Observer::look_into(const Strings& folders) {
-  Listings listings;
-  for (const std::string& folder : folders) {
-    const std::string full = join_path(root_, folder);
-    const std::optional<Stamp> stamp = stamp_of(full);
-    if (stamp && !listings.contains({stamp->device, stamp->inode}))
-      listings[{stamp->device, stamp->inode}] = list_directory(full);
-  }
-  listings_ = std::make_shared<const Listings>(std::move(listings));
+void Observer::look_into(const Strings& paths) {
+  Strings full;
+  for (const std::string& path : paths) full.push_back(tidy_path(join_path(root_, path)));
+  changes_.note(full);
 }
 
 void Observer::refuse(const Reason& reason) {
   if (!refusal_) refusal_ = reason;
 }
 
-/// Whole seconds suggest a file system that rounds its times down, by as much as two.
-bool Observer::is_recent(const Stamp& stamp) const {
-  return stamp.changed + (stamp.changed % kSecond == 0 ? 2 * kSecond : 0) > start_;
-}
-
-/// Whether a link on the way was replaced, or a folder renamed. A folder's ctime also moves when
-/// its entries change, but then its mtime moves with it.
-bool Observer::was_swapped(const std::string& path) {
-  if (const auto known = swapped_.find(path); known != swapped_.end()) return known->second;
-  const auto stamp = stamp_of(path, Links::Keep);
-  bool swapped =
-      stamp && is_recent(*stamp) && (!stamp->is_directory() || stamp->changed != stamp->modified);
-  swapped_[path] = false;  // Ends a loop of links.
-  if (stamp && stamp->is_link())
-    swapped = swapped || was_swapped(join_path(parent_path(path), link_target(path)));
-  if (const std::string parent(parent_path(path)); parent != path)
-    swapped = swapped || was_swapped(parent);
-  return swapped_[path] = swapped;
-}
-
 void Observer::check_unchanged(const std::string& path) {
-  if (was_swapped(join_path(root_, path))) refuse({Cause::ChangedOrAhead, path});
+  if (changes_.was_replaced(join_path(root_, path))) refuse({Cause::ChangedOrAhead, path});
+}
+
+void Observer::check_folder(const std::string& path) {
+  if (!stamp_of(join_path(root_, path))) refuse({Cause::InputVanished, path});
+  check_unchanged(path);
+}
+
+void Observer::check_link(const std::string& path) {
+  const std::string full = join_path(root_, path);
+  if (changes_.was_removed(full)) refuse({Cause::InputVanished, path});
+  if (changes_.paths().has_file(full) != false) check_unchanged(path);
 }
 
 std::string Observer::add_text(const std::string& path) {
@@ -109,7 +77,7 @@ void Observer::add(const std::string& path, Input::Kind if_present) {
   if (!is_new && (entry->second.kind != Input::Kind::Present || if_present == Input::Kind::Present))
     return;
   const std::string full = join_path(root_, path);
-  if (paths_.missing_folder(full) != 0) return;
+  if (changes_.paths().missing_folder(full) != 0) return;
   const auto stamp = stamp_of(full);
   if (!stamp && !errno_means_absent()) refuse({Cause::InputUnexamined, path});
   if (!stamp || !stamp->is_file()) return;
@@ -127,33 +95,18 @@ void Observer::add(const std::string& path, Input::Kind if_present) {
   check_unchanged(path);
 }
 
-/// Of a path with no file at it. Only the nearest folder that is left can show that one was
-/// removed.
-bool Observer::may_have_gone(const std::string& path, const Listings* listings, int links) {
-  const size_t length = paths_.missing_folder(path);
-  const std::string lacking = length == 0 ? path : path.substr(0, length);
-  if (was_swapped(lacking)) return true;
-  const std::string folder(parent_path(lacking));
-  if (const std::string target = link_target(lacking); !target.empty())
-    return links < kMostLinks && may_have_gone(join_path(folder, target), listings, links + 1);
-  const std::optional<Stamp> stamp = stamp_of(folder);
-  if (!stamp) return true;
-  if (!is_recent(*stamp)) return false;
-  if (listings == nullptr) return true;
-  const auto names = listings->find({stamp->device, stamp->inode});
-  return names == listings->end() || std::ranges::binary_search(names->second, file_name(lacking));
-}
-
-void Observer::add_probe(const std::string& path) {
-  add(path, Input::Kind::Present);
-  if (inputs_[path].kind == Input::Kind::Absent && may_have_gone(join_path(root_, path), nullptr))
-    refuse({Cause::FolderChanged, path});
-}
-
 void Observer::add_sought(const std::string& path, Input::Kind if_present) {
   add(path, if_present);
   if (inputs_[path].kind == Input::Kind::Absent &&
-      may_have_gone(join_path(root_, path), listings_.get()))
+      changes_.trace_of(join_path(root_, path)) >= Changes::Trace::Unknown)
+    refuse({Cause::FolderChanged, path});
+}
+
+void Observer::add_probe(const std::string& path) {
+  const std::string full = join_path(root_, path);
+  if (changes_.paths().missing_folder(full) != 0) return add_sought(path, Input::Kind::Present);
+  add(path, Input::Kind::Present);
+  if (inputs_[path].kind == Input::Kind::Absent && changes_.trace_of(full) != Changes::Trace::None)
     refuse({Cause::FolderChanged, path});
 }
 
@@ -164,11 +117,10 @@ void Observer::expect(const Strings& paths) {
 }
 
 void Observer::look_again() {
-  swapped_.clear();
-  paths_ = {};
+  changes_.forget();
   for (const auto& [key, input] : inputs_) {
     if (input.kind == Input::Kind::Variable || input.kind == Input::Kind::Status) continue;
-    const bool is_there = paths_.has_file(join_path(root_, input.name)).value_or(false);
+    const bool is_there = changes_.paths().has_file(join_path(root_, input.name)).value_or(false);
     if (is_there == (input.kind == Input::Kind::Absent))
       refuse({Cause::ChangedMeanwhile, input.name});
     if (is_there) check_unchanged(input.name);
@@ -183,9 +135,11 @@ void Observer::add_status(const std::string& path, bool was_there) {
 }
 
 bool Observer::add_if_copy(const std::string& path) {
+  if (changes_.was_removed(join_path(root_, path))) refuse({Cause::InputVanished, path});
   if (inputs_.contains(path) && inputs_[path].kind != Input::Kind::Present) return false;
-  if (paths_.missing_folder(join_path(root_, path)) != 0) return false;
+  if (changes_.paths().missing_folder(join_path(root_, path)) != 0) return false;
   const auto stamp = stamp_of(join_path(root_, path));
+  if (stamp && stamp->is_file()) check_unchanged(path);
   if (!stamp || !texts_.contains(stamp->size)) return false;
   const std::optional<Digest> digest = value_of(digest_file(join_path(root_, path)));
   const auto [first, last] = texts_.equal_range(stamp->size);

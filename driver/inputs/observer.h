@@ -2,9 +2,8 @@
 #pragma once
 
 #include <map>
-#include <unordered_map>
 
-#include "driver/base/seen_paths.h"
+#include "driver/inputs/changes.h"
 #include "driver/store/digest_cache.h"
 #include "rules/source/includes.h"
 #include "rules/spec/reason.h"
@@ -19,8 +18,9 @@ class Observer {
   /// `since`, which an earlier time spares it.
   explicit Observer(std::string root, DigestCache* digests = nullptr, int64_t since = now());
 
-  /// Notes the names in these folders, for add_sought(). Call it before the action starts.
-  void look_into(const Strings& folders);
+  /// Notes what is at these paths, and the names in those that are folders. Call it once, before
+  /// the action starts.
+  void look_into(const Strings& paths);
 
   /// Adds a file that the action read, and returns its bytes.
   std::string add_text(const std::string& path);
@@ -29,12 +29,16 @@ class Observer {
   /// Adds whatever is at `path`: nothing, or a file, which counts by content or by presence. If a
   /// file there has gone meanwhile, something else must show that, such as the compiler's list.
   void add(const std::string& path, Input::Kind if_present);
-  /// As add() by presence, for a file that the action could have found without saying so. If it is
-  /// absent, the nearest folder on the way to it must not have changed.
-  void add_probe(const std::string& path);
-  /// As add_probe(), but a folder may change if look_into() did not find the name in it. This is
-  /// for paths that most compiles try, since many builds write into a folder that they search.
+  /// As add(), for a file that the action could have found without saying so. If it is absent, the
+  /// nearest folder on the way to it must be unchanged, or have lacked the name at look_into().
   void add_sought(const std::string& path, Input::Kind if_present);
+  /// As add_sought() by presence. But if the file's own folder is there, that must be unchanged,
+  /// since the file may have come and gone.
+  void add_probe(const std::string& path);
+  /// Refuses the result unless the folder is still the one that the action searched.
+  void check_folder(const std::string& path);
+  /// Refuses it if a link at the path was replaced, or removed from a folder of look_into().
+  void check_link(const std::string& path);
   /// Refuses the result unless these files, which the action may have used, are still there.
   void expect(const Strings& paths);
   /// Checks the files that have been added once more, after a further step of the action.
@@ -64,21 +68,12 @@ class Observer {
   uint64_t text_size() const;
 
  private:
-  /// The sorted names in each folder, by its device and inode.
-  using Listings = std::map<std::pair<uint64_t, uint64_t>, Strings>;
-
-  bool may_have_gone(const std::string& path, const Listings* listings, int links = 0);
-  bool is_recent(const Stamp& stamp) const;
-  bool was_swapped(const std::string& path);
   void check_unchanged(const std::string& path);
 
   std::string root_;
   DigestCache* digests_;
-  int64_t start_;
+  Changes changes_;
   std::map<std::string, Input> inputs_;
-  std::unordered_map<std::string, bool> swapped_;
-  SeenPaths paths_;
-  std::shared_ptr<const Listings> listings_;
   std::shared_ptr<const Memo> scans_;
   Digest host_;
   std::multimap<uint64_t, Digest> texts_;  ///< By size.

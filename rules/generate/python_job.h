@@ -14,7 +14,7 @@ Strings python_job_command(const CompileSetup& setup, const std::string& folder)
 
 struct PythonInputs {
   Strings paths;  ///< Each was read, or would have been if it were there.
-  Strings found;  ///< Those of them that were there.
+  Strings found;  ///< Those of them that were there, and not of the generator's making.
   std::string refusal;
 };
 

@@ -16,7 +16,7 @@ struct Prefix {
   /// Its headers and the open ones, in the order and the spelling of a plain compile.
   Strings files;
   Strings open_headers;
-  Strings probed;             ///< The files that it found to exist, and did not read.
+  Strings probed;             ///< Its inputs that only have to exist.
   uint64_t microseconds = 0;  ///< That it took to make.
   bool is_new = false;
   /// Set if it holds the template instances that its headers use.

@@ -17,7 +17,8 @@ void scan_probes(const Directive& directive, IncludeScan& scan) {
     const std::string_view name = header_name(argument);
     // In a macro's body most quoted arguments are messages and pragmas.
     const bool plausible = !defines || direct || argument.starts_with('<') || contains(name, ".h");
-    if (!name.empty() && plausible) scan.probed.emplace_back(name);
+    if (!name.empty() && plausible)
+      (argument.starts_with('<') ? scan.probed_angled : scan.probed).emplace_back(name);
     // "#define __has_include(x) 0" asks nothing.
     scan.computed_probe |= direct && name.empty() && !(defines && callee == directive.macro());
     scan.probe_in_macro |= direct && defines && !name.empty();
@@ -137,7 +138,11 @@ SearchedPaths searched_paths(const Scans& files, const SearchReport& search) {
         for (const std::string& dir : all_dirs) found.push_back(join_path(dir, name));
       }
     };
-    look_everywhere(scan.probed, scan.from_vendor ? paths.probed_by_vendor : paths.probed_by_user);
+    Strings& probed = scan.from_vendor ? paths.probed_by_vendor : paths.probed_by_user;
+    look_everywhere(scan.probed, probed);
+    for (const std::string& name : scan.probed_angled) {
+      for (const std::string& dir : all_dirs) probed.push_back(join_path(dir, name));
+    }
     if (scan.from_vendor) continue;
     look_everywhere(scan.quoted, paths.named);
     look_everywhere(scan.angled, paths.named);

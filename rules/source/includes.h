@@ -14,7 +14,8 @@ namespace kninja {
 struct IncludeScan {
   Strings quoted;                 ///< Names in #include "...", looked for beside the file first.
   Strings angled;                 ///< Names in #include <...>.
-  Strings probed;                 ///< Names given to __has_include or to a macro around it.
+  Strings probed;                 ///< Names given in quotes to __has_include or a macro around it.
+  Strings probed_angled;          ///< Those in <...>, which are not looked for beside the file.
   Strings named;                  ///< Macro values that look like header names.
   bool computed_include = false;  ///< Has "#include MACRO".
   bool computed_probe = false;    ///< Has "__has_include(MACRO)", or another name for it.
@@ -29,11 +30,11 @@ struct IncludeScan {
 
   KNINJA_FIELDS(quoted, angled, probed, named, computed_include, computed_probe, mentions_clock,
                 mentions_assembler_file, mentions_own_path, mentions_system_header,
-                undefines_ndebug, computed_assembly, probe_in_macro)
+                undefines_ndebug, computed_assembly, probe_in_macro, probed_angled)
 };
 IncludeScan scan_includes(std::string_view text);
 /// Changes whenever scan_includes() would say something else of a text.
-inline constexpr int kScanVersion = 5;
+inline constexpr int kScanVersion = 6;
 
 /// The name inside the "..." or <...> that starts `text`.
 std::string_view header_name(std::string_view text);

@@ -101,7 +101,8 @@ class ProbeFollower {
           (values_.contains(token.text) || has_word(parameters, token.text)))
         return false;
     }
-    scans_[line.path].probed.emplace_back(name);
+    IncludeScan& scan = scans_[line.path];
+    (is_quoted ? scan.probed : scan.probed_angled).emplace_back(name);
     if (is_quoted && !line.macro.empty()) look_beside_every_file(name);
     return true;
   }

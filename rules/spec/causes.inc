@@ -95,7 +95,7 @@ KNINJA_CAUSE(OthersFailedAudit, "no other kernel of its batch passed the audit")
 // Why a result is not cached.
 KNINJA_CAUSE(ChangedMeanwhile, "{0} changed during the build")
 KNINJA_CAUSE(ChangedOrAhead, "{0} changed during the build, or its time lies in the future")
-KNINJA_CAUSE(FolderChanged, "it asks whether {0} exists, and that folder changed during the build")
+KNINJA_CAUSE(FolderChanged, "the compiler may have found {0}, since a folder on the way to it changed during the build")
 KNINJA_CAUSE(InputVanished, "{0} was used, but cannot be read now")
 KNINJA_CAUSE(InputUnexamined, "{0} cannot be examined")
 KNINJA_CAUSE(InputUnreadable, "{0} cannot be read")

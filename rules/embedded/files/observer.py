@@ -30,6 +30,7 @@ class Observer:
         self.root = os.getcwd() + "/"
         self.paths: set[str] = set()
         self.found: set[str] = set()
+        self.written: set[str] = set()
         self.searches: set[tuple[str, tuple[str, ...]]] = set()
         self.modules: set[str] = set()
         self.refusal = ""
@@ -56,6 +57,10 @@ class Observer:
         if event == "open":
             if arguments[2] & os.O_ACCMODE == os.O_RDONLY:
                 self.add(arguments[0])
+            elif isinstance(arguments[0], (str, bytes, os.PathLike)):
+                self.written.add(os.path.abspath(os.fsdecode(arguments[0])))
+        elif event == "import":
+            self.add(arguments[1])  # Only an extension module has its file here.
         elif event in ("ctypes.dlopen", "subprocess.Popen"):
             self.add(arguments[0] if "/" in str(arguments[0]) else None)
         if event in UNTRACKED and (caller := self.users_caller(sys._getframe(1))):
@@ -75,7 +80,7 @@ class Observer:
         if isinstance(path, (str, bytes, os.PathLike)):
             full = os.path.join(os.getcwd(), os.fsdecode(path))
             self.paths.add(full)
-            if os.path.isfile(full):
+            if os.path.isfile(full) and os.path.abspath(full) not in self.written:
                 self.found.add(full)
 
     def add_search(self, name: str, folders: tuple[str, ...]) -> None:

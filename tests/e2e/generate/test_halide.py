@@ -41,6 +41,13 @@ PYTHON = """
             wide = self.natural_vector_size(hl.Int(32))
             self.output[x] = (x * helper.STEP + 100 * wide) * (-1 if self.negate else 1)
     """
+OWN_FILE = """
+    import pathlib
+    own = pathlib.Path("own.txt")
+    own.write_text("3")
+    STEP = int(own.read_text())
+    own.unlink()
+    """
 
 
 def scaled(function, element):
@@ -151,6 +158,10 @@ def test_a_file_is_removed_after_a_python_generator_has_read_it(project):
         project.make()
         first, second, _ = ramp(project.load().ramp)
         assert first - second == step
+
+    # One that it has made itself is no input.
+    project.write("helper.py", OWN_FILE)
+    assert [project.compiled(), project.compiled()] == [1, 0]
 
 
 def test_cross_compiled(project):

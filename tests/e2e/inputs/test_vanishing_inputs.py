@@ -1,4 +1,4 @@
-"""A file that a compile has found, but does not list, goes away before the compile ends."""
+"""A file that a compile has found goes away before the compile ends, and no list shows that."""
 
 import contextlib
 import ctypes
@@ -110,8 +110,18 @@ def run_with_pauses(project, command, change="true"):
         ("t.h", "touch old/t.h; ln -s ../old/t.h inc", "rm old/t.h"),
         ("a/t.h", "touch old/t.h; ln -s ../old inc/a", "rm -r old"),
         ("t.h", "touch old/t.h; mv inc new; ln -s old inc", "ln -sfn new inc"),
+        ("t.h", "touch inc/t.h", "mv inc away; mv old inc; touch inc/stamp"),
     ],
-    ids=["file", "folder", "moved", "subfolder", "linked-file", "linked-folder", "link-swapped"],
+    ids=[
+        "file",
+        "folder",
+        "moved",
+        "subfolder",
+        "linked-file",
+        "linked-folder",
+        "link-swapped",
+        "swapped",
+    ],
 )
 def test_one_that_was_asked_about(project, stop, front, asker, name, setup, change):
     project.run("sh", "-c", f"mkdir inc old; {setup}")
@@ -123,12 +133,46 @@ def test_one_that_was_asked_about(project, stop, front, asker, name, setup, chan
 
 
 @FRONTS
-def test_a_precompiled_header(project, stop, front):
-    project.write("src/v.h", "#define V 2\n")
-    project.run("gcc", "-fPIC", "-x", "c-header", "src/v.h")
-    project.write("src/v.h", "#define V 1\n")
+@pytest.mark.parametrize(
+    ("flags", "setup", "change"),
+    [
+        ("-Itwo", "true", "mv two away; mv one two; touch two/stamp"),
+        ("-isystem @/current", "ln -s two current", "ln -sfn one current"),
+        ("-isystem @/links", "ln -s ../two/v.h links", "ln -sfn ../one/v.h links/v.h"),
+        ("-isystem @/links -isystem @/one", "ln -s ../two/v.h links", "rm links/v.h"),
+    ],
+    ids=["folder-swapped", "linked-folder", "linked-file", "link-removed"],
+)
+def test_the_way_to_a_header_that_was_read(project, stop, front, flags, setup, change):
+    """gcc lists a system header by its real path, if that is shorter."""
+    project.write("one/v.h", "#define V 1\n")
+    project.write("two/v.h", "#define V 2\n")
+    project.run("sh", "-c", f"mkdir links; {setup}")
+    project.write("src/k.c", f"#include <v.h>\n{stop.text}{BODY}")
+    words = [word.replace("@", str(project.root)) for word in flags.split()]
+    assert values_around(project, front, stop, words, change) == [2, 1]
+
+
+@FRONTS
+@pytest.mark.parametrize("change", ["rm b/two.h", "cp c/two.h b"])
+def test_a_header_that_was_skipped_as_a_copy(project, stop, front, change):
+    for path in ("a/one.h", "b/two.h"):
+        os.utime(project.write(path, "#pragma once\n#define V 2\n"), (1e9, 1e9))
+    project.write("c/two.h", "#undef V\n#define V 1\n")
+    project.write("src/k.c", f"#include <one.h>\n#include <two.h>\n{stop.text}{BODY}")
+    assert values_around(project, front, stop, ["-Ia", "-Ib", "-Ic"], change) == [2, 1]
+
+
+@FRONTS
+@pytest.mark.parametrize(
+    ("folder", "flags"), [("src", []), ("inc", ["-iprefix", "./", "-iwithprefixbefore", "inc"])]
+)
+def test_a_precompiled_header(project, stop, front, folder, flags):
+    header = project.write(f"{folder}/v.h", "#define V 2\n")
+    project.run("gcc", "-fPIC", "-x", "c-header", header)
+    project.write(header, "#define V 1\n")
     project.write("src/k.c", f'#include "v.h"\n{stop.text}{BODY}')
-    assert values_around(project, front, stop, ["-O0"], "rm src/v.h.gch") == [2, 1]
+    assert values_around(project, front, stop, ["-O0", *flags], f"rm {folder}/v.h.gch") == [2, 1]
 
 
 @FRONTS
@@ -188,11 +232,21 @@ def test_a_folder_that_a_shared_prefix_asked_about(project, front, before, after
     assert [library[name]() for name in names] == [1] * len(names)
 
 
-def test_a_busy_folder_does_not_keep_a_call_from_the_cache(project):
-    """The object is written into a folder of the search path, and beside one that is missing."""
-    project.write("k.cpp", '#include <cstddef>\nextern "C" int k() { return 1; }\n')
-    argv = ["g++", "-I.", "-Igone/include", "-c", "k.cpp"]
-    assert [through(project, *argv)[1] for _ in range(2)] == ["compiled", "cached"]
-    project.write("src/k.c", ASK % "sub/t.h" + BODY)
-    argv = ["gcc", "-Igone/include", "-c", "src/k.c"]
+@pytest.mark.parametrize(
+    ("text", "command"),
+    [
+        ("#include <memory>", "g++ -xc++ -I. -Igone/include -o k.o"),
+        ("#include <memory>", "g++ -xc++ -I. -o sys/k.o"),
+        ("#include <memory>", "./adds-a-folder -xc++ -o sys/k.o"),
+        (ASK % "t.h", "gcc -Igone/include -o k.o"),
+        (ASK % "sub/t.h", "gcc -I. -o k.o"),
+        (r'asm(".incbin \"sys/v.bin\"");', "gcc -Idata -o sys/k.o"),
+    ],
+)
+def test_a_call_is_cached_though_it_writes_where_a_file_was_sought(project, text, command):
+    (project.root / "sys").mkdir()
+    project.write("data/sys/v.bin", "1")
+    project.write("k.c", f"{text}\n")
+    script(project.root / "adds-a-folder", 'exec g++ -Isys "$@"')
+    argv = [*command.split(), "-c", "k.c"]
     assert [through(project, *argv)[1] for _ in range(2)] == ["compiled", "cached"]

@@ -72,6 +72,16 @@ def test_it_is_made_used_and_tracked(tree, compiler):
     assert list((tree.base / "tmp").iterdir()) == []
 
 
+def test_the_time_saved_counts_only_once_it_has_repaid(tree):
+    names = write_sources(tree, "#include <heavy.h>\nint k(void) { return @; }")
+    has_saved = []
+    for part in (names[:3], names[3:]):
+        compile_all(tree, "gcc", part, how=through)
+        stats = json.loads(tree.kninja("cache", "stats", "--json").stdout)
+        has_saved.append(stats["calls"]["saved_ms"] > 0)
+    assert [prefixes_made(tree), *has_saved] == [1, False, True]
+
+
 def test_a_clang_that_is_configured_with_flags_for_the_linker(tree):
     """conda-forge's is, by a file beside it."""
     clang = tree.base / "bin/clang"

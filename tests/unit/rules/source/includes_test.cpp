@@ -15,7 +15,7 @@ TEST(Includes, ScansEveryBranch) {
       "#if 0\n# include \"a.h\"\n#elif __has_include(<b.h>)\n#include <c.h>\n#endif\n"
       "#define NAME \"d.h\"\n// #include \"e.h\" __DATE__\n");
   EXPECT_EQ(listed(scan.quoted), "a.h");
-  EXPECT_EQ(listed(scan.probed), "b.h");
+  EXPECT_EQ(listed(scan.probed_angled), "b.h");
   EXPECT_EQ(listed(scan.named), "d.h");
   EXPECT_FALSE(scan.computed_include || scan.computed_probe || scan.mentions_clock);
 }
@@ -29,10 +29,13 @@ TEST(Includes, NotesWhatItCannotFollow) {
 
 TEST(Includes, ListsPathsThatWouldHaveWon) {
   const SearchedPaths paths = searched_paths(
-      {{"src/k.c", scan_includes("#include \"a.h\"\n#if __has_include(<p.h>)")}, {"two/a.h", {}}},
+      {{"src/k.c",
+        scan_includes("#include \"a.h\"\n#if __has_include(<p.h>) || __has_include(\"q.h\")")},
+       {"two/a.h", {}}},
       {.lists = {{"one", "two", "three"}}, .missing = {"gone"}});
   EXPECT_EQ(listed(paths.earlier), "gone/a.h|one/a.h|src/a.h");
-  EXPECT_EQ(listed(paths.probed_by_user), "gone/p.h|one/p.h|src/p.h|three/p.h|two/p.h");
+  EXPECT_EQ(listed(paths.probed_by_user),
+            "gone/p.h|gone/q.h|one/p.h|one/q.h|src/q.h|three/p.h|three/q.h|two/p.h|two/q.h");
 }
 
 TEST(Depfile, ReadsTheFirstRule) {
@@ -113,8 +116,9 @@ TEST(Assembly, TellsPlainStatementsFromThoseThatMacrosMake) {
 
 TEST(Includes, SkippingChangesNothing) {
   const auto found = [](const IncludeScan& scan) {
-    return std::tuple(scan.quoted, scan.angled, scan.probed, scan.named, scan.computed_include,
-                      scan.computed_probe, scan.mentions_clock, scan.mentions_assembler_file);
+    return std::tuple(scan.quoted, scan.angled, scan.probed, scan.probed_angled, scan.named,
+                      scan.computed_include, scan.computed_probe, scan.mentions_clock,
+                      scan.mentions_assembler_file);
   };
   for (unsigned seed = 0; seed < 3000; ++seed) {
     const std::string source = mutated(
