@@ -3,6 +3,7 @@
 #include "driver/base/machine.h"
 #include "driver/inputs/header_inputs.h"
 #include "driver/inputs/own_pch.h"
+#include "driver/inputs/resolved_links.h"
 #include "driver/prefix/prefixes.h"
 #include "rules/adopt/own_path.h"
 #include "rules/source/clock.h"
@@ -240,7 +241,7 @@ Error CallInputs::add_compile(const Strings& files, bool shows_paths, CallResult
   const std::string command_line = as_directives(call_.command);
   scans_[kCommandLine] = scan_includes(command_line);
   observe_probes(observer_, call_.directory, {{kCommandLine, command_line}}, scans_);
-  observe_resolved_links(observer_, call_.directory, toolchain, search_, scans_);
+  observe_resolved_links(observer_, {call_.directory, toolchain, call_.command, search_}, scans_);
   observe_search(observer_, scans_, search_, precompiled_);
   observer_.expect(probed_by_prefix_);
   KNINJA_TRY(add_expanded());

@@ -199,7 +199,9 @@ bool Batcher::prefix_hid_a_header(const Observer& observer) {
 
 Expected<ProcessResult> Batcher::run_compiler(Compiler& compiler, const Members& members,
                                               Observer& observer, Turn& turn) {
-  compiler.observe_before(observer);
+  std::vector<const Kernel*> kernels;
+  for (const Member* member : members) kernels.push_back(member->kernel);
+  compiler.observe_before(observer, kernels);
   const bool is_plain = job_.mode == CompileMode::Compare;
   Cluster cluster(job_.context.cluster, slots_);
   RemoteOnDemand remote(current_environment(), store_, job_.context.build_dir);

@@ -90,12 +90,15 @@ Strings Compiler::real_paths(const Strings& files) const {
   return paths;
 }
 
-void Compiler::observe_before(Observer& observer) {
+void Compiler::observe_before(Observer& observer, const std::vector<const Kernel*>& kernels) {
   const Command command = whole_command_of(job_.setup);
-  Strings paths = named_search_folders(command, job_.context.tool_environment);
-  unlisted_.speak_for(*kernel_, macros_);
-  unlisted_.look_for_own_pch(paths);
-  paths.push_back(kernel_->source);
+  const Strings folders = named_search_folders(command, job_.context.tool_environment);
+  Strings paths = folders;
+  for (const Kernel* kernel : kernels) {
+    unlisted_.speak_for(*kernel, macros_);
+    unlisted_.look_for_own_pch(folders);
+    paths.push_back(kernel->source);
+  }
   observer.look_into(paths);
   found_before_ = command.profiles(invocation_.object());
   std::erase_if(found_before_,

@@ -58,8 +58,8 @@ class Compiler {
   void scan_macros(const Strings& files, const Strings& vendor_dirs, const OwnedNames& watched,
                    HeaderMacros& macros) const;
 
-  /// Before compile(): looks at what the compiler may use without listing it.
-  void observe_before(Observer& observer);
+  /// Before compile(): looks at what the compiler may use for these kernels without listing it.
+  void observe_before(Observer& observer, const std::vector<const Kernel*>& kernels);
   /// Makes observe() speak for this member of the batch, which alone would read `files`. If there
   /// are none, it reads what the batch does.
   void observe_as(const Kernel& member, Strings files);

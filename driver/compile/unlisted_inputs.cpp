@@ -50,7 +50,7 @@ Expected<ProcessResult> UnlistedInputs::run(
 void UnlistedInputs::look_for_own_pch(const Strings& folders) {
   for (const std::string& path :
        pch_paths(pch_names_.value_or(Strings()), job_.setup.toolchain.family, beside_, {{folders}}))
-    had_pch_[path] = is_file(join_path(job_.context.root, path));
+    if (!had_pch_.contains(path)) had_pch_[path] = is_file(join_path(job_.context.root, path));
 }
 
 bool UnlistedInputs::add_own_pch(Observer& observer, const SearchReport& search,

@@ -89,12 +89,12 @@ Changes::Trace Changes::trace_of(const std::string& path, int links) {
                                                                              : Trace::Passing;
 }
 
-bool Changes::was_removed(const std::string& path) {
+bool Changes::has_lost(const std::string& path) {
   const std::string lacking = first_lacking(path);
   const auto noted = notes_->find(parent_path(lacking));
   return noted != notes_->end() &&
          std::ranges::binary_search(noted->second.names, file_name(lacking)) &&
-         !stamp_of(lacking, Links::Keep);
+         (!stamp_of(lacking, Links::Keep) || (is_file(lacking) && was_replaced(lacking)));
 }
 
 }  // namespace kninja

@@ -32,9 +32,9 @@ class Changes {
   };
   /// Of a path with no file at it.
   Trace trace_of(const std::string& path, int links = 0);
-  /// Whether a noted folder has lost the name that leads to this path. It costs less than
-  /// trace_of(), and follows no link.
-  bool was_removed(const std::string& path);
+  /// Whether a noted folder had the name that leads to this path, and that is now gone or a changed
+  /// file. This needs no system call for most paths.
+  bool has_lost(const std::string& path);
 
   SeenPaths& paths() { return paths_; }
   void forget();

@@ -2,7 +2,6 @@
 
 #include <climits>
 #include <set>
-#include <unordered_set>
 
 #include "driver/base/watch.h"
 #include "rules/source/preprocessed.h"
@@ -17,34 +16,16 @@ Strings observe_pulled_in(Observer& observer, const std::string& root, const Str
   Strings found;
   for (const std::string& dir : dirs) {
     const std::string path = tidy_path(join_path(dir, name));
-    observer.add_sought(path, Input::Kind::Content);
+    // The working directory comes first. The order of the others depends on the assembler.
+    if (!found.empty() && found[0] == tidy_path(name)) {
+      observer.add(path, Input::Kind::Content);
+    } else {
+      observer.add_sought(path, Input::Kind::Content);
+    }
     if (is_file(join_path(root, path))) found.push_back(path);
   }
   if (found.empty()) observer.refuse({Cause::AssemblyFileMissing, name});
   return found;
-}
-
-/// The files that no #include reaches from a folder under the name that they are listed by.
-std::vector<Stamp> renamed_files(const std::string& root, const Scans& scans, const Strings& dirs,
-                                 const NameSet& names) {
-  const NameSet folders(dirs.begin(), dirs.end());
-  std::unordered_set<std::string> beside;
-  for (const auto& [path, scan] : scans) {
-    for (const std::string& name : scan.quoted) beside.insert(join_path(parent_path(path), name));
-  }
-  std::vector<Stamp> stamps;
-  for (const auto& [path, scan] : scans) {
-    // A real path is absolute, and a source is included by nothing.
-    bool is_reached = !path.starts_with('/') || language_from_path(path) || beside.contains(path);
-    for (size_t slash = 0;
-         !is_reached && (slash = path.find('/', slash + 1)) != std::string::npos;) {
-      const std::string_view whole = path;
-      is_reached =
-          names.contains(whole.substr(slash + 1)) && folders.contains(whole.substr(0, slash));
-    }
-    if (!is_reached) stamps.push_back(stamp_of(join_path(root, path)).value_or(Stamp()));
-  }
-  return stamps;
 }
 
 /// `search` has tidy lists.
@@ -103,38 +84,6 @@ Scans observe_headers(Observer& observer, const Strings& files, const Toolchain&
   return scans;
 }
 
-void observe_resolved_links(Observer& observer, const std::string& root, const Toolchain& toolchain,
-                            const SearchReport& search, Scans& scans) {
-  if (toolchain.host != Family::Gcc) return;
-  Strings dirs;
-  for (const Strings& list : search.lists)
-    std::ranges::transform(list, std::back_inserter(dirs), tidy_path);
-  NameSet names = {"stdc-predef.h"};
-  for (const auto& [path, scan] : scans) {
-    for (const Strings* list : {&scan.quoted, &scan.angled, &scan.named})
-      names.insert(list->begin(), list->end());
-  }
-  Strings reached;
-  Strings real_dirs = dirs;
-  for (const std::string& dir : dirs) {
-    const std::string real = absolute_path(join_path(root, dir));
-    if (real.size() >= dir.size()) continue;
-    real_dirs.push_back(real);
-    for (const auto& [path, scan] : scans) {
-      if (path.starts_with(real + "/")) reached.push_back(dir + path.substr(real.size()));
-    }
-  }
-  const std::vector<Stamp> renamed = renamed_files(root, scans, real_dirs, names);
-  for (const std::string& dir : renamed.empty() ? Strings() : dirs) {
-    for (const std::string_view name : names) {
-      observer.check_link(join_path(dir, name));
-      const std::optional<Stamp> stamp = stamp_of(join_path(root, join_path(dir, name)));
-      if (stamp && std::ranges::count(renamed, *stamp) > 0) reached.push_back(join_path(dir, name));
-    }
-  }
-  scans.merge(observe_headers(observer, reached, toolchain));
-}
-
 void observe_probes(Observer& observer, const std::string& root,
                     const std::map<std::string, std::string>& texts, Scans& scans) {
   const std::string file = follow_probes(scans, [&](const std::string& path) {
@@ -149,7 +98,7 @@ void observe_search(Observer& observer, const Scans& scans, SearchReport search,
   for (Strings& list : search.lists) std::ranges::transform(list, list.begin(), tidy_path);
   for (const Strings& list : search.lists) {
     for (const std::string& dir : list) {
-      if (dir != own_folder) observer.check_folder(dir);
+      if (dir != own_folder) observer.expect_folder(dir);
     }
   }
   SearchedPaths searched = searched_paths(scans, search);

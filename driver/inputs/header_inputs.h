@@ -20,11 +20,6 @@ inline bool is_made_up_file(std::string_view name) {
 /// Adds the files, and returns their scans.
 Scans observe_headers(Observer& observer, const Strings& files, const Toolchain& toolchain);
 
-/// gcc names a system header by its real path if that is shorter. This adds the paths by which it
-/// was reached, so that a link that is pointed elsewhere is noticed. `root` is the observer's.
-void observe_resolved_links(Observer& observer, const std::string& root, const Toolchain& toolchain,
-                            const SearchReport& search, Scans& scans);
-
 /// Adds to the scans the names that macros give to __has_include, for observe_search(). `texts` has
 /// the text of each scan that is of no file, and `root` is the observer's.
 void observe_probes(Observer& observer, const std::string& root,

@@ -31,17 +31,6 @@ void Observer::check_unchanged(const std::string& path) {
   if (changes_.was_replaced(join_path(root_, path))) refuse({Cause::ChangedOrAhead, path});
 }
 
-void Observer::check_folder(const std::string& path) {
-  if (!stamp_of(join_path(root_, path))) refuse({Cause::InputVanished, path});
-  check_unchanged(path);
-}
-
-void Observer::check_link(const std::string& path) {
-  const std::string full = join_path(root_, path);
-  if (changes_.was_removed(full)) refuse({Cause::InputVanished, path});
-  if (changes_.paths().has_file(full) != false) check_unchanged(path);
-}
-
 std::string Observer::add_text(const std::string& path) {
   std::optional<std::string> text = read_if_present(join_path(root_, path));
   if (!text) refuse({Cause::InputVanished, path});
@@ -116,6 +105,10 @@ void Observer::expect(const Strings& paths) {
   }
 }
 
+void Observer::expect_folder(const std::string& path) {
+  if (!stamp_of(join_path(root_, path))) refuse({Cause::InputVanished, path});
+}
+
 void Observer::look_again() {
   changes_.forget();
   for (const auto& [key, input] : inputs_) {
@@ -135,11 +128,10 @@ void Observer::add_status(const std::string& path, bool was_there) {
 }
 
 bool Observer::add_if_copy(const std::string& path) {
-  if (changes_.was_removed(join_path(root_, path))) refuse({Cause::InputVanished, path});
+  if (changes_.has_lost(join_path(root_, path))) refuse({Cause::ChangedMeanwhile, path});
   if (inputs_.contains(path) && inputs_[path].kind != Input::Kind::Present) return false;
   if (changes_.paths().missing_folder(join_path(root_, path)) != 0) return false;
   const auto stamp = stamp_of(join_path(root_, path));
-  if (stamp && stamp->is_file()) check_unchanged(path);
   if (!stamp || !texts_.contains(stamp->size)) return false;
   const std::optional<Digest> digest = value_of(digest_file(join_path(root_, path)));
   const auto [first, last] = texts_.equal_range(stamp->size);

@@ -35,12 +35,9 @@ class Observer {
   /// As add_sought() by presence. But if the file's own folder is there, that must be unchanged,
   /// since the file may have come and gone.
   void add_probe(const std::string& path);
-  /// Refuses the result unless the folder is still the one that the action searched.
-  void check_folder(const std::string& path);
-  /// Refuses it if a link at the path was replaced, or removed from a folder of look_into().
-  void check_link(const std::string& path);
   /// Refuses the result unless these files, which the action may have used, are still there.
   void expect(const Strings& paths);
+  void expect_folder(const std::string& path);
   /// Checks the files that have been added once more, after a further step of the action.
   void look_again();
   /// Adds a path that the action tested, and at which it last found something or nothing.

@@ -6,6 +6,7 @@
 #include "driver/inputs/header_inputs.h"
 #include "driver/inputs/own_pch.h"
 #include "driver/inputs/publish.h"
+#include "driver/inputs/resolved_links.h"
 #include "rules/adopt/depfile.h"
 #include "rules/prefix/rehearsal.h"
 #include "rules/source/tokens.h"
@@ -104,7 +105,8 @@ Strings observe_head(Observer& observer, const PrefixSetting& setting, const Hea
              .empty())
       observer.refuse(Cause::PchInPrefix);
   }
-  observe_resolved_links(observer, setting.directory, setting.toolchain, search, scans);
+  observe_resolved_links(observer, {setting.directory, setting.toolchain, setting.command, search},
+                         scans);
   observe_search(observer, scans, search);
   return files;
 }

@@ -132,21 +132,19 @@ SearchedPaths searched_paths(const Scans& files, const SearchReport& search) {
     if (scan.computed_include) {
       for (const std::string& name : found_names) paths.computed.push_back(join_path(beside, name));
     }
-    const auto look_everywhere = [&](const Strings& names, Strings& found) {
+    const auto look_for = [&](const Strings& names, bool is_quoted, Strings& found) {
       for (const std::string& name : names) {
-        found.push_back(join_path(beside, name));
+        if (is_quoted) found.push_back(join_path(beside, name));
         for (const std::string& dir : all_dirs) found.push_back(join_path(dir, name));
       }
     };
     Strings& probed = scan.from_vendor ? paths.probed_by_vendor : paths.probed_by_user;
-    look_everywhere(scan.probed, probed);
-    for (const std::string& name : scan.probed_angled) {
-      for (const std::string& dir : all_dirs) probed.push_back(join_path(dir, name));
-    }
+    look_for(scan.probed, true, probed);
+    look_for(scan.probed_angled, false, probed);
     if (scan.from_vendor) continue;
-    look_everywhere(scan.quoted, paths.named);
-    look_everywhere(scan.angled, paths.named);
-    look_everywhere(scan.named, paths.named);
+    look_for(scan.quoted, true, paths.named);
+    look_for(scan.angled, false, paths.named);
+    look_for(scan.named, true, paths.named);
   }
   for (Strings* list : {&paths.earlier, &paths.computed, &paths.probed_by_user,
                         &paths.probed_by_vendor, &paths.named}) {

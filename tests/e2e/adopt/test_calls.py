@@ -114,17 +114,6 @@ def test_other_calls_run_unchanged(sources, arguments, reason):
         assert call(sources, "gcc", *arguments, stdin=nothing) == reason
 
 
-def test_a_link_that_only_a_system_header_includes_is_pointed_elsewhere(project):
-    """gcc lists its target, which here has the same name."""
-    project.write("vendor/include/outer.h", "#include <v.h>\n")
-    project.write("k.c", "#include <outer.h>\nint k(void) { return V; }\n")
-    link = project.root / "vendor/include/v.h"
-    for number in (1, 2):
-        link.unlink(missing_ok=True)
-        link.symlink_to(project.write(f"{number}/v.h", f"#define V {number}\n"))
-        assert twice(project, "gcc", f"-B{project.root}/vendor/", "-c", "k.c") == TWICE
-
-
 def test_a_source_that_is_a_link_is_cached(project):
     for name, number in (("one.c", 1), ("two.c", 2)):
         project.write(name, f"int k(void) {{ return {number}; }}\n")

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import json
 import os
 import signal
 from pathlib import Path
@@ -250,3 +251,26 @@ def test_a_call_is_cached_though_it_writes_where_a_file_was_sought(project, text
     script(project.root / "adds-a-folder", 'exec g++ -Isys "$@"')
     argv = [*command.split(), "-c", "k.c"]
     assert [through(project, *argv)[1] for _ in range(2)] == ["compiled", "cached"]
+
+
+def test_files_that_it_does_not_read_may_be_written_meanwhile(project, stop):
+    (project.root / "gen").mkdir()
+    head = (
+        '#include <stddef.h>\n#if 0\n#include "parser.h"\n#include <queue>\n#endif\n#define V 1\n'
+    )
+    project.write("src/k.c", head + stop.text + BODY)
+    project.write("src/queue", "")
+    change = "touch gen/parser.h src/queue src/other.o"
+    assert values_around(project, "call", stop, ["-Igen"], change) == [1, 1]
+    stats = json.loads(project.kninja("cache", "stats", "--json").stdout)
+    assert stats["calls"]["compiles"]["cached"] == 1
+
+
+def test_a_batch_is_cached_though_its_folder_gets_a_file(project):
+    project.env |= {"CC": project.wrapper("gcc", after=PAUSE % "*"), "MAX_JOBS": 1}
+    for i in range(4):
+        project.write(f"src/k{i}.h", f"#pragma once\nenum {{ v{i} = {i} }};\n")
+        project.write(f"src/k{i}.c", f'#include "k{i}.h"\nint k{i}(void) {{ return v{i}; }}\n')
+    project.manifest("src/*.c")
+    assert run_with_pauses(project, project.make_command(), "touch src/notes.txt")
+    assert project.kninja("explain").stdout.count("in a batch of 4") == 4
